@@ -1,0 +1,18 @@
+import type { Answer } from './prompts';
+import type { Caps } from './events';
+import type { Mode } from './rules';
+
+/** What the user can do to a run. */
+export type Command =
+  /** `attachments` are paths of files that any agent of the run may read. */
+  | { type: 'message'; agent: string; text: string; attachments?: string[] }
+  | { type: 'answer'; prompts: string[]; answer: Answer }
+  /** Without `agent`, stops the whole run and its background commands. */
+  | { type: 'stop'; agent?: string }
+  | { type: 'stopProcess'; process: string }
+  | { type: 'addBudget'; amount: number }
+  | { type: 'configure'; mode?: Mode; caps?: Caps }
+  /** Takes back what the file tools of an agent and its subtree wrote, or puts it back. */
+  | { type: 'undo' | 'redo'; agent: string }
+  | { type: 'pause' }
+  | { type: 'continue' };

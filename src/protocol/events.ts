@@ -1,0 +1,154 @@
+import type { AssistantMessage, Image, ToolSpec } from './conversation';
+import type { AgentDefinition } from './definition';
+import type { Prompt } from './prompts';
+import type { Receipt } from './receipt';
+import type { Mode, Rule } from './rules';
+import type { Usage } from './usage';
+
+export type EndStatus = 'done' | 'blocked' | 'failed' | 'stopped' | 'limit';
+export type AgentStatus = 'working' | 'waiting' | EndStatus;
+
+/** What a working agent is spending its time on. */
+export type Activity =
+  | { kind: 'model' }
+  | { kind: 'tool'; label: string }
+  | { kind: 'user' }
+  /** Shown as "rate limited, retrying in 8 s", or as "queued" without `until`. */
+  | { kind: 'delayed'; reason: string; until?: number };
+
+export interface Mail {
+  /** An agent's id, `user`, or `swarm` for the engine itself. */
+  from: string;
+  kind: 'task' | 'message' | 'result' | 'notice';
+  text: string;
+  /** Whether it wakes an agent that waits for its children. */
+  urgent: boolean;
+  /** How the sender ended, on a result. */
+  status?: EndStatus;
+  receipt?: Receipt;
+}
+
+/** The fixed start of every request of the agents that share it. */
+export interface Profile {
+  id: string;
+  definition: AgentDefinition;
+  system: string;
+  tools: ToolSpec[];
+}
+
+/** 0 lifts a cap. */
+export interface Caps {
+  cost: number;
+  tokens: number;
+}
+
+export interface Pause {
+  cause: 'user' | 'provider' | 'cap' | 'interrupted' | 'journal';
+  message: string;
+}
+
+export interface Ending {
+  status: EndStatus;
+  text: string;
+}
+
+export interface ToolResult {
+  /** What the model reads. */
+  text: string;
+  isError?: boolean;
+  images?: Image[];
+  /** The absolute path of the file that the call read or changed. */
+  path?: string;
+  change?: { diff: string; added: number; removed: number };
+  /** A command that ran in the foreground. A signal or a timeout leaves no exit code. */
+  command?: { text: string; exitCode: number | null };
+  /** The child that the call created. */
+  child?: string;
+  /** Ends the agent once the other calls of the same reply have their results. */
+  ends?: Ending;
+}
+
+/** One write by a file tool. Contents are named by their SHA-256 in the run's store; none means no file. */
+export interface FileChange {
+  path: string;
+  before?: string;
+  after: string;
+  added: number;
+  removed: number;
+}
+
+export interface BackgroundProcess {
+  id: string;
+  agent: string;
+  command: string;
+  logPath: string;
+}
+
+export interface AgentCreated {
+  type: 'agent.created';
+  agent: string;
+  parent?: string;
+  name: string;
+  profile: string;
+  model: string;
+  budget: number;
+  /** False for the root and for agents that the user calls. */
+  counted: boolean;
+  notify: boolean;
+  /** Globs that it alone may write, relative to its checkout. */
+  files?: string[];
+  /** Its checkout, when that is not its parent's. */
+  workspace?: string;
+  /** Set when `workspace` is a worktree that is merged into its parent's checkout when it is done. */
+  isolated?: boolean;
+  task: Mail;
+}
+
+/** One line of the journal. Each leaves the run in a state that makes sense, so a journal may end anywhere. */
+export type EventBody =
+  | { type: 'run.started'; run: string; goal: string; folder: string; model: string; mode: Mode; caps: Caps }
+  | { type: 'run.configured'; mode?: Mode; caps?: Caps }
+  | { type: 'run.paused'; pause: Pause }
+  | { type: 'run.continued' }
+  | { type: 'definition.created'; agent: string; definition: AgentDefinition }
+  | { type: 'profile.created'; profile: Profile }
+  | AgentCreated
+  | { type: 'agent.status'; agent: string; status: 'working' | 'waiting' }
+  | ({ type: 'agent.ended'; agent: string; receipt: Receipt; report?: Mail } & Ending)
+  /** Another definition takes over the conversation. */
+  | { type: 'agent.recast'; agent: string; profile: string; name: string; model: string }
+  | { type: 'agent.activity'; agent: string; activity: Activity }
+  | { type: 'agent.note'; agent: string; text: string }
+  | { type: 'agent.replied'; agent: string; message: AssistantMessage; usage: Usage }
+  /** Usage that left no reply: a broken stream, or a summary. */
+  | { type: 'agent.spent'; agent: string; usage: Usage }
+  /** `summary` replaces all but the last `kept` messages. */
+  | { type: 'history.compacted'; agent: string; summary: string; kept: number }
+  /** Without `from`, the user adds it. */
+  | { type: 'budget.moved'; from?: string; to: string; amount: number }
+  | { type: 'mail.sent'; agent: string; mail: Mail }
+  | { type: 'mail.delivered'; agent: string; count: number; text: string }
+  | { type: 'tool.started'; agent: string; callId: string }
+  | { type: 'tool.finished'; agent: string; callId: string; result: ToolResult }
+  /** `content` is a SHA-256. */
+  | { type: 'file.seen'; agent: string; path: string; content: string }
+  | ({ type: 'file.changed'; agent: string } & FileChange)
+  /** The changes, by their order in the journal, that were taken back or put back. */
+  | { type: 'changes.undone' | 'changes.redone'; agent: string; changes: number[] }
+  | { type: 'instructions.given'; agent: string; path: string }
+  | { type: 'prompt.opened'; prompt: Prompt }
+  | { type: 'prompt.closed'; prompt: string }
+  /** Without `agent`, to the whole run. */
+  | { type: 'rules.granted'; agent?: string; rules: Rule[] }
+  | { type: 'process.started'; process: BackgroundProcess }
+  | { type: 'process.ended'; process: string; exitCode: number | null };
+
+export type RunEvent = EventBody & { at: number };
+
+/** Passed on as it comes and never stored. A `restart` throws away the text so far. */
+export interface StreamEvent {
+  type: 'text.streamed';
+  agent: string;
+  text: string;
+  restart?: boolean;
+}

@@ -1,0 +1,148 @@
+import type { AgentCreated, AgentStatus, RunEvent } from './events';
+import { agentOf, ancestorsOf, isActive, type AgentState, type RunState } from './state';
+import { addUsage, noUsage } from './usage';
+
+export function emptyState(): RunState {
+  return {
+    summary: { id: '', goal: '', folder: '', model: '', mode: 'ask', caps: { cost: 0, tokens: 0 }, startedAt: 0 },
+    agents: new Map(),
+    children: new Map(),
+    prompts: new Map(),
+    processes: new Map(),
+    definitions: new Map(),
+    profileNames: new Map(),
+  };
+}
+
+/** Folds one event into the state, in place, and returns the agents that it changed. */
+export function reduce(state: RunState, event: RunEvent): AgentState[] {
+  const { summary } = state;
+  switch (event.type) {
+    case 'run.started': {
+      const { run: id, goal, folder, model, mode, caps, at: startedAt } = event;
+      state.summary = { id, goal, folder, model, mode, caps, startedAt };
+      return [];
+    }
+    case 'run.configured':
+      state.summary = { ...summary, mode: event.mode ?? summary.mode, caps: event.caps ?? summary.caps };
+      return [];
+    case 'run.paused':
+      state.summary = { ...summary, pause: event.pause };
+      return [];
+    case 'run.continued':
+      state.summary = { ...summary, pause: undefined };
+      return [];
+    case 'definition.created':
+      state.definitions.set(event.definition.name, event.definition);
+      return [];
+    case 'profile.created':
+      state.profileNames.set(event.profile.id, event.profile.definition.name);
+      return [];
+    case 'agent.created':
+      return addAgent(state, event);
+    case 'agent.ended':
+      agentOf(state, event.agent).filesChanged = event.receipt.files.length;
+      return setStatus(state, agentOf(state, event.agent), event.status, event.at);
+    case 'agent.status':
+      return setStatus(state, agentOf(state, event.agent), event.status, event.at);
+    case 'agent.activity': {
+      const agent = agentOf(state, event.agent);
+      agent.activity = event.activity;
+      return [agent];
+    }
+    case 'agent.recast': {
+      const agent = agentOf(state, event.agent);
+      return [Object.assign(agent, { name: event.name, definition: event.name, model: event.model })];
+    }
+    case 'changes.undone':
+    case 'changes.redone': {
+      const agent = agentOf(state, event.agent);
+      agent.undone = event.type === 'changes.undone';
+      return [agent];
+    }
+    case 'agent.spent':
+    case 'agent.replied': {
+      const agent = agentOf(state, event.agent);
+      const line = [agent, ...ancestorsOf(state, agent.id)];
+      agent.usage = addUsage(agent.usage, event.usage);
+      for (const member of line) member.subtreeUsage = addUsage(member.subtreeUsage, event.usage);
+      return line;
+    }
+    case 'budget.moved':
+      return moveBudget(state, event);
+    case 'prompt.opened':
+      state.prompts.set(event.prompt.id, event.prompt);
+      return [];
+    case 'prompt.closed':
+      state.prompts.delete(event.prompt);
+      return [];
+    case 'process.started':
+      state.processes.set(event.process.id, { ...event.process, running: true });
+      return [];
+    case 'process.ended': {
+      const process = state.processes.get(event.process);
+      if (process) state.processes.set(process.id, { ...process, running: false, exitCode: event.exitCode });
+      return [];
+    }
+    default:
+      return [];
+  }
+}
+
+function addAgent(state: RunState, event: AgentCreated & { at: number }): AgentState[] {
+  const { agent: id, parent, name, model, budget, counted } = event;
+  const agent: AgentState = {
+    id,
+    parent,
+    name,
+    definition: state.profileNames.get(event.profile) ?? name,
+    model,
+    workspace: event.workspace ?? (parent === undefined ? state.summary.folder : agentOf(state, parent).workspace),
+    files: event.files,
+    isolated: event.isolated,
+    status: 'working',
+    budget,
+    budgetLeft: budget,
+    spent: 0,
+    activeChildren: 0,
+    activeBelow: 0,
+    usage: noUsage(),
+    subtreeUsage: noUsage(),
+    createdAt: event.at,
+  };
+  state.agents.set(id, agent);
+  state.children.set(id, []);
+  if (parent === undefined) return [agent];
+
+  state.children.get(parent)?.push(id);
+  const ancestors = countActive(state, agent, 1);
+  agentOf(state, parent).budgetLeft -= budget + Number(counted);
+  for (const ancestor of ancestors) ancestor.spent += Number(counted);
+  return [agent, ...ancestors];
+}
+
+function setStatus(state: RunState, agent: AgentState, status: AgentStatus, at: number): AgentState[] {
+  const change = Number(isActive(status)) - Number(isActive(agent.status));
+  agent.status = status;
+  agent.activity = undefined;
+  agent.endedAt = isActive(status) ? undefined : at;
+  return change === 0 ? [agent] : [agent, ...countActive(state, agent, change)];
+}
+
+function countActive(state: RunState, agent: AgentState, change: number): AgentState[] {
+  const ancestors = ancestorsOf(state, agent.id);
+  for (const ancestor of ancestors) ancestor.activeBelow += change;
+  if (ancestors[0]) ancestors[0].activeChildren += change;
+  return ancestors;
+}
+
+function moveBudget(state: RunState, move: { from?: string; to: string; amount: number }): AgentState[] {
+  const to = agentOf(state, move.to);
+  const from = move.from === undefined ? undefined : agentOf(state, move.from);
+  to.budgetLeft += move.amount;
+  if (from?.parent === to.id) from.budget -= move.amount;
+  else to.budget += move.amount;
+  if (!from) return [to];
+  from.budgetLeft -= move.amount;
+  return [from, to];
+}

@@ -1,0 +1,19 @@
+export const MODES = ['ask', 'edits', 'auto'] as const;
+export type Mode = (typeof MODES)[number];
+
+export interface Rule {
+  /**
+   * What the rule is about, in lower case, `*` standing for any text: `read` (which covers `glob` and `grep`),
+   * `edit` (which covers `write`), `bash`, `delegate`, `webfetch`, `skill`, or an MCP tool's name.
+   */
+  subject: string;
+  /** A path glob, command pattern, agent name or host. A lone `*` matches everything. */
+  pattern: string;
+  /** `defer` gives no answer. It is an exception to the rules before it that allows nothing by itself. */
+  action: 'allow' | 'ask' | 'deny' | 'defer';
+}
+
+/** A rule as it is written in a configuration file. */
+export function formatRule({ subject, pattern, action }: Rule): string {
+  return pattern === '*' ? `${subject}: ${action}` : `${subject}: { ${JSON.stringify(pattern)}: ${action} }`;
+}

@@ -1,0 +1,107 @@
+import type { AgentDefinition } from './definition';
+import type { Activity, AgentStatus, BackgroundProcess, Caps, Pause } from './events';
+import type { Prompt } from './prompts';
+import type { Mode } from './rules';
+import type { Usage } from './usage';
+
+export const ROOT = 'a0';
+
+export interface AgentState {
+  id: string;
+  parent?: string;
+  /** Unique among its siblings. */
+  name: string;
+  /** The name of the definition that it was made from. */
+  definition: string;
+  model: string;
+  /** Its checkout: the main folder or a worktree. */
+  workspace: string;
+  /** Whether the worktree is its own. */
+  isolated?: boolean;
+  /** Globs that it alone may write. */
+  files?: string[];
+  /** In its subtree, when it last ended. */
+  filesChanged?: number;
+  /** Its subtree's changes were undone, and can be put back. */
+  undone?: boolean;
+  status: AgentStatus;
+  activity?: Activity;
+  /** Handed to it, less what it has returned. */
+  budget: number;
+  /** What it can still spend or hand on. */
+  budgetLeft: number;
+  /** Agents created below it, at any depth, that count against the budget. */
+  spent: number;
+  activeChildren: number;
+  activeBelow: number;
+  usage: Usage;
+  subtreeUsage: Usage;
+  createdAt: number;
+  endedAt?: number;
+}
+
+export interface ProcessState extends BackgroundProcess {
+  running: boolean;
+  exitCode?: number | null;
+}
+
+export interface RunSummary {
+  id: string;
+  goal: string;
+  folder: string;
+  model: string;
+  mode: Mode;
+  caps: Caps;
+  pause?: Pause;
+  startedAt: number;
+}
+
+/** The tree without its conversations. The run's own status, budget and usage are the root's. */
+export interface RunState {
+  summary: RunSummary;
+  /** In order of creation. */
+  agents: Map<string, AgentState>;
+  children: Map<string, string[]>;
+  prompts: Map<string, Prompt>;
+  processes: Map<string, ProcessState>;
+  /** Made by `DefineSubagent`, by name. */
+  definitions: Map<string, AgentDefinition>;
+  /** The definition's name for each profile. */
+  profileNames: Map<string, string>;
+}
+
+export function isActive(status: AgentStatus): status is 'working' | 'waiting' {
+  return status === 'working' || status === 'waiting';
+}
+
+/** A blocked agent has ended, but keeps its budget and files for when its answer comes. */
+export function isUnfinished(status: AgentStatus): boolean {
+  return isActive(status) || status === 'blocked';
+}
+
+export function agentOf(state: Pick<RunState, 'agents'>, id: string): AgentState {
+  const agent = state.agents.get(id);
+  if (!agent) throw new Error(`There is no agent ${id} in this run.`);
+  return agent;
+}
+
+export function childrenOf(state: RunState, id: string): AgentState[] {
+  return (state.children.get(id) ?? []).map((child) => agentOf(state, child));
+}
+
+/** Nearest first. */
+export function ancestorsOf(state: Pick<RunState, 'agents'>, id: string): AgentState[] {
+  const { parent } = agentOf(state, id);
+  return parent === undefined ? [] : [agentOf(state, parent), ...ancestorsOf(state, parent)];
+}
+
+/** The agent and everyone below it, children before their parents. */
+export function subtreeOf(state: RunState, id: string): AgentState[] {
+  return [...(state.children.get(id) ?? []).flatMap((child) => subtreeOf(state, child)), agentOf(state, id)];
+}
+
+/** "Backend › api-tests". The root is named only in its own path. */
+export function pathOf(state: Pick<RunState, 'agents'>, id: string): string {
+  const above = ancestorsOf(state, id).reverse().slice(1);
+  return [...above, agentOf(state, id)].map((agent) => agent.name).join(' › ');
+}

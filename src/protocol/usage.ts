@@ -1,0 +1,39 @@
+export interface Usage {
+  /** Includes the cached tokens. */
+  inputTokens: number;
+  cachedTokens: number;
+  outputTokens: number;
+  /** Dollars, for the tokens whose price is known. */
+  cost: number;
+  /** Above 0, `cost` is only a lower bound. */
+  unpricedTokens: number;
+}
+
+export function noUsage(): Usage {
+  return { inputTokens: 0, cachedTokens: 0, outputTokens: 0, cost: 0, unpricedTokens: 0 };
+}
+
+export function addUsage(total: Usage, more: Usage): Usage {
+  return {
+    inputTokens: total.inputTokens + more.inputTokens,
+    cachedTokens: total.cachedTokens + more.cachedTokens,
+    outputTokens: total.outputTokens + more.outputTokens,
+    cost: total.cost + more.cost,
+    unpricedTokens: total.unpricedTokens + more.unpricedTokens,
+  };
+}
+
+export function totalTokens(usage: Usage): number {
+  return usage.inputTokens + usage.outputTokens;
+}
+
+export function formatTokens(tokens: number): string {
+  if (tokens < 1000) return String(tokens);
+  return tokens < 999_500 ? `${Math.round(tokens / 1000)}k` : `${(tokens / 1_000_000).toFixed(1)}M`;
+}
+
+export function formatCost({ cost, unpricedTokens }: Usage): string {
+  const dollars = cost > 0 && cost < 0.005 ? '<$0.01' : `$${cost.toFixed(2)}`;
+  if (unpricedTokens === 0) return dollars;
+  return cost === 0 ? 'cost unknown' : `${dollars} + unknown`;
+}
