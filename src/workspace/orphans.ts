@@ -1,0 +1,28 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { uptime } from 'node:os';
+import path from 'node:path';
+import { processStamp } from './process-stamp';
+import { killGroup } from './processes';
+
+/** Notes a process group, so that it can be found after a crash. Returns what removes the note. */
+export function recordProcess(folder: string, pid: number): () => void {
+  const file = path.join(folder, String(pid));
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(file, processStamp(pid) ?? '');
+  return () => rmSync(file, { force: true });
+}
+
+/** Ends the noted groups. One whose id has since gone to another process is left alone. */
+export async function killOrphans(folder: string): Promise<void> {
+  const pids = (existsSync(folder) ? readdirSync(folder) : []).map(Number).filter((pid) => pid > 1);
+  await Promise.all(
+    pids.map(async (pid) => {
+      const file = path.join(folder, String(pid));
+      const stamp = processStamp(pid);
+      // A group can outlive its shell. Its id is not reused while it lives, unless the machine has restarted.
+      const sinceBoot = statSync(file).mtimeMs > Date.now() - uptime() * 1000;
+      if (stamp === undefined ? sinceBoot : stamp === readFileSync(file, 'utf8')) await killGroup(pid);
+      rmSync(file, { force: true });
+    }),
+  );
+}

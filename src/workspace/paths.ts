@@ -1,0 +1,49 @@
+import { readlinkSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import path from 'node:path';
+
+const MOST_LINKS = 40;
+
+/** The absolute path with every link resolved, also for a file that does not exist yet. */
+export function realPath(base: string, target: string, links = 0): string {
+  const expanded = target.replace(/^~(?=$|[\\/])/, homedir);
+  // Joined by hand: `path.resolve` would fold `link/..` before the link is followed.
+  const absolute = path.isAbsolute(expanded) ? expanded : `${base}${path.sep}${expanded}`;
+  try {
+    return realpathSync.native(absolute);
+  } catch {
+    const parent = path.dirname(absolute);
+    if (parent === absolute) return absolute;
+    const folder = realPath(base, parent, links);
+    const joined = path.join(folder, path.basename(absolute));
+    const link = links < MOST_LINKS ? linkTarget(joined) : undefined;
+    return link === undefined ? joined : realPath(folder, link, links + 1);
+  }
+}
+
+function linkTarget(file: string): string | undefined {
+  try {
+    return readlinkSync(file);
+  } catch {
+    return undefined;
+  }
+}
+
+export function isInside(folder: string, file: string): boolean {
+  const relative = path.relative(folder, file);
+  return relative !== '..' && !relative.startsWith(`..${path.sep}`) && !path.isAbsolute(relative);
+}
+
+export function toPosix(file: string): string {
+  return file.split(path.sep).join('/');
+}
+
+/** Relative to the folder when inside it, else absolute; with forward slashes. */
+export function displayPath(folder: string, file: string): string {
+  return toPosix(isInside(folder, file) ? path.relative(folder, file) || '.' : file);
+}
+
+/** Where design documents live. Worktrees share the main folder's. */
+export function artifactsFolder(mainFolder: string): string {
+  return path.join(mainFolder, '.swarm', 'artifacts');
+}

@@ -1,0 +1,28 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { Refusal } from '../protocol/errors';
+
+// .gitignore also counts in a folder that is not a repository yet.
+const ALWAYS = ['--no-config', '--hidden', '--no-require-git', '--no-messages', '--glob=!.git'];
+
+/** ripgrep's output, a line at a time. Leaving the loop ends the search. */
+export async function* ripgrep(args: string[], cwd: string, signal: AbortSignal): AsyncGenerator<string> {
+  const { rgPath } = await import('@vscode/ripgrep');
+  const child = spawn(rgPath, [...ALWAYS, ...args], {
+    cwd,
+    signal,
+    stdio: ['ignore', 'pipe', 'pipe'],
+    windowsHide: true,
+  });
+  const finished = Promise.all([text(child.stderr), once(child, 'close')]);
+  finished.catch(() => child.stdout.destroy());
+  try {
+    yield* createInterface({ input: child.stdout, signal });
+    const [complaint] = await finished;
+    if (child.exitCode === 2 && complaint) throw new Refusal(complaint.trim());
+  } finally {
+    child.kill();
+  }
+}
