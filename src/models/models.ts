@@ -1,0 +1,46 @@
+import type { AssistantMessage } from '../protocol/conversation';
+import type { Usage } from '../protocol/usage';
+import type { ModelRequest, StreamOptions } from './provider';
+
+export interface CallOptions extends StreamOptions {
+  /** The user's conversation with the root goes first. */
+  urgent: boolean;
+  /** The text streamed so far is void: the request will be tried again. */
+  onRestart: () => void;
+  /** The request waits, in the queue or until a time. */
+  onDelay: (reason: string, until?: number) => void;
+  /**
+   * Called with a slot in hand, just before each attempt. It returns nothing to let the attempt go. If it returns a
+   * promise, the gateway gives the slot back, awaits the promise and queues again.
+   */
+  admit: () => Promise<void> | undefined;
+  /** Called once after each admitted attempt. For one that broke off in mid-stream, `wasted` estimates its bill. */
+  onAttemptEnd: (wasted?: Usage) => void;
+}
+
+export interface ModelReply {
+  message: AssistantMessage;
+  usage: Usage;
+  truncated: boolean;
+  /** For the agent's log, such as that the server seems to drop part of the prompt. */
+  warning?: string;
+}
+
+export interface ModelFacts {
+  contextWindow?: number;
+  /** The output limit that requests to this model carry. */
+  maxOutputTokens: number;
+}
+
+/** Every provider, behind one scheduler each. A host makes one and shares it between its runs. */
+export interface Models {
+  /** Throws a `Refusal` that says what to do when a run cannot start on this `provider/name`. */
+  check(model: string): void;
+  /** The model for an agent that wants a model or a tier, with a note when it gets another. */
+  resolve(wanted: string | undefined, inherited: string, runModel: string): { model: string; note?: string };
+  facts(model: string): ModelFacts;
+  /** What these tokens cost with no cache hit. */
+  price(model: string, inputTokens: number, outputTokens: number): Usage;
+  /** Retries what can be retried. Throws a `ModelError`, or the signal's reason. */
+  call(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
+}
