@@ -1,0 +1,29 @@
+/** One thing that a tool call would do. A call takes the strictest answer of all its accesses. */
+export type Access = PathAccess | CommandAccess | NamedAccess;
+
+export interface PathAccess {
+  kind: 'read' | 'edit';
+  /** Absolute, with links resolved. */
+  path: string;
+  /** The narrower subject that rules may also name. */
+  via?: 'glob' | 'grep' | 'write';
+}
+
+export interface CommandAccess {
+  kind: 'bash';
+  /** One simple command, with its quoting made regular. */
+  text: string;
+  /** The same command without wrappers, variables or its folder. These can be denied, but do not earn an allow. */
+  disguises: string[];
+  understood: boolean;
+  readOnly: boolean;
+}
+
+export interface NamedAccess {
+  kind: 'named';
+  /** `delegate`, `webfetch`, `skill`, `openurl`, or an MCP tool's name. */
+  subject: string;
+  target: string;
+  /** Needs no approval unless a rule says so. */
+  free: boolean;
+}

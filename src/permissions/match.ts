@@ -1,0 +1,89 @@
+import { homedir } from 'node:os';
+import path from 'node:path';
+import picomatch from 'picomatch';
+import type { Rule } from '../protocol/rules';
+import { artifactsFolder, displayPath, isInside, realPath, toPosix } from '../workspace/paths';
+import type { Access } from './access';
+
+/** The folders that decide what a path is. All are real paths. */
+export interface Places {
+  /** The agent's own checkout. */
+  workspace: string;
+  mainFolder: string;
+  /** Also count as inside the workspace: spilled output, loaded skills, the run's temp folder. */
+  inside: readonly string[];
+  /** Further files and folders whose content configures Swarm. */
+  configuration?: readonly string[];
+}
+
+/** The last rule that matches. Of a command's spellings, the one that fares worst decides. */
+export function findRule(rules: readonly Rule[], access: Access, places: Places): Rule | undefined {
+  if (rules.length === 0) return undefined;
+  const subjects = subjectsOf(access);
+  const relevant = rules.filter((rule) => subjects.some((subject) => matchesWildcard(rule.subject, subject)));
+  if (access.kind === 'named') return relevant.findLast((rule) => matchesWildcard(rule.pattern, access.target));
+  if (access.kind !== 'bash') return relevant.findLast((rule) => matchesPath(rule, access.path, places));
+
+  const usable = access.understood ? relevant : relevant.filter(restricts);
+  const [plain, ...disguised] = [access.text, ...access.disguises].map((text) =>
+    usable.findLast((rule) => matchesCommand(rule.pattern, text)),
+  );
+  const specific = disguised.filter((rule) => rule && !isCatchAll(rule.pattern));
+  const found = [plain, ...specific];
+  return found.find((rule) => rule?.action === 'deny') ?? found.find((rule) => rule?.action === 'ask') ?? plain;
+}
+
+export function restricts(rule: Rule): boolean {
+  return rule.action === 'deny' || rule.action === 'ask';
+}
+
+export function isCatchAll(pattern: string): boolean {
+  return /^[*/]+$/.test(pattern);
+}
+
+function subjectsOf(access: Access): string[] {
+  if (access.kind === 'named') return [access.subject];
+  return access.kind !== 'bash' && access.via ? [access.kind, access.via] : [access.kind];
+}
+
+/** `*` stands for any text and `\*` for a star. Scans once, so no pattern can make it slow. */
+export function matchesWildcard(pattern: string, text: string, caseSensitive = false): boolean {
+  if (!caseSensitive) return matchesWildcard(pattern.toLowerCase(), text.toLowerCase(), true);
+  const [first = '', ...rest] = pattern.split(/(?<!\\)\*/).map((part) => part.replaceAll('\\*', '*'));
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let position = first.length;
+  for (const part of rest) {
+    position = text.indexOf(part, position);
+    if (position < 0) return false;
+    position += part.length;
+  }
+  return text.length - last.length >= position && text.endsWith(last);
+}
+
+/** A final ` *` also matches the bare command. */
+function matchesCommand(pattern: string, text: string): boolean {
+  return (
+    matchesWildcard(pattern, text, true) ||
+    (pattern.endsWith(' *') && matchesWildcard(pattern.slice(0, -2), text, true))
+  );
+}
+
+/** As in .gitignore: a pattern without a slash matches at any depth, and a folder's pattern covers its content. */
+function matchesPath(rule: Rule, file: string, places: Places): boolean {
+  if (rule.pattern === '*') return true;
+  const pattern = rule.pattern.replace(/^~(?=$|\/)/, () => toPosix(homedir())).replace(/(?<=.)\/$/, '');
+  // Some file systems ignore letter case, so a restriction does too.
+  const matches = (glob: string, text: string) =>
+    picomatch.isMatch(text, [glob, `${glob}/**`], { dot: true, nocase: restricts(rule), nonegate: true });
+
+  if (path.isAbsolute(pattern)) {
+    const { base, glob } = picomatch.scan(pattern, { unescape: true });
+    const folder = realPath(places.workspace, base);
+    return isInside(folder, file) && (!glob || matches(glob, displayPath(folder, file)));
+  }
+  const root = isInside(artifactsFolder(places.mainFolder), file) ? places.mainFolder : places.workspace;
+  if (!isInside(root, file) && !restricts(rule)) return false;
+  return matches(pattern.includes('/') ? pattern : `**/${pattern}`, displayPath(root, file));
+}

@@ -1,0 +1,135 @@
+import type { Node, Parser } from 'web-tree-sitter';
+import { packageFile } from '../package-files';
+
+export interface Word {
+  /** With quotes removed when `literal`, else as written. */
+  text: string;
+  /** False when the shell will expand it into something else. */
+  literal: boolean;
+  /** Expands only as a file name pattern. */
+  glob?: boolean;
+}
+
+export type ShellPart =
+  | { kind: 'command'; assignments: string[]; words: Word[] }
+  | { kind: 'redirect'; writes: boolean; target: Word }
+  | { kind: 'unknown'; text: string };
+
+let loading: Promise<Parser> | undefined;
+
+async function loadParser(): Promise<Parser> {
+  const { Language, Parser } = await import('web-tree-sitter');
+  await Parser.init({ locateFile: () => packageFile('dist/web-tree-sitter.wasm') });
+  return new Parser().setLanguage(await Language.load(packageFile('dist/tree-sitter-bash.wasm')));
+}
+
+/** Every command and file redirect of a line, at any depth, in the order written. */
+export async function parseShell(line: string): Promise<ShellPart[]> {
+  const tree = (await (loading ??= loadParser())).parse(line);
+  if (!tree) return [{ kind: 'unknown', text: line }];
+  try {
+    const parts = partsOf(tree.rootNode);
+    // Bash joins the halves of a word that a backslash splits over two lines; the grammar does not.
+    const misread = tree.rootNode.hasError || /\S\\\n\S/.test(line);
+    return misread ? [...parts, { kind: 'unknown', text: line }] : parts;
+  } finally {
+    tree.delete();
+  }
+}
+
+function partsOf(node: Node): ShellPart[] {
+  return [...ownParts(node), ...node.namedChildren.flatMap(partsOf)];
+}
+
+function ownParts(node: Node): ShellPart[] {
+  switch (node.type) {
+    case 'command':
+      return [commandOf(node)];
+    case 'file_redirect':
+      return redirectOf(node);
+    case 'variable_assignment':
+    case 'variable_assignments':
+    case 'declaration_command':
+    case 'unset_command': {
+      // A variable such as PATH changes what later commands do, so setting one is a command too.
+      const nested = ['command', 'declaration_command', 'variable_assignments'].includes(node.parent?.type ?? '');
+      return nested
+        ? []
+        : [{ kind: 'command', assignments: [], words: [{ text: node.text, literal: false, glob: true }] }];
+    }
+    case 'function_definition':
+    case 'arithmetic_expansion':
+      return [{ kind: 'unknown', text: node.text }];
+    case 'heredoc_body':
+      return hidesBackticks(node) ? [{ kind: 'unknown', text: node.text }] : [];
+    case 'expansion':
+      return node.text.includes('`') ? [{ kind: 'unknown', text: node.text }] : [];
+    default:
+      return [];
+  }
+}
+
+/** The grammar does not look for backticks in a here-document, where the shell runs them. */
+function hidesBackticks(body: Node): boolean {
+  const delimiter = body.parent?.namedChildren.find((child) => child.type === 'heredoc_start');
+  return body.text.includes('`') && !/['"\\]/.test(delimiter?.text ?? '');
+}
+
+function commandOf(node: Node): ShellPart {
+  const name = node.childForFieldName('name')?.namedChildren ?? [];
+  const assignments = node.namedChildren.filter((child) => child.type === 'variable_assignment');
+  const words = [...name, ...node.childrenForFieldName('argument'), ...argumentsAfterRedirects(node)];
+  return { kind: 'command', assignments: assignments.map((child) => child.text), words: words.map(wordOf) };
+}
+
+/** In `git >log push`, the grammar takes `push` for a second destination, and hangs it on the enclosing list. */
+function argumentsAfterRedirects(command: Node): Node[] {
+  let holder = command.parent;
+  while (
+    holder &&
+    ['list', 'pipeline', 'negated_command'].includes(holder.type) &&
+    holder.endIndex === command.endIndex
+  ) {
+    holder = holder.parent;
+  }
+  if (holder?.type !== 'redirected_statement') return [];
+  return holder
+    .childrenForFieldName('redirect')
+    .flatMap((redirect) => [
+      ...redirect.childrenForFieldName('destination').slice(1),
+      ...redirect.childrenForFieldName('argument'),
+    ]);
+}
+
+function redirectOf(node: Node): ShellPart[] {
+  const destination = node.childForFieldName('destination');
+  const operator = node.children.find((child) => !child.isNamed)?.text ?? '';
+  if (!destination || destination.type === 'process_substitution') return [];
+  if (operator.endsWith('&') && /^(?:\d+|-)$/.test(destination.text)) return [];
+  return [{ kind: 'redirect', writes: operator.includes('>'), target: wordOf(destination) }];
+}
+
+function wordOf(node: Node): Word {
+  const expands: Word = { text: node.text, literal: false };
+  switch (node.type) {
+    case 'word':
+    case 'number': {
+      if (/[{}]|^~[^/]/.test(node.text)) return expands;
+      const text = node.text.replace(/\\(.)/gs, '$1');
+      return /(?<!\\)[*?[]/.test(node.text) ? { text, literal: false, glob: true } : { text, literal: true };
+    }
+    case 'raw_string':
+      return { text: node.text.slice(1, -1), literal: true };
+    case 'string':
+      if (node.namedChildren.some((child) => child.type !== 'string_content')) return expands;
+      return { text: node.text.slice(1, -1).replace(/\\([$`"\\])/g, '$1'), literal: true };
+    case 'concatenation': {
+      const pieces = node.children.map(wordOf);
+      const text = pieces.map((piece) => piece.text).join('');
+      if (pieces.every((piece) => piece.literal)) return { text, literal: true };
+      return pieces.every((piece) => piece.literal || piece.glob) ? { text, literal: false, glob: true } : expands;
+    }
+    default:
+      return expands;
+  }
+}
