@@ -1,0 +1,34 @@
+import { askUser } from './ask-user';
+import { bash } from './bash';
+import { bashOutput } from './bash-output';
+import { defineSubagent } from './define-subagent';
+import { delegateTask } from './delegate-task';
+import { edit } from './edit';
+import { glob } from './glob';
+import { grep } from './grep';
+import { killShell } from './kill-shell';
+import { listAgents } from './list-agents';
+import { openUrl } from './open-url';
+import { read } from './read';
+import { sendMessage } from './send-message';
+import { stopAgent } from './stop-agent';
+import type { Tool } from './tool';
+import { write } from './write';
+
+export const BUILT_IN_TOOLS: readonly Tool[] = [
+  read,
+  write,
+  edit,
+  glob,
+  grep,
+  bash,
+  bashOutput,
+  killShell,
+  openUrl,
+  defineSubagent,
+  delegateTask,
+  sendMessage,
+  listAgents,
+  stopAgent,
+  askUser,
+];

@@ -1,0 +1,76 @@
+import type { AgentDefinition } from '../protocol/definition';
+import type { ToolResult } from '../protocol/events';
+
+/** All that a tool can reach of the engine, on behalf of the one agent that called it. */
+export interface ToolContext {
+  signal: AbortSignal;
+  /** The agent's own checkout. */
+  workspace: string;
+  /** The real path for a path as the model wrote it. */
+  resolve: (path: string) => string;
+  /** Whether the agent may read this file without asking. */
+  mayRead: (file: string) => boolean;
+  files: Files;
+  shell: Shell;
+  team: Team;
+  editor: Editor;
+}
+
+export interface Files {
+  /** Undefined when there is no such file. Counts as the agent having seen it. */
+  read(file: string): Promise<Buffer | undefined>;
+  /** The bytes that a write would replace. Throws a `Refusal` when the agent may not write the file now. */
+  readForChange(file: string): Promise<Buffer | undefined>;
+  write(file: string, change: { before?: Buffer; after: Buffer; added: number; removed: number }): Promise<void>;
+}
+
+export interface Shell {
+  run(command: string, timeout: number): Promise<ToolResult>;
+  start(command: string): Promise<ToolResult>;
+  output(id: string): Promise<string>;
+  kill(id: string): Promise<void>;
+}
+
+export interface Delegation {
+  task: string;
+  agent?: string;
+  name?: string;
+  budget?: number;
+  notify?: boolean;
+  done_when?: string;
+  files?: string[];
+  isolation?: 'worktree';
+}
+
+export interface Letter {
+  to: string;
+  message: string;
+  budget?: number;
+  blocked?: boolean;
+}
+
+export interface Team {
+  define(definition: AgentDefinition): void;
+  /** The definition that a delegation would use. */
+  choose(delegation: Delegation): AgentDefinition;
+  delegate(delegation: Delegation): ToolResult | Promise<ToolResult>;
+  send(letter: Letter): Promise<ToolResult>;
+  list(search?: string): string;
+  stop(child: string): Promise<string>;
+  askUser(question: string, options: string[]): Promise<string>;
+}
+
+export interface Diagnostic {
+  file: string;
+  /** From 1. */
+  line: number;
+  severity: 'error' | 'warning';
+  message: string;
+}
+
+/** What only an editor has. The command line has none of it. */
+export interface Editor {
+  openUrl?: (url: string) => Promise<void>;
+  diagnostics?: (files: string[]) => Promise<Diagnostic[]>;
+  hasUnsavedEdits?: (file: string) => boolean;
+}

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { Refusal } from '../protocol/errors';
+import { builtInToolName, TOOL_NAMES } from '../protocol/tool-names';
+import { defineTool } from './tool';
+
+const GIVABLE: string[] = TOOL_NAMES.filter((name) => name !== 'AskUser' && name !== 'SubmitResult');
+
+export const defineSubagent = defineTool({
+  name: 'DefineSubagent',
+  description:
+    'Define a new kind of agent for the rest of the run. This starts nobody and costs no budget: ' +
+    'pass its name as `agent` to DelegateTask, in this reply or later.',
+  schema: z.object({
+    name: z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u, 'Use up to 64 letters, digits and hyphens'),
+    description: z.string().min(1).describe('When to use it'),
+    prompt: z.string().min(1).describe('Its system prompt: role, standards, way of working'),
+    tools: z.array(z.string()).optional().describe('Such as Read, Glob, Grep, Write, Edit, Bash. All by default'),
+    model: z.string().optional().describe('fast, strong or provider/model. Yours by default'),
+    max_turns: z.int().positive().optional(),
+  }),
+  prepare({ name, description, prompt, tools, model, max_turns: maxTurns }, { team }) {
+    const chosen = tools ? [...new Set(tools.map(knownTool))] : [...GIVABLE, 'mcp__*'];
+    return {
+      label: `defining ${name}`,
+      run() {
+        team.define({
+          name,
+          description,
+          prompt,
+          tools: chosen,
+          model,
+          maxTurns,
+          mode: 'subagent',
+          rules: [],
+          source: 'run',
+        });
+        return { text: `Defined ${name}. Start one with DelegateTask.` };
+      },
+    };
+  },
+});
+
+function knownTool(spelling: string): string {
+  const name = spelling.startsWith('mcp__') ? spelling : builtInToolName(spelling);
+  if (!name) throw new Refusal(`There is no tool ${spelling}. Choose from: ${GIVABLE.join(', ')}.`);
+  return name;
+}

@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { defineTool } from './tool';
+
+/** Claude Code's names for the same parameters. Models trained on it use them with `Task`. */
+function withOwnNames(input: unknown): unknown {
+  const foreign = z.looseObject({ prompt: z.string(), subagent_type: z.string().optional() }).safeParse(input).data;
+  return foreign ? { task: foreign.prompt, agent: foreign.subagent_type, ...foreign } : input;
+}
+
+const schema = z.object({
+  task: z.string().trim().min(1).describe('Self-contained: the agent sees nothing of your conversation'),
+  agent: z.string().optional().describe('Default: lead with a budget, specialist without'),
+  name: z.string().max(64).optional().describe('Short, shown to the user'),
+  budget: z.int().nonnegative().optional().describe('How many agents it may create in turn'),
+  notify: z.boolean().optional().describe('Wake me when it ends, even if others still work'),
+  done_when: z.string().optional().describe('The criteria for done'),
+  files: z.array(z.string().min(1)).optional().describe('Globs that it alone may write. It can write nothing else'),
+  isolation: z.literal('worktree').optional().describe('Its own git checkout, merged back when it is done'),
+});
+
+export const delegateTask = defineTool({
+  name: 'DelegateTask',
+  description:
+    'Start an agent on a task. Costs 1 of your budget plus the budget that you hand it. Returns at once. ' +
+    'End your turn to wait: results arrive as messages.',
+  schema: z.preprocess(withOwnNames, schema),
+  prepare(delegation, { team }) {
+    const { name } = team.choose(delegation);
+    return {
+      label: 'delegating',
+      accesses: [{ kind: 'named', subject: 'delegate', target: name, free: true }],
+      preview: () => ({ verb: 'delegate to', target: `${name}: ${delegation.task}` }),
+      run: () => team.delegate(delegation),
+    };
+  },
+});

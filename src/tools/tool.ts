@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import type { Access } from '../permissions/access';
+import type { ToolSpec } from '../protocol/conversation';
+import { Refusal } from '../protocol/errors';
+import type { ToolResult } from '../protocol/events';
+import type { PermissionRequest } from '../protocol/prompts';
+import type { ToolName } from '../protocol/tool-names';
+import type { ToolContext } from './context';
+
+export type Preview = Pick<PermissionRequest, 'verb' | 'target' | 'diff'>;
+
+/** A call whose input is valid, and which has done nothing yet. */
+export interface PreparedCall {
+  /** For the tree: "editing rooms.go". */
+  label: string;
+  /** What it asks permission for. */
+  accesses?: Access[];
+  /** What a permission card shows. Without it, the card shows the label. */
+  preview?: () => Preview | Promise<Preview>;
+  /** It changes nothing, so it may simply run again after a crash. */
+  repeatable?: boolean;
+  run: () => ToolResult | Promise<ToolResult>;
+}
+
+export interface Tool {
+  spec: ToolSpec;
+  /** Throws a `Refusal` for input that the model must correct. */
+  prepare(input: unknown, context: ToolContext): PreparedCall | Promise<PreparedCall>;
+}
+
+interface ToolDefinition<Input> {
+  name: ToolName;
+  description: string;
+  schema: z.ZodType<Input>;
+  prepare: (input: Input, context: ToolContext) => PreparedCall | Promise<PreparedCall>;
+}
+
+export function defineTool<Input>({ name, description, schema, prepare }: ToolDefinition<Input>): Tool {
+  const parameters = parametersOf(schema);
+  return {
+    spec: { name, description, parameters },
+    prepare(input, context) {
+      const parsed = schema.safeParse(input);
+      if (parsed.success) return prepare(parsed.data, context);
+      const names = Object.keys(parameters.properties ?? {}).join(', ') || 'none';
+      throw new Refusal(`Wrong arguments for ${name}. Its parameters: ${names}.\n${z.prettifyError(parsed.error)}`);
+    },
+  };
+}
+
+function parametersOf(schema: z.ZodType) {
+  const parameters = z.toJSONSchema(schema, {
+    io: 'input',
+    override: ({ jsonSchema }) => {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+    },
+  });
+  delete parameters.$schema;
+  return { ...parameters };
+}

@@ -1,0 +1,13 @@
+import { z } from 'zod';
+import { prepareChange } from './file-change';
+import { defineTool } from './tool';
+
+export const write = defineTool({
+  name: 'Write',
+  description: 'Create a file, with its folders, or replace one that you have read. Use Edit for a small change.',
+  schema: z.object({ file_path: z.string().min(1), content: z.string() }),
+  prepare({ file_path, content }, context) {
+    const file = context.resolve(file_path);
+    return prepareChange(file, [{ kind: 'edit', via: 'write', path: file }], context, () => Buffer.from(content));
+  },
+});
