@@ -1,0 +1,52 @@
+import type { Access } from '../permissions/access';
+import { decide, type Policy } from '../permissions/decide';
+import { ALL_EDITS, suggestRule } from '../permissions/suggest';
+import { Refusal } from '../protocol/errors';
+import type { PermissionRequest } from '../protocol/prompts';
+import { formatRule, type Rule } from '../protocol/rules';
+import type { PreparedCall } from '../tools/tool';
+import type { Actor } from './engine';
+import { policyOf } from './policy';
+
+/** Returns when the call may run, having asked the user if need be. Otherwise throws what the agent is told. */
+export async function authorize(actor: Actor, { accesses = [], preview, label }: PreparedCall): Promise<void> {
+  if (accesses.length === 0) return;
+  const { engine, id } = actor;
+  const policy = policyOf(engine, id);
+  const decisions = accesses.map((access) => ({ access, ...decide(access, policy) }));
+  const denial = decisions.find(({ action }) => action === 'deny');
+  if (denial) throw new Refusal(`Permission denied. ${denial.reason} Do not try another way around this.`);
+  const asking = decisions.filter(({ action }) => action === 'ask');
+  if (asking.length === 0) return;
+
+  const needed = asking.map(({ access }) => access);
+  const reason = asking.find((decision) => decision.reason)?.reason;
+  const rules = rulesFor(needed, policy);
+  if (!engine.host.attended) {
+    const remedy = rules.length > 0 && `The user can allow it with the rule ${rules.map(formatRule).join(' and ')}.`;
+    const sentences = ['Permission denied: this needs approval, and there is nobody to ask.', reason, remedy];
+    throw new Refusal(sentences.filter(Boolean).join(' '));
+  }
+  const request: PermissionRequest = {
+    kind: 'permission',
+    ...((await preview?.()) ?? { verb: 'do this', target: label }),
+    reason,
+    rules,
+    offersAllEdits: allows(needed, policy, [ALL_EDITS]),
+  };
+  const answer = await engine.prompts.ask(actor, request, () => allows(accesses, policyOf(engine, id)));
+  if (answer.kind !== 'deny') return;
+  throw new Refusal(`The user denied this. ${answer.reason ? `Their reason: ${answer.reason}` : 'Do not retry it.'}`);
+}
+
+function allows(accesses: Access[], policy: Policy, added: Rule[] = []): boolean {
+  const widened = { ...policy, granted: [...policy.granted, ...added] };
+  return accesses.every((access) => decide(access, widened).action === 'allow');
+}
+
+/** The rules that "always" would add, or none if they would not keep this request from asking again. */
+function rulesFor(accesses: Access[], policy: Policy): Rule[] {
+  const suggested = accesses.flatMap((access) => suggestRule(access, policy.places) ?? []);
+  const rules = [...new Map(suggested.map((rule) => [formatRule(rule), rule])).values()];
+  return allows(accesses, policy, rules) ? rules : [];
+}

@@ -1,0 +1,81 @@
+import { findAgent } from '../definitions/addressing';
+import type { AgentDefinition } from '../protocol/definition';
+import { Refusal } from '../protocol/errors';
+import type { ToolResult } from '../protocol/events';
+import { agentOf, childrenOf, isActive } from '../protocol/state';
+import type { Delegation } from '../tools/context';
+import { claimForChild } from './claims';
+import type { Actor, Engine } from './engine';
+import { sendNotice } from './mail';
+import { spawn } from './spawn';
+
+const CORE_ROLES = ['coordinator', 'lead', 'specialist'];
+const MOST_NAMED = 20;
+
+export function canDelegate({ memory }: Engine, id: string): boolean {
+  return memory.of(id).profile.tools.some((tool) => tool.name === 'DelegateTask');
+}
+
+export function define({ engine, id }: Actor, definition: AgentDefinition): void {
+  const { state, ledger, host } = engine;
+  const taken = findAgent(definition.name, host.project(), state.definitions);
+  if (JSON.stringify(taken) === JSON.stringify(definition)) return;
+  if (taken && (taken.source !== 'built-in' || CORE_ROLES.includes(taken.name))) {
+    throw new Refusal(`An agent named ${taken.name} already exists. Delegate to it, or choose another name.`);
+  }
+  ledger.emit({ type: 'definition.created', agent: id, definition });
+  for (const other of state.agents.keys()) {
+    if (other === id || !canDelegate(engine, other)) continue;
+    sendNotice(engine, other, `A new agent can be delegated to. ${definition.name}: ${definition.description}`);
+  }
+}
+
+export function choose({ host, state }: Engine, { agent, budget = 0 }: Delegation): AgentDefinition {
+  const name = agent?.trim() || (budget > 0 ? 'lead' : 'specialist');
+  const definition = findAgent(name, host.project(), state.definitions);
+  if (!definition) {
+    throw new Refusal(
+      `There is no agent ${name}. Leave agent out, find one with ListAgents, or make it with DefineSubagent.`,
+    );
+  }
+  if (definition.mode === 'primary')
+    throw new Refusal(`${name} is a primary agent: it only leads the user's conversation.`);
+  return definition;
+}
+
+export function delegate({ engine, id }: Actor, delegation: Delegation): ToolResult {
+  const { task, done_when, name, notify, files } = delegation;
+  const definition = choose(engine, delegation);
+  const delegates = definition.tools.includes('DelegateTask');
+  const budget = delegates ? (delegation.budget ?? 0) : 0;
+  checkBudget(engine, id, 1 + budget);
+  const child = spawn(engine, {
+    parent: id,
+    definition,
+    name,
+    notify,
+    budget,
+    counted: true,
+    files: files?.length ? claimForChild(engine, id, files, false) : undefined,
+    task: { from: id, kind: 'task', text: done_when ? `${task}\n\nDone when: ${done_when}` : task, urgent: true },
+  });
+  const kept = delegation.budget && !delegates ? ' It cannot delegate, so it got no budget.' : '';
+  const left = agentOf(engine.state, id).budgetLeft;
+  return { text: `Started ${agentOf(engine.state, child).name} (${child}).${kept} Your budget: ${left} left.`, child };
+}
+
+export function checkBudget({ state }: Engine, id: string, cost: number): void {
+  const { budgetLeft, parent } = agentOf(state, id);
+  if (cost <= budgetLeft) return;
+  const idle = childrenOf(state, id).filter((child) => !isActive(child.status));
+  const named = idle.slice(0, MOST_NAMED).map((child) => `${child.name} (${child.id})`);
+  throw new Refusal(
+    [
+      `Out of budget: this needs ${cost}, and you have ${budgetLeft} left.`,
+      idle.length > 0
+        ? `Idle children take more work through SendMessage, for free: ${named.join(', ')}.`
+        : 'No child is idle yet.',
+      `Otherwise ask ${parent ? 'your parent' : 'the user'} for more.`,
+    ].join(' '),
+  );
+}

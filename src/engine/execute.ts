@@ -1,0 +1,81 @@
+import type { ToolCall } from '../protocol/conversation';
+import { messageOf, Refusal } from '../protocol/errors';
+import type { ToolResult } from '../protocol/events';
+import { DELEGATION_TOOLS } from '../protocol/tool-names';
+import type { Tool } from '../tools/tool';
+import { authorize } from './authorize';
+import type { Actor } from './engine';
+import { giveFolderInstructions } from './folder-instructions';
+import { callKey } from './memory';
+import { toolContext } from './tool-context';
+
+const ADVISE_AFTER = 3;
+const GIVE_UP_AFTER = 10;
+
+export const INTERRUPTED =
+  'This call was interrupted, and was not run again. It may have had all, some or none of its effect. Check first.';
+
+/** Gives one call its result. Whatever goes wrong is a result too, unless the agent is being stopped. */
+export async function executeCall(actor: Actor, call: ToolCall): Promise<void> {
+  const { engine, id, signal } = actor;
+  let result: ToolResult;
+  try {
+    result = await attempt(actor, call);
+  } catch (error) {
+    signal.throwIfAborted();
+    result = { text: messageOf(error), isError: true };
+  }
+  if (result.isError) result = withAdvice(result, (engine.memory.of(id).failures.get(callKey(call)) ?? 0) + 1);
+  engine.ledger.emit({ type: 'tool.finished', agent: id, callId: call.id, result });
+  if (result.path) giveFolderInstructions(actor, result.path);
+}
+
+async function attempt(actor: Actor, call: ToolCall): Promise<ToolResult> {
+  const { engine, id, signal } = actor;
+  const { ledger } = engine;
+  if (engine.memory.of(id).startedCall === call.id) throw new Refusal(INTERRUPTED);
+  const tool = toolFor(actor, call.name);
+  const prepared = await tool.prepare(parseArguments(call.arguments), toolContext(actor));
+  await authorize(actor, prepared);
+  await ledger.unpaused(signal);
+  ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: prepared.label } });
+  if (!prepared.repeatable) {
+    // On disk before it starts, so that a resumed run never does it twice.
+    ledger.emit({ type: 'tool.started', agent: id, callId: call.id });
+    while (!ledger.flush()) await ledger.unpaused(signal);
+  }
+  return prepared.run();
+}
+
+function toolFor({ engine, id }: Actor, spelling: string): Tool {
+  const { tools, definition } = engine.memory.of(id).profile;
+  const tool = engine.toolbox.find(spelling);
+  const names = tools.map((spec) => spec.name);
+  if (tool && names.includes(tool.spec.name)) return tool;
+  const name = tool?.spec.name;
+  const needsBudget = DELEGATION_TOOLS.some((other) => other === name && definition.tools.includes(other));
+  const problem = name
+    ? `You do not have the tool ${name}${needsBudget ? ', as you have no budget' : ''}`
+    : `Unknown tool ${spelling}`;
+  throw new Refusal(`${problem}. Your tools: ${names.join(', ') || 'none'}.`);
+}
+
+function parseArguments(text: string): unknown {
+  let parsed: unknown;
+  try {
+    parsed = JSON.parse(text.trim() || '{}');
+  } catch (error) {
+    const advice = 'If they were cut off for length, do the work in smaller calls.';
+    throw new Refusal(`The arguments are not valid JSON (${messageOf(error)}), so nothing was done. ${advice}`);
+  }
+  if (typeof parsed !== 'object' || parsed === null || Array.isArray(parsed)) return parsed;
+  // Many models send null for a parameter that they mean to leave out.
+  return Object.fromEntries(Object.entries(parsed).filter(([, value]) => value !== null));
+}
+
+function withAdvice(result: ToolResult, failures: number): ToolResult {
+  if (failures < ADVISE_AFTER) return result;
+  const text = `${result.text}\n\nThis same call has now failed ${failures} times. Do something different, or report what blocks you.`;
+  if (failures < GIVE_UP_AFTER) return { ...result, text };
+  return { ...result, text, ends: { status: 'limit', text: `It repeated one failing call ${failures} times.` } };
+}

@@ -1,0 +1,52 @@
+import type { LogEntry } from '../protocol/log';
+import { agentOf, pathOf, ROOT, type RunState } from '../protocol/state';
+import { formatCost, formatTokens, totalTokens, type Usage } from '../protocol/usage';
+import { readRun } from './history';
+import { formatReceipt } from './receipts';
+import type { Location } from './run-paths';
+
+/** A whole run as Markdown. What agents, files and commands said is fenced, so it stays text when rendered. */
+export function exportRun(location: Location, id: string): string {
+  const { state, logs } = readRun(location, id).folded;
+  const { goal, startedAt } = state.summary;
+  const sections = [...state.agents.values()].flatMap((agent) => [
+    `## ${inline(pathOf(state, agent.id))}`,
+    `${agent.status} · ${inline(agent.definition)} · ${inline(agent.model)} · ${spent(agent.usage)}`,
+    ...logs.of(agent.id).map((entry) => exportEntry(entry, state)),
+  ]);
+  const facts = `${new Date(startedAt).toISOString()} · ${state.agents.size} agents · ${spent(agentOf(state, ROOT).subtreeUsage)}`;
+  return `${[`# Swarm run ${id}`, facts, fenced(goal), ...sections].join('\n\n')}\n`;
+}
+
+function exportEntry(entry: LogEntry, state: RunState): string {
+  const block = (title: string, ...texts: (string | undefined)[]) =>
+    [`**${title}**`, ...texts.flatMap((text) => (text ? [fenced(text)] : []))].join('\n\n');
+  switch (entry.kind) {
+    case 'mail':
+      return block(
+        `${entry.mail.kind} from ${inline(state.agents.get(entry.mail.from)?.name ?? entry.mail.from)}`,
+        entry.mail.text,
+      );
+    case 'text':
+      return block('reply', entry.text);
+    case 'note':
+      return block('note', entry.text);
+    case 'tool':
+      return block(inline(entry.call.name), entry.result?.change?.diff ?? entry.call.arguments, entry.result?.text);
+    case 'end':
+      return block(entry.status, entry.text, formatReceipt(entry.receipt, state));
+  }
+}
+
+function spent(usage: Usage): string {
+  return `${formatTokens(totalTokens(usage))} tokens · ${formatCost(usage)}`;
+}
+
+function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  return `${'`'.repeat(longest + 1)}\n${text}\n${'`'.repeat(longest + 1)}`;
+}
+
+function inline(text: string): string {
+  return text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>&#!|~]/g, '\\$&');
+}

@@ -1,0 +1,67 @@
+import { mkdir } from 'node:fs/promises';
+import path from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { Refusal } from '../protocol/errors';
+import { agentOf, childrenOf } from '../protocol/state';
+import type { Files } from '../tools/context';
+import { digestOf, storeContent } from '../workspace/contents';
+import { readBytes, withFileLock } from '../workspace/files';
+import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
+import { checkMayWrite } from './claims';
+import type { Actor } from './engine';
+import { sendNotice } from './mail';
+
+/** An agent's reads and writes. It can replace only what it has seen, and every write is recorded. */
+export function filesFor(actor: Actor): Files {
+  const { engine, id, signal } = actor;
+  const { ledger, memory, host, paths } = engine;
+  const { seen } = memory.of(id);
+
+  const readForChange = async (file: string) => {
+    const bytes = await readBytes(file);
+    const shown = displayPath(agentOf(engine.state, id).workspace, file);
+    checkMayWrite(engine, id, file);
+    if (host.editor?.hasUnsavedEdits?.(file)) {
+      throw new Refusal(`The user has unsaved edits in ${shown}. Leave it for now, and say so if you cannot finish.`);
+    }
+    if (!bytes || seen.get(file) === digestOf(bytes)) return bytes;
+    const problem = seen.has(file) ? 'has changed since you read it' : 'exists, and you have not read it';
+    throw new Refusal(`${shown} ${problem}. Read it, then try again.`);
+  };
+
+  return {
+    readForChange,
+    async read(file) {
+      const bytes = await readBytes(file);
+      const content = bytes && digestOf(bytes);
+      if (content && seen.get(file) !== content) ledger.emit({ type: 'file.seen', agent: id, path: file, content });
+      return bytes;
+    },
+    async write(file, { before, after, added, removed }) {
+      const stored = {
+        before: before && (await storeContent(paths.contents, before)),
+        after: await storeContent(paths.contents, after),
+      };
+      await withFileLock(file, async () => {
+        // Approval may have taken minutes.
+        if (!(await readForChange(file)) !== !before) throw new Refusal(`${file} was deleted in the meantime.`);
+        signal.throwIfAborted();
+        await mkdir(path.dirname(file), { recursive: true });
+        await writeFileAtomic(file, after);
+        ledger.emit({ type: 'file.changed', agent: id, path: file, ...stored, added, removed });
+      });
+      if (isInside(artifactsFolder(host.folder), file)) announceDocument(actor, file);
+    },
+  };
+}
+
+/** Tells the writer's squad, and everyone who has read the document. */
+function announceDocument({ engine, id }: Actor, file: string): void {
+  const { state, memory } = engine;
+  const { name, parent } = agentOf(state, id);
+  const squad = [...childrenOf(state, id), ...(parent ? [agentOf(state, parent), ...childrenOf(state, parent)] : [])];
+  const readers = [...state.agents.values()].filter((agent) => memory.of(agent.id).seen.has(file));
+  for (const agent of new Set([...squad, ...readers])) {
+    if (agent.id !== id) sendNotice(engine, agent.id, `${name} changed ${displayPath(engine.host.folder, file)}.`);
+  }
+}

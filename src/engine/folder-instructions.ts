@@ -1,0 +1,27 @@
+import path from 'node:path';
+import { instructionsIn } from '../definitions/instructions';
+import { agentOf } from '../protocol/state';
+import { displayPath, isInside } from '../workspace/paths';
+import type { Actor } from './engine';
+import { sendNotice } from './mail';
+
+/** A subfolder's instructions reach an agent once, when it first touches a file below that folder. */
+export function giveFolderInstructions({ engine, id }: Actor, file: string): void {
+  const { workspace } = agentOf(engine.state, id);
+  const given = engine.memory.of(id).instructionsGiven;
+  const folders: string[] = [];
+  for (
+    let folder = path.dirname(file);
+    folder !== workspace && isInside(workspace, folder);
+    folder = path.dirname(folder)
+  ) {
+    if (!given.has(folder)) folders.unshift(folder);
+  }
+  for (const folder of folders) {
+    const found = instructionsIn(folder, workspace);
+    if (!found) continue;
+    engine.ledger.emit({ type: 'instructions.given', agent: id, path: folder });
+    if (found.path !== file)
+      sendNotice(engine, id, `${displayPath(workspace, found.path)} applies to its folder:\n${found.text}`);
+  }
+}

@@ -1,0 +1,142 @@
+import { setMaxListeners } from 'node:events';
+import { messageOf } from '../protocol/errors';
+import type { Ending, Mail } from '../protocol/events';
+import { agentOf, ancestorsOf, childrenOf, isActive, isUnfinished, subtreeOf } from '../protocol/state';
+import { untilAborted } from './abort';
+import { checkMayWake } from './claims';
+import { recordEnd } from './ending';
+import type { Actor, Engine } from './engine';
+import { afterAnswer, runAgent } from './loop';
+import { fromSwarm } from './mail';
+
+/** Starts, wakes and ends agents. Only a working agent has a loop; a waiting or ended one is just data. */
+export class Lifecycle {
+  private readonly loops = new Map<string, { controller: AbortController; finished: Promise<void> }>();
+  /** For each agent whose subtree is being stopped, when that will be over. */
+  private readonly stopping = new Map<string, Promise<void>>();
+  private closed = false;
+
+  constructor(private readonly engine: Engine) {}
+
+  /** Runs the loop of an agent whose status is `working`. */
+  start(id: string): void {
+    if (this.closed) return;
+    const controller = new AbortController();
+    const { signal } = controller;
+    setMaxListeners(0, signal);
+    const settle = (outcome: Ending | 'wait') => {
+      if (signal.aborted) return;
+      this.loops.delete(id);
+      if (outcome === 'wait') this.engine.ledger.emit({ type: 'agent.status', agent: id, status: 'waiting' });
+      else this.end(id, outcome);
+    };
+    const finished = Promise.resolve()
+      .then(() => runAgent({ engine: this.engine, id, signal }, settle))
+      .catch((error: unknown) => settle({ status: 'failed', text: messageOf(error) }));
+    this.loops.set(id, { controller, finished });
+  }
+
+  /** Mail from a child, which never wakes an ended parent. */
+  post(id: string, mail: Mail): void {
+    this.engine.ledger.emit({ type: 'mail.sent', agent: id, mail });
+    this.stir(id);
+  }
+
+  /** Mail from the parent or the user. Call it only when `pendingStop` has nothing to wait for. */
+  wake(id: string, mail: Mail): void {
+    if (!isActive(agentOf(this.engine.state, id).status)) this.reopen(id);
+    this.post(id, mail);
+  }
+
+  /** Puts an ended agent, and the ended ancestors above it, back to waiting. */
+  reopen(id: string): void {
+    const { state, ledger } = this.engine;
+    checkMayWake(this.engine, id);
+    const line = [agentOf(state, id), ...ancestorsOf(state, id)];
+    const firstActive = line.findIndex((agent) => isActive(agent.status));
+    for (const agent of line.slice(0, firstActive < 0 ? undefined : firstActive).reverse()) {
+      ledger.emit({ type: 'agent.status', agent: agent.id, status: 'waiting' });
+    }
+  }
+
+  /** Sets a waiting agent to work if it has a reason to. */
+  stir(id: string): void {
+    const { engine } = this;
+    if (this.closed || agentOf(engine.state, id).status !== 'waiting' || this.pendingStop(id)) return;
+    const next = afterAnswer(engine, id);
+    if (next === 'wait') return;
+    // What it last said was that it would wait, which is no final report.
+    const mail = fromSwarm('Nobody below you is working any more. Go on, or give your final report.', true);
+    if (next === 'done') engine.ledger.emit({ type: 'mail.sent', agent: id, mail });
+    engine.ledger.emit({ type: 'agent.status', agent: id, status: 'working' });
+    this.start(id);
+  }
+
+  /** A stop in progress that covers this agent. Ask again after waiting for it. */
+  pendingStop(id: string): Promise<void> | undefined {
+    if (this.stopping.size === 0) return undefined;
+    const line = [agentOf(this.engine.state, id), ...ancestorsOf(this.engine.state, id)];
+    return line.map((agent) => this.stopping.get(agent.id)).find(Boolean);
+  }
+
+  /** Aborts a subtree at once. Its ends are recorded, children first, only when its loops and processes are gone. */
+  stop(id: string, ending: Ending): Promise<void> {
+    const covering = this.pendingStop(id);
+    if (covering) return covering;
+    const { state, commands } = this.engine;
+    const members = subtreeOf(state, id).map((member) => member.id);
+    const underWay = members.flatMap((member) => this.stopping.get(member) ?? []);
+    const stopped = Promise.all([this.abort(members), ...underWay])
+      .then(() => commands.killAll(new Set(members)))
+      .then(() => {
+        this.stopping.delete(id);
+        const below: Ending = { status: 'stopped', text: `Stopped along with ${agentOf(state, id).name}.` };
+        const unfinished = members.filter((member) => isUnfinished(agentOf(state, member).status));
+        for (const member of unfinished) recordEnd(this.engine, member, member === id ? ending : below);
+        this.afterEnd(id, ending);
+      });
+    this.stopping.set(id, stopped);
+    return stopped;
+  }
+
+  async stopChildren({ id, signal }: Actor): Promise<void> {
+    const ending: Ending = { status: 'stopped', text: 'Stopped because its parent reached a limit.' };
+    await untilAborted(
+      Promise.all(childrenOf(this.engine.state, id).map((child) => this.stop(child.id, ending))),
+      signal,
+    );
+  }
+
+  /** Ends every loop and records no end, so that the run can be resumed. */
+  async close(): Promise<void> {
+    this.closed = true;
+    await Promise.all([this.abort([...this.loops.keys()]), ...this.stopping.values()]);
+  }
+
+  private end(id: string, ending: Ending): void {
+    const leavesSubtree =
+      ending.status === 'blocked' || (ending.status === 'done' && agentOf(this.engine.state, id).activeBelow === 0);
+    if (!leavesSubtree) return void this.stop(id, ending);
+    recordEnd(this.engine, id, ending);
+    this.afterEnd(id, ending);
+  }
+
+  private afterEnd(id: string, { status }: Ending): void {
+    const { state, memory } = this.engine;
+    if (this.pendingStop(id)) return;
+    const { parent } = agentOf(state, id);
+    const unread = memory.of(id).inbox.some((mail) => mail.from === 'user' || mail.from === parent);
+    if (unread && status !== 'stopped') {
+      this.reopen(id);
+      this.stir(id);
+    }
+    for (const ancestor of ancestorsOf(state, id)) this.stir(ancestor.id);
+  }
+
+  private async abort(ids: string[]): Promise<void> {
+    const loops = ids.flatMap((id) => this.loops.get(id) ?? []);
+    for (const { controller } of loops) controller.abort();
+    await Promise.all(loops.map((loop) => loop.finished));
+    for (const id of ids) this.loops.delete(id);
+  }
+}

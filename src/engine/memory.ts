@@ -1,0 +1,174 @@
+import type { Message, ToolCall } from '../protocol/conversation';
+import type { Ending, FileChange, Mail, Profile, RunEvent, ToolResult } from '../protocol/events';
+import type { Receipt } from '../protocol/receipt';
+import type { Rule } from '../protocol/rules';
+import { agentOf, type RunState } from '../protocol/state';
+
+/** What the engine keeps for one agent, beyond what the tree shows. */
+export class AgentMemory {
+  history: Message[] = [];
+  inbox: Mail[];
+  /** Since it last ended. */
+  turns = 0;
+  /** The calls of its latest reply that have no result yet. */
+  openCalls: ToolCall[] = [];
+  /** The open call that may already have had its effect. */
+  startedCall?: string;
+  /** How it will end once it has no open calls. */
+  pendingEnd?: Ending;
+  /** How often each call has failed since the last one that worked. */
+  readonly failures = new Map<string, number>();
+  readonly granted: Rule[] = [];
+  /** The content that it last read or wrote, by path. */
+  readonly seen = new Map<string, string>();
+  readonly instructionsGiven = new Set<string>();
+  readonly commands: (Receipt['commands'][number] & { order: number })[] = [];
+  /** The provider's count for the first `messages` of the history, with the prompt and tools. */
+  measured?: { tokens: number; messages: number };
+
+  constructor(
+    public profile: Profile,
+    readonly task: Mail,
+    readonly notify: boolean,
+  ) {
+    this.inbox = [task];
+  }
+}
+
+export interface RecordedChange extends FileChange {
+  agent: string;
+  undone: boolean;
+}
+
+export function callKey(call: ToolCall): string {
+  return `${call.name} ${call.arguments}`;
+}
+
+/** The engine's own fold over the events. */
+export class Memory {
+  readonly profiles = new Map<string, Profile>();
+  readonly granted: Rule[] = [];
+  readonly changes: RecordedChange[] = [];
+  /** Each written file's writers that have not ended since, by path. */
+  readonly holders = new Map<string, Set<string>>();
+  private readonly held = new Map<string, Set<string>>();
+  private readonly agents = new Map<string, AgentMemory>();
+  private commandCount = 0;
+
+  of(id: string): AgentMemory {
+    const memory = this.agents.get(id);
+    if (!memory) throw new Error(`There is no agent ${id} in this run.`);
+    return memory;
+  }
+
+  apply(event: RunEvent, state: RunState): void {
+    switch (event.type) {
+      case 'profile.created':
+        this.profiles.set(event.profile.id, event.profile);
+        break;
+      case 'agent.created':
+        this.agents.set(event.agent, new AgentMemory(this.profile(event.profile), event.task, event.notify));
+        break;
+      case 'agent.recast': {
+        const memory = this.of(event.agent);
+        memory.profile = this.profile(event.profile);
+        memory.granted.length = 0;
+        replaceHistory(memory, memory.history);
+        break;
+      }
+      case 'agent.ended': {
+        const memory = this.of(event.agent);
+        Object.assign(memory, { turns: 0, pendingEnd: undefined });
+        memory.failures.clear();
+        if (event.status !== 'blocked') this.releaseFiles(event.agent);
+        const { parent } = agentOf(state, event.agent);
+        if (parent && event.report) this.of(parent).inbox.push(event.report);
+        break;
+      }
+      case 'agent.replied': {
+        const memory = this.of(event.agent);
+        const { inputTokens, outputTokens } = event.usage;
+        memory.measured = { tokens: inputTokens + outputTokens, messages: memory.history.push(event.message) };
+        memory.openCalls = [...event.message.calls];
+        memory.turns++;
+        break;
+      }
+      case 'history.compacted': {
+        const memory = this.of(event.agent);
+        const kept = memory.history.slice(memory.history.length - event.kept);
+        replaceHistory(memory, [{ role: 'user', text: event.summary }, ...kept]);
+        memory.instructionsGiven.clear();
+        break;
+      }
+      case 'mail.sent':
+        this.of(event.agent).inbox.push(event.mail);
+        break;
+      case 'mail.delivered':
+        this.of(event.agent).inbox.splice(0, event.count);
+        this.of(event.agent).history.push({ role: 'user', text: event.text });
+        break;
+      case 'tool.started':
+        this.of(event.agent).startedCall = event.callId;
+        break;
+      case 'tool.finished':
+        this.finishCall(event.agent, event.callId, event.result);
+        break;
+      case 'file.seen':
+        this.of(event.agent).seen.set(event.path, event.content);
+        break;
+      case 'file.changed':
+        this.changes.push({ ...event, undone: false });
+        this.of(event.agent).seen.set(event.path, event.after);
+        addTo(this.holders, event.path, event.agent);
+        addTo(this.held, event.agent, event.path);
+        break;
+      case 'changes.undone':
+      case 'changes.redone':
+        for (const index of event.changes)
+          Object.assign(this.changes[index] ?? {}, { undone: event.type === 'changes.undone' });
+        break;
+      case 'instructions.given':
+        this.of(event.agent).instructionsGiven.add(event.path);
+        break;
+      case 'rules.granted':
+        (event.agent ? this.of(event.agent) : this).granted.push(...event.rules);
+        break;
+    }
+  }
+
+  private profile(id: string): Profile {
+    const profile = this.profiles.get(id);
+    if (!profile) throw new Error(`There is no profile ${id} in this run.`);
+    return profile;
+  }
+
+  private finishCall(agent: string, callId: string, result: ToolResult): void {
+    const memory = this.of(agent);
+    const call = memory.openCalls.shift();
+    if (call?.id !== callId) throw new Error(`Agent ${agent} has no open call ${callId}.`);
+    const { text, isError = false, images } = result;
+    memory.history.push({ role: 'tool', callId, text, isError, images });
+    memory.startedCall = undefined;
+    memory.pendingEnd ??= result.ends;
+    if (result.command) memory.commands.push({ ...result.command, agent, order: this.commandCount++ });
+    if (isError) memory.failures.set(callKey(call), (memory.failures.get(callKey(call)) ?? 0) + 1);
+    else memory.failures.clear();
+  }
+
+  private releaseFiles(agent: string): void {
+    for (const file of this.held.get(agent) ?? []) this.holders.get(file)?.delete(agent);
+    this.held.delete(agent);
+  }
+}
+
+/** Providers bind reasoning state to the exact prompt and history before it, so none survives a rewrite. */
+function replaceHistory(memory: AgentMemory, history: Message[]): void {
+  memory.history = history.map((message) =>
+    message.role === 'assistant' ? { ...message, reasoning: undefined } : message,
+  );
+  memory.measured = undefined;
+}
+
+function addTo(sets: Map<string, Set<string>>, key: string, member: string): void {
+  sets.set(key, (sets.get(key) ?? new Set<string>()).add(member));
+}

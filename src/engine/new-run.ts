@@ -1,0 +1,52 @@
+import { findAgent, interpret } from '../definitions/addressing';
+import type { AgentDefinition } from '../protocol/definition';
+import { Refusal } from '../protocol/errors';
+import type { Caps } from '../protocol/events';
+import type { Mode } from '../protocol/rules';
+import { statedBudget } from '../protocol/stated-budget';
+import type { Host } from './host';
+import type { Birth } from './spawn';
+import { fromUser } from './user-commands';
+
+/** What is left out comes from the configuration. */
+export interface NewRun {
+  /** As typed. A leading `@name` or `/name` beats `agent`, and "agent budget N" beats `budget`. */
+  task: string;
+  /** The root. With a definition, the task is not read for any of that: it may be a stranger's text. */
+  agent?: string | AgentDefinition;
+  budget?: number;
+  mode?: Mode;
+  model?: string;
+  caps?: Caps;
+  attachments?: string[];
+  /** For lists, in place of the task. */
+  title?: string;
+  /** A checkout to work in, other than the main folder. A real path. */
+  workspace?: string;
+}
+
+/** Checks a request before anything is stored. */
+export function planRun(host: Host, request: NewRun) {
+  const project = host.project();
+  const { config } = project;
+  if (!request.task.trim()) throw new Refusal('Say what the swarm should do.');
+  const model = request.model ?? config.model;
+  if (!model)
+    throw new Refusal('No model is chosen. Set `model` in ~/.swarm/config.yaml, or pass --model PROVIDER/NAME.');
+  host.models.check(model);
+
+  const literal = typeof request.agent === 'object';
+  const addressed = literal
+    ? ({ kind: 'plain', text: request.task } as const)
+    : interpret(request.task, project, new Map());
+  const budget = (literal ? undefined : statedBudget(request.task)) ?? request.budget ?? config.budget;
+  const wanted =
+    addressed.kind === 'plain' ? (request.agent ?? (budget > 0 ? 'coordinator' : 'build')) : addressed.agent;
+  const definition = typeof wanted === 'object' ? wanted : findAgent(wanted, project, new Map());
+  if (!definition) throw new Refusal(`There is no agent ${wanted as string}. \`swarm agents\` lists them.`);
+
+  const task = fromUser('task', addressed.text, request.attachments);
+  const root: Birth = { definition, budget, counted: false, task, workspace: request.workspace };
+  const caps = request.caps ?? { cost: config.max_cost, tokens: config.max_tokens };
+  return { root, run: { goal: request.title ?? request.task, model, mode: request.mode ?? config.mode, caps } };
+}

@@ -1,0 +1,78 @@
+import { mkdirSync } from 'node:fs';
+import { Refusal } from '../protocol/errors';
+import { isActive, ROOT, agentOf } from '../protocol/state';
+import { realPath } from '../workspace/paths';
+import { takeLock } from '../workspace/process-lock';
+import { Commands } from './commands';
+import type { Engine } from './engine';
+import { endOrphans, findRun, replay } from './history';
+import type { Host } from './host';
+import { Journal } from './journal';
+import { Folded, Ledger, type Listener } from './ledger';
+import { Lifecycle } from './lifecycle';
+import { planRun, type NewRun } from './new-run';
+import { Profiles } from './profiles';
+import { Prompts } from './prompts';
+import { Run } from './run';
+import { newRunId, runPaths, type RunPaths } from './run-paths';
+import { spawn } from './spawn';
+import { Spending } from './spending';
+import { Toolbox } from './toolbox';
+
+/** An unfinished run comes back paused. Without an id, the folder's latest is opened. */
+export interface PastRun {
+  resume: string | undefined;
+}
+
+/** Starts a run, or reopens one. The listener hears every event from now on. Refusals are for the user to read. */
+export async function openRun(given: Host, request: NewRun | PastRun, listener?: Listener): Promise<Run> {
+  const host = { ...given, folder: realPath(process.cwd(), given.folder) };
+  const plan = 'task' in request ? planRun(host, request) : undefined;
+  const paths = runPaths(host, 'resume' in request ? findRun(host, request.resume) : newRunId());
+  await endOrphans(host);
+  mkdirSync(paths.root, { recursive: true, mode: 0o700 });
+  const lock = takeLock(paths.lock);
+  if ('heldBy' in lock)
+    throw new Refusal(`Run ${paths.id} is open in another window or terminal (process ${lock.heldBy}).`);
+
+  try {
+    const { folded, length } = plan ? { folded: new Folded(), length: 0 } : replay(paths);
+    const engine = assemble(host, paths, folded, length);
+    if (listener) engine.ledger.subscribe(listener);
+    if (plan) {
+      engine.ledger.emit({ type: 'run.started', run: paths.id, folder: host.folder, ...plan.run });
+      spawn(engine, plan.root);
+      engine.ledger.flush();
+    } else recover(engine);
+    return new Run(engine, folded.logs, lock.release);
+  } catch (error) {
+    lock.release();
+    throw error;
+  }
+}
+
+function assemble(host: Host, paths: RunPaths, folded: Folded, length: number): Engine {
+  const { state, memory } = folded;
+  const engine = { host, paths, state, memory, toolbox: new Toolbox() } as Engine;
+  engine.prompts = new Prompts(engine);
+  engine.ledger = new Ledger(folded, new Journal(paths.journal, length));
+  engine.profiles = new Profiles(engine);
+  engine.lifecycle = new Lifecycle(engine);
+  engine.commands = new Commands(engine);
+  engine.spending = new Spending(engine);
+  return engine;
+}
+
+/** The loops start at once, and so ask their open questions again, but the pause keeps them from doing anything. */
+function recover({ state, ledger, lifecycle }: Engine): void {
+  for (const prompt of [...state.prompts.keys()]) ledger.emit({ type: 'prompt.closed', prompt });
+  for (const { id, running } of [...state.processes.values()]) {
+    if (running) ledger.emit({ type: 'process.ended', process: id, exitCode: null });
+  }
+  if (!isActive(agentOf(state, ROOT).status)) return ledger.continue();
+  ledger.pause({ cause: 'interrupted', message: 'This run was interrupted. Continue it where it stopped.' });
+  for (const { id, status } of state.agents.values()) {
+    if (status === 'working') lifecycle.start(id);
+    else lifecycle.stir(id);
+  }
+}

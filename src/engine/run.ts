@@ -1,0 +1,73 @@
+import { rm } from 'node:fs/promises';
+import type { Command } from '../protocol/commands';
+import { Refusal } from '../protocol/errors';
+import type { Logs } from '../protocol/log';
+import type { ChangedFile, Receipt } from '../protocol/receipt';
+import { agentOf, isActive, ROOT, type RunState } from '../protocol/state';
+import { changedFiles } from './changes';
+import type { Engine } from './engine';
+import type { Listener } from './ledger';
+import { receiptOf } from './receipts';
+import { obey } from './user-commands';
+
+/** A run as its host sees it: commands go in, events come out. */
+export class Run {
+  readonly id: string;
+  /** Live, and changed in place. */
+  readonly state: RunState;
+  private closing?: Promise<void>;
+
+  constructor(
+    private readonly engine: Engine,
+    readonly logs: Logs,
+    private readonly releaseLock: () => void,
+  ) {
+    this.id = engine.paths.id;
+    this.state = engine.state;
+  }
+
+  /** Returns what ends the subscription. */
+  subscribe(listener: Listener): () => void {
+    return this.engine.ledger.subscribe(listener);
+  }
+
+  /** Rejects with a `Refusal`, whose message is for the user, when the command cannot be carried out. */
+  async send(command: Command): Promise<void> {
+    if (this.closing) throw new Refusal('This run is closed. Open it again from the history.');
+    await obey(this.engine, command);
+  }
+
+  /** Resolves when the root has ended or the run is paused, which may be now. */
+  settled(): Promise<void> {
+    const isSettled = () => !isActive(agentOf(this.state, ROOT).status) || this.state.summary.pause !== undefined;
+    return new Promise((resolve) => {
+      // Looked at after the tick, since a root that ends with unread mail goes straight back to work.
+      const look = () => queueMicrotask(() => isSettled() && (unsubscribe(), resolve()));
+      const unsubscribe = this.subscribe(({ type }) => (type === 'agent.ended' || type === 'run.paused') && look());
+      look();
+    });
+  }
+
+  receipt(agent: string): Receipt {
+    return receiptOf(this.engine, agent);
+  }
+
+  changes(agent: string, subtree: boolean): Promise<ChangedFile[]> {
+    return changedFiles(this.engine, agent, subtree);
+  }
+
+  /** Ends its requests and processes and lets go of it. An unfinished run can be resumed. */
+  close(): Promise<void> {
+    return (this.closing ??= this.shutDown());
+  }
+
+  private async shutDown(): Promise<void> {
+    const { lifecycle, commands, ledger, paths } = this.engine;
+    await Promise.all([lifecycle.close(), commands.killAll()]);
+    // A command that was starting just then has only now been listed.
+    await commands.killAll();
+    ledger.close();
+    this.releaseLock();
+    if (!isActive(agentOf(this.state, ROOT).status)) await rm(paths.temp, { recursive: true, force: true });
+  }
+}

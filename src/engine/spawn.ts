@@ -1,0 +1,40 @@
+import type { AgentDefinition } from '../protocol/definition';
+import type { AgentCreated } from '../protocol/events';
+import { agentOf, childrenOf } from '../protocol/state';
+import type { Engine } from './engine';
+
+export type Birth = Pick<
+  AgentCreated,
+  'parent' | 'budget' | 'counted' | 'task' | 'files' | 'workspace' | 'isolated'
+> & {
+  definition: AgentDefinition;
+  name?: string;
+  notify?: boolean;
+};
+
+/** Creates an agent and sets it to work. The budget is spent in this same step, so no two calls can overspend it. */
+export function spawn(engine: Engine, { definition, name, notify = false, ...birth }: Birth): string {
+  const { state, ledger, host } = engine;
+  const { parent, budget } = birth;
+  const id = `a${state.agents.size}`;
+  const runModel = state.summary.model;
+  const { model, note } = host.models.resolve(
+    definition.model,
+    parent ? agentOf(state, parent).model : runModel,
+    runModel,
+  );
+  const profile = engine.profiles.for(definition, { isRoot: parent === undefined, hasBudget: budget > 0 });
+  const wanted = name?.replace(/\s+/g, ' ').trim() || definition.name;
+  const unique = parent ? uniqueName(engine, parent, wanted) : wanted;
+  ledger.emit({ type: 'agent.created', agent: id, name: unique, profile: profile.id, model, notify, ...birth });
+  if (note) ledger.emit({ type: 'agent.note', agent: id, text: note });
+  engine.lifecycle.start(id);
+  return id;
+}
+
+function uniqueName({ state }: Engine, parent: string, wanted: string): string {
+  const taken = new Set(['parent', 'user', ...childrenOf(state, parent).map((child) => child.name.toLowerCase())]);
+  let name = wanted;
+  for (let number = 2; taken.has(name.toLowerCase()); number++) name = `${wanted}-${number}`;
+  return name;
+}

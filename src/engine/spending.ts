@@ -1,0 +1,70 @@
+import { agentOf, ROOT } from '../protocol/state';
+import { formatTokens, totalTokens, type Usage } from '../protocol/usage';
+import { untilAborted } from './abort';
+import type { Engine } from './engine';
+
+/**
+ * Holds a run to its caps. A request in flight counts at the most that it could cost, and another starts only while
+ * the sum is under the cap. So only the last one admitted can cross it.
+ */
+export class Spending {
+  private readonly reserved = new Map<string, Usage>();
+  private readonly inFlight = { cost: 0, tokens: 0 };
+  private released?: Promise<void>;
+  private announce?: () => void;
+
+  constructor(private readonly engine: Engine) {}
+
+  /** Reserves, or returns something to wait for before asking again. */
+  reserve(agent: string, most: Usage, signal: AbortSignal): Promise<void> | undefined {
+    const { state, ledger } = this.engine;
+    this.release(agent);
+    const used = agentOf(state, ROOT).subtreeUsage;
+    const reached = this.reachedCap(used.cost, totalTokens(used));
+    if (reached) {
+      ledger.pause({ cause: 'cap', message: `The run has reached its cap of ${reached}. Raise it to go on.` });
+      return ledger.hold(signal);
+    }
+    if (
+      this.reserved.size > 0 &&
+      this.reachedCap(used.cost + this.inFlight.cost, totalTokens(used) + this.inFlight.tokens)
+    ) {
+      this.released ??= new Promise((resolve) => (this.announce = resolve));
+      return untilAborted(this.released, signal);
+    }
+    this.reserved.set(agent, { ...most });
+    this.count(most, 1);
+    return undefined;
+  }
+
+  /** Waits for the end of the tick, by when the reply's real usage has been recorded in the reservation's place. */
+  releaseSoon(agent: string): void {
+    const reservation = this.reserved.get(agent);
+    setImmediate(() => this.reserved.get(agent) === reservation && this.release(agent));
+  }
+
+  /** Lets held requests ask again, as when a cap has been raised. */
+  reconsider(): void {
+    this.announce?.();
+    this.released = this.announce = undefined;
+  }
+
+  private release(agent: string): void {
+    const reservation = this.reserved.get(agent);
+    if (!reservation) return;
+    this.reserved.delete(agent);
+    this.count(reservation, -1);
+    this.reconsider();
+  }
+
+  private count(usage: Usage, sign: 1 | -1): void {
+    this.inFlight.cost += sign * usage.cost;
+    this.inFlight.tokens += sign * totalTokens(usage);
+  }
+
+  private reachedCap(cost: number, tokens: number): string | undefined {
+    const { caps } = this.engine.state.summary;
+    if (caps.cost > 0 && cost >= caps.cost) return `$${caps.cost}`;
+    return caps.tokens > 0 && tokens >= caps.tokens ? `${formatTokens(caps.tokens)} tokens` : undefined;
+  }
+}

@@ -1,0 +1,93 @@
+import { Refusal } from '../protocol/errors';
+import type { ToolResult } from '../protocol/events';
+import { agentOf, childrenOf, isUnfinished, subtreeOf, type AgentState } from '../protocol/state';
+import type { Letter, Team } from '../tools/context';
+import { untilAborted } from './abort';
+import { searchAgents } from './catalogue';
+import { checkMayWake } from './claims';
+import { canDelegate, checkBudget, choose, define, delegate } from './delegation';
+import type { Actor } from './engine';
+
+const NOBODY_TO_ASK = 'There is nobody to ask. Assume the most sensible answer, and say so in your report.';
+
+export function teamFor(actor: Actor): Team {
+  const { engine } = actor;
+  return {
+    define: (definition) => define(actor, definition),
+    choose: (delegation) => choose(engine, delegation),
+    delegate: (delegation) => delegate(actor, delegation),
+    send: (letter) => send(actor, letter),
+    list: (search) =>
+      search ? searchAgents(search, engine.host.project(), engine.state.definitions.values()) : list(actor),
+    stop: (child) => stop(actor, child),
+    async askUser(question, options) {
+      if (!engine.host.attended) return NOBODY_TO_ASK;
+      const answer = await engine.prompts.ask(actor, { kind: 'question', question, options });
+      return answer.kind === 'reply'
+        ? answer.text
+        : 'The user did not answer. Assume the most sensible answer, and say so.';
+    },
+  };
+}
+
+async function send(actor: Actor, { to, message, budget = 0, blocked }: Letter): Promise<ToolResult> {
+  const { engine, id, signal } = actor;
+  const { lifecycle, state } = engine;
+  const { parent } = agentOf(state, id);
+  const mail = { from: id, kind: 'message', text: message, urgent: true } as const;
+
+  if (to.trim().toLowerCase() === 'parent' || to === parent) {
+    if (!parent) throw new Refusal('You have no parent. Your reply goes to the user.');
+    if (budget > 0) throw new Refusal('Budget goes only to children. Yours returns by itself when you end.');
+    if (blocked) return { text: 'Sent. The reply will wake you.', ends: { status: 'blocked', text: message } };
+    lifecycle.post(parent, mail);
+    return { text: 'Sent.' };
+  }
+  const child = childNamed(actor, to);
+  if (blocked) throw new Refusal('blocked is only for a message to your parent. To wait for a child, end your turn.');
+  for (let stop; (stop = lifecycle.pendingStop(child.id));) await untilAborted(stop, signal);
+  signal.throwIfAborted();
+  if (budget > 0) {
+    if (!canDelegate(engine, child.id))
+      throw new Refusal(`${child.name} was created without a budget, so it cannot delegate.`);
+    checkBudget(engine, id, budget);
+    checkMayWake(engine, child.id);
+    engine.ledger.emit({ type: 'budget.moved', from: id, to: child.id, amount: budget });
+  }
+  const text = budget > 0 ? `${message}\n\nYour agent budget is now ${child.budgetLeft}.` : message;
+  lifecycle.wake(child.id, { ...mail, text });
+  return { text: `Sent to ${child.name} (${child.id}). End your turn to wait for its result.` };
+}
+
+async function stop(actor: Actor, wanted: string): Promise<string> {
+  const child = childNamed(actor, wanted);
+  const wasUnfinished = isUnfinished(child.status);
+  await untilAborted(
+    actor.engine.lifecycle.stop(child.id, { status: 'stopped', text: 'Stopped by its parent.' }),
+    actor.signal,
+  );
+  return wasUnfinished ? `Stopped ${child.name} (${child.id}).` : `${child.name} had already ended (${child.status}).`;
+}
+
+function list({ engine: { state }, id }: Actor): string {
+  const rows = childrenOf(state, id).map((child) => {
+    const below = subtreeOf(state, child.id).length - 1;
+    const team = below > 0 || child.budgetLeft > 0 ? `; ${below} below it, budget ${child.budgetLeft} left` : '';
+    return `- ${child.name} (${child.id}, ${child.definition}): ${child.status}${team}`;
+  });
+  return [
+    `Your budget: ${agentOf(state, id).budgetLeft} left.`,
+    ...(rows.length > 0 ? rows : ['You have no children.']),
+  ].join('\n');
+}
+
+function childNamed({ engine, id }: Actor, wanted: string): AgentState {
+  const children = childrenOf(engine.state, id);
+  const key = wanted.trim().toLowerCase();
+  const child = children.find((one) => one.id === key) ?? children.find((one) => one.name.toLowerCase() === key);
+  if (child) return child;
+  const names = children.slice(0, 50).map((one) => `${one.name} (${one.id})`);
+  throw new Refusal(
+    `${wanted} is not your child. You can reach only "parent" and your children: ${names.join(', ') || 'none'}.`,
+  );
+}

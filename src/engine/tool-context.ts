@@ -1,0 +1,28 @@
+import { decide } from '../permissions/decide';
+import { agentOf } from '../protocol/state';
+import type { ToolContext } from '../tools/context';
+import { artifactsFolder, isInside, realPath } from '../workspace/paths';
+import type { Actor } from './engine';
+import { filesFor } from './files';
+import { policyOf } from './policy';
+import { teamFor } from './team';
+
+export function toolContext(actor: Actor): ToolContext {
+  const { engine, id, signal } = actor;
+  const { workspace } = agentOf(engine.state, id);
+  return {
+    signal,
+    workspace,
+    resolve(path) {
+      const file = realPath(workspace, path);
+      // Design documents are the main folder's, also for an agent in a worktree.
+      const inOwn = isInside(artifactsFolder(workspace), file);
+      return inOwn ? realPath(engine.host.folder, file.slice(workspace.length + 1)) : file;
+    },
+    mayRead: (path) => decide({ kind: 'read', via: 'grep', path }, policyOf(engine, id)).action === 'allow',
+    files: filesFor(actor),
+    shell: engine.commands.shellFor(actor),
+    team: teamFor(actor),
+    editor: engine.host.editor ?? {},
+  };
+}

@@ -1,0 +1,37 @@
+import { ModelError } from '../models/errors';
+import type { ModelReply } from '../models/models';
+import type { ToolSpec } from '../protocol/conversation';
+import { agentOf } from '../protocol/state';
+import { compact, isNearWindow } from './compaction';
+import type { Actor } from './engine';
+import { callModel } from './model-call';
+import { contextTokens } from './token-estimate';
+
+const MOST_COMPACTIONS = 3;
+
+/** Gets the agent's next reply into its history, compacting that first if it does not fit. */
+export async function takeTurn(actor: Actor, tools: readonly ToolSpec[]): Promise<ModelReply> {
+  const { engine, id, signal } = actor;
+  const memory = engine.memory.of(id);
+  if (isNearWindow(actor)) await compact(actor);
+
+  for (let compactions = 0; ; compactions++) {
+    const request = {
+      model: agentOf(engine.state, id).model,
+      system: memory.profile.system,
+      tools,
+      messages: memory.history,
+    };
+    try {
+      const reply = await callModel(actor, request, { inputTokens: contextTokens(memory), streams: true });
+      const message = tools.length > 0 ? reply.message : { ...reply.message, calls: [] };
+      engine.ledger.emit({ type: 'agent.replied', agent: id, message, usage: reply.usage });
+      if (reply.warning) engine.ledger.emit({ type: 'agent.note', agent: id, text: reply.warning });
+      signal.throwIfAborted();
+      return { ...reply, message };
+    } catch (error) {
+      const overflowed = error instanceof ModelError && error.kind === 'overflow';
+      if (!overflowed || compactions === MOST_COMPACTIONS || !(await compact(actor))) throw error;
+    }
+  }
+}

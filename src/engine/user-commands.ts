@@ -1,0 +1,83 @@
+import { interpret } from '../definitions/addressing';
+import type { Command } from '../protocol/commands';
+import type { AgentDefinition } from '../protocol/definition';
+import { Refusal } from '../protocol/errors';
+import type { Mail } from '../protocol/events';
+import { agentOf, isActive, ROOT } from '../protocol/state';
+import { canDelegate } from './delegation';
+import type { Engine } from './engine';
+import { fromSwarm, sendNotice } from './mail';
+import { spawn } from './spawn';
+import { redo, undo } from './undo';
+
+export function fromUser(kind: 'task' | 'message', text: string, attachments: string[] = []): Mail {
+  const attached = attachments.map((file) => `\nAttached, for Read: ${file}`).join('');
+  return { from: 'user', kind, text: attached ? `${text}\n${attached}` : text, urgent: true };
+}
+
+/** Throws a `Refusal` for what cannot be done. */
+export async function obey(engine: Engine, command: Command): Promise<void> {
+  const { ledger, lifecycle, prompts } = engine;
+  switch (command.type) {
+    case 'message':
+      for (let stop; (stop = lifecycle.pendingStop(command.agent));) await stop;
+      return message(engine, command);
+    case 'answer':
+      return prompts.answer(command.prompts, command.answer);
+    case 'stop':
+      await lifecycle.stop(command.agent ?? ROOT, { status: 'stopped', text: 'Stopped by the user.' });
+      if (!isActive(agentOf(engine.state, ROOT).status)) ledger.continue();
+      return;
+    case 'stopProcess':
+      return engine.commands.kill(command.process);
+    case 'addBudget':
+      return addBudget(engine, command.amount);
+    case 'configure':
+      ledger.emit({ type: 'run.configured', mode: command.mode, caps: command.caps });
+      engine.spending.reconsider();
+      return prompts.reconsider();
+    case 'undo':
+      return undo(engine, command.agent);
+    case 'redo':
+      return redo(engine, command.agent);
+    case 'pause':
+      return ledger.pause({ cause: 'user', message: 'Paused.' });
+    case 'continue':
+      return ledger.continue();
+  }
+}
+
+function message(engine: Engine, { agent, text, attachments }: Extract<Command, { type: 'message' }>): void {
+  const { host, state, lifecycle } = engine;
+  if (!text.trim() && !attachments?.length) throw new Refusal('The message is empty.');
+  const addressed = interpret(text, host.project(), state.definitions);
+  if (addressed.kind === 'plain') return lifecycle.wake(agent, fromUser('message', addressed.text, attachments));
+  if (addressed.kind === 'lead') {
+    recast(engine, addressed.agent);
+    return lifecycle.wake(ROOT, fromUser('message', addressed.text, attachments));
+  }
+  if (!isActive(agentOf(state, ROOT).status)) lifecycle.reopen(ROOT);
+  const task = fromUser('task', addressed.text, attachments);
+  const child = spawn(engine, { parent: ROOT, definition: addressed.agent, budget: 0, counted: false, task });
+  sendNotice(engine, ROOT, `The user gave ${addressed.agent.name} (${child}) this task: ${addressed.text}`);
+}
+
+function recast(engine: Engine, definition: AgentDefinition): void {
+  const { state, host, ledger } = engine;
+  const root = agentOf(state, ROOT);
+  if (root.definition === definition.name) return;
+  if (root.status === 'working') throw new Refusal(`${root.name} is working. Wait for it or stop it, then switch.`);
+  const profile = engine.profiles.for(definition, { isRoot: true, hasBudget: root.budget > 0 });
+  const { model, note } = host.models.resolve(definition.model, state.summary.model, state.summary.model);
+  ledger.emit({ type: 'agent.recast', agent: ROOT, profile: profile.id, name: definition.name, model });
+  ledger.emit({ type: 'agent.note', agent: ROOT, text: `${definition.name} has taken over. ${note ?? ''}`.trim() });
+}
+
+function addBudget(engine: Engine, amount: number): void {
+  const root = agentOf(engine.state, ROOT);
+  if (!Number.isInteger(amount) || amount < 1) throw new Refusal('Give a whole number of agents, 1 or more.');
+  if (!canDelegate(engine, ROOT)) throw new Refusal(`${root.name} cannot delegate. Start a new run with a budget.`);
+  engine.ledger.emit({ type: 'budget.moved', to: ROOT, amount });
+  const text = `The user added ${amount} to your agent budget. You have ${root.budgetLeft} left.`;
+  engine.lifecycle.post(ROOT, fromSwarm(text, isActive(root.status)));
+}
