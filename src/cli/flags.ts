@@ -1,0 +1,70 @@
+import { parseArgs } from 'node:util';
+import { z } from 'zod';
+import { messageOf, Refusal } from '../protocol/errors';
+import { MODES } from '../protocol/rules';
+
+export const USAGE = `Usage:
+  swarm run "TASK" [flags]       start a run in this folder
+  swarm resume [RUN] [flags]     go on with an interrupted or paused run
+  swarm runs [--json]            list this folder's runs
+  swarm undo AGENT [--run RUN]   take back the edits of an agent and its team
+  swarm redo AGENT [--run RUN]   put them back
+
+Flags:
+  --agent NAME            the root agent, in place of the coordinator
+  --budget N              how many agents the run may create
+  --model PROVIDER/NAME   custom/NAME with --base-url is any Chat Completions server
+  --base-url URL
+  --mode ask|edits|auto   what needs no approval
+  --trust                 accept what this folder's own files allow or start
+  --concurrency N         the most requests in flight
+  --max-cost USD          pause at this cost; 0 for no cap
+  --max-tokens N          pause at this many tokens; 0 for no cap
+  --json                  print events, one a line, in place of the answer`;
+
+const amount = z.string().trim().min(1).transform(Number);
+const Flags = z.object({
+  agent: z.string().optional(),
+  budget: amount.pipe(z.int().nonnegative()).optional(),
+  model: z.string().optional(),
+  'base-url': z.url({ protocol: /^https?$/ }).optional(),
+  mode: z.enum(MODES).optional(),
+  concurrency: amount.pipe(z.int().positive()).optional(),
+  'max-cost': amount.pipe(z.number().nonnegative()).optional(),
+  'max-tokens': amount.pipe(z.int().nonnegative()).optional(),
+  run: z.string().optional(),
+  trust: z.boolean().optional(),
+  json: z.boolean().optional(),
+  'dry-run': z.boolean().optional(),
+  help: z.boolean().optional(),
+});
+export type Flags = z.infer<typeof Flags>;
+
+export interface CommandLine {
+  command: string | undefined;
+  operands: string[];
+  flags: Flags;
+}
+
+export function parseCommandLine(args: string[]): CommandLine {
+  const { values, positionals } = split(args);
+  const { data: flags, error } = Flags.safeParse(values);
+  if (!flags) throw new Refusal(error.issues.map((issue) => `--${issue.path.join()}: ${issue.message}`).join('\n'));
+  const [command, ...operands] = positionals;
+  return { command, operands, flags };
+}
+
+function split(args: string[]) {
+  const options = Object.entries(Flags.shape).map(
+    ([name, schema]) => [name, { type: schema.unwrap() instanceof z.ZodBoolean ? 'boolean' : 'string' }] as const,
+  );
+  try {
+    return parseArgs({
+      args,
+      allowPositionals: true,
+      options: { ...Object.fromEntries(options), help: { type: 'boolean', short: 'h' } },
+    });
+  } catch (error) {
+    throw new Refusal(`${messageOf(error)}\nSee swarm --help.`);
+  }
+}

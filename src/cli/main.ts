@@ -1,0 +1,33 @@
+#!/usr/bin/env node
+import { messageOf, Refusal } from '../protocol/errors';
+import { EXIT } from './exit';
+import { parseCommandLine, USAGE, type CommandLine } from './flags';
+import { printRuns, undoAgent } from './history';
+import { complain } from './output';
+import { resumeRun, startRun } from './run';
+
+async function dispatch(line: CommandLine): Promise<number> {
+  switch (line.flags.help ? 'help' : line.command) {
+    case 'run':
+      return startRun(line);
+    case 'resume':
+      return resumeRun(line);
+    case 'runs':
+      return printRuns(line);
+    case 'undo':
+    case 'redo':
+      return undoAgent(line);
+    case 'help':
+      console.log(USAGE);
+      return EXIT.done;
+    default:
+      throw new Refusal(`${line.command ? `There is no command ${line.command}.\n\n` : ''}${USAGE}`);
+  }
+}
+
+try {
+  process.exitCode = await dispatch(parseCommandLine(process.argv.slice(2)));
+} catch (error) {
+  complain(messageOf(error));
+  process.exitCode = error instanceof Refusal ? EXIT.usage : EXIT.failed;
+}

@@ -1,0 +1,87 @@
+import { createInterface } from 'node:readline/promises';
+import type { Run } from '../engine/run';
+import { messageOf } from '../protocol/errors';
+import { groupPrompts, type Answer, type Prompt } from '../protocol/prompts';
+import { formatRule } from '../protocol/rules';
+import { pathOf } from '../protocol/state';
+import { complain, printable } from './output';
+
+/** Puts a run's prompts to the person at the terminal, one card at a time. */
+export class TerminalPrompts {
+  private current?: { id: string; controller: AbortController };
+  /** Progress that would have run through a question. */
+  private held: string[] = [];
+
+  constructor(private readonly run: Run) {
+    run.subscribe((event) => {
+      if (event.type === 'prompt.closed' && event.prompt === this.current?.id) this.current.controller.abort();
+      if (event.type === 'prompt.opened') setImmediate(() => void this.askAll());
+    });
+    void this.askAll();
+  }
+
+  show(line: string): void {
+    if (this.current) this.held.push(line);
+    else complain(line);
+  }
+
+  private async askAll(): Promise<void> {
+    while (!this.current) {
+      const [card] = groupPrompts(this.run.state.prompts.values());
+      if (!card) return;
+      const controller = new AbortController();
+      this.current = { id: card[0].id, controller };
+      try {
+        const who = card.map((prompt) => pathOf(this.run.state, prompt.agent)).join(', ');
+        const answer = toAnswer(card[0], await askLine(describe(card[0], who), controller.signal));
+        await this.run.send({ type: 'answer', prompts: card.map((prompt) => prompt.id), answer });
+      } catch (error) {
+        if (!controller.signal.aborted) complain(messageOf(error));
+      }
+      this.current = undefined;
+      for (const line of this.held.splice(0)) complain(line);
+    }
+  }
+}
+
+/** One line from the terminal. Ctrl+C interrupts the program, as it does elsewhere, and Ctrl+D gives an empty line. */
+export async function askLine(question: string, signal?: AbortSignal): Promise<string> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  try {
+    const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
+    if (process.stdin.readableEnded) return '';
+    return (await Promise.race([terminal.question(printable(question), { signal }), closed])).trim();
+  } finally {
+    terminal.close();
+  }
+}
+
+function describe(prompt: Prompt, who: string): string {
+  if (prompt.kind === 'question') {
+    return [
+      `\n${who} asks: ${prompt.question}`,
+      ...prompt.options.map((option, index) => `  ${index + 1}. ${option}`),
+      '> ',
+    ].join('\n');
+  }
+  const choices = [
+    'y: allow once',
+    prompt.rules.length > 0 &&
+      `a, r, w: always for this agent, run or workspace, as ${prompt.rules.map(formatRule).join(' and ')}`,
+    prompt.offersAllEdits && 'e: all edits for this run',
+    'anything else: deny, with that as the reason',
+  ];
+  const lines = [`\n${who} wants to ${prompt.verb} ${prompt.target}`, prompt.diff, prompt.reason];
+  return [...lines, ...choices.map((choice) => choice && `  ${choice}`), '> '].filter(Boolean).join('\n');
+}
+
+function toAnswer(prompt: Prompt, typed: string): Answer {
+  if (prompt.kind === 'question')
+    return typed ? { kind: 'reply', text: prompt.options[Number(typed) - 1] ?? typed } : { kind: 'deny' };
+  const key = typed.toLowerCase();
+  if (key === 'y' || key === 'yes') return { kind: 'once' };
+  if (key === 'e' && prompt.offersAllEdits) return { kind: 'allEdits' };
+  const scope = (['agent', 'run', 'workspace'] as const).find((name) => name[0] === key);
+  if (scope && prompt.rules.length > 0) return { kind: 'always', scope };
+  return { kind: 'deny', reason: /^(?:no?)?$/.test(key) ? undefined : typed };
+}

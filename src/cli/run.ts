@@ -1,0 +1,86 @@
+import type { Host } from '../engine/host';
+import type { NewRun } from '../engine/new-run';
+import { openRun, type PastRun } from '../engine/open-run';
+import type { Run } from '../engine/run';
+import { Refusal } from '../protocol/errors';
+import type { RunEvent, StreamEvent } from '../protocol/events';
+import { agentOf, isActive, ROOT } from '../protocol/state';
+import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
+import { EXIT } from './exit';
+import type { CommandLine, Flags } from './flags';
+import { terminalHost } from './host';
+import { interruption } from './interruption';
+import { complain, print } from './output';
+import { progressLine } from './progress';
+import { askLine, TerminalPrompts } from './prompts';
+
+export async function startRun({ operands, flags }: CommandLine): Promise<number> {
+  if (operands.length === 0) throw new Refusal('Give a task: swarm run "TASK".');
+  return drive(terminalHost(flags), { task: operands.join(' '), agent: flags.agent }, flags);
+}
+
+export async function resumeRun({ operands, flags }: CommandLine): Promise<number> {
+  return drive(terminalHost(flags), { resume: operands[0] ?? flags.run }, flags);
+}
+
+async function drive(host: Host, request: NewRun | PastRun, flags: Flags): Promise<number> {
+  const interrupted = interruption();
+  const early: (RunEvent | StreamEvent)[] = [];
+  let show = (event: RunEvent | StreamEvent): void => void early.push(event);
+  const run = await openRun(host, request, (event) => show(event));
+  try {
+    const prompts = host.attended ? new TerminalPrompts(run) : undefined;
+    show = (event) => {
+      if (flags.json)
+        return void (event.type !== 'text.streamed' && process.stdout.write(`${JSON.stringify(event)}\n`));
+      const line = progressLine(event, run.state);
+      if (line) void (prompts ? prompts.show(line) : complain(line));
+    };
+    early.forEach(show);
+    if ('resume' in request) await goOn(run, flags);
+    do {
+      if ((await Promise.race([run.settled(), interrupted])) === 'interrupted') {
+        complain(`Interrupted. Go on with: swarm resume ${run.id}`);
+        return EXIT.interrupted;
+      }
+    } while (host.attended && (await Promise.race([offerToContinue(run), interrupted])) === true);
+    return report(run, flags);
+  } finally {
+    await run.close();
+  }
+}
+
+async function goOn(run: Run, flags: Flags): Promise<void> {
+  const { caps } = run.state.summary;
+  const raised = { cost: flags['max-cost'] ?? caps.cost, tokens: flags['max-tokens'] ?? caps.tokens };
+  await run.send({ type: 'configure', mode: flags.mode, caps: raised });
+  const more = (flags.budget ?? 0) - agentOf(run.state, ROOT).budget;
+  if (more > 0) await run.send({ type: 'addBudget', amount: more });
+  await run.send({ type: 'continue' });
+}
+
+async function offerToContinue(run: Run): Promise<boolean> {
+  const { pause, caps } = run.state.summary;
+  if (pause?.cause !== 'cap' || !/^y/i.test(await askLine(`${pause.message} Double it? [y/N] `))) return false;
+  await run.send({ type: 'configure', caps: { cost: caps.cost * 2, tokens: caps.tokens * 2 } });
+  await run.send({ type: 'continue' });
+  return true;
+}
+
+function report(run: Run, flags: Flags): number {
+  const { status, spent, budget, subtreeUsage } = agentOf(run.state, ROOT);
+  const { pause } = run.state.summary;
+  if (isActive(status)) {
+    const raise = pause?.cause === 'cap' ? ' with a higher --max-cost or --max-tokens' : '';
+    complain(`${pause?.message}\nGo on with: swarm resume ${run.id}${raise}`);
+  } else if (!flags.json) {
+    const log = run.logs.of(ROOT);
+    const answer =
+      log.findLast((entry) => entry.kind === 'end')?.text ?? log.findLast((entry) => entry.kind === 'text')?.text;
+    (status === 'done' || status === 'limit' ? print : complain)(answer ?? '');
+  }
+  complain(
+    `${spent}/${budget} agents · ${formatTokens(totalTokens(subtreeUsage))} tokens · ${formatCost(subtreeUsage)}`,
+  );
+  return status === 'done' ? EXIT.done : EXIT.failed;
+}
