@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 
-/** Tests run the built command line, and the shell parser loads its grammar from dist/. */
+/** Tests run the built command. `SWARM_SKIP_BUILD=1` reuses the last build. */
 export default function build() {
-  execFileSync(process.execPath, ['scripts/build.js'], { stdio: 'inherit' });
+  if (!process.env.SWARM_SKIP_BUILD) execFileSync(process.execPath, ['scripts/build.js'], { stdio: 'inherit' });
 }
