@@ -68,6 +68,16 @@ function coordinate(turn: Turn, withSlowAgent: boolean) {
   return hasEnded(turn, 'Frontend') < 2 ? 'Waiting for the fix.' : 'Fixed: the page now has its heading.';
 }
 
+function leadBackend(turn: Turn) {
+  const tester = { name: 'api-tester', description: 'Tests an API.', prompt: 'You test.', tools: ['Write', 'Bash'] };
+  if (turn.step === 0) return delegate('handlers', 'Write api/rooms.mjs.');
+  if (!hasEnded(turn, 'handlers')) return 'Waiting for the handlers.';
+  if (!hasCalled(turn, 'api-tester')) {
+    return [call('DefineSubagent', tester), delegate('api-tests', 'Test api/rooms.mjs.', { agent: 'api-tester' })];
+  }
+  return hasEnded(turn, 'api-tests') ? 'The API is built, and its test passes.' : 'Waiting for the tests.';
+}
+
 function leadFrontend(turn: Turn) {
   if (turn.step === 0) return delegate('page', 'Write web/index.html.');
   if (turn.news.includes('The page is blank.')) return call('SendMessage', { to: 'page', message: 'Add the heading.' });
@@ -87,15 +97,7 @@ export const HOTEL_TASK = 'agent budget 10. Build a hotel booking app with an AP
  * made by DefineSubagent, and `wiring` run commands. With `withSlowAgent`, `research` never ends until it is stopped.
  */
 export function hotelStory({ withSlowAgent = false } = {}): Script {
-  const tester = { name: 'api-tester', description: 'Tests an API.', prompt: 'You test.', tools: ['Write', 'Bash'] };
   const others = byAgent({
-    Backend: [
-      delegate('handlers', 'Write api/rooms.mjs.'),
-      'Waiting for the handlers.',
-      [call('DefineSubagent', tester), delegate('api-tests', 'Test api/rooms.mjs.', { agent: 'api-tester' })],
-      'Waiting for the tests.',
-      'The API is built, and its test passes.',
-    ],
     handlers: [{ text: 'Adding the availability check.', calls: [write('api/rooms.mjs', ROOMS)] }, 'Wrote the rooms.'],
     'api-tests': [
       write('api/rooms.test.mjs', ROOMS_TEST),
@@ -111,6 +113,7 @@ export function hotelStory({ withSlowAgent = false } = {}): Script {
   };
   const roles: Record<string, Script> = {
     root: (turn) => coordinate(turn, withSlowAgent),
+    Backend: leadBackend,
     Frontend: leadFrontend,
     page: writePage,
     wiring: wire,
