@@ -53,7 +53,7 @@ async function drive(host: Host, request: NewRun | PastRun, flags: Flags): Promi
 async function goOn(run: Run, flags: Flags): Promise<void> {
   const { caps } = run.state.summary;
   const raised = { cost: flags['max-cost'] ?? caps.cost, tokens: flags['max-tokens'] ?? caps.tokens };
-  await run.send({ type: 'configure', mode: flags.mode, caps: raised });
+  await run.send({ type: 'configure', mode: flags.mode, caps: raised, model: flags.model });
   const more = (flags.budget ?? 0) - agentOf(run.state, ROOT).budget;
   if (more > 0) await run.send({ type: 'addBudget', amount: more });
   await run.send({ type: 'continue' });

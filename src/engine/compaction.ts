@@ -64,12 +64,7 @@ function cutPoint(history: readonly Message[], allowance: number): number {
 async function summarise(actor: Actor, transcript: string, longest: number): Promise<string> {
   const { engine, id } = actor;
   const text = clip(transcript, longest);
-  const request = {
-    model: agentOf(engine.state, id).model,
-    system: SUMMARISER,
-    tools: [],
-    messages: [{ role: 'user', text } as const],
-  };
+  const request = { system: SUMMARISER, tools: [], messages: [{ role: 'user', text } as const] };
   try {
     const { message, usage } = await callModel(actor, request, { inputTokens: textTokens(text), streams: false });
     engine.ledger.emit({ type: 'agent.spent', agent: id, usage });

@@ -12,18 +12,28 @@ const NEWLINE = 10;
 export function readJournal(file: string): { events: RunEvent[]; length: number } {
   const bytes = readFileSync(file);
   const length = bytes.lastIndexOf(NEWLINE) + 1;
-  const [first = '', ...lines] = new TextDecoder().decode(bytes.subarray(0, length)).split('\n');
-  if (length === 0) return { events: [], length };
-  const format = Header.safeParse(parseLine(first)).data?.format;
-  if (format === undefined) throw damaged(file, 1);
-  if (format > FORMAT) throw new Refusal(`${file} has format ${format}, from a newer Swarm. Update Swarm to open it.`);
-  const events = lines.flatMap((line, index) => {
-    if (line.trim() === '') return [];
+  return {
+    events: length === 0 ? [] : parseJournal(file, new TextDecoder().decode(bytes.subarray(0, length)), 1),
+    length,
+  };
+}
+
+/** The events in some whole lines of a journal. `firstLine` counts from 1, which is the header. */
+export function parseJournal(file: string, text: string, firstLine: number): RunEvent[] {
+  return text.split('\n').flatMap((line, index) => {
+    const number = firstLine + index;
+    if (number === 1) checkHeader(file, line);
+    if (number === 1 || line.trim() === '') return [];
     const event = parseLine(line);
-    if (!isEvent(event)) throw damaged(file, index + 2);
+    if (!isEvent(event)) throw damaged(file, number);
     return [event];
   });
-  return { events, length };
+}
+
+function checkHeader(file: string, line: string): void {
+  const format = Header.safeParse(parseLine(line)).data?.format;
+  if (format === undefined) throw damaged(file, 1);
+  if (format > FORMAT) throw new Refusal(`${file} has format ${format}, from a newer Swarm. Update Swarm to open it.`);
 }
 
 function damaged(file: string, line: number): Refusal {

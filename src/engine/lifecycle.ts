@@ -126,11 +126,18 @@ export class Lifecycle {
     if (this.pendingStop(id)) return;
     const { parent } = agentOf(state, id);
     const unread = memory.of(id).inbox.some((mail) => mail.from === 'user' || mail.from === parent);
-    if (unread && status !== 'stopped') {
-      this.reopen(id);
-      this.stir(id);
-    }
+    if (unread && status !== 'stopped') this.reopenForMail(id);
     for (const ancestor of ancestorsOf(state, id)) this.stir(ancestor.id);
+  }
+
+  private reopenForMail(id: string): void {
+    try {
+      this.reopen(id);
+    } catch (error) {
+      const text = `A message to it is still unread. ${messageOf(error)}`;
+      return this.engine.ledger.emit({ type: 'agent.note', agent: id, text });
+    }
+    this.stir(id);
   }
 
   private async abort(ids: string[]): Promise<void> {

@@ -2,46 +2,54 @@ import { ModelError } from '../models/errors';
 import type { ModelReply } from '../models/models';
 import type { ModelRequest } from '../models/provider';
 import type { Activity } from '../protocol/events';
-import { ROOT } from '../protocol/state';
+import { agentOf, ROOT } from '../protocol/state';
 import type { Actor } from './engine';
 
 /** One request, held while the run is paused or at its cap. A failure that every agent would meet pauses the run. */
 export async function callModel(
   { engine, id, signal }: Actor,
-  request: ModelRequest,
+  request: Omit<ModelRequest, 'model'>,
   { inputTokens, streams }: { inputTokens: number; streams: boolean },
 ): Promise<ModelReply> {
   const { ledger, host, spending } = engine;
   const show = (activity: Activity) => ledger.emit({ type: 'agent.activity', agent: id, activity });
-  const most = host.models.price(request.model, inputTokens, host.models.facts(request.model).maxOutputTokens);
+  const agent = agentOf(engine.state, id);
 
   for (;;) {
+    // Read after a pause, in which the user may have chosen another.
+    if (engine.state.summary.pause) show({ kind: 'delayed', reason: 'paused' });
+    await ledger.unpaused(signal);
+    const { model } = agent;
+    const most = host.models.price(model, inputTokens, host.models.facts(model).maxOutputTokens);
     try {
-      return await host.models.call(request, {
-        signal,
-        urgent: id === ROOT,
-        onText: (text) => streams && ledger.stream({ type: 'text.streamed', agent: id, text }),
-        onRestart: () => ledger.stream({ type: 'text.streamed', agent: id, text: '', restart: true }),
-        onDelay: (reason, until) => show({ kind: 'delayed', reason, until }),
-        admit() {
-          const wait = ledger.hold(signal) ?? spending.reserve(id, most, signal);
-          show(
-            wait
-              ? { kind: 'delayed', reason: engine.state.summary.pause ? 'paused' : 'near the cap' }
-              : { kind: 'model' },
-          );
-          return wait;
+      return await host.models.call(
+        { ...request, model },
+        {
+          signal,
+          urgent: id === ROOT,
+          onText: (text) => streams && ledger.stream({ type: 'text.streamed', agent: id, text }),
+          onRestart: () => ledger.stream({ type: 'text.streamed', agent: id, text: '', restart: true }),
+          onDelay: (reason, until) => show({ kind: 'delayed', reason, until }),
+          admit() {
+            const wait = ledger.hold(signal) ?? spending.reserve(id, most, signal);
+            show(
+              wait
+                ? { kind: 'delayed', reason: engine.state.summary.pause ? 'paused' : 'near the cap' }
+                : { kind: 'model' },
+            );
+            return wait;
+          },
+          onAttemptEnd(wasted) {
+            if (wasted) ledger.emit({ type: 'agent.spent', agent: id, usage: wasted });
+            spending.releaseSoon(id);
+          },
         },
-        onAttemptEnd(wasted) {
-          if (wasted) ledger.emit({ type: 'agent.spent', agent: id, usage: wasted });
-          spending.releaseSoon(id);
-        },
-      });
+      );
     } catch (error) {
       signal.throwIfAborted();
       if (!(error instanceof ModelError && error.pausesRun)) throw error;
       ledger.stream({ type: 'text.streamed', agent: id, text: '', restart: true });
-      ledger.pause({ cause: 'provider', message: error.message });
+      if (agent.model === model) ledger.pause({ cause: 'provider', message: error.message });
     }
   }
 }

@@ -65,6 +65,7 @@ function assemble(host: Host, paths: RunPaths, folded: Folded, length: number): 
 
 /** The loops start at once, and so ask their open questions again, but the pause keeps them from doing anything. */
 function recover({ state, ledger, lifecycle }: Engine): void {
+  if (isActive(agentOf(state, ROOT).status)) ledger.emit({ type: 'run.reopened' });
   for (const prompt of [...state.prompts.keys()]) ledger.emit({ type: 'prompt.closed', prompt });
   for (const { id, running } of [...state.processes.values()]) {
     if (running) ledger.emit({ type: 'process.ended', process: id, exitCode: null });

@@ -10,8 +10,8 @@ import type { Engine } from './engine';
 export class Spending {
   private readonly reserved = new Map<string, Usage>();
   private readonly inFlight = { cost: 0, tokens: 0 };
-  private released?: Promise<void>;
-  private announce?: () => void;
+  /** Requests that wait for room under the cap, in the order in which they may ask again. */
+  private readonly held: (() => void)[] = [];
 
   constructor(private readonly engine: Engine) {}
 
@@ -29,11 +29,12 @@ export class Spending {
       this.reserved.size > 0 &&
       this.reachedCap(used.cost + this.inFlight.cost, totalTokens(used) + this.inFlight.tokens)
     ) {
-      this.released ??= new Promise((resolve) => (this.announce = resolve));
-      return untilAborted(this.released, signal);
+      const turn = new Promise<void>((resolve) => this.held[agent === ROOT ? 'unshift' : 'push'](resolve));
+      return untilAborted(turn, signal);
     }
     this.reserved.set(agent, { ...most });
     this.count(most, 1);
+    this.held.shift()?.();
     return undefined;
   }
 
@@ -45,8 +46,7 @@ export class Spending {
 
   /** Lets held requests ask again, as when a cap has been raised. */
   reconsider(): void {
-    this.announce?.();
-    this.released = this.announce = undefined;
+    for (const resolve of this.held.splice(0)) resolve();
   }
 
   private release(agent: string): void {
@@ -54,7 +54,9 @@ export class Spending {
     if (!reservation) return;
     this.reserved.delete(agent);
     this.count(reservation, -1);
-    this.reconsider();
+    // One at a time, or a thousand held requests would all ask again after every reply.
+    if (this.reserved.size > 0) this.held.shift()?.();
+    else this.reconsider();
   }
 
   private count(usage: Usage, sign: 1 | -1): void {

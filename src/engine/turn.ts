@@ -1,7 +1,6 @@
 import { ModelError } from '../models/errors';
 import type { ModelReply } from '../models/models';
 import type { ToolSpec } from '../protocol/conversation';
-import { agentOf } from '../protocol/state';
 import { compact, isNearWindow } from './compaction';
 import type { Actor } from './engine';
 import { callModel } from './model-call';
@@ -16,12 +15,7 @@ export async function takeTurn(actor: Actor, tools: readonly ToolSpec[]): Promis
   if (isNearWindow(actor)) await compact(actor);
 
   for (let compactions = 0; ; compactions++) {
-    const request = {
-      model: agentOf(engine.state, id).model,
-      system: memory.profile.system,
-      tools,
-      messages: memory.history,
-    };
+    const request = { system: memory.profile.system, tools, messages: memory.history };
     try {
       const reply = await callModel(actor, request, { inputTokens: contextTokens(memory), streams: true });
       const message = tools.length > 0 ? reply.message : { ...reply.message, calls: [] };

@@ -33,7 +33,8 @@ export async function obey(engine: Engine, command: Command): Promise<void> {
     case 'addBudget':
       return addBudget(engine, command.amount);
     case 'configure':
-      ledger.emit({ type: 'run.configured', mode: command.mode, caps: command.caps });
+      if (command.model) engine.host.models.check(command.model);
+      ledger.emit({ ...command, type: 'run.configured' });
       engine.spending.reconsider();
       return prompts.reconsider();
     case 'undo':

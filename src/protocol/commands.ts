@@ -11,7 +11,8 @@ export type Command =
   | { type: 'stop'; agent?: string }
   | { type: 'stopProcess'; process: string }
   | { type: 'addBudget'; amount: number }
-  | { type: 'configure'; mode?: Mode; caps?: Caps }
+  /** A new `model` goes to every agent that is on the run's, from its next request. */
+  | { type: 'configure'; mode?: Mode; caps?: Caps; model?: string }
   /** Takes back what the file tools of an agent and its subtree wrote, or puts it back. */
   | { type: 'undo' | 'redo'; agent: string }
   | { type: 'pause' }

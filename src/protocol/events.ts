@@ -107,9 +107,12 @@ export interface AgentCreated {
 /** One line of the journal. Each leaves the run in a state that makes sense, so a journal may end anywhere. */
 export type EventBody =
   | { type: 'run.started'; run: string; goal: string; folder: string; model: string; mode: Mode; caps: Caps }
-  | { type: 'run.configured'; mode?: Mode; caps?: Caps }
+  /** A new `model` goes to every agent that was on the run's. */
+  | { type: 'run.configured'; mode?: Mode; caps?: Caps; model?: string }
   | { type: 'run.paused'; pause: Pause }
   | { type: 'run.continued' }
+  /** No process drove the run between the event before and this one. */
+  | { type: 'run.reopened' }
   | { type: 'definition.created'; agent: string; definition: AgentDefinition }
   | { type: 'profile.created'; profile: Profile }
   | AgentCreated

@@ -23,9 +23,14 @@ export function reduce(state: RunState, event: RunEvent): AgentState[] {
       state.summary = { id, goal, folder, model, mode, caps, startedAt };
       return [];
     }
-    case 'run.configured':
-      state.summary = { ...summary, mode: event.mode ?? summary.mode, caps: event.caps ?? summary.caps };
-      return [];
+    case 'run.configured': {
+      const { mode = summary.mode, caps = summary.caps, model = summary.model } = event;
+      state.summary = { ...summary, mode, caps, model };
+      const moved = [...state.agents.values()].filter(
+        (agent) => agent.model === summary.model && agent.model !== model,
+      );
+      return moved.map((agent) => Object.assign(agent, { model }));
+    }
     case 'run.paused':
       state.summary = { ...summary, pause: event.pause };
       return [];
