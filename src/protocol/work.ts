@@ -1,0 +1,48 @@
+/** What is at a path. Git tells no more apart. */
+export type FileKind = 'file' | 'executable' | 'link';
+
+/** One change to one file. Contents are named by their SHA-256 in the run's store; none means no file. */
+export interface RecordedChange {
+  agent: string;
+  path: string;
+  before?: string;
+  after?: string;
+  /** Before and after. A file tool gives none, as it keeps whatever mode it finds. */
+  kinds?: [FileKind | null, FileKind | null];
+  added: number;
+  removed: number;
+  undone?: boolean;
+}
+
+/** Snapshots are named by their git tree in the folder's snapshot store. */
+export interface WorktreeState {
+  /** The parent's checkout, as the worktree last took it over. */
+  base: string;
+  /** The worktree before and after its set-up, whose products are not merged. */
+  setUp?: [string, string];
+  /** Its work is in the parent's checkout, and nobody has worked in it since. */
+  merged?: boolean;
+}
+
+/** The journal's events about writes, worktrees and the checkpoint. */
+export type WorkEvent =
+  /** On disk before the file is touched. `file.changed` or `file.unchanged` follows, if need be after a crash. */
+  | {
+      type: 'file.changing';
+      agent: string;
+      path: string;
+      before?: string;
+      after: string;
+      added: number;
+      removed: number;
+    }
+  | { type: 'file.unchanged'; agent: string; path: string }
+  | ({ type: 'worktree.based'; agent: string } & WorktreeState)
+  /** `changes` are in the parent's checkout. They replace those recorded under `root`, the worktree. */
+  | { type: 'worktree.merged'; agent: string; root: string; tree: string; changes: RecordedChange[] }
+  | { type: 'worktree.removed'; agent: string }
+  | { type: 'checkpoint.taken'; tree: string }
+  | { type: 'checkpoint.failed'; problem: string }
+  /** `replaced` is the folder as it was just before. `changes` are the recorded ones that this took back. */
+  | { type: 'checkpoint.restored'; replaced: string; changes: number[] }
+  | { type: 'checkpoint.unrestored' };

@@ -1,0 +1,65 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { buffer, text } from 'node:stream/consumers';
+import { codeOf, Refusal } from '../protocol/errors';
+import type { Environment } from './storage';
+
+export interface GitOptions {
+  cwd: string;
+  env: Environment;
+  /** Standard input. */
+  input?: string | Buffer;
+  signal?: AbortSignal;
+  /** An index file to use in place of the repository's own. */
+  index?: string;
+}
+
+/** Git ran and failed. The message holds what it said. */
+export class GitError extends Refusal {}
+
+/** Set when Swarm is started from a git hook or alias. They would point every command at that one checkout. */
+const INHERITED = /^GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|\w+_PATHSPECS)$/;
+
+/** Runs git, without a shell or a terminal, and returns its output less the last line break. */
+export async function git(args: string[], options: GitOptions): Promise<string> {
+  return (await gitBytes(args, options)).toString().replace(/\n$/, '');
+}
+
+/** For a question to which failure is an answer, such as whether a branch exists. */
+export function tryGit(args: string[], options: GitOptions): Promise<string | undefined> {
+  return git(args, options).catch((error: unknown) => {
+    if (error instanceof GitError) return undefined;
+    throw error;
+  });
+}
+
+/** `tryGit` for a quick question that cannot wait. Also undefined where there is no git. */
+export function tryGitSync(args: string[], options: GitOptions): string | undefined {
+  const { status, stdout } = spawnSync('git', args, { ...spawnOptions(options), encoding: 'utf8' });
+  return status === 0 ? stdout.replace(/\n$/, '') : undefined;
+}
+
+export async function gitBytes(args: string[], options: GitOptions): Promise<Buffer> {
+  const child = spawn('git', args, spawnOptions(options));
+  // Git may exit without reading its input, and its exit code then says why.
+  child.stdin.on('error', () => undefined).end(options.input);
+  try {
+    const [output, complaint] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, 'close')]);
+    if (child.exitCode === 0) return output;
+    const command = args.find((arg, index) => !arg.startsWith('-') && args[index - 1] !== '-c');
+    throw new GitError(`git ${command} failed: ${complaint.trim() || output.toString().trim()}`);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+    throw new Refusal(
+      existsSync(options.cwd) ? 'Git is not installed, or not on the PATH.' : `${options.cwd} is gone.`,
+    );
+  }
+}
+
+function spawnOptions({ cwd, env, signal, index }: GitOptions) {
+  const own = Object.fromEntries(Object.entries(env).filter(([name]) => !INHERITED.test(name)));
+  // Without optional locks, a command that only looks never rewrites the user's index.
+  const fixed = { GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', GIT_INDEX_FILE: index };
+  return { cwd, env: { ...own, ...fixed }, signal, windowsHide: true };
+}
