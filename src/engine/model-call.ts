@@ -20,7 +20,6 @@ export async function callModel(
     if (engine.state.summary.pause) show({ kind: 'delayed', reason: 'paused' });
     await ledger.unpaused(signal);
     const { model } = agent;
-    const most = host.models.price(model, inputTokens, host.models.facts(model).maxOutputTokens);
     try {
       return await host.models.call(
         { ...request, model },
@@ -31,6 +30,8 @@ export async function callModel(
           onRestart: () => ledger.stream({ type: 'text.streamed', agent: id, text: '', restart: true }),
           onDelay: (reason, until) => show({ kind: 'delayed', reason, until }),
           admit() {
+            // Prices load on first use, and are ready only by now.
+            const most = host.models.price(model, inputTokens, host.models.facts(model).maxOutputTokens);
             const wait = ledger.hold(signal) ?? spending.reserve(id, most, signal);
             show(
               wait
