@@ -53,6 +53,11 @@ export interface RunOverview {
   models: { model: string; usage: Usage }[];
 }
 
+export interface DashboardSource {
+  folder: string;
+  run: string;
+}
+
 export interface DocumentEntry {
   /** Relative to `.swarm/artifacts`, with forward slashes. */
   name: string;
@@ -63,6 +68,8 @@ export interface DocumentEntry {
 export type DocumentContent = { name: string } & ({ text: string } | { problem: string });
 
 export type ToDashboard =
+  /** For the page to save, so that its tab comes back after a reload. */
+  | { type: 'remember'; source: DashboardSource }
   /** With `fresh`, these are all the lanes, and the page drops those that it has. */
   | { type: 'run'; run: RunOverview; lanes: LaneUpdate[]; fresh: boolean }
   | { type: 'documents'; documents: DocumentEntry[] }
@@ -73,7 +80,9 @@ export type FromDashboard =
   /** The page has loaded, and knows nothing. */
   | { type: 'ready' }
   | { type: 'readDocument' | 'editDocument'; name: string }
-  | { type: 'openLink'; href: string }
+  | { type: 'openUrl'; url: string }
+  /** `path` is as the document `from` wrote it. */
+  | { type: 'openFile'; from: string; path: string; line?: number }
   | { type: 'showAgent'; agent: string };
 
 /** Lanes in order of creation, so parents come before their children. Those that did not change stay the same objects. */
