@@ -4,10 +4,25 @@
  */
 export type FailureKind = 'rate' | 'transient' | 'auth' | 'credit' | 'outage' | 'overflow' | 'request';
 
+export interface FailureDetails {
+  /** How long the provider asks everyone to wait. */
+  retryAfterMs?: number;
+  status?: number;
+  /** The provider's own names for the failure, such as `invalid_request_error model_not_found`. */
+  code?: string;
+  /** No connection could be made. */
+  unreachable?: boolean;
+  /** The window, when the provider's complaint states it. */
+  contextWindow?: number;
+  /** What the model wrote, when the provider could not read it as a tool call. */
+  failedCall?: string;
+}
+
 export class ModelError extends Error {
   constructor(
     readonly kind: FailureKind,
     message: string,
+    readonly details: FailureDetails = {},
   ) {
     super(message);
   }
@@ -15,11 +30,4 @@ export class ModelError extends Error {
   get pausesRun(): boolean {
     return this.kind === 'auth' || this.kind === 'credit' || this.kind === 'outage';
   }
-}
-
-export function kindOfStatus(status: number | undefined): FailureKind {
-  if (status === 401 || status === 403) return 'auth';
-  if (status === 402) return 'credit';
-  if (status === 429) return 'rate';
-  return status === undefined || status === 408 || status >= 500 ? 'transient' : 'request';
 }

@@ -1,13 +1,31 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Refusal } from '../protocol/errors';
-import { noUsage, type Usage } from '../protocol/usage';
+import type { Usage } from '../protocol/usage';
 import type { Environment } from '../workspace/storage';
+import { Call, type Route } from './call';
+import { endpointOf, loadAdapter, splitModel, whatIsMissing, type Endpoint } from './endpoint';
 import { ModelError } from './errors';
+import { Model } from './model';
 import type { CallOptions, ModelFacts, ModelReply, Models } from './models';
-import type { ModelRequest, Provider } from './provider';
-import type { ModelSettings } from './settings';
+import { isPresetId, PRESETS } from './presets';
+import { loadPrices } from './prices';
+import type { Adapter, ModelRequest, Provider } from './provider';
+import { Scheduler } from './scheduler';
+import type { ModelSettings, ProviderSettings } from './settings';
 
-const MOST_ATTEMPTS = 5;
+const STALL_SECONDS = 120;
+/** The host's models deliver a call whole, however long it takes to write. */
+const HOST_STALL_SECONDS = 300;
+const OUTAGE_SECONDS = 60;
+
+/** Claude Code's agent files name tiers by Anthropic's model families. */
+const TIERS = new Map<string, 'fast_model' | 'strong_model' | undefined>([
+  ['fast', 'fast_model'],
+  ['haiku', 'fast_model'],
+  ['default', undefined],
+  ['sonnet', undefined],
+  ['strong', 'strong_model'],
+  ['opus', 'strong_model'],
+]);
 
 export interface GatewayOptions {
   /** Read at each use, so that a corrected address counts without a restart. */
@@ -20,69 +38,125 @@ export interface GatewayOptions {
 }
 
 export class Gateway implements Models {
-  private inFlight = 0;
-  private readonly queue: (() => void)[] = [];
+  private readonly models = new Map<string, Model>();
+  private readonly schedulers = new Map<string, Scheduler>();
+  private readonly endpoints = new Map<string, { source: unknown[]; endpoint: Endpoint }>();
+  private readonly adapters = new Map<string, { endpoint: Endpoint; loaded: Promise<Adapter> }>();
 
   constructor(private readonly options: GatewayOptions) {}
 
   check(model: string): void {
-    if (!this.isAvailable(model)) throw new Refusal(`${model} has no provider. Give one with --base-url.`);
+    const problem = this.problemWith(model);
+    if (problem) throw new Refusal(problem);
   }
 
   resolve(wanted: string | undefined, inherited: string, runModel: string): { model: string; note?: string } {
-    if (wanted === undefined) return { model: inherited };
-    return this.isAvailable(wanted) ? { model: wanted } : { model: runModel, note: `${wanted} is not available.` };
+    const name = wanted?.trim() ?? '';
+    const word = name.toLowerCase();
+    if (word === '' || word === 'inherit') return { model: inherited };
+    const settings = this.options.settings();
+    const chosen = [runModel, settings.model, settings.fast_model, settings.strong_model].filter(
+      (one) => one !== undefined,
+    );
+    const tier = TIERS.get(word);
+    const model = TIERS.has(word)
+      ? ((tier && settings[tier]) ?? runModel)
+      : (chosen.find((one) => one === name) ?? chosen.find((one) => splitModel(one)[1] === name) ?? name);
+    if (model === runModel || this.isUsable(model, chosen)) return { model };
+    return { model: runModel, note: `${model} is not available, so this agent uses ${runModel}.` };
   }
 
-  facts(): ModelFacts {
-    return { maxOutputTokens: 16_384 };
+  facts(model: string): ModelFacts {
+    return this.model(model).facts();
   }
 
-  price(_model: string, inputTokens: number, outputTokens: number): Usage {
-    return { ...noUsage(), inputTokens, outputTokens, unpricedTokens: inputTokens + outputTokens };
+  price(model: string, inputTokens: number, outputTokens: number): Usage {
+    return this.model(model).usage({ input: inputTokens, cached: 0, output: outputTokens });
   }
 
-  async call(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.attempt(request, options);
-      } catch (error) {
-        options.signal.throwIfAborted();
-        if (!(error instanceof ModelError) || (error.kind !== 'rate' && error.kind !== 'transient')) throw error;
-        if (attempt === MOST_ATTEMPTS) throw new ModelError('outage', error.message);
-        const delay = 250 * 2 ** attempt;
-        options.onRestart();
-        options.onDelay('no answer', Date.now() + delay);
-        await sleep(delay, undefined, { signal: options.signal });
-      }
+  call(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
+    const model = this.model(request.model);
+    return new Call(request, options, model, this.scheduler(model.provider)).run(() => this.route(model.provider));
+  }
+
+  private problemWith(model: string): string | undefined {
+    const [provider, name] = splitModel(model);
+    if (!provider || !name)
+      return `"${model}" is not a model. Write PROVIDER/NAME, such as anthropic/claude-sonnet-4-6.`;
+    const own = this.hostProvider(provider);
+    if (own) return own.has?.(name) === false ? `${model} is not available. Choose another model.` : undefined;
+    if (isPresetId(provider) || this.settingsOf(provider)) return whatIsMissing(this.endpoint(provider));
+    return `There is no provider "${provider}". Use one of ${Object.keys(PRESETS).join(', ')}, or give its address in providers.${provider}.base_url or --base-url.`;
+  }
+
+  /** An agent file may name a local server that its author ran. It counts only if this user has chosen that server too. */
+  private isUsable(model: string, chosen: string[]): boolean {
+    if (this.problemWith(model) || this.models.get(model)?.isUnknown) return false;
+    const [provider] = splitModel(model);
+    const isSetUp = this.hostProvider(provider) ?? this.settingsOf(provider) ?? this.endpoint(provider).key;
+    return Boolean(isSetUp) || chosen.some((one) => splitModel(one)[0] === provider);
+  }
+
+  private async route(name: string): Promise<Route> {
+    const { stall_seconds: stall, outage_seconds: outage = OUTAGE_SECONDS } = this.settingsOf(name) ?? {};
+    const outageMs = outage * 1000;
+    const own = this.hostProvider(name);
+    if (own) return { provider: own, stallMs: (stall ?? HOST_STALL_SECONDS) * 1000, outageMs };
+    const endpoint = this.endpoint(name);
+    let adapter = this.adapters.get(name);
+    if (adapter?.endpoint !== endpoint) {
+      const missing = whatIsMissing(endpoint);
+      if (missing) throw new ModelError('auth', missing);
+      const loaded = Promise.all([loadAdapter(endpoint), endpoint.preset.priceList && loadPrices()]).then(
+        ([made]) => made,
+      );
+      this.adapters.set(name, (adapter = { endpoint, loaded }));
     }
+    const stallMs = (stall ?? endpoint.preset.stallSeconds ?? STALL_SECONDS) * 1000;
+    return { provider: await adapter.loaded, endpoint, stallMs, outageMs };
   }
 
-  private async attempt(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
-    const [name = '', ...model] = request.model.split('/');
-    const { settings, env, storedKey, providers } = this.options;
-    const { chatCompletions } = await import('./chat-completions');
-    const address = settings().providers[name]?.base_url ?? '';
-    const provider = providers?.[name] ?? chatCompletions(address, storedKey?.(name) ?? env.SWARM_API_KEY);
-    while (this.inFlight >= settings().concurrency) await new Promise<void>((resolve) => this.queue.push(resolve));
-    const held = options.admit();
-    if (held) {
-      this.queue.shift()?.();
-      return held.then(() => this.attempt(request, options));
-    }
-    this.inFlight++;
-    try {
-      const { message, tokens, truncated } = await provider.complete({ ...request, model: model.join('/') }, options);
-      return { message, truncated, usage: this.price(request.model, tokens?.input ?? 0, tokens?.output ?? 0) };
-    } finally {
-      options.onAttemptEnd();
-      this.inFlight--;
-      this.queue.shift()?.();
-    }
+  /** The same object for as long as the settings and the stored key stay the same. */
+  private endpoint(name: string): Endpoint {
+    const [settings, stored] = [this.settingsOf(name), this.options.storedKey?.(name)];
+    const known = this.endpoints.get(name);
+    const source = [settings?.base_url, settings?.type, settings?.api_key_env, stored];
+    if (known?.source.every((value, index) => value === source[index])) return known.endpoint;
+    const endpoint = endpointOf(name, settings ?? {}, this.options.env, stored);
+    this.endpoints.set(name, { source, endpoint });
+    return endpoint;
   }
 
-  private isAvailable(model: string): boolean {
-    const [name = ''] = model.split('/');
-    return Boolean(this.options.providers?.[name] ?? this.options.settings().providers[name]?.base_url);
+  private model(id: string): Model {
+    let model = this.models.get(id);
+    if (model) return model;
+    const [provider, name] = splitModel(id);
+    model = new Model(provider, name, {
+      options: () => this.options.settings().models[id] ?? {},
+      endpoint: () => this.endpoint(provider),
+      hostProvider: this.hostProvider(provider),
+    });
+    this.models.set(id, model);
+    return model;
+  }
+
+  private scheduler(name: string): Scheduler {
+    let scheduler = this.schedulers.get(name);
+    if (scheduler) return scheduler;
+    scheduler = new Scheduler(() => {
+      const own = this.settingsOf(name)?.concurrency ?? this.endpoint(name).preset.concurrency;
+      return Math.min(this.options.settings().concurrency, own ?? Infinity);
+    });
+    this.schedulers.set(name, scheduler);
+    return scheduler;
+  }
+
+  private settingsOf(name: string): ProviderSettings | undefined {
+    return Object.entries(this.options.settings().providers).find(([key]) => key.toLowerCase() === name)?.[1];
+  }
+
+  private hostProvider(name: string): Provider | undefined {
+    const { providers = {} } = this.options;
+    return Object.hasOwn(providers, name) ? providers[name] : undefined;
   }
 }

@@ -1,8 +1,28 @@
 import type { Environment } from '../workspace/storage';
+import { isPresetId, PRESETS } from './presets';
+import type { ModelSettings } from './settings';
 
-const KEY_VARIABLES = ['SWARM_API_KEY', 'OPENAI_API_KEY', 'ANTHROPIC_API_KEY'];
+/** Hiding anything shorter would mangle messages, and it is a placeholder rather than a secret. */
+const SHORTEST_SECRET = 6;
+
+export function keyFromEnvironment(provider: string, env: Environment): string | undefined {
+  const variables = isPresetId(provider) ? PRESETS[provider].keyVariables : [];
+  return variables.map((name) => env[name]?.trim()).find(Boolean);
+}
 
 /** The environment for commands that agents run. */
-export function withoutProviderKeys(env: Environment): Environment {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name.toUpperCase())));
+export function withoutProviderKeys(env: Environment, settings?: Pick<ModelSettings, 'providers'>): Environment {
+  const hidden = new Set([
+    ...Object.values(PRESETS).flatMap((preset) => preset.keyVariables),
+    ...Object.values(settings?.providers ?? {}).map((provider) => provider.api_key_env?.toUpperCase()),
+    'ANTHROPIC_AUTH_TOKEN',
+    'OPENAI_ADMIN_KEY',
+  ]);
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !hidden.has(name.toUpperCase())));
+}
+
+/** Servers quote the key that they refuse, whole or with its middle starred out. */
+export function redact(text: string, key: string | undefined): string {
+  const withoutKey = key && key.length >= SHORTEST_SECRET ? text.replaceAll(key, '[key]') : text;
+  return withoutKey.replace(/\bsk-[\w*.-]{8,}/g, '[key]').replace(/(?<=:\/\/)[^\s/@]+@/g, '');
 }

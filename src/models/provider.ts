@@ -1,4 +1,5 @@
 import type { AssistantMessage, Message, ToolSpec } from '../protocol/conversation';
+import type { ModelOptions } from './settings';
 
 export interface ModelRequest {
   /** `provider/name` for the gateway; the bare name for a provider. */
@@ -9,11 +10,20 @@ export interface ModelRequest {
   messages: readonly Message[];
 }
 
+/** What a provider is handed: every call has a valid name and a JSON object, and all reasoning state is its own. */
+export interface ProviderRequest extends ModelRequest {
+  maxOutputTokens: number;
+  effort?: ModelOptions['reasoning_effort'];
+}
+
 export interface TokenCounts {
-  /** Includes the cached tokens. */
+  /** Includes the tokens read from the cache and written to it. */
   input: number;
   cached: number;
+  cacheWritten?: number;
   output: number;
+  /** Dollars, when the provider states what it charged. */
+  cost?: number;
 }
 
 export interface ProviderReply {
@@ -27,9 +37,19 @@ export interface ProviderReply {
 export interface StreamOptions {
   signal: AbortSignal;
   onText: (text: string) => void;
+  /** The stream is alive, and brought this many events: 0 for a keep-alive. */
+  onActivity?: (events: number) => void;
 }
 
 /** One attempt at one request. Failures are `ModelError`s; retrying is the gateway's job. */
 export interface Provider {
-  complete(request: ModelRequest, options: StreamOptions): Promise<ProviderReply>;
+  complete(request: ProviderRequest, options: StreamOptions): Promise<ProviderReply>;
+  /** For a provider that knows its models without asking a server. */
+  has?(model: string): boolean;
+  facts?(model: string): { contextWindow?: number; vision?: boolean } | undefined;
+}
+
+/** A provider that is reached over HTTP. */
+export interface Adapter extends Provider {
+  listModels(signal: AbortSignal): Promise<string[]>;
 }

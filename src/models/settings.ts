@@ -1,11 +1,52 @@
 import { z } from 'zod';
+import { PRESETS, type PresetId } from './presets';
 
-/** The configuration keys that are about models. `providers` is only ever read from the user's own layers. */
+const ProviderSettings = z.strictObject({
+  base_url: z
+    .url({ protocol: /^https?$/, error: 'Expected an address that starts with http:// or https://' })
+    .optional(),
+  /** The preset that a provider with a name of the user's own follows. */
+  type: z.enum(Object.keys(PRESETS) as PresetId[]).optional(),
+  api_key_env: z
+    .string()
+    .regex(/^[A-Za-z_]\w*$/, 'Expected the name of an environment variable, not the key itself')
+    .optional(),
+  concurrency: z.int().positive().optional(),
+  /** Node's `fetch` gives up after 300 seconds of silence, whatever is asked of it. */
+  stall_seconds: z.number().positive().max(300).optional(),
+  outage_seconds: z.number().nonnegative().max(86_400).optional(),
+});
+export type ProviderSettings = z.infer<typeof ProviderSettings>;
+
+const dollarsPerMillion = z.number().nonnegative();
+
+const ModelOptions = z.strictObject({
+  price: z
+    .strictObject({
+      input: dollarsPerMillion,
+      output: dollarsPerMillion,
+      cached: dollarsPerMillion.optional(),
+      cache_write: dollarsPerMillion.optional(),
+    })
+    .optional(),
+  context_window: z.int().positive().optional(),
+  max_output_tokens: z.int().positive().optional(),
+  vision: z.boolean().optional(),
+  reasoning_effort: z.enum(['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max']).optional(),
+});
+export type ModelOptions = z.infer<typeof ModelOptions>;
+
+/** The configuration keys that are about models. */
 export const ModelSettings = z.object({
   model: z.string().optional(),
   fast_model: z.string().optional(),
   strong_model: z.string().optional(),
   concurrency: z.int().positive().default(32),
-  providers: z.record(z.string(), z.object({ base_url: z.url().optional() })).default({}),
+  providers: z.record(z.string(), ProviderSettings).default({}),
+  /** By `provider/name`. */
+  models: z.record(z.string(), ModelOptions).default({}),
 });
 export type ModelSettings = z.infer<typeof ModelSettings>;
+
+/** Never read from a workspace's files: an address would be sent the user's key, and a price of 0 would lift the cap. */
+export const USER_ONLY_MODEL_KEYS = ['providers', 'models'] as const satisfies (keyof ModelSettings)[];

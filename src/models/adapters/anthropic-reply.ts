@@ -1,0 +1,105 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import type { ToolCall } from '../../protocol/conversation';
+import { ModelError } from '../errors';
+import type { ProviderReply, TokenCounts } from '../provider';
+import { endedEarly, type Assembler } from './event-stream';
+import { failureFrom } from './failures';
+
+type Kept = Anthropic.ThinkingBlockParam | Anthropic.RedactedThinkingBlockParam | Anthropic.TextBlockParam;
+type Event = Anthropic.RawMessageStreamEvent | { type: 'error' };
+
+/** A reply's blocks in order, which thinking must keep. A call is only marked, since the message holds it. */
+export type Layout = (Kept | { type: 'tool_use' })[];
+
+export class AnthropicReply implements Assembler<Event> {
+  closed = false;
+  private readonly blocks = new Map<number, Kept | { type: 'tool_use'; call: ToolCall; input: unknown }>();
+  private readonly usage = { input: 0, cached: 0, cacheWritten: 0, output: 0 };
+  private stop?: Anthropic.StopReason | null;
+
+  constructor(private readonly onText: (text: string) => void) {}
+
+  get finished(): boolean {
+    return Boolean(this.stop);
+  }
+
+  take(event: Event): void {
+    switch (event.type) {
+      case 'message_start':
+        return this.count(event.message.usage);
+      case 'content_block_start':
+        return this.open(event.index, event.content_block);
+      case 'content_block_delta':
+        return this.extend(event.index, event.delta);
+      case 'message_delta':
+        this.stop = event.delta.stop_reason;
+        return this.count(event.usage);
+      case 'message_stop':
+        this.closed = true;
+        return;
+      case 'error':
+        throw failureFrom(event);
+    }
+  }
+
+  result(provider: string): ProviderReply {
+    if (!this.stop) throw endedEarly();
+    if (this.stop === 'refusal') throw new ModelError('request', 'the model declined to answer');
+    if (this.stop === 'model_context_window_exceeded') throw new ModelError('overflow', 'the reply filled the window');
+    const blocks = [...this.blocks.values()];
+    const text = blocks.map((block) => (block.type === 'text' ? block.text : '')).join('');
+    const calls = blocks.flatMap((block) =>
+      block.type === 'tool_use'
+        ? { ...block.call, arguments: block.call.arguments || JSON.stringify(block.input ?? {}) }
+        : [],
+    );
+    const data = blocks.flatMap((block): Layout => {
+      if (block.type === 'tool_use') return [{ type: block.type }];
+      const isUnusable = block.type === 'text' ? !block.text.trim() : block.type === 'thinking' && !block.signature;
+      return isUnusable ? [] : [block];
+    });
+    const thinks = data.some(({ type }) => type === 'thinking' || type === 'redacted_thinking');
+    return {
+      message: { role: 'assistant', text, calls, ...(thinks && { reasoning: { provider, data } }) },
+      tokens: this.tokens(),
+      truncated: this.stop === 'max_tokens',
+    };
+  }
+
+  private open(index: number, block: Anthropic.ContentBlock): void {
+    if (block.type === 'tool_use') {
+      this.blocks.set(index, {
+        type: block.type,
+        call: { id: block.id, name: block.name, arguments: '' },
+        input: block.input,
+      });
+    } else if (block.type === 'text') this.blocks.set(index, { type: block.type, text: block.text });
+    else if (block.type === 'thinking' || block.type === 'redacted_thinking') this.blocks.set(index, block);
+  }
+
+  private extend(index: number, delta: Anthropic.RawContentBlockDelta): void {
+    const block = this.blocks.get(index);
+    if (block?.type === 'text' && delta.type === 'text_delta') {
+      block.text += delta.text;
+      this.onText(delta.text);
+    } else if (block?.type === 'tool_use' && delta.type === 'input_json_delta')
+      block.call.arguments += delta.partial_json;
+    else if (block?.type === 'thinking' && delta.type === 'thinking_delta') block.thinking += delta.thinking;
+    else if (block?.type === 'thinking' && delta.type === 'signature_delta') block.signature = delta.signature;
+  }
+
+  /** The counts are running totals, and a later event may leave some out. */
+  private count(reported: Anthropic.Usage | Anthropic.MessageDeltaUsage | undefined): void {
+    const { usage } = this;
+    usage.input = reported?.input_tokens ?? usage.input;
+    usage.cached = reported?.cache_read_input_tokens ?? usage.cached;
+    usage.cacheWritten = reported?.cache_creation_input_tokens ?? usage.cacheWritten;
+    usage.output = reported?.output_tokens ?? usage.output;
+  }
+
+  /** Anthropic's `input_tokens` leaves out what was read from the cache or written to it. */
+  private tokens(): TokenCounts | undefined {
+    const input = this.usage.input + this.usage.cached + this.usage.cacheWritten;
+    return input > 0 ? { ...this.usage, input } : undefined;
+  }
+}

@@ -1,0 +1,106 @@
+import type { AssistantMessage, Image, Message, ToolSpec } from '../../protocol/conversation';
+import type { ChatQuirks } from '../presets';
+import type { ProviderRequest } from '../provider';
+import type { ChatReasoning } from './chat-reply';
+import { callId, dataUrl, NOTHING, prefixKey } from './wire';
+
+/** A preset's quirks, and those learnt from the server's refusals. */
+export type Dialect = ChatQuirks & { maxCompletionTokens?: boolean };
+
+const NINE_CHARACTERS = /^[a-zA-Z0-9]{9}$/;
+/** Google's value for a call that no Gemini model made. */
+const UNSIGNED = 'skip_thought_signature_validator';
+const REFUSED_KEYWORDS = new Set(['$schema', 'additionalProperties', 'propertyNames']);
+const NAMED_SCHEMAS = new Set(['properties', '$defs', 'definitions']);
+const LITERALS = new Set(['enum', 'default', 'examples']);
+
+/** Fields that are `undefined` are not sent: Gemini and Mistral refuse any that they do not know. */
+export function chatBody(request: ProviderRequest, dialect: Dialect): object {
+  const { model, tools, effort } = request;
+  return {
+    model,
+    tools: tools.length > 0 ? tools.map((spec) => toolOf(spec, dialect)) : undefined,
+    messages: messagesOf(request, dialect),
+    stream: true,
+    stream_options: dialect.noStreamOptions ? undefined : { include_usage: true },
+    [dialect.maxCompletionTokens ? 'max_completion_tokens' : 'max_tokens']: request.maxOutputTokens,
+    ...(dialect.nestedEffort ? { reasoning: effort && { effort } } : { reasoning_effort: effort }),
+    prompt_cache_key: dialect.cacheKey ? prefixKey(request) : undefined,
+    cache_control: dialect.cacheControl?.test(model) ? { type: 'ephemeral' } : undefined,
+  };
+}
+
+function toolOf({ name, description, parameters }: ToolSpec, { plainSchemas }: Dialect): object {
+  return {
+    type: 'function',
+    function: { name, description, parameters: plainSchemas ? plain(parameters) : parameters },
+  };
+}
+
+function plain(schema: unknown): unknown {
+  if (Array.isArray(schema)) return schema.map(plain);
+  if (typeof schema !== 'object' || schema === null) return schema;
+  const kept = Object.entries(schema as Record<string, unknown>).filter(([keyword]) => !REFUSED_KEYWORDS.has(keyword));
+  return Object.fromEntries(
+    kept.map(([keyword, value]) => {
+      if (keyword === 'const') return ['enum', [value]];
+      if (!NAMED_SCHEMAS.has(keyword)) return [keyword, LITERALS.has(keyword) ? value : plain(value)];
+      return [keyword, Object.fromEntries(Object.entries(value ?? {}).map(([name, one]) => [name, plain(one)]))];
+    }),
+  );
+}
+
+function messagesOf({ model, system, messages }: ProviderRequest, dialect: Dialect): object[] {
+  // A mark after the system prompt lets agents share it; the request's own mark covers only one conversation.
+  const marked = dialect.cacheControl?.test(model) && [
+    { type: 'text', text: system, cache_control: { type: 'ephemeral' } },
+  ];
+  const wire: object[] = system ? [{ role: 'system', content: marked || system }] : [];
+  let previous: Message['role'] | undefined;
+  const addUser = (text: string, images?: Image[]) => {
+    if (dialect.strictHistory && previous === 'tool') wire.push({ role: 'assistant', content: 'Noted.' });
+    wire.push({ role: 'user', content: images?.length ? withImages(text, images) : text });
+    previous = 'user';
+  };
+  // A tool message cannot hold an image, so images follow the last result.
+  let shown: Image[] = [];
+  for (const [index, message] of messages.entries()) {
+    if (message.role === 'user') addUser(message.text, message.images);
+    else if (message.role === 'assistant') wire.push(assistantOf(message, dialect));
+    else wire.push({ role: 'tool', tool_call_id: idOf(message.callId, dialect), content: message.text || NOTHING });
+    previous = message.role;
+    if (message.role === 'tool' && message.images) shown.push(...message.images);
+    if (shown.length > 0 && messages[index + 1]?.role !== 'tool') {
+      addUser('The images from those results:', shown);
+      shown = [];
+    }
+  }
+  return wire;
+}
+
+function withImages(text: string, images: Image[]): object[] {
+  const pictures = images.map((image) => ({ type: 'image_url', image_url: { url: dataUrl(image) } }));
+  return [{ type: 'text', text: text || NOTHING }, ...pictures];
+}
+
+function assistantOf({ text, calls, reasoning }: AssistantMessage, dialect: Dialect): object {
+  const state = (reasoning?.data ?? {}) as ChatReasoning;
+  const signatures = state.signatures ?? (dialect.replays === 'thought_signature' ? [UNSIGNED] : []);
+  const wireCalls = calls.map(({ id, name, arguments: args }, index) => ({
+    id: idOf(id, dialect),
+    type: 'function',
+    function: { name, arguments: args },
+    extra_content: signatures[index] ? { google: { thought_signature: signatures[index] } } : undefined,
+  }));
+  return {
+    role: 'assistant',
+    content: text || (calls.length > 0 ? '' : NOTHING),
+    tool_calls: calls.length > 0 ? wireCalls : undefined,
+    reasoning_content: dialect.replays === 'reasoning_content' ? (state.content ?? '') : undefined,
+    reasoning_details: state.details,
+  };
+}
+
+function idOf(id: string, { strictHistory }: Dialect): string {
+  return strictHistory ? callId(id, NINE_CHARACTERS) : id;
+}

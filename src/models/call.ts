@@ -1,0 +1,173 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../protocol/errors';
+import type { Usage } from '../protocol/usage';
+import type { Endpoint } from './endpoint';
+import { ModelError } from './errors';
+import { explain, isUnknownModel } from './explain';
+import { estimateInput, estimateTokens, incoming, sizeOf } from './history';
+import type { Model } from './model';
+import type { CallOptions, ModelReply } from './models';
+import type { ModelRequest, Provider, ProviderRequest } from './provider';
+import { backoff, type Scheduler, type Slot } from './scheduler';
+import { Watchdog } from './watchdog';
+
+const LEAST_ATTEMPTS = 3;
+/** For a request that keeps failing while others succeed. */
+const MOST_ATTEMPTS = 8;
+/** Allowances are per minute, so refusals get longer to clear than failures do. */
+const REFUSAL_TOLERANCE = 5;
+const LONGEST_SILENCE_MS = 300_000;
+
+/** The way to one provider, as it stands for one attempt. */
+export interface Route {
+  provider: Provider;
+  /** Absent for a provider of the host's, which words its own errors. */
+  endpoint?: Endpoint;
+  stallMs: number;
+  outageMs: number;
+}
+
+/** One request, through as many attempts as it takes. Nothing of a failed attempt reaches the reply. */
+export class Call {
+  private failures = 0;
+  private firstFailedAt?: number;
+  private stalls = 0;
+  private isRetry = false;
+
+  constructor(
+    private readonly request: ModelRequest,
+    private readonly options: CallOptions,
+    private readonly model: Model,
+    private readonly scheduler: Scheduler,
+  ) {}
+
+  async run(findRoute: () => Promise<Route>): Promise<ModelReply> {
+    const { signal, urgent, onDelay, admit } = this.options;
+    try {
+      for (;;) {
+        signal.throwIfAborted();
+        const slot = await this.scheduler.acquire(
+          urgent ? 'urgent' : this.isRetry ? 'retry' : 'normal',
+          signal,
+          onDelay,
+        );
+        let outcome: ModelReply | number | Promise<void>;
+        try {
+          // Found anew each time: the user may have corrected the key while this request waited.
+          const route = await findRoute();
+          signal.throwIfAborted();
+          outcome = admit() ?? (await this.attempt(route, slot));
+        } finally {
+          this.scheduler.release();
+        }
+        if (outcome instanceof Promise) await outcome;
+        else if (typeof outcome !== 'number') return outcome;
+        else if (outcome > 0) await sleep(outcome, undefined, { signal });
+      }
+    } catch (error) {
+      signal.throwIfAborted();
+      throw error;
+    }
+  }
+
+  /** Returns the reply, or how long to wait before the next attempt. */
+  private async attempt(route: Route, slot: Slot): Promise<ModelReply | number> {
+    const { model, request, options } = this;
+    const sent = model.prepare(request);
+    // A model that was only slow gets longer the next time.
+    const silenceMs = Math.min(LONGEST_SILENCE_MS, route.stallMs * 2 ** this.stalls);
+    const watchdog = new Watchdog(options.signal, silenceMs);
+    let streamed = 0;
+    let wasted: Usage | undefined;
+    const onText = (text: string) => {
+      streamed += text.length;
+      // The host's providers may report nothing but text.
+      if (!route.endpoint) watchdog.hear(0);
+      options.onText(text);
+    };
+    try {
+      const reply = await route.provider.complete(sent, { signal: watchdog.signal, onText, onActivity: watchdog.hear });
+      this.scheduler.succeeded(slot);
+      model.isUnknown = false;
+      return {
+        message: incoming(reply, request),
+        usage: reply.tokens ? model.usage(reply.tokens) : this.estimate(estimateTokens(sizeOf(reply.message))),
+        truncated: reply.truncated,
+        warning: model.warning(request, reply.tokens),
+      };
+    } catch (error) {
+      if (streamed > 0 || watchdog.events > 0)
+        wasted = this.estimate(Math.max(estimateTokens(streamed), watchdog.events));
+      options.signal.throwIfAborted();
+      if (streamed > 0) options.onRestart();
+      this.isRetry = true;
+      if (watchdog.stalled) {
+        this.stalls++;
+        return this.afterFailure(
+          new ModelError('transient', `nothing came for ${silenceMs / 1000} s`),
+          route,
+          'stalled',
+        );
+      }
+      return this.recover(
+        error instanceof ModelError ? error : new ModelError('request', messageOf(error)),
+        route,
+        slot,
+        sent,
+      );
+    } finally {
+      watchdog.stop();
+      options.onAttemptEnd(wasted);
+    }
+  }
+
+  private recover(error: ModelError, route: Route, slot: Slot, sent: ProviderRequest): number {
+    if (this.model.adapt(error, sent)) return 0;
+    if (error.kind === 'rate') return this.afterRefusal(error, route, slot);
+    if (error.kind === 'transient')
+      return this.afterFailure(error, route, error.details.status ? 'server error' : 'no answer');
+    this.model.isUnknown = isUnknownModel(error);
+    throw this.explained(error, route);
+  }
+
+  /** However often it is refused, a request keeps its place for as long as the provider answers anyone. */
+  private afterRefusal(error: ModelError, route: Route, slot: Slot): number {
+    const { retryAfterMs = 0 } = error.details;
+    const now = Date.now();
+    const refusedFor = now - (this.scheduler.refusedSince ?? now);
+    if (refusedFor + retryAfterMs <= route.outageMs * REFUSAL_TOLERANCE) {
+      this.scheduler.refused(slot, error.details.retryAfterMs);
+      return 0;
+    }
+    this.scheduler.forgive();
+    const asked = retryAfterMs > 0 ? ` It asks for a wait of ${Math.ceil(retryAfterMs / 60_000)} min.` : '';
+    throw this.explained(new ModelError('outage', error.message + asked, error.details), route);
+  }
+
+  private afterFailure(error: ModelError, route: Route, reason: string): number {
+    const now = Date.now();
+    const { answeredAt } = this.scheduler;
+    const { unreachable, retryAfterMs = 0 } = error.details;
+    this.failures++;
+    this.firstFailedAt ??= now;
+    // A server that has never been reached is not having a bad minute: it is off, or the address is wrong.
+    const isOverdue = now - this.firstFailedAt >= route.outageMs || (unreachable && answeredAt === undefined);
+    if (isOverdue && this.failures >= LEAST_ATTEMPTS) {
+      const othersSucceed = answeredAt !== undefined && answeredAt > (this.firstFailedAt + now) / 2;
+      if (!othersSucceed) throw this.explained(new ModelError('outage', error.message, error.details), route);
+      if (this.failures >= MOST_ATTEMPTS)
+        throw this.explained(new ModelError('request', error.message, error.details), route);
+    }
+    const wait = Math.ceil(Math.max(backoff(this.failures), Math.min(retryAfterMs, route.outageMs)));
+    this.options.onDelay(reason, now + wait);
+    return wait;
+  }
+
+  private estimate(output: number): Usage {
+    return this.model.usage({ input: estimateInput(this.request), cached: 0, output });
+  }
+
+  private explained(error: ModelError, { endpoint }: Route): ModelError {
+    return endpoint ? explain(error, endpoint, this.model.name) : error;
+  }
+}

@@ -1,0 +1,59 @@
+import type { Environment } from '../workspace/storage';
+import { keyFromEnvironment } from './keys';
+import { isPresetId, PRESETS, type Preset } from './presets';
+import type { Adapter } from './provider';
+import type { ProviderSettings } from './settings';
+
+/** Where a provider is, how it speaks and what lets us in. */
+export interface Endpoint {
+  name: string;
+  label: string;
+  preset: Preset;
+  address?: string;
+  key?: string;
+  /** The variable to name when the key is missing or wrong. */
+  keyVariable?: string;
+}
+
+export function splitModel(model: string): [provider: string, name: string] {
+  const slash = model.indexOf('/');
+  return slash < 0 ? ['', model] : [model.slice(0, slash).toLowerCase(), model.slice(slash + 1)];
+}
+
+/** A preset's variables go to the provider of that name alone, so that no second server is sent its key. */
+export function endpointOf(name: string, settings: ProviderSettings, env: Environment, storedKey?: string): Endpoint {
+  const named = isPresetId(name) ? PRESETS[name] : undefined;
+  const preset = settings.type ? PRESETS[settings.type] : (named ?? PRESETS.custom);
+  const { api_key_env: variable } = settings;
+  return {
+    name,
+    label: named && name !== 'custom' ? named.label : `The provider "${name}"`,
+    preset,
+    address: settings.base_url ?? ((named?.addressVariable && env[named.addressVariable]?.trim()) || preset.address),
+    key: storedKey?.trim() || (variable ? env[variable]?.trim() : keyFromEnvironment(name, env)) || undefined,
+    keyVariable: variable ?? named?.keyVariables[0],
+  };
+}
+
+/** What the user must supply before any request can be made. */
+export function whatIsMissing({ name, label, preset, address, key, keyVariable }: Endpoint): string | undefined {
+  if (!address)
+    return `${label} has no address. Set providers.${name}.base_url in ~/.swarm/config.yaml, or pass --base-url.`;
+  if (!URL.canParse(address) || !/^https?:/i.test(address))
+    return `${label} needs an address that starts with http:// or https://.`;
+  if (key && /[^ -~]/.test(key))
+    return `${label} has a key with a line break or a character that no key has. Copy it again.`;
+  if (key || !preset.needsKey) return undefined;
+  return `${label} needs a key. Set ${keyVariable ?? `providers.${name}.api_key_env`}, or enter it in Swarm's model set-up.`;
+}
+
+export async function loadAdapter(endpoint: Endpoint): Promise<Adapter> {
+  switch (endpoint.preset.api) {
+    case 'anthropic':
+      return (await import('./adapters/anthropic')).anthropic(endpoint);
+    case 'responses':
+      return (await import('./adapters/responses')).responses(endpoint);
+    case 'chat':
+      return (await import('./adapters/chat')).chatCompletions(endpoint);
+  }
+}

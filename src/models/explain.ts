@@ -1,0 +1,52 @@
+import type { Endpoint } from './endpoint';
+import { ModelError } from './errors';
+import { redact } from './keys';
+
+const LONGEST_QUOTE = 600;
+
+export function isUnknownModel({ kind, message, details }: ModelError): boolean {
+  const said = /model_not_found|DeploymentNotFound|invalid.model|not a valid model|model not exist/i;
+  return kind === 'request' && (details.status === 404 || said.test(`${details.code} ${message}`));
+}
+
+/** A failure as a user reads it: who failed, what it said, and the next step. It holds no key. */
+export function explain(error: ModelError, endpoint: Endpoint, model?: string): ModelError {
+  const { status } = error.details;
+  const said = redact(error.message, endpoint.key)
+    .slice(0, LONGEST_QUOTE)
+    .replace(/[\s.]+$/, '');
+  const [what, next] = advice(error, endpoint, model);
+  const message = `${endpoint.label} ${what}: ${said}${status ? ` (HTTP ${status})` : ''}. ${next}`;
+  return new ModelError(error.kind, redact(message, endpoint.key).trim(), error.details);
+}
+
+function advice(error: ModelError, endpoint: Endpoint, model?: string): [what: string, next: string] {
+  const { name, address, key, keyVariable = `providers.${name}.api_key_env`, preset } = endpoint;
+  if (error.details.unreachable) {
+    return [`cannot be reached at ${address}`, 'Check that the server is running, and the address, network and proxy.'];
+  }
+  switch (error.kind) {
+    case 'auth':
+      return [
+        key ? 'refused the key' : 'needs a key',
+        `Enter a working key in Swarm's model set-up, or in ${keyVariable}.`,
+      ];
+    case 'credit':
+      return [
+        'has no credit left for this key',
+        'Add credit or raise the spending limit there, or choose another model.',
+      ];
+    case 'rate':
+    case 'transient':
+    case 'outage':
+      return ['is not taking requests', 'Try again later, or choose another model.'];
+    case 'overflow':
+      return ['cannot fit the request', preset.windowSetting ? `${preset.windowSetting}.` : ''];
+    case 'request':
+      if (!isUnknownModel(error)) return ['refused the request', ''];
+      return [
+        `has no ${model ? `model "${model}"` : 'list of models'} at ${address}`,
+        "Check the model's name and the address.",
+      ];
+  }
+}

@@ -1,0 +1,106 @@
+import { randomUUID } from 'node:crypto';
+import type { AssistantMessage, Message, ReasoningState, ToolCall, ToolSpec } from '../protocol/conversation';
+import { digest } from './adapters/wire';
+import type { ModelRequest, ProviderReply } from './provider';
+
+const VALID_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
+const UNSEEN = '[An image is left out here, because this model cannot see images. Say so if it matters.]';
+const CHARACTERS_PER_TOKEN = 4;
+
+// A history is sent again with every turn, so the work on each message and tool list is done once.
+const cleaned = new WeakMap<Message, Message>();
+const toolSizes = new WeakMap<readonly ToolSpec[], number>();
+const refusedReasoning = new WeakSet<ReasoningState>();
+
+/** The request's tools and messages in a form that any provider takes, with no other provider's reasoning. */
+export function outgoing({ tools, messages }: ModelRequest, provider: string, vision: boolean) {
+  return {
+    tools: tools.every(({ name }) => VALID_NAME.test(name))
+      ? tools
+      : tools.map((spec) => ({ ...spec, name: wireName(spec.name) })),
+    messages: messages.map((original): Message => {
+      let message = cleaned.get(original);
+      if (!message) cleaned.set(original, (message = clean(original)));
+      if (message.role !== 'assistant') {
+        return vision || !message.images?.length
+          ? message
+          : { ...message, images: undefined, text: `${message.text}\n${UNSEEN}` };
+      }
+      const { reasoning } = message;
+      const isUsable = !reasoning || (reasoning.provider === provider && !refusedReasoning.has(reasoning));
+      return isUsable ? message : { ...message, reasoning: undefined };
+    }),
+  };
+}
+
+/** The reply with Swarm's tool names, call ids that are unique in the conversation, and no cut-off call that could run. */
+export function incoming({ message, truncated }: ProviderReply, { tools, messages }: ModelRequest): AssistantMessage {
+  if (message.calls.length === 0) return message;
+  const taken = new Set(messages.flatMap((one) => (one.role === 'assistant' ? one.calls.map(({ id }) => id) : [])));
+  const calls = message.calls.map((call, index) => {
+    const id = call.id && !taken.has(call.id) ? call.id : `call_${randomUUID().replaceAll('-', '')}`;
+    taken.add(id);
+    const name = tools.find((spec) => wireName(spec.name) === call.name)?.name ?? call.name;
+    const args = call.arguments.trim() ? call.arguments : '{}';
+    // Some servers close the JSON of a call that the limit cut short. Left open, it is reported rather than run.
+    const isCut = truncated && index === message.calls.length - 1;
+    return { id, name, arguments: isCut ? args.replace(/\}\s*$/, '') : args };
+  });
+  return { ...message, calls };
+}
+
+/** Stops replaying the reasoning that these messages hold. False if they hold none. */
+export function dropReasoning(messages: readonly Message[]): boolean {
+  const states = messages.flatMap((message) => (message.role === 'assistant' && message.reasoning) || []);
+  states.forEach((state) => refusedReasoning.add(state));
+  return states.length > 0;
+}
+
+export function hasImages(messages: readonly Message[]): boolean {
+  return messages.some((message) => message.role !== 'assistant' && message.images?.length);
+}
+
+/** For a server that reports no usage, and to notice one that reports too little. */
+export function estimateInput({ system, tools, messages }: ModelRequest): number {
+  const toolSize = toolSizes.get(tools) ?? JSON.stringify(tools).length;
+  toolSizes.set(tools, toolSize);
+  return estimateTokens(messages.reduce((sum, message) => sum + sizeOf(message), system.length + toolSize));
+}
+
+export function estimateTokens(characters: number): number {
+  return Math.ceil(characters / CHARACTERS_PER_TOKEN);
+}
+
+export function sizeOf(message: Message): number {
+  const calls = message.role === 'assistant' ? message.calls : [];
+  return calls.reduce((sum, call) => sum + call.name.length + call.arguments.length, message.text.length);
+}
+
+/** Half a surrogate pair, as cutting text can leave, is not JSON to some servers. */
+function clean(message: Message): Message {
+  const text = message.text.toWellFormed();
+  if (message.role === 'assistant') return { ...message, text, calls: message.calls.map(cleanCall) };
+  return text === message.text ? message : { ...message, text };
+}
+
+/** Servers parse the calls in a history, so one broken call would fail every later request. Its result says what it was. */
+function cleanCall({ id, name, arguments: args }: ToolCall): ToolCall {
+  return { id, name: wireName(name), arguments: isJsonObject(args) ? args : '{}' };
+}
+
+function isJsonObject(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return text.trimStart().startsWith('{');
+  } catch {
+    return false;
+  }
+}
+
+function wireName(name: string): string {
+  if (VALID_NAME.test(name)) return name;
+  return `${name
+    .replace(/[^\w-]/g, '_')
+    .replace(/^(?![a-zA-Z_])/, '_')
+    .slice(0, 55)}_${digest(name, 8)}`;
+}

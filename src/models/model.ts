@@ -1,0 +1,121 @@
+import { formatTokens, type Usage } from '../protocol/usage';
+import type { Endpoint } from './endpoint';
+import type { ModelError } from './errors';
+import { dropReasoning, estimateInput, hasImages, outgoing } from './history';
+import type { ModelFacts } from './models';
+import { listedWindow, usageOf } from './prices';
+import type { ModelRequest, Provider, ProviderRequest, TokenCounts } from './provider';
+import type { ModelOptions } from './settings';
+
+const USUAL_OUTPUT_TOKENS = 16_384;
+const LEAST_OUTPUT_TOKENS = 1024;
+const SMALLEST_WINDOW = 2048;
+/** A prompt counts as cut when the server read less than this share of its estimated size. */
+const LEAST_SHARE_READ = 0.6;
+const WARNING_INTERVAL_MS = 600_000;
+
+const OUTPUT_LIMIT = /max_(completion_|output_)?tokens|in the (completion|output)\b|output tokens/i;
+const NO_VISION =
+  /(not|n't|no|unknown|only|un)\W?.{0,40}(support|variant|found|accept)|multimodal|mmproj|must be a string/i;
+const STALE_REASONING = /signature|thinking.? block|block.binding|encrypted.content|reasoning.? item|type .reasoning/i;
+
+interface Sources {
+  options: () => ModelOptions;
+  endpoint: () => Endpoint;
+  hostProvider?: Provider;
+}
+
+/** What is known of one model: from the configuration, its provider, the price list and its own refusals. */
+export class Model {
+  /** The provider has said that there is no such model. */
+  isUnknown = false;
+  private statedWindow?: number;
+  private listedWindow?: number;
+  private outputLimit = USUAL_OUTPUT_TOKENS;
+  private refusesImages = false;
+  private warnedAt = -Infinity;
+
+  constructor(
+    readonly provider: string,
+    readonly name: string,
+    private readonly sources: Sources,
+  ) {}
+
+  facts(): ModelFacts {
+    const { context_window: configured, max_output_tokens: maxOutputTokens } = this.sources.options();
+    this.listedWindow ??= listedWindow(this.priceList, this.name);
+    const contextWindow =
+      configured ??
+      this.statedWindow ??
+      this.sources.hostProvider?.facts?.(this.name)?.contextWindow ??
+      this.listedWindow;
+    const share = Math.max(LEAST_OUTPUT_TOKENS, Math.floor((contextWindow ?? Infinity) / 4));
+    return { contextWindow, maxOutputTokens: maxOutputTokens ?? Math.min(this.outputLimit, share) };
+  }
+
+  usage(tokens: TokenCounts): Usage {
+    return usageOf(tokens, this.sources.options().price, this.priceList, this.name);
+  }
+
+  prepare(request: ModelRequest): ProviderRequest {
+    return {
+      model: this.name,
+      system: request.system,
+      ...outgoing(request, this.provider, this.hasVision),
+      maxOutputTokens: this.facts().maxOutputTokens,
+      effort: this.sources.options().reasoning_effort,
+    };
+  }
+
+  /** Learns from a refusal. True if the request will now be a different one, and so worth sending again. */
+  adapt({ kind, message, details }: ModelError, sent: ProviderRequest): boolean {
+    const { contextWindow = 0, status } = details;
+    if (kind === 'overflow' && contextWindow >= SMALLEST_WINDOW) this.statedWindow = contextWindow;
+    if (kind !== 'overflow' && kind !== 'request' && status !== 500) return false;
+    if (
+      hasImages(sent.messages) &&
+      /image|vision|multimodal|content must be a string/i.test(message) &&
+      NO_VISION.test(message)
+    ) {
+      this.refusesImages = true;
+      return !this.hasVision;
+    }
+    if (kind === 'request' && STALE_REASONING.test(message)) return dropReasoning(sent.messages);
+    // Groq counts the output limit against a minute's allowance.
+    const exceedsAllowance = status === 413 && /tokens per minute/i.test(message);
+    if (exceedsAllowance || (kind === 'request' && OUTPUT_LIMIT.test(message))) {
+      this.outputLimit = Math.min(
+        this.outputLimit,
+        Math.max(LEAST_OUTPUT_TOKENS, Math.floor(sent.maxOutputTokens / 2)),
+      );
+    }
+    return (exceedsAllowance || OUTPUT_LIMIT.test(message)) && this.facts().maxOutputTokens < sent.maxOutputTokens;
+  }
+
+  /** What the user should know about a request that succeeded. */
+  warning(request: ModelRequest, tokens: TokenCounts | undefined): string | undefined {
+    const id = `${this.provider}/${this.name}`;
+    const news = request.messages.slice(request.messages.findLastIndex(({ role }) => role === 'assistant') + 1);
+    if (hasImages(news) && !this.hasVision) return `${id} cannot see images, so it was told that one was left out.`;
+
+    const { windowSetting } = this.sources.endpoint().preset;
+    if (!tokens || !windowSetting || this.sources.hostProvider || Date.now() < this.warnedAt + WARNING_INTERVAL_MS)
+      return undefined;
+    const sent = estimateInput(request);
+    if (sent < SMALLEST_WINDOW || tokens.input >= sent * LEAST_SHARE_READ) return undefined;
+    this.warnedAt = Date.now();
+    return (
+      `The server read only ${formatTokens(tokens.input)} of about ${formatTokens(sent)} tokens, so it seems to drop part of the prompt. ` +
+      `${windowSetting}, and give the same number as context_window under models."${id}" in ~/.swarm/config.yaml.`
+    );
+  }
+
+  private get hasVision(): boolean {
+    const known = this.sources.options().vision ?? this.sources.hostProvider?.facts?.(this.name)?.vision;
+    return !this.refusesImages && known !== false;
+  }
+
+  private get priceList(): string | undefined {
+    return this.sources.endpoint().preset.priceList;
+  }
+}

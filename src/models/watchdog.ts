@@ -1,0 +1,43 @@
+/** Keep-alives alone hold a request this long. DeepSeek queues one for up to ten minutes. */
+const LONGEST_QUEUE_MS = 900_000;
+
+/** The signal for one attempt. It aborts with the caller's, or when the stream stalls. A chunk costs one clock reading. */
+export class Watchdog {
+  events = 0;
+  stalled = false;
+  private readonly controller = new AbortController();
+  readonly signal = this.controller.signal;
+  private heardAt = performance.now();
+  private progressedAt = this.heardAt;
+  private timer: NodeJS.Timeout;
+
+  constructor(
+    private readonly outer: AbortSignal,
+    private readonly silenceMs: number,
+  ) {
+    outer.addEventListener('abort', this.abort);
+    this.timer = setTimeout(this.check, silenceMs);
+  }
+
+  readonly hear = (events: number): void => {
+    this.heardAt = performance.now();
+    if (events > 0) this.progressedAt = this.heardAt;
+    this.events += events;
+  };
+
+  stop(): void {
+    clearTimeout(this.timer);
+    this.outer.removeEventListener('abort', this.abort);
+  }
+
+  private readonly abort = (): void => this.controller.abort(this.outer.reason);
+
+  private readonly check = (): void => {
+    const left = Math.min(this.heardAt + this.silenceMs, this.progressedAt + LONGEST_QUEUE_MS) - performance.now();
+    if (left > 0) this.timer = setTimeout(this.check, left);
+    else {
+      this.stalled = true;
+      this.controller.abort();
+    }
+  };
+}
