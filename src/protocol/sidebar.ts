@@ -52,6 +52,9 @@ export interface RunChanges {
   definitions?: { name: string; description: string }[];
 }
 
+/** How many entries of a log travel at a time. */
+export const LOG_PAGE = 100;
+
 /** Part of the shown agent's conversation. */
 export interface LogUpdate {
   agent: string;

@@ -2,11 +2,17 @@ import type { Changes } from '../../engine/ledger';
 import type { Run } from '../../engine/run';
 import type { RunEvent, StreamEvent } from '../../protocol/events';
 import type { LogEntry } from '../../protocol/log';
-import type { Handlers, LogUpdate, RunChanges, RunRequests, ToSidebar } from '../../protocol/sidebar';
+import {
+  LOG_PAGE,
+  type Handlers,
+  type LogUpdate,
+  type RunChanges,
+  type RunRequests,
+  type ToSidebar,
+} from '../../protocol/sidebar';
 import type { AgentState } from '../../protocol/state';
 
 const BATCH_MS = 50;
-const PAGE_SIZE = 100;
 
 type Part = Exclude<keyof RunChanges, 'agents'>;
 
@@ -54,7 +60,7 @@ export class RunFeed {
   }
 
   private page(agent: string, before: number): LogUpdate['entries'] {
-    const first = Math.max(0, before - PAGE_SIZE);
+    const first = Math.max(0, before - LOG_PAGE);
     const entries = this.run.logs.of(agent).slice(first, before);
     return entries.map((entry, offset) => [first + offset, readable(entry)]);
   }

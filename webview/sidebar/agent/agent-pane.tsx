@@ -1,0 +1,54 @@
+import { useState } from 'react';
+import { agentOf, pathOf } from '../../../src/protocol/state';
+import { IconButton } from '../../common/icon';
+import { focusOn } from '../focus';
+import { Tabs } from '../parts/tabs';
+import { attempt, useStore } from '../store';
+import type { RunView } from '../view';
+import { Changes } from './changes';
+import { Conversation } from './conversation';
+import { Facts } from './facts';
+import './agent-pane.css';
+
+type Tab = 'log' | 'changes' | 'info';
+const TABS: [Tab, string][] = [
+  ['log', 'Log'],
+  ['changes', 'Changes'],
+  ['info', 'Info'],
+];
+
+/** The selected agent. */
+export function AgentPane({ run }: { run: RunView }) {
+  const selected = useStore((state) => state.selected);
+  const log = useStore((state) => state.log);
+  const [tab, setTab] = useState<Tab>('log');
+  const agent = agentOf(run, selected);
+  const path = pathOf(run, selected);
+  return (
+    <section
+      className="agent-pane"
+      aria-labelledby="agent-path"
+      onKeyDown={({ key }) => key === 'Escape' && focusOn('tree')}
+    >
+      <div className="pane-title">
+        <h2 id="agent-path" title={path}>
+          <span className="ellipsis muted">{path.slice(0, -agent.name.length)}</span>
+          <span className="ellipsis">{agent.name}</span>
+        </h2>
+        {run.definitions.some(({ name }) => name === agent.definition) && (
+          <IconButton
+            icon="save"
+            label="Save as agent file"
+            onClick={() => void attempt('saveAgent', { name: agent.definition })}
+          />
+        )}
+        <Tabs label="Views of the agent" className="pane-tabs" tabs={TABS} current={tab} onChange={setTab} />
+      </div>
+      <div className="pane-body" role="tabpanel" aria-labelledby="agent-path">
+        {tab === 'log' && log?.agent === selected && <Conversation key={selected} run={run} log={log} />}
+        {tab === 'changes' && <Changes key={selected} run={run} agent={agent} />}
+        {tab === 'info' && <Facts agent={agent} />}
+      </div>
+    </section>
+  );
+}

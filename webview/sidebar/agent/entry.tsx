@@ -1,0 +1,82 @@
+import type { EndStatus, Mail } from '../../../src/protocol/events';
+import type { LogEntry } from '../../../src/protocol/log';
+import { Icon } from '../../common/icon';
+import { Link } from '../../common/link';
+import { Markdown } from '../../common/markdown';
+import { StatusIcon } from '../../common/status-icon';
+import { openLink } from '../actions';
+import { select } from '../store';
+import { ENDINGS } from '../tree/activity';
+import type { EntryContext } from './fold';
+import { ReceiptView } from './receipt';
+import { ToolCallView } from './tool-call';
+
+export function Entry({ entry, ...context }: { entry: LogEntry } & EntryContext) {
+  switch (entry.kind) {
+    case 'text':
+      return (
+        <div className="said">
+          <Markdown text={entry.text} onLink={openLink} />
+        </div>
+      );
+    case 'tool':
+      return <ToolCallView call={entry.call} result={entry.result} {...context} />;
+    case 'note':
+      return <Note text={entry.text} />;
+    case 'mail':
+      return <Letter mail={entry.mail} {...context} />;
+    case 'end':
+      return (
+        <div className="letter">
+          <div className="letter-head">
+            <StatusIcon status={entry.status} />
+            <strong className="sentence">{ENDINGS[entry.status]}</strong>
+          </div>
+          {entry.text && <Markdown text={entry.text} onLink={openLink} />}
+          <ReceiptView receipt={entry.receipt} {...context} />
+        </div>
+      );
+  }
+}
+
+function Note({ text }: { text: string }) {
+  return (
+    <div className="note small muted">
+      <Icon name="info" />
+      <p>{text}</p>
+    </div>
+  );
+}
+
+function Letter({ mail, ...context }: { mail: Mail } & EntryContext) {
+  if (mail.from === 'swarm') return <Note text={mail.text} />;
+  if (mail.from === 'user') return <p className="from-user">{mail.text}</p>;
+  const sender = <Link onOpen={() => select(mail.from)}>{context.run.agents.get(mail.from)?.name ?? mail.from}</Link>;
+  const ended = (status: EndStatus) => (
+    <>
+      <StatusIcon status={status} />
+      <span>
+        {sender} {status === 'done' || status === 'blocked' ? 'is ' : ''}
+        {ENDINGS[status]}
+      </span>
+    </>
+  );
+  return (
+    <div className="letter">
+      <div className="letter-head">
+        {mail.status ? (
+          ended(mail.status)
+        ) : (
+          <>
+            <Icon name={mail.kind === 'task' ? 'checklist' : 'mail'} />
+            <span>
+              {mail.kind === 'task' ? 'Task' : 'Message'} from {sender}
+            </span>
+          </>
+        )}
+      </div>
+      <Markdown text={mail.text} onLink={openLink} />
+      {mail.receipt && <ReceiptView receipt={mail.receipt} {...context} agent={mail.from} />}
+    </div>
+  );
+}

@@ -1,0 +1,65 @@
+import type { Receipt } from '../../../src/protocol/receipt';
+import { formatCost, formatTokens, totalTokens } from '../../../src/protocol/usage';
+import { plural } from '../../common/format';
+import { Icon } from '../../common/icon';
+import { Link } from '../../common/link';
+import { openFile } from '../actions';
+import { LineCounts } from '../parts/code';
+import { FoldRow, type EntryContext } from './fold';
+
+const MOST_FILES = 50;
+
+export function Exit({ code }: { code: number | null }) {
+  return <span className={`small ${code === 0 ? 'muted' : 'bad'}`}>{code === null ? 'killed' : `exit ${code}`}</span>;
+}
+
+/** What the engine saw. What contradicts a claim of success is never folded away. */
+export function ReceiptView({ receipt, run, agent, open, onToggle }: { receipt: Receipt } & EntryContext) {
+  const { files, commands, earlierCommands, usage } = receipt;
+  const last = commands.at(-1);
+  const failures = [
+    ...(last && last.exitCode !== 0 ? [{ ...last, what: 'The last command failed' }] : []),
+  ];
+  const nameOf = (id: string) => run.agents.get(id)?.name ?? id;
+  const summary = `${plural(files.length, 'file')} · ${plural(commands.length + earlierCommands, 'command')}`;
+  return (
+    <div className="receipt">
+      {failures.map(({ what, text, exitCode }, index) => (
+        <div key={index} className="note bad">
+          <Icon name="error" />
+          <p>
+            {what}: <code>{text}</code> <Exit code={exitCode} />
+          </p>
+        </div>
+      ))}
+      <FoldRow title="Receipt" open={open} onToggle={onToggle}>
+        <span className="ellipsis small muted">{summary}</span>
+      </FoldRow>
+      {open && (
+        <ul>
+          {files.slice(0, MOST_FILES).map((file) => (
+            <li key={file.path} className="row">
+              <Icon name="file" />
+              <span className="ellipsis grow" title={file.path}>
+                <Link onOpen={() => openFile(file.path, undefined, agent)}>{file.path}</Link>
+              </span>
+              <LineCounts {...file} />
+            </li>
+          ))}
+          {files.length > MOST_FILES && <li className="row muted">{files.length - MOST_FILES} more, under Changes</li>}
+          {earlierCommands > 0 && <li className="row muted">{plural(earlierCommands, 'earlier command')}</li>}
+          {commands.map(({ text, exitCode, agent }, index) => (
+            <li key={index} className="row" title={`${nameOf(agent)}: ${text}`}>
+              <Icon name="terminal" />
+              <code className="ellipsis grow">{text}</code>
+              <Exit code={exitCode} />
+            </li>
+          ))}
+          <li className="row small muted">
+            {formatTokens(totalTokens(usage))} tokens · {formatCost(usage)}
+          </li>
+        </ul>
+      )}
+    </div>
+  );
+}

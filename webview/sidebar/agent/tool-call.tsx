@@ -1,0 +1,62 @@
+import { useMemo } from 'react';
+import type { ToolCall } from '../../../src/protocol/conversation';
+import type { ToolResult } from '../../../src/protocol/events';
+import { Link } from '../../common/link';
+import { Markdown } from '../../common/markdown';
+import { openFile, openLink } from '../actions';
+import { Diff, ExactText, LineCounts, Output } from '../parts/code';
+import { attempt, select } from '../store';
+import { describeCall } from './describe-call';
+import { FoldRow, type EntryContext } from './fold';
+import { Exit } from './receipt';
+
+const LONGEST_SUBJECT = 200;
+
+export function ToolCallView({
+  call,
+  result,
+  run,
+  open,
+  onToggle,
+}: { call: ToolCall; result?: ToolResult } & EntryContext) {
+  const { tool, title, subject, prose, file, input } = useMemo(() => describeCall(call), [call]);
+  const child = result?.child === undefined ? undefined : run.agents.get(result.child);
+  const short = subject.slice(0, LONGEST_SUBJECT);
+  const canSave = tool === 'DefineSubagent' && run.definitions.some(({ name }) => name === subject);
+
+  const target = () => {
+    if (child) return <Link onOpen={() => select(child.id)}>{child.name}</Link>;
+    if (!file) return tool === 'Bash' ? <code>{short}</code> : short;
+    return <Link onOpen={() => openFile(result?.path ?? file)}>{file.split(/[/\\]/).at(-1)}</Link>;
+  };
+  return (
+    <>
+      <FoldRow title={title} open={open} onToggle={onToggle}>
+        <span className="ellipsis grow muted" title={short}>
+          {target()}
+        </span>
+        {result && <Outcome result={result} />}
+      </FoldRow>
+      {open && (
+        <div className="unfolded">
+          {result?.change ? (
+            <Diff diff={result.change.diff} />
+          ) : (
+            <>
+              {input && <ExactText label="Input" text={tool === 'Bash' ? subject : input} />}
+              {prose && <Markdown text={prose} onLink={openLink} />}
+              {result && <Output label="Result" text={result.text} />}
+            </>
+          )}
+          {canSave && <Link onOpen={() => void attempt('saveAgent', { name: subject })}>Save as agent file</Link>}
+        </div>
+      )}
+    </>
+  );
+}
+
+function Outcome({ result: { change, command, isError } }: { result: ToolResult }) {
+  if (command) return <Exit code={command.exitCode} />;
+  if (isError) return <span className="small bad">failed</span>;
+  return change ? <LineCounts {...change} /> : null;
+}

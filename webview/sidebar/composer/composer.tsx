@@ -1,0 +1,78 @@
+import { memo, useState } from 'react';
+import type { Setup } from '../../../src/protocol/sidebar';
+import { IconButton } from '../../common/icon';
+import { runFlow } from '../actions';
+import { attempt, getState, update, useStore } from '../store';
+import { Attachments } from './attachments';
+import { MessageBox } from './message-box';
+import { LimitsPicker, ModePicker, TeamPicker } from './pickers';
+import { useSettings } from './use-settings';
+import './composer.css';
+
+/** Starts a run, or messages the selected agent of the one that is shown. */
+export const Composer = memo(function Composer({ setup }: { setup: Setup }) {
+  const settings = useSettings(setup);
+  const reader = useStore(({ run, selected }) => run?.agents.get(selected)?.name);
+  const demo = useStore((state) => state.run?.demo);
+  const isEmpty = useStore(({ draft, attachments, run }) => !draft.trim() && (!run || attachments.length === 0));
+  const [sending, setSending] = useState(false);
+  const { live, solo, budget, mode, caps, model } = settings;
+
+  const send = async () => {
+    if (isEmpty || sending) return;
+    const { draft, attachments, selected } = getState();
+    setSending(true);
+    const accepted = await (live
+      ? attempt('message', { agent: selected, text: draft, attachments })
+      : attempt('start', { task: draft, solo, budget, mode, caps, attachments }));
+    setSending(false);
+    if (!accepted) return;
+    // The user may have gone on typing.
+    const now = getState();
+    update({
+      draft: now.draft.startsWith(draft) ? now.draft.slice(draft.length) : now.draft,
+      attachments: now.attachments.filter((attachment) => !attachments.includes(attachment)),
+    });
+  };
+
+  return (
+    <section className="composer" aria-label="Composer">
+      <div className="composer-box">
+        <Attachments />
+        <MessageBox
+          placeholder={live ? `Message ${reader}…` : 'Describe what to build…'}
+          mentions={setup.mentions}
+          onSend={() => void send()}
+        />
+        <div className="composer-bar">
+          {!live && <TeamPicker {...settings} />}
+          <ModePicker {...settings} noSandbox={setup.noSandbox} />
+          {!demo && (
+            <button
+              type="button"
+              className="icon-button model"
+              title={model}
+              aria-label={`Model: ${model ?? 'none'}`}
+              onClick={() => runFlow(model ? 'chooseModel' : 'setUpModel')}
+            >
+              <span className="ellipsis">{model?.split('/').at(-1) ?? 'Choose a model'}</span>
+            </button>
+          )}
+          <span className="composer-reader ellipsis grow muted">{live && !isEmpty && `to ${reader}`}</span>
+          <IconButton
+            icon={sending ? 'loading codicon-modifier-spin' : 'send'}
+            label="Send"
+            disabled={isEmpty || sending}
+            onClick={() => void send()}
+          />
+        </div>
+      </div>
+      <div className="composer-bar">
+        <LimitsPicker {...settings} />
+        <span className="composer-hint grow muted">
+          <span>@ agent · / command · # file</span>
+        </span>
+      </div>
+    </section>
+  );
+});

@@ -1,0 +1,12 @@
+/** The ids of the elements between which the keyboard jumps. */
+type Landmark = 'card' | 'tree' | 'tree-search' | 'composer';
+
+/** Focuses the first of these that is on the page, once what is being drawn has been drawn. */
+export function focusOn(...landmarks: Landmark[]): void {
+  requestAnimationFrame(() =>
+    landmarks
+      .map((id) => document.getElementById(id))
+      .find(Boolean)
+      ?.focus(),
+  );
+}

@@ -1,0 +1,60 @@
+import type { Caps } from '../../../src/protocol/events';
+import { agentOf, ROOT } from '../../../src/protocol/state';
+import { totalTokens } from '../../../src/protocol/usage';
+import { Button } from '../../toolkit';
+import { command, runFlow } from '../actions';
+import { Banner } from '../parts/banner';
+import { CapFields, capsIn, Form } from '../parts/form';
+import { attempt, update } from '../store';
+import type { RunView } from '../view';
+
+export function PauseBanner({ run }: { run: RunView }) {
+  const { pause } = run.summary;
+  if (!pause) return null;
+  const proceed = <Button onClick={() => command({ type: 'continue' })}>Continue</Button>;
+  switch (pause.cause) {
+    case 'user':
+      return <Banner tone="info" icon="debug-pause" text="Paused. Nothing new starts." corner={proceed} />;
+    case 'cap':
+      return (
+        <Banner tone="warning" text={pause.message}>
+          <RaiseCap run={run} />
+        </Banner>
+      );
+    default:
+      return (
+        <Banner tone={pause.cause === 'interrupted' ? 'info' : 'error'} text={pause.message}>
+          <div className="buttons">
+            {proceed}
+            {pause.cause === 'provider' && (
+              <Button appearance="secondary" onClick={() => runFlow('setUpModel')}>
+                Change Key or Model…
+              </Button>
+            )}
+          </div>
+        </Banner>
+      );
+  }
+}
+
+function RaiseCap({ run }: { run: RunView }) {
+  const { caps } = run.summary;
+  const usage = agentOf(run, ROOT).subtreeUsage;
+  const used: Caps = { cost: usage.cost, tokens: totalTokens(usage) };
+  const reaches = (limits: Caps, kind: keyof Caps) => limits[kind] > 0 && used[kind] >= limits[kind];
+  // Doubled until it leaves room, since the last request may have gone well past a small cap.
+  const suggest = (kind: keyof Caps) =>
+    reaches(caps, kind) ? caps[kind] * 2 ** (Math.floor(Math.log2(used[kind] / caps[kind])) + 1) : caps[kind];
+
+  const raise = async (raised: Caps) => {
+    if (reaches(raised, 'cost') || reaches(raised, 'tokens')) {
+      return update({ refusal: 'The run has already used that much. Give a higher cap, or 0 for none.' });
+    }
+    if (await attempt('command', { type: 'configure', caps: raised })) command({ type: 'continue' });
+  };
+  return (
+    <Form action="Raise and Continue" onSubmit={(fields) => void raise(capsIn(fields))}>
+      <CapFields key={JSON.stringify(caps)} caps={{ cost: suggest('cost'), tokens: suggest('tokens') }} />
+    </Form>
+  );
+}

@@ -1,0 +1,133 @@
+import { useSyncExternalStore } from 'react';
+import { messageOf } from '../../src/protocol/errors';
+import type { Attachment, Params, Requests, Setup } from '../../src/protocol/sidebar';
+import { ROOT } from '../../src/protocol/state';
+import { vscode } from '../vscode-api';
+import { focusOn } from './focus';
+import { listen, request, type News } from './host';
+import { logView, runView, withChanges, withLogUpdate, type LogView, type RunView } from './view';
+
+/** What outlives the page. */
+interface Saved {
+  draft: string;
+  attachments: Attachment[];
+  solo: boolean;
+  selected: string;
+  /** The run that `selected` belongs to. */
+  selectedIn?: string;
+  treeHeight?: number;
+  /** The fingerprint of the repository settings that the user has put off. */
+  putOff?: string;
+}
+
+interface State extends Saved {
+  setup?: Setup;
+  /** `null` once the host has said that there is none. */
+  run?: RunView | null;
+  log?: LogView;
+  /** What the user has changed, for the next run, from the configured defaults. */
+  choices: Partial<Setup['defaults']>;
+  /** Why the last request was refused. */
+  refusal?: string;
+}
+
+const listeners = new Set<() => void>();
+let state: State = {
+  draft: '',
+  attachments: [],
+  solo: false,
+  selected: ROOT,
+  choices: {},
+  ...(vscode.getState() as Partial<Saved> | undefined),
+};
+let saved = '';
+
+export const getState = () => state;
+
+export function update(change: Partial<State>): void {
+  state = { ...state, ...change };
+  for (const listener of listeners) listener();
+  if (!('run' in change || 'log' in change)) save();
+}
+
+function save(): void {
+  const { draft, solo, selected, selectedIn, treeHeight, putOff } = state;
+  // Images are too large to write out at every keystroke.
+  const attachments = state.attachments.filter(({ kind }) => kind !== 'image');
+  const now: Saved = { draft, attachments, solo, selected, selectedIn, treeHeight, putOff };
+  if (saved !== (saved = JSON.stringify(now))) vscode.setState(now);
+}
+
+function subscribe(listener: () => void): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+/** `pick` must return a part of the state or a primitive, not a new object. */
+export function useStore<Part>(pick: (state: State) => Part): Part {
+  return useSyncExternalStore(subscribe, () => pick(state));
+}
+
+/** Makes a request and shows its refusal, if any. Resolves to whether it was carried out. */
+export async function attempt<Method extends keyof Requests>(method: Method, params: Params<Method>): Promise<boolean> {
+  if (state.refusal) update({ refusal: undefined });
+  try {
+    await request(method, params);
+    return true;
+  } catch (error) {
+    update({ refusal: messageOf(error) });
+    return false;
+  }
+}
+
+export function select(agent: string): void {
+  if (!state.run?.agents.has(agent)) return;
+  update({ selected: agent, selectedIn: state.run.summary.id });
+  void attempt('follow', { agent });
+}
+
+export async function fetchPage(agent: string, before: number): Promise<void> {
+  const page = await request('earlier', { agent, before }).catch(() => undefined);
+  if (page && state.log) update({ log: withLogUpdate(state.log, page) });
+}
+
+export function attach(attachment: Attachment): void {
+  const others = state.attachments.filter((other) => JSON.stringify(other) !== JSON.stringify(attachment));
+  update({ attachments: [...others, attachment] });
+}
+
+export function connect(): void {
+  listen(hear);
+  void attempt('ready', {});
+}
+
+function hear(news: News): void {
+  switch (news.type) {
+    case 'setup':
+      return update({ setup: news.setup });
+    case 'noRun':
+      return update({ run: null, log: undefined, refusal: undefined });
+    case 'snapshot': {
+      const run = runView(news.run, news.demo);
+      const selected = state.selectedIn === run.summary.id && run.agents.has(state.selected) ? state.selected : ROOT;
+      update({ run, selected, log: undefined });
+      return select(selected);
+    }
+    case 'changes': {
+      const { run, log } = state;
+      return update({
+        run: run && withChanges(run, news.run),
+        log: log && news.log ? withLogUpdate(log, news.log) : log,
+      });
+    }
+    case 'conversation':
+      return update({ log: logView(news.log) });
+    case 'attach':
+      attach(news.attachment);
+      return focusOn('composer');
+    case 'reveal':
+      if (news.agent === undefined) return focusOn('card', 'composer');
+      select(news.agent);
+      return focusOn('tree');
+  }
+}

@@ -1,0 +1,35 @@
+import type { Prompt } from '../../../src/protocol/prompts';
+import type { AgentState } from '../../../src/protocol/state';
+import { plural } from '../../common/format';
+import type { ShownStatus } from '../../common/status-icon';
+
+export interface Circumstances {
+  asks?: Prompt['kind'];
+  paused: boolean;
+  now: number;
+}
+
+export const ENDINGS = {
+  done: 'done',
+  blocked: 'blocked',
+  failed: 'failed',
+  stopped: 'stopped',
+  limit: 'reached its limit',
+};
+
+/** What an agent is doing now, in a few words. */
+export function describeAgent(agent: AgentState, circumstances: Circumstances): { status: ShownStatus; text: string } {
+  const { status, activity, activeChildren, filesChanged, undone } = agent;
+  const { asks, paused, now } = circumstances;
+  if (asks) return { status: 'attention', text: asks === 'question' ? 'has a question' : 'needs approval' };
+  if (status === 'waiting') return { status, text: activeChildren > 0 ? `waiting for ${activeChildren}` : 'waiting' };
+  if (status !== 'working') {
+    const files = undone ? 'undone' : filesChanged && plural(filesChanged, 'file');
+    return { status, text: files ? `${ENDINGS[status]} · ${files}` : ENDINGS[status] };
+  }
+  if (activity?.kind === 'tool') return { status, text: activity.label };
+  if (paused && activity?.kind !== 'model') return { status: 'paused', text: 'paused' };
+  if (activity?.kind !== 'delayed') return { status, text: 'thinking' };
+  const seconds = Math.ceil(((activity.until ?? now) - now) / 1000);
+  return { status: 'delayed', text: seconds > 0 ? `${activity.reason}, retrying in ${seconds} s` : activity.reason };
+}

@@ -1,0 +1,61 @@
+import { useMemo, useState } from 'react';
+import { ancestorsOf } from '../../../src/protocol/state';
+import { ROW_HEIGHT } from '../parts/use-rows';
+import { useStore } from '../store';
+import type { RunView } from '../view';
+import { FilterBar } from './filter-bar';
+import { treeRows, type Query } from './rows';
+import { Sash } from './sash';
+import { Tree } from './tree';
+import './tree.css';
+
+/** The tree of agents, with its search and filters. */
+export function Team({ run }: { run: RunView }) {
+  const selected = useStore((state) => state.selected);
+  const height = useStore((state) => state.treeHeight);
+  const [query, setQuery] = useState<Omit<Query, 'asking'>>({ search: '', folded: new Set() });
+  const asks = useMemo(() => new Map(run.prompts.map(({ agent, kind }) => [agent, kind])), [run.prompts]);
+  const { rows, totals } = useMemo(
+    () => treeRows(run.agents, { ...query, asking: new Set(asks.keys()) }),
+    [run.agents, query, asks],
+  );
+
+  const fold = (ids: string[], folds: boolean) =>
+    setQuery((old) => ({
+      ...old,
+      folded: new Set(folds ? [...old.folded, ...ids] : [...old.folded].filter((id) => !ids.includes(id))),
+    }));
+
+  const [revealed, setRevealed] = useState(selected);
+  if (revealed !== selected) {
+    setRevealed(selected);
+    fold(
+      ancestorsOf(run, selected).map(({ id }) => id),
+      false,
+    );
+  }
+
+  const branches = rows.filter(({ level, expanded }) => level > 1 && expanded).map(({ agent }) => agent.id);
+  return (
+    <>
+      {run.agents.size > 1 && (
+        <FilterBar
+          {...query}
+          totals={totals}
+          onChange={(change) => setQuery({ ...query, ...change, folded: new Set() })}
+          onFoldAll={branches.length > 0 ? () => fold(branches, true) : undefined}
+        />
+      )}
+      <div className="team" style={{ height: Math.max(1, rows.length) * ROW_HEIGHT + 4, maxHeight: height }}>
+        {rows.length > 0 ? (
+          <Tree rows={rows} asks={asks} paused={run.summary.pause !== undefined} onFold={fold} />
+        ) : (
+          <p className="row muted" role="status">
+            No agent matches.
+          </p>
+        )}
+      </div>
+      <Sash />
+    </>
+  );
+}

@@ -1,0 +1,117 @@
+import type { MouseEvent } from 'react';
+import { isUnfinished } from '../../../src/protocol/state';
+import { formatCost, formatTokens, totalTokens } from '../../../src/protocol/usage';
+import { plural } from '../../common/format';
+import { Icon, IconButton } from '../../common/icon';
+import { StatusIcon, type ShownStatus } from '../../common/status-icon';
+import { command } from '../actions';
+import { useNow } from '../parts/use-now';
+import { select } from '../store';
+import { describeAgent, type Circumstances } from './activity';
+import type { Row, Tally } from './rows';
+
+const INDENT = 10;
+const DEEPEST_INDENT = 8;
+const TONES: Partial<Record<ShownStatus, string>> = { attention: 'warn', limit: 'warn', failed: 'bad' };
+
+interface Props extends Omit<Circumstances, 'now'> {
+  row: Row;
+  top: number;
+  selected: boolean;
+  onFold: (folds: boolean) => void;
+}
+
+export function TreeRow({ row, top, selected, asks, paused, onFold }: Props) {
+  const { agent, level, expanded, below } = row;
+  const { id, name, budget, spent, subtreeUsage } = agent;
+  const now = useNow(agent.activity?.kind === 'delayed');
+  const { status, text } = describeAgent(agent, { asks, paused, now });
+  const tokens = totalTokens(subtreeUsage);
+  const facts = [
+    text,
+    expanded === false && describeBranch(below),
+    budget > 0 && `budget ${spent} of ${budget} used`,
+    `${formatTokens(tokens)} tokens`,
+    formatCost(subtreeUsage),
+  ].filter(Boolean);
+  const withoutSelecting = (action: () => void) => (event: MouseEvent) => {
+    event.stopPropagation();
+    action();
+  };
+
+  return (
+    <div
+      id={`agent-${id}`}
+      role="treeitem"
+      className={`row tree-row ${row.matches ? '' : 'muted'}`}
+      style={{ top, paddingLeft: 4 + Math.min(level - 1, DEEPEST_INDENT) * INDENT }}
+      aria-label={[name, ...facts].join(', ')}
+      aria-level={level}
+      aria-posinset={row.position}
+      aria-setsize={row.siblings}
+      aria-expanded={expanded}
+      aria-selected={selected}
+      title={`${name} (${agent.definition})\n${facts.join('\n')}`}
+      onClick={() => select(id)}
+    >
+      {expanded === undefined ? (
+        <Icon name="blank" />
+      ) : (
+        <span className="twistie" onClick={withoutSelecting(() => onFold(expanded))}>
+          <Icon name={expanded ? 'chevron-down' : 'chevron-right'} />
+        </span>
+      )}
+      <StatusIcon status={status} />
+      <span className="agent-name ellipsis">{name}</span>
+      {expanded === false && <BranchCounts below={below} />}
+      <span className={`agent-activity ellipsis ${TONES[status] ?? 'muted'}`}>{text}</span>
+      {budget > 0 && (
+        <span className="small muted">
+          {spent}/{budget}
+        </span>
+      )}
+      <span className="agent-cost small muted">{subtreeUsage.cost > 0 && formatCost(subtreeUsage)}</span>
+      <span className="agent-tokens small muted">{tokens > 0 && formatTokens(tokens)}</span>
+      <span className="agent-stop">
+        {isUnfinished(agent.status) && (
+          <IconButton
+            icon="debug-stop"
+            label={`Stop ${name}`}
+            tabIndex={-1}
+            onMouseDown={(event) => event.preventDefault()}
+            onClick={withoutSelecting(() => command({ type: 'stop', agent: id }))}
+          />
+        )}
+      </span>
+    </div>
+  );
+}
+
+function BranchCounts({ below }: { below: Tally }) {
+  return (
+    <>
+      <span className="badge">{below.all}</span>
+      {below.needsMe > 0 && (
+        <span className="count small warn">
+          <Icon name="bell" />
+          {below.needsMe}
+        </span>
+      )}
+      {below.failed > 0 && (
+        <span className="count small bad">
+          <Icon name="error" />
+          {below.failed}
+        </span>
+      )}
+    </>
+  );
+}
+
+function describeBranch({ all, working, needsMe, failed }: Tally): string {
+  const parts = [
+    working && `${working} working`,
+    needsMe && `${needsMe} waiting for you`,
+    failed && `${failed} failed`,
+  ];
+  return [`${plural(all, 'agent')} below`, ...parts].filter(Boolean).join(', ');
+}

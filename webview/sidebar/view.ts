@@ -1,0 +1,44 @@
+import type { LogEntry } from '../../src/protocol/log';
+import type { LogUpdate, RunChanges } from '../../src/protocol/sidebar';
+import type { AgentState } from '../../src/protocol/state';
+
+/** The sidebar's copy of a run. What has not changed keeps its identity, so React can skip it. */
+export interface RunView extends Omit<Required<RunChanges>, 'agents'> {
+  agents: Map<string, AgentState>;
+  demo: boolean;
+}
+
+export interface LogView {
+  agent: string;
+  /** Of the whole log. `entries` has only the pages that were fetched. */
+  length: number;
+  entries: Map<number, LogEntry>;
+  streamed: string;
+}
+
+export function runView(snapshot: Required<RunChanges>, demo: boolean): RunView {
+  return { ...snapshot, agents: new Map(snapshot.agents.map((agent) => [agent.id, agent])), demo };
+}
+
+export function withChanges(run: RunView, changes: RunChanges): RunView {
+  const { summary = run.summary, prompts = run.prompts, processes = run.processes } = changes;
+  const { definitions = run.definitions } = changes;
+  const agents = changes.agents.length > 0 ? new Map(run.agents) : run.agents;
+  for (const agent of changes.agents) agents.set(agent.id, agent);
+  return { summary, agents, prompts, processes, definitions, demo: run.demo };
+}
+
+export function logView(update: LogUpdate): LogView {
+  return withLogUpdate({ agent: update.agent, length: 0, entries: new Map(), streamed: '' }, update);
+}
+
+/** An update about another agent was on its way when the selection changed. */
+export function withLogUpdate(log: LogView, { agent, entries, streamed }: LogUpdate): LogView {
+  if (agent !== log.agent) return log;
+  return {
+    agent,
+    length: entries.reduce((length, [index]) => Math.max(length, index + 1), log.length),
+    entries: entries.length > 0 ? new Map([...log.entries, ...entries]) : log.entries,
+    streamed: (streamed?.restart ? '' : log.streamed) + (streamed?.text ?? ''),
+  };
+}
