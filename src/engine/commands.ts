@@ -1,41 +1,47 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import pLimit from 'p-limit';
-import { withoutProviderKeys } from '../models/keys';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
 import { agentOf } from '../protocol/state';
-import type { Shell } from '../tools/context';
-import { recordProcess } from '../workspace/orphans';
+import type { Shell, ShellLine } from '../tools/context';
 import { readOutput } from '../workspace/output';
-import { groupIsAlive, launch, type RunningCommand } from '../workspace/processes';
-import { untilAborted } from './abort';
+import { groupEnds, groupIsAlive, type RunningCommand } from '../workspace/processes';
+import { removePlaceholders } from '../workspace/sandbox-placeholders';
+import { rightsFor, sandboxAdvice } from './confinement';
 import type { Actor, Engine } from './engine';
+import { foreground, sandboxSettings, startCommand, waitFor, type Rights } from './host-command';
 
 const STARTUP_MS = 500;
 const WATCH_MS = 250;
-// Shared by every run in the process: it is the machine that they would freeze.
-const foreground = pLimit(Math.max(2, availableParallelism()));
 
 interface Started extends RunningCommand {
   logPath: string;
 }
 
+interface Job extends ShellLine {
+  rights?: Rights;
+}
+
 /** The run's shell commands. None outlives its agent's stop or the run's close. */
 export class Commands {
-  private readonly background = new Map<string, { agent: string; started: Started; ended: Promise<void> }>();
+  private readonly background = new Map<string, { agent: string; kill(): Promise<void>; ended: Promise<void> }>();
   /** How far each agent has read each log. */
   private readonly readUpTo = new Map<string, number>();
 
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly engine: Engine) {
+    removePlaceholders(engine.paths.storage, engine.host.folder);
+  }
 
   shellFor(actor: Actor): Shell {
+    const { state } = this.engine;
+    // A command that only the sandbox made safe stays confined if the mode changes before it starts.
+    const wasAuto = state.summary.mode === 'auto';
+    const job = (line: ShellLine): Job =>
+      wasAuto || state.summary.mode === 'auto' ? { ...line, rights: rightsFor(actor, line) } : line;
     return {
-      run: (command, timeout) => this.runInTurn(actor, command, timeout),
-      start: (command) => this.start(actor, command),
+      run: (line, timeout) => this.runInTurn(actor, job(line), timeout),
+      start: (line) => this.start(actor, job(line)),
       output: (id) => this.output(actor, id),
       kill: (id) => this.kill(id),
     };
@@ -44,55 +50,71 @@ export class Commands {
   async kill(id: string): Promise<void> {
     this.processOf(id);
     const running = this.background.get(id);
-    await running?.started.kill();
+    await running?.kill();
     await running?.ended;
   }
 
-  /** Those of the given agents, or all. */
+  /** Those of the given agents, or all. Abort the agents first: a command that is just starting then ends itself. */
   async killAll(agents?: ReadonlySet<string>): Promise<void> {
     const doomed = [...this.background].filter(([, { agent }]) => agents?.has(agent) ?? true);
     await Promise.all(doomed.map(([id]) => this.kill(id)));
   }
 
-  private async runInTurn(actor: Actor, command: string, timeout: number): Promise<ToolResult> {
-    const release = await untilAborted(
-      new Promise<() => void>((resolve) => {
-        void foreground(() => (actor.signal.aborted ? undefined : new Promise<void>((done) => resolve(done))));
-      }),
-      actor.signal,
-    );
+  private async runInTurn(actor: Actor, job: Job, timeout: number): Promise<ToolResult> {
+    // An `ls` does not wait for other agents' test suites.
+    const isLight = job.accesses.every((access) => access.kind !== 'bash' || access.readOnly);
+    const release = isLight ? undefined : await this.takeTurn(actor);
     try {
-      return await this.run(actor, command, timeout);
+      return await this.run(actor, job, timeout);
     } finally {
-      release();
+      release?.();
     }
   }
 
-  private async run(actor: Actor, command: string, timeout: number): Promise<ToolResult> {
-    const started = await this.launch(actor, command);
-    let timedOut = false;
-    const timer = setTimeout(() => ((timedOut = true), void started.kill()), timeout);
-    const exitCode = await untilAborted(started.exited, actor.signal).catch(() => null);
-    clearTimeout(timer);
-    const lingers = !timedOut && !actor.signal.aborted && groupIsAlive(started.pid);
+  private async takeTurn({ id: agent, signal }: Actor): Promise<() => void> {
+    const { ledger, state } = this.engine;
+    if (!foreground.allTaken) return foreground.take(signal);
+    const { activity } = agentOf(state, agent);
+    ledger.emit({ type: 'agent.activity', agent, activity: { kind: 'delayed', reason: 'waiting for a free core' } });
+    let release = await foreground.take(signal);
+    // A paused run starts nothing, and keeps no other run from doing so.
+    while (state.summary.pause) {
+      release();
+      await ledger.unpaused(signal);
+      release = await foreground.take(signal);
+    }
+    if (activity) ledger.emit({ type: 'agent.activity', agent, activity });
+    return release;
+  }
+
+  private async run(actor: Actor, job: Job, timeout: number): Promise<ToolResult> {
+    const started = await this.launch(actor, job);
+    const { exitCode, timedOut } = await waitFor(started, timeout, actor.signal);
+    const lingers = !timedOut && !(await groupEnds(started.pid)) && !actor.signal.aborted;
     if (!lingers) await started.kill();
+    const adopted = lingers && this.adopt(actor.id, job.command, started);
     actor.signal.throwIfAborted();
 
+    const { text, end } = await readOutput(started.logPath);
+    if (adopted) this.readUpTo.set(`${actor.id} ${adopted}`, end);
     const notes = [
       timedOut && `Timed out after ${timeout} ms, and was killed. For a server, use run_in_background.`,
       !timedOut && (exitCode === null ? 'Killed by a signal.' : `Exit code ${exitCode}.`),
-      lingers && `It left a process running, now background command ${this.adopt(actor.id, command, started)}.`,
+      adopted && `It left a process running, now background command ${adopted}.`,
+      job.rights && sandboxAdvice(text, job.rights, sandboxSettings(this.engine.host)),
     ];
-    const { text } = await readOutput(started.logPath);
     return {
-      text: `${text.trimEnd()}\n[${notes.filter(Boolean).join(' ')}]`.trimStart(),
-      isError: timedOut || exitCode !== 0,
-      command: { text: command, exitCode: timedOut ? null : exitCode },
+      text: `${text.trimEnd()}\n[${notes.filter(Boolean).join(' ')}]`.replace(/^\n/, ''),
+      isError: exitCode !== 0,
+      command: { text: job.command, exitCode },
     };
   }
 
-  private async start(actor: Actor, command: string): Promise<ToolResult> {
-    const id = this.adopt(actor.id, command, await this.launch(actor, command));
+  private async start(actor: Actor, job: Job): Promise<ToolResult> {
+    const started = await this.launch(actor, job);
+    if (actor.signal.aborted) await started.kill();
+    actor.signal.throwIfAborted();
+    const id = this.adopt(actor.id, job.command, started);
     // Long enough to show a mistyped command or a port in use.
     await Promise.race([this.background.get(id)?.ended, sleep(STARTUP_MS)]);
     return { text: `Started background command ${id}.\n${await this.output(actor, id)}` };
@@ -103,29 +125,17 @@ export class Commands {
     const reader = `${actor.id} ${id}`;
     const { text, end } = await readOutput(logPath, this.readUpTo.get(reader));
     this.readUpTo.set(reader, end);
-    const status = running
-      ? 'It is running.'
-      : typeof exitCode === 'number'
-        ? `It exited with code ${exitCode}.`
-        : 'It was stopped.';
-    return `${text.trimEnd() || '[No new output.]'}\n[${status}]`;
+    const ending = typeof exitCode === 'number' ? `It exited with code ${exitCode}.` : 'It was stopped.';
+    return `${text.trimEnd() || '[No new output.]'}\n[${running ? 'It is running.' : ending}]`;
   }
 
-  private async launch({ id, signal }: Actor, command: string): Promise<Started> {
+  private async launch({ id, signal }: Actor, { command, rights }: Job): Promise<Started> {
     const { host, paths, state } = this.engine;
     signal.throwIfAborted();
-    mkdirSync(paths.temp, { recursive: true, mode: 0o700 });
     const logPath = path.join(paths.output, `${id}-${randomUUID().slice(0, 8)}.log`);
-    const env = {
-      ...withoutProviderKeys(host.env),
-      TMPDIR: paths.temp,
-      PAGER: 'cat',
-      GIT_PAGER: 'cat',
-      GIT_TERMINAL_PROMPT: '0',
-    };
-    const running = await launch({ command, cwd: agentOf(state, id).workspace, env, logPath });
-    const forget = recordProcess(paths.processes, running.pid);
-    return { ...running, logPath, kill: () => running.kill().then(forget) };
+    const cwd = agentOf(state, id).workspace;
+    const start = { command, cwd, temp: paths.temp, logPath, notes: paths.processes, rights };
+    return { ...(await startCommand(host, start)), logPath };
   }
 
   private adopt(agent: string, command: string, started: Started): string {
@@ -139,17 +149,15 @@ export class Commands {
       this.background.delete(id);
       ledger.emit({ type: 'process.ended', process: id, exitCode: killed ? null : exitCode });
     });
-    this.background.set(id, { agent, ended, started: { ...started, kill: () => ((killed = true), started.kill()) } });
+    this.background.set(id, { agent, ended, kill: () => ((killed = true), started.kill()) });
     return id;
   }
 
   private processOf(id: string) {
     const { processes } = this.engine.state;
     const found = processes.get(id);
-    if (!found)
-      throw new Refusal(
-        `There is no background command ${id}. There are: ${[...processes.keys()].join(', ') || 'none'}.`,
-      );
-    return found;
+    if (found) return found;
+    const known = [...processes.keys()].join(', ') || 'none';
+    throw new Refusal(`There is no background command ${id}. There are: ${known}.`);
   }
 }

@@ -1,10 +1,9 @@
-import { decide } from '../permissions/decide';
 import { agentOf } from '../protocol/state';
 import type { ToolContext } from '../tools/context';
 import { artifactsFolder, isInside, realPath } from '../workspace/paths';
 import type { Actor } from './engine';
 import { filesFor } from './files';
-import { policyOf } from './policy';
+import { mayShow } from './policy';
 import { teamFor } from './team';
 
 export function toolContext(actor: Actor): ToolContext {
@@ -19,7 +18,7 @@ export function toolContext(actor: Actor): ToolContext {
       const inOwn = isInside(artifactsFolder(workspace), file);
       return inOwn ? realPath(engine.host.folder, file.slice(workspace.length + 1)) : file;
     },
-    mayRead: (path) => decide({ kind: 'read', via: 'grep', path }, policyOf(engine, id)).action === 'allow',
+    mayShow: (file, root) => mayShow(engine, id, file, root),
     files: filesFor(actor),
     shell: engine.commands.shellFor(actor),
     team: teamFor(actor),

@@ -1,6 +1,9 @@
 /** One thing that a tool call would do. A call takes the strictest answer of all its accesses. */
 export type Access = PathAccess | CommandAccess | NamedAccess;
 
+/** The subject of a request to run a command, which is its target, outside the sandbox. */
+export const UNSANDBOXED = 'unsandboxed';
+
 export interface PathAccess {
   kind: 'read' | 'edit';
   /** Absolute, with links resolved. */
@@ -21,7 +24,7 @@ export interface CommandAccess {
 
 export interface NamedAccess {
   kind: 'named';
-  /** `delegate`, `webfetch`, `skill`, `openurl`, or an MCP tool's name. */
+  /** `delegate`, `webfetch`, `skill`, `openurl`, `unsandboxed`, or an MCP tool's name. */
   subject: string;
   target: string;
   /** Needs no approval unless a rule says so. */

@@ -1,7 +1,9 @@
 import { devNull } from 'node:os';
+import path from 'node:path';
 import { formatRule, type Mode, type Rule } from '../protocol/rules';
 import { artifactsFolder, isInside } from '../workspace/paths';
-import type { Access } from './access';
+import { UNSANDBOXED, type Access } from './access';
+import { disturbsCheckout } from './git-commands';
 import { pathGuards } from './guarded-paths';
 import { findRule, isCatchAll, type Places } from './match';
 
@@ -10,6 +12,8 @@ export interface Limits {
   name: string;
   tools: readonly string[];
   rules: readonly Rule[];
+  /** Its checkout is thrown away, so its commands may change files though it has no tool for that. */
+  disposableCheckout?: boolean;
 }
 
 export interface Policy {
@@ -24,6 +28,8 @@ export interface Policy {
   places: Places;
   /** Whether a sandbox will hold the checkout read-only for an agent that may not edit. */
   sandboxed: boolean;
+  /** Whether another agent has unfinished work in the same checkout. */
+  othersAreWriting: boolean;
 }
 
 export interface Decision {
@@ -56,12 +62,18 @@ export function decide(access: Access, policy: Policy): Decision {
     return { action: 'deny', reason: `${policy.agent.name} may not change files.` };
   }
 
+  // No earlier answer can cover work that others have done since.
+  if (access.kind === 'bash' && access.disguises.some(disturbsCheckout) && policy.othersAreWriting) {
+    return { action: 'ask', reason: 'Other agents are writing in this checkout, and this can undo their work.' };
+  }
+
   const guards = access.kind === 'read' || access.kind === 'edit' ? pathGuards(access, places) : [];
   const namesTarget = (rule: Rule) => guards.every((guard) => guard.isNamedBy(rule.pattern));
   if (findRule(policy.granted.filter(namesTarget), access, places)) return ALLOW;
 
   if (!(user?.action === 'allow' && !isCatchAll(user.pattern) && namesTarget(user))) {
-    const reason = guards[0]?.reason ?? markedAsk(user) ?? refusedAncestor(access, policy);
+    const reason =
+      guards[0]?.reason ?? leavesSandbox(access, policy) ?? markedAsk(user) ?? refusedAncestor(access, policy);
     if (reason) return { action: 'ask', reason };
   }
 
@@ -71,9 +83,23 @@ export function decide(access: Access, policy: Policy): Decision {
 }
 
 /** Whether the agent may change files other than design documents. */
-export function mayEdit({ tools, rules }: Limits, places: Places): boolean {
-  const anyFile: Access = { kind: 'edit', path: `${places.workspace}/file` };
-  return (tools.includes('Edit') || tools.includes('Write')) && findRule(rules, anyFile, places)?.action !== 'deny';
+export function mayEdit(limits: Limits, places: Places): boolean {
+  return hasToolFor(anyEdit(places), limits) && findRule(limits.rules, anyEdit(places), places)?.action !== 'deny';
+}
+
+/** Whether no source forbids the agent to edit, so that its commands may too. */
+export function shellMayEdit({ agent, user, project, places }: Policy): boolean {
+  const denies = (rules: readonly Rule[]) => findRule(rules, anyEdit(places), places)?.action === 'deny';
+  return mayEdit(agent, places) && !denies(user) && !denies(project);
+}
+
+function anyEdit({ workspace }: Places): Access {
+  return { kind: 'edit', via: 'write', path: path.join(workspace, 'any file') };
+}
+
+function leavesSandbox(access: Access, policy: Policy): string | undefined {
+  const leaves = access.kind === 'named' && access.subject === UNSANDBOXED && policy.sandboxed;
+  return leaves ? 'It asks to run outside the sandbox.' : undefined;
 }
 
 function isNullDevice(access: Access): boolean {
@@ -99,21 +125,24 @@ function refusedAncestor(access: Access, { ancestors, places }: Policy): string 
   return refused && `${refused.name}, which delegated this work, may not do it itself.`;
 }
 
-function hasToolFor(access: Access, { tools }: Limits): boolean {
+function hasToolFor(access: Access, { tools, disposableCheckout = false }: Limits): boolean {
   const hasAny = (...names: string[]) => tools.some((tool) => names.includes(tool.toLowerCase()));
   switch (access.kind) {
     case 'read':
       return hasAny('read', 'grep', 'bash', access.via ?? 'read');
     case 'edit':
-      return hasAny('edit', 'write');
+      return disposableCheckout || hasAny('edit', 'write');
     case 'bash':
       return hasAny('bash');
     case 'named':
-      return access.subject === 'delegate' || hasAny(access.subject.toLowerCase());
+      return (
+        access.subject === 'delegate' || hasAny(access.subject === UNSANDBOXED ? 'bash' : access.subject.toLowerCase())
+      );
   }
 }
 
-function byMode(access: Access, { mode, agent, places, sandboxed }: Policy): Decision {
+function byMode(access: Access, policy: Policy): Decision {
+  const { mode, agent, places } = policy;
   switch (access.kind) {
     case 'read':
       return ALLOW;
@@ -124,7 +153,7 @@ function byMode(access: Access, { mode, agent, places, sandboxed }: Policy): Dec
     case 'bash':
       if (access.readOnly) return ALLOW;
       if (mode !== 'auto') return ASK;
-      if (sandboxed || mayEdit(agent, places)) return ALLOW;
+      if (shellMayEdit(policy) || policy.sandboxed) return ALLOW;
       return { action: 'ask', reason: `${agent.name} may not edit, and no sandbox keeps this command from doing so.` };
   }
 }

@@ -1,29 +1,10 @@
-import { devNull } from 'node:os';
 import path from 'node:path';
-import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
+import { artifactsFolder, displayPath, isInside, PROTECTED_NAMES } from '../workspace/paths';
 import type { PathAccess } from './access';
-import type { Places } from './match';
-
-/** Writing to any of these, at any depth, can change what runs or what is allowed. */
-export const PROTECTED_NAMES = [
-  '.git',
-  '.vscode',
-  '.mcp.json',
-  '.swarm',
-  '.agents',
-  '.claude',
-  '.opencode',
-  '.gemini',
-  '.cursor',
-  '.codex',
-  '.github/agents',
-  '.github/chatmodes',
-  '.github/prompts',
-  '.github/skills',
-];
+import { leavesWorkspace, type Places } from './match';
 
 const SECRET_FILE =
-  /^\.env(?=$|\.(?!(?:.*\.)?(?:example|sample|template|dist)$))|\.(?:env|pem|key|p12|pfx|keystore|jks)$|^id_(?:rsa|dsa|ecdsa|ed25519)$|^\.(?:netrc|npmrc|pypirc|git-credentials)$/;
+  /^\.env(?=$|\.(?!(?:.*\.)?(?:example|sample|template|dist)$))|\.(?:env|pem|key|p12|pfx|keystore|jks)$|^id_(?:rsa|dsa|ecdsa|ed25519)$|^\.(?:envrc|netrc|npmrc|pypirc|git-credentials)$/;
 
 export interface Guard {
   reason: string;
@@ -33,7 +14,6 @@ export interface Guard {
 
 /** The reasons for which touching this path asks in every mode. */
 export function pathGuards({ kind, path: file }: PathAccess, places: Places): Guard[] {
-  if (file === devNull || file === '/dev/null') return [];
   const guards: Guard[] = [];
   const mentioning = (reason: string, text: string) =>
     guards.push({ reason, isNamedBy: (pattern) => pattern.toLowerCase().includes(text) });
@@ -41,9 +21,9 @@ export function pathGuards({ kind, path: file }: PathAccess, places: Places): Gu
   const home = [artifactsFolder(places.mainFolder), ...places.inside, places.workspace].find((folder) =>
     isInside(folder, file),
   );
-  if (!home) {
-    const isNamedBy = (pattern: string) => pattern.startsWith('~') || path.isAbsolute(pattern);
-    guards.push({ reason: 'It is outside the workspace.', isNamedBy });
+  const skill = places.skills?.find((folder) => isInside(folder, file));
+  if (!home && !(skill && kind === 'read')) {
+    guards.push({ reason: 'It is outside the workspace.', isNamedBy: leavesWorkspace });
   }
   if (kind === 'read') {
     const secret = SECRET_FILE.exec(path.basename(file).toLowerCase());
@@ -53,7 +33,7 @@ export function pathGuards({ kind, path: file }: PathAccess, places: Places): Gu
   const segments = `/${displayPath(home ?? places.workspace, file).toLowerCase()}/`;
   const configured = places.configuration?.find((place) => isInside(place, file) && !isInside(place, home ?? ''));
   const name = PROTECTED_NAMES.find((candidate) => segments.includes(`/${candidate}/`));
-  const marker = name ?? (configured && path.basename(configured).toLowerCase());
+  const marker = name ?? path.basename(configured ?? skill ?? '').toLowerCase();
   if (marker) mentioning(`${marker} controls what runs and what is allowed.`, marker);
   return guards;
 }

@@ -7,52 +7,101 @@ export interface Effects {
   writes: Word[];
 }
 
+const set = (names: string) => new Set(names.split(' '));
+const byProgram = (options: Record<string, RegExp>) => new Map(Object.entries(options));
+
 /** These take no paths. */
-const PRINTS = new Set(['pwd', 'echo', 'true', 'false', 'which', 'uname', 'whoami', 'basename', 'dirname']);
+const PRINTS = set('pwd echo true false which uname whoami basename dirname');
 /** These show names and sizes, never content. */
-const LISTS = new Set(['cd', 'ls', 'stat', 'du', 'wc', 'find']);
-const SHOWS_CONTENT = new Set(['cat', 'head', 'tail', 'grep', 'diff']);
-const GIT_READS = new Set(['status', 'diff', 'log', 'show', 'blame', 'ls-files', 'rev-parse']);
-const WRITES_EVERY_OPERAND = new Set(['rm', 'rmdir', 'mv', 'touch', 'mkdir', 'tee', 'truncate', 'unlink']);
-const WRITES_LAST_OPERAND = new Set(['cp', 'ln', 'install', 'chmod']);
+const LISTS = set('cd ls stat du wc find');
+const SHOWS_CONTENT = set('cat head tail grep diff');
+/** Their operands count as reads, but they can do too much else to run unasked. */
+const ALSO_READS = set('sed awk rg jq sort uniq cut nl tac less more base64 xxd od hexdump strings source .');
+/** Their first operand is a pattern or a script, unless an option has given it. */
+const TAKES_A_SCRIPT = set('grep rg sed awk jq perl');
+const WRITES_EVERY_OPERAND = set('rm rmdir mv touch mkdir tee truncate unlink');
+const COPIES = set('cp ln install');
 
 /** Options that make a reading program write, run something, or read files that are not among its operands. */
-const UNSAFE_OPTION: Record<string, RegExp | undefined> = {
-  find: /^-(?:exec|ok|delete|fprint|fls|files0)/,
-  git: /^--(?:ou|ext|textc|cont|no-index)|^-[OS]./,
-  grep: /^-[^-]*[rRdf]|^--(?:rec|der|dir|file=)/,
+const UNSAFE_OPTION = byProgram({
+  find: /^-(?:exec|ok|delete|fprint|fls|files0|L$|follow)/,
+  grep: /^-[^-]*[rRdf]|^--(?:rec|der|dir|file)/,
   diff: /^-[^-]*r|^--(?:rec|from|to)/,
   wc: /^--f/,
   du: /^--f/,
-};
+});
+
+/** Options whose value is the next word, and is not a file that the program reads. */
+const TAKES_A_VALUE = byProgram({
+  grep: /^-[A-Za-z]*e$|^-[ABCm]$|^--(?:regexp|include|exclude|exclude-dir)$/,
+  rg: /^-[eABCmgtT]$|^--(?:regexp|glob|type)$/,
+  sed: /^-[Enr]*e$|^--expression$/,
+  perl: /^-[a-z0-9]*e$/,
+  awk: /^-[Fv]$/,
+  head: /^-[nc]$/,
+  tail: /^-[nc]$/,
+  cut: /^-[dfc]$/,
+  sort: /^-[tk]$/,
+  mkdir: /^-m$/,
+  truncate: /^-s$/,
+});
+const GIVES_THE_SCRIPT = /^-[A-Za-z0-9]*[ef]$|^-e.|^--(?:reg|expr|file)/;
+
+/** The option that names the file which a program writes. */
+const OUTPUT_OPTION = byProgram({
+  sort: /^(?:-o|--output)(?:=|$)/,
+  curl: /^(?:-[A-Za-z]*o|--output)$/,
+  wget: /^(?:-[A-Za-z]*O|--output-document)(?:=|$)/,
+  dd: /^of=/,
+});
 
 export function effectsOf(program: string, args: Word[]): Effects {
-  const operands = args.filter((word) => !word.text.startsWith('-'));
-  const unsafe = args.some((word) => UNSAFE_OPTION[program]?.test(word.text));
+  const operands = operandsOf(program, args);
+  const safe = !args.some((word) => UNSAFE_OPTION.get(program)?.test(word.text));
   const literal = args.every((word) => word.literal);
-  const reading = (reads: Word[], known: boolean): Effects => ({ readOnly: known && !unsafe, reads, writes: [] });
-  const writing = (writes: Word[], reads: Word[] = []): Effects => ({ readOnly: false, reads, writes });
+  const nothing: Effects = { readOnly: false, reads: [], writes: valuesOf(OUTPUT_OPTION.get(program), args) };
 
-  if (PRINTS.has(program)) return reading([], literal);
-  if (LISTS.has(program))
-    return reading(
-      operands,
-      args.every((word) => word.literal || word.glob),
-    );
-  if (program === 'grep' && !args.some((word) => /^-[^-]*e|^--reg/.test(word.text))) {
-    return reading(operands.slice(1), literal);
+  if (PRINTS.has(program)) return { ...nothing, readOnly: literal };
+  if (LISTS.has(program)) {
+    // A pattern can expand into an option, and find has options that write.
+    const known = literal || (program !== 'find' && args.every((word) => word.literal || word.glob));
+    return { ...nothing, reads: operands, readOnly: safe && known };
   }
-  if (SHOWS_CONTENT.has(program)) return reading(operands, literal);
-  if (program === 'git' && GIT_READS.has(args[0]?.text ?? '')) {
-    // `git show HEAD:.env` names a file after the colon.
-    const paths = operands.slice(1).map((word) => ({ ...word, text: word.text.replace(/^[^:]*:/, '') }));
-    return reading(paths, literal);
+  if (SHOWS_CONTENT.has(program)) return { ...nothing, reads: operands, readOnly: safe && literal };
+  if ((program === 'sed' || program === 'perl') && args.some((word) => /^-[a-zE0]*i|^--in-place/.test(word.text))) {
+    return { ...nothing, writes: operands };
   }
-  if (WRITES_EVERY_OPERAND.has(program)) return writing(operands);
-  if (WRITES_LAST_OPERAND.has(program))
-    return writing(operands.slice(-1), program === 'cp' ? operands.slice(0, -1) : []);
-  if ((program === 'sed' || program === 'perl') && args.some((word) => /^-[a-z]*i|^--in-place/i.test(word.text))) {
-    return writing(operands.filter((word) => word.text !== '').slice(1));
+  if (ALSO_READS.has(program)) return { ...nothing, reads: operands };
+  if (WRITES_EVERY_OPERAND.has(program)) return { ...nothing, writes: operands };
+  if (program === 'chmod' || program === 'chown') return { ...nothing, writes: operands.slice(1) };
+  if (COPIES.has(program)) {
+    const folders = valuesOf(/^(?:-t|--target-directory)(?:=|$)/, args);
+    const writes = folders.length > 0 ? folders : operands.slice(-1);
+    return { ...nothing, writes, reads: program === 'ln' ? [] : operands.filter((word) => !writes.includes(word)) };
   }
-  return writing([]);
+  return nothing;
+}
+
+/** The arguments that name files. */
+function operandsOf(program: string, args: Word[]): Word[] {
+  if (program === 'find') {
+    const test = args.findIndex((word) => /^(?:-(?![HLP]$)|[(!])/.test(word.text));
+    return args.slice(0, test < 0 ? undefined : test).filter((word) => !word.text.startsWith('-'));
+  }
+  const end = args.findIndex((word) => word.text === '--');
+  const [mixed, rest] = end < 0 ? [args, []] : [args.slice(0, end), args.slice(end + 1)];
+  const isValue = (index: number) => TAKES_A_VALUE.get(program)?.test(mixed[index - 1]?.text ?? '');
+  const operands = [...mixed.filter((word, index) => /^[^-]/.test(word.text) && !isValue(index)), ...rest];
+  // An empty word is no operand. It is grep's whole pattern, but only the suffix for BSD sed's -i.
+  const hasScript = mixed.some(({ text }) => GIVES_THE_SCRIPT.test(text) || (text === '' && program !== 'sed'));
+  return TAKES_A_SCRIPT.has(program) && !hasScript ? operands.slice(1) : operands;
+}
+
+/** An option's values, whether joined to it by `=` or in the next word. */
+export function valuesOf(option: RegExp | undefined, args: Word[]): Word[] {
+  return args.flatMap((word, index) => {
+    const name = option?.exec(word.text)?.[0];
+    if (!name) return [];
+    return name.endsWith('=') ? { ...word, text: word.text.slice(name.length) } : (args[index + 1] ?? []);
+  });
 }

@@ -10,8 +10,10 @@ export interface Places {
   /** The agent's own checkout. */
   workspace: string;
   mainFolder: string;
-  /** Also count as inside the workspace: spilled output, loaded skills, the run's temp folder. */
+  /** Also count as inside the workspace: spilled output, attachments, the run's temp folder. */
   inside: readonly string[];
+  /** Loaded skills' folders, which count as inside for reading. */
+  skills?: readonly string[];
   /** Further files and folders whose content configures Swarm. */
   configuration?: readonly string[];
 }
@@ -33,7 +35,7 @@ export function findRule(rules: readonly Rule[], access: Access, places: Places)
   return found.find((rule) => rule?.action === 'deny') ?? found.find((rule) => rule?.action === 'ask') ?? plain;
 }
 
-export function restricts(rule: Rule): boolean {
+function restricts(rule: Rule): boolean {
   return rule.action === 'deny' || rule.action === 'ask';
 }
 
@@ -48,6 +50,7 @@ function subjectsOf(access: Access): string[] {
 
 /** `*` stands for any text and `\*` for a star. Scans once, so no pattern can make it slow. */
 export function matchesWildcard(pattern: string, text: string, caseSensitive = false): boolean {
+  if (pattern === '*') return true;
   if (!caseSensitive) return matchesWildcard(pattern.toLowerCase(), text.toLowerCase(), true);
   const [first = '', ...rest] = pattern.split(/(?<!\\)\*/).map((part) => part.replaceAll('\\*', '*'));
   const last = rest.pop();
@@ -71,19 +74,52 @@ function matchesCommand(pattern: string, text: string): boolean {
 }
 
 /** As in .gitignore: a pattern without a slash matches at any depth, and a folder's pattern covers its content. */
-function matchesPath(rule: Rule, file: string, places: Places): boolean {
+function matchesPath(rule: Rule, file: string, { workspace, mainFolder }: Places): boolean {
   if (rule.pattern === '*') return true;
+  const { base, leavesWorkspace, matchesWhole, matchesBelowBase } = compile(rule);
+  const isBelowBase = (root: string) => {
+    const folder = realPath(root, base);
+    return isInside(folder, file) && matchesBelowBase(displayPath(folder, file));
+  };
+  if (leavesWorkspace) return isBelowBase(mainFolder);
+  if (!restricts(rule)) {
+    const root = isInside(artifactsFolder(mainFolder), file) ? mainFolder : workspace;
+    return isInside(root, file) && matchesWhole(displayPath(root, file));
+  }
+  // A restriction also holds in the main folder for an agent in a worktree, and for the target of a link that it names.
+  const roots = workspace === mainFolder ? [workspace] : [workspace, mainFolder];
+  const root = roots.find((folder) => isInside(folder, file)) ?? workspace;
+  return matchesWhole(displayPath(root, file)) || (base !== '' && isBelowBase(workspace));
+}
+
+interface PathPattern {
+  /** The leading part, which has no wildcards. */
+  base: string;
+  leavesWorkspace: boolean;
+  matchesWhole: (path: string) => boolean;
+  matchesBelowBase: (path: string) => boolean;
+}
+
+const compiled = new WeakMap<Rule, PathPattern>();
+
+function compile(rule: Rule): PathPattern {
+  const known = compiled.get(rule);
+  if (known) return known;
   const pattern = rule.pattern.replace(/^~(?=$|\/)/, () => toPosix(homedir())).replace(/(?<=.)\/$/, '');
   // Some file systems ignore letter case, so a restriction does too.
-  const matches = (glob: string, text: string) =>
-    picomatch.isMatch(text, [glob, `${glob}/**`], { dot: true, nocase: restricts(rule), nonegate: true });
+  const options = { dot: true, nocase: restricts(rule), nonegate: true };
+  const matcher = (glob: string) => (/^\.?$/.test(glob) ? () => true : picomatch([glob, `${glob}/**`], options));
+  const { base, glob } = picomatch.scan(pattern, { unescape: true, nonegate: true });
+  const made: PathPattern = {
+    base,
+    leavesWorkspace: leavesWorkspace(pattern),
+    matchesWhole: matcher(pattern.includes('/') || pattern === '.' ? pattern : `**/${pattern}`),
+    matchesBelowBase: matcher(glob === '**' ? '' : glob),
+  };
+  compiled.set(rule, made);
+  return made;
+}
 
-  if (path.isAbsolute(pattern)) {
-    const { base, glob } = picomatch.scan(pattern, { unescape: true });
-    const folder = realPath(places.workspace, base);
-    return isInside(folder, file) && (!glob || matches(glob, displayPath(folder, file)));
-  }
-  const root = isInside(artifactsFolder(places.mainFolder), file) ? places.mainFolder : places.workspace;
-  if (!isInside(root, file) && !restricts(rule)) return false;
-  return matches(pattern.includes('/') ? pattern : `**/${pattern}`, displayPath(root, file));
+export function leavesWorkspace(pattern: string): boolean {
+  return /^(?:~|\.\.)(?:$|\/)/.test(pattern) || path.isAbsolute(pattern);
 }

@@ -8,6 +8,8 @@ export interface Word {
   literal: boolean;
   /** Expands only as a file name pattern. */
   glob?: boolean;
+  /** Sets variables, and stands in the place of a program. */
+  assigns?: boolean;
 }
 
 export type ShellPart =
@@ -24,17 +26,33 @@ async function loadParser(): Promise<Parser> {
 }
 
 /** Every command and file redirect of a line, at any depth, in the order written. */
-export async function parseShell(line: string): Promise<ShellPart[]> {
+export async function parseShell(line: string): Promise<{ parts: ShellPart[]; isChain: boolean }> {
   const tree = (await (loading ??= loadParser())).parse(line);
-  if (!tree) return [{ kind: 'unknown', text: line }];
+  if (!tree) return { parts: [{ kind: 'unknown', text: line }], isChain: false };
   try {
     const parts = partsOf(tree.rootNode);
     // Bash joins the halves of a word that a backslash splits over two lines; the grammar does not.
     const misread = tree.rootNode.hasError || /\S\\\n\S/.test(line);
-    return misread ? [...parts, { kind: 'unknown', text: line }] : parts;
+    if (misread) parts.push({ kind: 'unknown', text: line });
+    return { parts, isChain: isChain(tree.rootNode) };
   } finally {
     tree.delete();
   }
+}
+
+/** Whether each `cd` is a link of one `&&` chain, so that all that follows it runs in its folder or not at all. */
+function isChain(root: Node): boolean {
+  const moves = root.descendantsOfType('command_name').filter((name) => name.text === 'cd');
+  const isLink = (node: Node | null): boolean => {
+    const parent = node?.parent;
+    if (!parent) return false;
+    if (parent.type === 'program') return parent.namedChildCount === 1;
+    // The grammar hangs the last command's redirect or pipe on the whole chain.
+    const wrapsChain = node.type !== 'command' && node.startIndex === parent.startIndex;
+    const continues = parent.type === 'list' && parent.children[1]?.type === '&&';
+    return (continues || (wrapsChain && ['redirected_statement', 'pipeline'].includes(parent.type))) && isLink(parent);
+  };
+  return moves.every((name) => isLink(name.parent)) && root.descendantsOfType('||').length === 0;
 }
 
 function partsOf(node: Node): ShellPart[] {
@@ -53,10 +71,18 @@ function ownParts(node: Node): ShellPart[] {
     case 'unset_command': {
       // A variable such as PATH changes what later commands do, so setting one is a command too.
       const nested = ['command', 'declaration_command', 'variable_assignments'].includes(node.parent?.type ?? '');
-      return nested
-        ? []
-        : [{ kind: 'command', assignments: [], words: [{ text: node.text, literal: false, glob: true }] }];
+      return nested ? [] : [assignment(node.text)];
     }
+    case 'for_statement': {
+      const variable = node.childForFieldName('variable')?.text ?? '';
+      return /^[A-Z_]{2}/.test(variable) ? [assignment(`${variable}=`)] : [];
+    }
+    case 'compound_statement':
+      return node.text.startsWith('((') ? [{ kind: 'unknown', text: node.text }] : [];
+    case 'test_command':
+      // Its arithmetic runs substitutions even in single quotes.
+      return /\$\(|`/.test(node.text) ? [{ kind: 'unknown', text: node.text }] : [];
+    case 'c_style_for_statement':
     case 'function_definition':
     case 'arithmetic_expansion':
       return [{ kind: 'unknown', text: node.text }];
@@ -67,6 +93,10 @@ function ownParts(node: Node): ShellPart[] {
     default:
       return [];
   }
+}
+
+function assignment(text: string): ShellPart {
+  return { kind: 'command', assignments: [], words: [{ text, literal: false, assigns: true }] };
 }
 
 /** The grammar does not look for backticks in a here-document, where the shell runs them. */
@@ -111,6 +141,9 @@ function redirectOf(node: Node): ShellPart[] {
 
 function wordOf(node: Node): Word {
   const expands: Word = { text: node.text, literal: false };
+  const inHome = /^"?\$(?:HOME|\{HOME\})"?((?:\/[\w.-]*)*)"?$/.exec(node.text);
+  // A path in the home folder is known, though not what else the shell may make of it.
+  if (inHome) return { text: `~${inHome[1]}`, literal: false, glob: true };
   switch (node.type) {
     case 'word':
     case 'number': {

@@ -1,66 +1,99 @@
+import { readdirSync } from 'node:fs';
 import path from 'node:path';
+import picomatch from 'picomatch';
 import { realPath } from '../workspace/paths';
 import type { Access, CommandAccess } from './access';
+import { gitEffects, withoutGitOptions } from './git-commands';
 import { effectsOf } from './known-commands';
-import { parseShell, type Word } from './shell-syntax';
+import { parseShell, type ShellPart, type Word } from './shell-syntax';
 
 const WRAPPERS = new Set('timeout time nice nohup stdbuf command builtin exec env sudo doas xargs setsid'.split(' '));
 const SHELLS = new Set(['bash', 'sh', 'zsh', 'dash']);
-const STREAMS = /^\/dev\/(?:null|stdin|stdout|stderr|fd\/\d)$/;
+const STREAMS = /^\/dev\/(?:null|zero|u?random|stdin|stdout|stderr|fd\/\d)$/;
 const MOST_FOLDERS = 32;
+const MOST_MATCHES = 200;
 
 /** Everything that a shell line would do, as far as its text tells. */
 export async function shellAccesses(line: string, cwd: string): Promise<Access[]> {
   const accesses: Access[] = [];
   // A `cd` may fail or sit in a subshell, so a relative path is checked from every folder that it could start in.
-  const folders = new Set([cwd]);
+  let visited = new Set([cwd]);
+  let latest = visited;
 
-  const touch = (kind: 'read' | 'edit', word: Word) => {
+  const touch = (kind: 'read' | 'edit', word: Word, surely: boolean) => {
     if (STREAMS.test(word.text) || !(word.literal || word.glob)) return;
     const via = kind === 'edit' ? 'write' : undefined;
-    for (const folder of folders) accesses.push({ kind, via, path: realPath(folder, word.text) });
+    const files = [...(surely ? latest : visited)].flatMap((folder) => expand(folder, word));
+    for (const file of new Set(files)) accesses.push({ kind, via, path: file });
   };
 
-  const addCommand = async (assignments: string[], words: Word[]) => {
+  const enter = (target: string, surely: boolean) => {
+    latest = new Set([...(surely ? latest : visited)].map((folder) => realPath(folder, target)));
+    visited = new Set([...visited, ...latest]);
+    for (const folder of latest) accesses.push({ kind: 'read', path: folder });
+  };
+
+  const addCommand = async (assignments: string[], words: Word[], surely: boolean) => {
     const inner = unwrap(words);
     const [name, ...args] = inner;
     const program = path.posix.basename(name?.text ?? '');
-    const effects = effectsOf(program, args);
+    const effects = program === 'git' ? gitEffects(args) : effectsOf(program, args);
     const plain = assignments.length === 0 && inner === words && program === name?.text;
     const script = scriptOf(program, args);
-    const lost = program === 'cd' && (!args[0]?.literal || args[0].text.startsWith('-') || folders.size > MOST_FOLDERS);
+    const moves = program === 'cd' || program === 'pushd';
+    const lost = moves && (!args[0]?.literal || args[0].text.startsWith('-') || visited.size > MOST_FOLDERS);
     accesses.push({
       kind: 'bash',
       text: [...assignments, ...words.map(spell)].join(' '),
       disguises: disguisesOf(words),
-      understood:
-        Boolean(name && (name.literal || /^(?:\w+ |\w+=)/.test(name.text))) && !lost && script?.literal !== false,
+      understood: Boolean(name?.literal || name?.assigns) && !lost && script?.literal !== false,
       readOnly: plain && effects.readOnly && !lost,
     });
-    if (program === 'cd' && !lost && args[0]) {
-      const target = args[0].text;
-      const next = [...folders].map((folder) => realPath(folder, target));
-      for (const folder of next) accesses.push({ kind: 'read', path: folder });
-      for (const folder of next) folders.add(folder);
-      return;
-    }
-    for (const word of effects.reads) touch('read', word);
-    for (const word of effects.writes) touch('edit', word);
-    if (script?.literal) await addLine(script.text);
+    if (moves && !lost && args[0]) return enter(args[0].text, surely);
+    for (const word of effects.reads) touch('read', word, surely);
+    for (const word of effects.writes) touch('edit', word, surely);
+    if (script?.literal) await addLine(script.text, false);
   };
 
-  const addLine = async (text: string) => {
-    for (const part of await parseShell(text)) {
-      if (part.kind === 'command') await addCommand(part.assignments, part.words);
+  const addLine = async (text: string, outermost: boolean) => {
+    const { parts, isChain } = await parseShell(text);
+    // In `cd a && b && c`, nothing runs unless the `cd` has worked.
+    const surely = outermost && isChain && parts.every(keepsTrackOfFolder);
+    for (const part of parts) {
+      if (part.kind === 'command') await addCommand(part.assignments, part.words, surely);
       else if (part.kind === 'unknown') accesses.push(notUnderstood(part.text));
-      else if (part.target.literal) touch(part.writes ? 'edit' : 'read', part.target);
-      else accesses.push(notUnderstood(`> ${part.target.text}`));
+      else {
+        touch(part.writes ? 'edit' : 'read', part.target, surely);
+        if (!part.target.literal) accesses.push(notUnderstood(`> ${part.target.text}`));
+      }
     }
   };
 
-  await addLine(line);
+  await addLine(line, true);
   // A line with no command in it, such as a bare redirect, still needs the right to use the shell.
   return accesses.some((access) => access.kind === 'bash') ? accesses : [...accesses, notUnderstood(line)];
+}
+
+/** The real path of a word or, when its last part is a pattern, those of the files that it matches now. */
+function expand(folder: string, { text, glob }: Word): string[] {
+  const file = realPath(folder, text);
+  if (!glob) return [file];
+  try {
+    const matches = picomatch(path.basename(file));
+    const names = readdirSync(path.dirname(file)).filter((name) => matches(name));
+    if (names.length === 0) return [file];
+    const some = names.slice(0, MOST_MATCHES).map((name) => realPath(path.dirname(file), `./${name}`));
+    return names.length > MOST_MATCHES ? [file, ...some] : some;
+  } catch {
+    return [file];
+  }
+}
+
+/** False for a command that may change folder in a way that does not last, or that cannot be followed. */
+function keepsTrackOfFolder(part: ShellPart): boolean {
+  if (part.kind !== 'command') return part.kind === 'redirect';
+  const mentions = part.words.findLastIndex((word) => /\b(?:cd|pushd|popd)\b/.test(word.text));
+  return mentions < 0 || (mentions === 0 && part.words[0]?.text === 'cd');
 }
 
 function notUnderstood(text: string): CommandAccess {
@@ -92,11 +125,8 @@ function disguisesOf(words: Word[]): string[] {
   const wrapped = unwrap(words) !== words || words[0]?.text === 'find';
   const starts = wrapped ? [...words.keys()].slice(0, MOST_FOLDERS) : [0];
   return starts.map((start) => {
-    const [name, ...args] = words.slice(start).map(spell);
-    const program = path.posix.basename(name ?? '');
-    while (program === 'git' && args[0]?.startsWith('-')) {
-      args.splice(0, /^(?:-C|-c|--git-dir|--work-tree|--namespace)$/.test(args[0]) ? 2 : 1);
-    }
-    return [program, ...args].join(' ');
+    const [name, ...args] = words.slice(start);
+    const program = path.posix.basename(name ? spell(name) : '');
+    return [program, ...(program === 'git' ? withoutGitOptions(args) : args).map(spell)].join(' ');
   });
 }

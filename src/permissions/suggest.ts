@@ -13,7 +13,7 @@ const TEST_RUNNERS = /^(?:pytest|jest|vitest|mocha|tsc|eslint|ruff|mypy|rspec|ph
 /** The rule that "always" adds for an access, when a rule can describe it. */
 export function suggestRule(access: Access, places: Places): Rule | undefined {
   const allow = (subject: string, pattern: string): Rule => ({ subject, pattern, action: 'allow' });
-  if (access.kind === 'named') return allow(access.subject.toLowerCase(), access.target || '*');
+  if (access.kind === 'named') return allow(access.subject.toLowerCase(), access.target.replaceAll('*', '\\*') || '*');
   if (access.kind === 'bash') return access.understood ? allow('bash', commandPattern(access.text)) : undefined;
   const shown = displayPath(places.workspace, access.path).replace(/[\\*?[\]{}()!+@|]/g, '\\$&');
   return allow(access.kind, shown.includes('/') ? shown : `./${shown}`);

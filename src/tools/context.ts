@@ -1,3 +1,4 @@
+import type { Access } from '../permissions/access';
 import type { AgentDefinition } from '../protocol/definition';
 import type { ToolResult } from '../protocol/events';
 
@@ -8,8 +9,8 @@ export interface ToolContext {
   workspace: string;
   /** The real path for a path as the model wrote it. */
   resolve: (path: string) => string;
-  /** Whether the agent may read this file without asking. */
-  mayRead: (file: string) => boolean;
+  /** Whether a search that was allowed in `root` may show what is in this file. */
+  mayShow: (file: string, root: string) => boolean;
   files: Files;
   shell: Shell;
   team: Team;
@@ -24,9 +25,15 @@ export interface Files {
   write(file: string, change: { before?: Buffer; after: Buffer; added: number; removed: number }): Promise<void>;
 }
 
+export interface ShellLine {
+  command: string;
+  /** What was authorized. The sandbox makes room for it. */
+  accesses: Access[];
+}
+
 export interface Shell {
-  run(command: string, timeout: number): Promise<ToolResult>;
-  start(command: string): Promise<ToolResult>;
+  run(line: ShellLine, timeout: number): Promise<ToolResult>;
+  start(line: ShellLine): Promise<ToolResult>;
   output(id: string): Promise<string>;
   kill(id: string): Promise<void>;
 }

@@ -1,3 +1,4 @@
+import { isAscii, isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import type { Access } from '../permissions/access';
 import { Refusal } from '../protocol/errors';
@@ -24,6 +25,9 @@ export const edit = defineTool({
     return prepareChange(file, accesses, context, (before, shown) => {
       if (!before) throw new Refusal(`${shown} does not exist. Create it with Write.`);
       refuseBinary(shown, before);
+      if (!isUtf8(before) && !isAscii(Buffer.from(old_string + new_string))) {
+        throw new Refusal(`${shown} is not UTF-8, so only plain ASCII text can be replaced in it.`);
+      }
       return replaceText(before, old_string, new_string, replace_all);
     });
   },

@@ -9,13 +9,14 @@ const OPTIONS = ['--null', '--with-filename', '--line-number', '--crlf', '--max-
 
 export const grep = defineTool({
   name: 'Grep',
-  description: 'Search file contents with a regular expression; (?i) ignores case. Skips what .gitignore ignores.',
+  description: 'Search file contents with a regular expression. Skips what .gitignore ignores.',
   schema: z.object({
     pattern: z.string().min(1),
     path: z.string().optional().describe('File or folder to search'),
     glob: z.string().optional().describe('Only files that match, such as *.ts'),
+    '-i': z.boolean().optional().describe('Ignore case'),
   }),
-  prepare({ pattern, path: place, glob }, { resolve, workspace, signal, mayRead }) {
+  prepare({ pattern, path: place, glob, '-i': ignoreCase }, { resolve, workspace, signal, mayShow }) {
     const root = resolve(place || '.');
     return {
       label: `searching for ${pattern}`,
@@ -25,18 +26,24 @@ export const grep = defineTool({
       async run() {
         const { cwd, target } = searchRoot(root);
         const wanted = fileFilter(glob || '*', cwd);
-        const found: string[] = [];
-        const withheld = new Set<string>();
-        for await (const line of ripgrep([...OPTIONS, '--regexp', pattern, '--', target], cwd, signal)) {
+        const byFile = new Map<string, string[] | undefined>();
+        let count = 0;
+        const args = [...OPTIONS, ...(ignoreCase ? ['--ignore-case'] : []), '--regexp', pattern, '--', target];
+        for await (const line of ripgrep(args, cwd, signal)) {
           const [name = '', match] = line.split('\0');
           const file = path.join(cwd, name);
-          if (match === undefined || !wanted(file) || withheld.has(file)) continue;
+          if (match === undefined || !wanted(file)) continue;
           // Leave to search a folder is not leave to read the secrets in it.
-          if (file !== root && !mayRead(file)) withheld.add(file);
-          else if (found.push(`${displayPath(workspace, file)}:${match}`) > MOST_RESULTS) break;
+          if (!byFile.has(file)) byFile.set(file, file === root || mayShow(file, root) ? [] : undefined);
+          const matches = byFile.get(file);
+          if (matches && ++count > MOST_RESULTS) break;
+          matches?.push(`${displayPath(workspace, file)}:${match}`);
         }
-        if (found.length > MOST_RESULTS) found[MOST_RESULTS] = `[Cut at ${MOST_RESULTS} matches. Narrow the search.]`;
-        if (withheld.size > 0) found.push('[Files that you may not read without approval are left out.]');
+        const found = [...byFile.keys()].sort().flatMap((file) => byFile.get(file) ?? []);
+        if (count > MOST_RESULTS) found.push(`[Cut at ${MOST_RESULTS} matches. Narrow the search.]`);
+        if ([...byFile.values()].includes(undefined)) {
+          found.push('[Files that you may not read without approval are left out.]');
+        }
         return { text: found.join('\n') || 'No matches.' };
       },
     };

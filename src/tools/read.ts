@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import path from 'node:path';
 import { z } from 'zod';
 import { Refusal } from '../protocol/errors';
@@ -9,13 +10,14 @@ const MOST_LINES = 2000;
 const MOST_CHARACTERS = 50_000;
 const LONGEST_LINE = 2000;
 const LARGEST_IMAGE = 3_750_000;
-const IMAGE_TYPES: Record<string, string | undefined> = {
-  '.png': 'image/png',
-  '.jpg': 'image/jpeg',
-  '.jpeg': 'image/jpeg',
-  '.gif': 'image/gif',
-  '.webp': 'image/webp',
-};
+/** Known by their first bytes, in hexadecimal: a provider refuses the whole conversation over a wrong media type. */
+const IMAGE_TYPES = Object.entries({
+  'image/png': /^89504e470d0a1a0a/,
+  'image/jpeg': /^ffd8ff/,
+  'image/gif': /^474946383[79]61/,
+  'image/webp': /^52494646.{8}57454250/,
+});
+const NOT_UTF8 = '[This file is not UTF-8, so some characters show as \uFFFD. Edit only around them.]\n';
 
 export const read = defineTool({
   name: 'Read',
@@ -36,10 +38,11 @@ export const read = defineTool({
       async run() {
         const bytes = await files.read(file);
         if (!bytes) throw new Refusal(`${shown} does not exist. Find files with Glob.`);
-        const mediaType = IMAGE_TYPES[path.extname(file).toLowerCase()];
+        const mediaType = IMAGE_TYPES.find(([, start]) => start.test(bytes.toString('hex', 0, 12)))?.[0];
         if (mediaType) return { ...image(shown, bytes, mediaType), path: file };
         refuseBinary(shown, bytes);
-        return { text: page(new TextDecoder().decode(bytes), offset || 1, limit ?? MOST_LINES), path: file };
+        const text = page(new TextDecoder().decode(bytes), offset || 1, limit ?? MOST_LINES);
+        return { text: isUtf8(bytes) ? text : NOT_UTF8 + text, path: file };
       },
     };
   },
@@ -62,7 +65,9 @@ function page(text: string, first: number, limit: number): string {
   let size = 0;
   for (const line of lines.slice(first - 1, first - 1 + Math.min(limit, MOST_LINES))) {
     const kept =
-      line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)} [line cut at ${LONGEST_LINE} characters]` : line;
+      line.length > LONGEST_LINE
+        ? `${line.slice(0, LONGEST_LINE).toWellFormed()} [line cut at ${LONGEST_LINE} characters]`
+        : line;
     size += kept.length;
     if (size > MOST_CHARACTERS) break;
     rows.push(`${first + rows.length}\t${kept}`);

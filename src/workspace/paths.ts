@@ -4,6 +4,24 @@ import path from 'node:path';
 
 const MOST_LINKS = 40;
 
+/** Writing to any of these, at any depth, can change what runs or what is allowed. */
+export const PROTECTED_NAMES = [
+  '.git',
+  '.vscode',
+  '.mcp.json',
+  '.swarm',
+  '.agents',
+  '.claude',
+  '.opencode',
+  '.gemini',
+  '.cursor',
+  '.codex',
+  '.github/agents',
+  '.github/chatmodes',
+  '.github/prompts',
+  '.github/skills',
+];
+
 /** The absolute path with every link resolved, also for a file that does not exist yet. */
 export function realPath(base: string, target: string, links = 0): string {
   const expanded = target.replace(/^~(?=$|[\\/])/, homedir);

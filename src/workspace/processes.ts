@@ -1,61 +1,124 @@
-import { execFile, spawn } from 'node:child_process';
+import { execFile, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Refusal } from '../protocol/errors';
+import { codeOf, Refusal } from '../protocol/errors';
+import { openLog, type CommandLog } from './output';
 import type { Environment } from './storage';
 
 const GRACE_MS = 500;
 const POLL_MS = 20;
+const LOG_CHECK_MS = 250;
+const LARGEST_LOG = 100_000_000;
 
 export interface Launch {
   command: string;
   cwd: string;
   env: Environment;
-  /** Receives standard output and standard error. A file, unlike a pipe, cannot be held open by a grandchild. */
   logPath: string;
+  /** A program and its arguments that run the shell, such as a sandbox. */
+  wrapper?: readonly string[];
 }
 
 export interface RunningCommand {
   pid: number;
-  /** The shell's exit code, or null when a signal ended it. */
+  /** The shell's exit code, or null when a signal ended it. By then its output is in the log. */
   exited: Promise<number | null>;
-  /** Ends the whole process group, also when the shell itself has already gone. */
+  /** Ends the whole process group, also when the shell itself has already gone. Every command needs this call. */
   kill(): Promise<void>;
 }
 
+/** Each running group, with the member that was last seen alive. */
+const groups = new Map<number, string>();
+
 /** Starts a shell line in its own process group, with no standard input. */
-export async function launch({ command, cwd, env, logPath }: Launch): Promise<RunningCommand> {
-  const shell = findShell(env);
-  mkdirSync(path.dirname(logPath), { recursive: true });
-  const log = openSync(logPath, 'a');
+export async function launch({ command, cwd, env, logPath, wrapper = [] }: Launch): Promise<RunningCommand> {
+  if (!existsSync(cwd)) throw new Refusal(`The folder ${cwd} no longer exists.`);
+  const [program = '', ...args] = [...wrapper, findShell(env), '-c', command];
+  const log = await openLog(logPath);
   try {
     const detached = process.platform !== 'win32';
-    const child = spawn(shell, ['-c', command], { cwd, env, detached, stdio: ['ignore', log, log], windowsHide: true });
-    const exited = new Promise<number | null>((resolve) => child.once('exit', resolve));
-    await once(child, 'spawn');
-    const { pid } = child;
-    if (pid === undefined) throw new Error(`${shell} did not start.`);
-    let killed: Promise<void> | undefined;
-    return { pid, exited, kill: () => (killed ??= killGroup(pid).then(async () => void (await exited))) };
-  } finally {
-    closeSync(log);
+    const child = spawn(program, args, { cwd, env, detached, stdio: ['ignore', log.fd, log.fd], windowsHide: true });
+    const exited = new Promise<number | null>((resolve) => child.once('exit', resolve)).finally(() => log.flush());
+    if (child.pid === undefined) await once(child, 'spawn');
+    return supervise(Number(child.pid), exited, log);
+  } catch (error) {
+    log.close();
+    throw codeOf(error) === 'ENOENT' ? new Refusal(`Commands need ${program}, which is not on the PATH.`) : error;
+  }
+}
+
+function supervise(pid: number, exited: Promise<number | null>, log: CommandLog): RunningCommand {
+  if (groups.size === 0) process.on('exit', killAllNow);
+  groups.set(pid, String(pid));
+  let killed: Promise<void> | undefined;
+  const end = async (lastWords = '') => {
+    clearInterval(watch);
+    await killGroup(pid);
+    await exited;
+    log.flush();
+    log.append(lastWords);
+    log.close();
+    groups.delete(pid);
+    if (groups.size === 0) process.off('exit', killAllNow);
+  };
+  const watch = setInterval(() => {
+    if (log.size() > LARGEST_LOG) killed ??= end('\n[Killed for writing more than 100 MB of output.]\n');
+  }, LOG_CHECK_MS);
+  return { pid, exited, kill: () => (killed ??= end()) };
+}
+
+/** For a host that exits with no time to close its runs. */
+function killAllNow(): void {
+  for (const pid of groups.keys()) {
+    if (process.platform === 'win32') spawnSync('taskkill', taskkillArguments(pid), { windowsHide: true });
+    else signalGroup(pid, 'SIGKILL');
   }
 }
 
 export async function killGroup(pid: number): Promise<void> {
   if (process.platform === 'win32') {
-    await new Promise((resolve) => execFile('taskkill', ['/pid', String(pid), '/t', '/f'], resolve));
+    await new Promise((resolve) => execFile('taskkill', taskkillArguments(pid), { windowsHide: true }, resolve));
     return;
   }
-  if (!signalGroup(pid, 'SIGTERM')) return;
-  for (let waited = 0; waited < GRACE_MS && signalGroup(pid, 0); waited += POLL_MS) await sleep(POLL_MS);
+  if (!signalGroup(pid, 'SIGTERM') || (await groupEnds(pid))) return;
   signalGroup(pid, 'SIGKILL');
+  await groupEnds(pid);
+}
+
+function taskkillArguments(pid: number): string[] {
+  return ['/pid', String(pid), '/t', '/f'];
+}
+
+/** Whether the group is gone, now or within a moment. */
+export async function groupEnds(pid: number): Promise<boolean> {
+  for (let waited = 0; groupIsAlive(pid); waited += POLL_MS) {
+    if (waited >= GRACE_MS) return false;
+    await sleep(POLL_MS);
+  }
+  return true;
 }
 
 export function groupIsAlive(pid: number): boolean {
-  return process.platform !== 'win32' && signalGroup(pid, 0);
+  if (process.platform === 'win32' || !signalGroup(pid, 0)) return false;
+  if (process.platform !== 'linux') return true;
+  // A dead process answers signals until it is reaped, which in many containers is never.
+  const lives = (member = '') => /^\d+$/.test(member) && livingGroupOf(member) === pid;
+  if (lives(groups.get(pid))) return true;
+  const member = readdirSync('/proc').findLast(lives);
+  if (member && groups.has(pid)) groups.set(pid, member);
+  return member !== undefined;
+}
+
+function livingGroupOf(pid: string): number | undefined {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    const [state, , group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    return state === 'Z' ? undefined : Number(group);
+  } catch {
+    return undefined;
+  }
 }
 
 function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
@@ -64,6 +127,12 @@ function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
   } catch {
     return false;
   }
+}
+
+/** The program's path, from the absolute folders of the PATH. */
+export function findProgram(name: string, env: Environment): string | undefined {
+  const folders = (env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
+  return folders.map((folder) => path.join(folder, name)).find(existsSync);
 }
 
 function findShell(env: Environment): string {

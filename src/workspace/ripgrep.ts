@@ -1,14 +1,28 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { availableParallelism } from 'node:os';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { Refusal } from '../protocol/errors';
+import { Slots } from './slots';
 
 // .gitignore also counts in a folder that is not a repository yet.
 const ALWAYS = ['--no-config', '--hidden', '--no-require-git', '--no-messages', '--glob=!.git'];
 
+// Each search uses every core already.
+const searches = new Slots(Math.max(4, availableParallelism()));
+
 /** ripgrep's output, a line at a time. Leaving the loop ends the search. */
 export async function* ripgrep(args: string[], cwd: string, signal: AbortSignal): AsyncGenerator<string> {
+  const release = await searches.take(signal);
+  try {
+    yield* search(args, cwd, signal);
+  } finally {
+    release();
+  }
+}
+
+async function* search(args: string[], cwd: string, signal: AbortSignal): AsyncGenerator<string> {
   const { rgPath } = await import('@vscode/ripgrep');
   const child = spawn(rgPath, [...ALWAYS, ...args], {
     cwd,

@@ -1,0 +1,53 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { isInside, realPath } from './paths';
+import { findProgram } from './processes';
+import type { Wall } from './sandbox-walls';
+import type { Environment } from './storage';
+
+// Root would otherwise be able to mount the walls away. It keeps its right to use other users' files.
+const ROOT_KEEPS = ['CAP_DAC_OVERRIDE', 'CAP_FOWNER', 'CAP_CHOWN'].flatMap((name) => ['--cap-add', name]);
+const BASE = [
+  ...['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '--unshare-pid', '--unshare-ipc'],
+  ...(process.getuid?.() === 0 ? ['--cap-drop', 'ALL', ...ROOT_KEEPS] : []),
+];
+/** Services behind these sockets write files and start programs for whoever asks. */
+const SERVICE_SOCKETS = ['/var/run/docker.sock', '/run/podman/podman.sock', '/run/dbus/system_bus_socket'];
+
+const complaints = new Map<string, string | undefined>();
+
+/** Tries it once, since containers and security modules often forbid the namespaces that it needs. */
+export function whyNoBubblewrap(env: Environment): string | undefined {
+  const program = findProgram('bwrap', env);
+  if (!program) return 'Install bubblewrap (the bwrap command) to get one.';
+  if (!complaints.has(program)) {
+    const { status, stderr, error } = spawnSync(program, [...BASE, '/bin/sh', '-c', ':'], { encoding: 'utf8', env });
+    const complaint = `This system does not let bubblewrap run: ${error?.message ?? stderr.trim()}`;
+    complaints.set(program, status === 0 ? undefined : complaint);
+  }
+  return complaints.get(program);
+}
+
+export function bubblewrap(walls: Wall[], cwd: string, env: Environment): string[] {
+  const mounts = walls
+    .filter((wall) => existsSync(wall.path))
+    .flatMap(({ path, writable }) => [writable ? '--bind' : '--ro-bind', path, path]);
+  const real = (places: string[]) => places.filter(existsSync).map((place) => realPath(cwd, place));
+  const hasNoWall = (place: string) => !walls.some((wall) => isInside(place, wall.path));
+  const sockets = real(SERVICE_SOCKETS).filter(hasNoWall);
+  const desktopSession = real([env.XDG_RUNTIME_DIR ?? '']).filter(hasNoWall);
+  return [
+    findProgram('bwrap', env) ?? 'bwrap',
+    ...BASE,
+    ...mounts,
+    ...sockets.flatMap((socket) => ['--ro-bind', '/dev/null', socket]),
+    ...desktopSession.flatMap(hideSession),
+    ...['--chdir', cwd, '--'],
+  ];
+
+  /** Version managers such as fnm keep the links on the PATH there. */
+  function hideSession(folder: string): string[] {
+    const onPath = (env.PATH ?? '').split(':').filter((entry) => entry.startsWith(`${folder}/`));
+    return ['--tmpfs', folder, ...onPath.flatMap((entry) => ['--symlink', realPath(cwd, entry), entry])];
+  }
+}

@@ -1,0 +1,132 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import path from 'node:path';
+import { tryGit } from './git';
+import { artifactsFolder, isInside, PROTECTED_NAMES, realPath } from './paths';
+import { findProgram } from './processes';
+import { swarmHome, userHome, type Environment } from './storage';
+
+/** What one command needs to write to. All paths are real. */
+export interface Confinement {
+  env: Environment;
+  checkout: string;
+  mainFolder: string;
+  temp: string;
+  mayEdit: boolean;
+  mayEditArtifacts: boolean;
+  /** Further files and folders that configure Swarm. */
+  configuration: readonly string[];
+  /** Outside or protected paths that the command names, and that the user has allowed it to write. */
+  opened: readonly string[];
+  /** Whether the command line calls git, which has to write to the repository. */
+  runsGit: boolean;
+}
+
+/** Holds for a path and all below it, up to the next wall. What no wall covers is read-only. */
+export interface Wall {
+  path: string;
+  writable: boolean;
+}
+
+/** Below the home folder, by the program that fills them. Folders of installed programs are left out on purpose. */
+const CACHES: Record<string, string[]> = {
+  npm: ['.npm'],
+  pnpm: [process.platform === 'darwin' ? 'Library/pnpm/store' : '.local/share/pnpm/store'],
+  yarn: ['.yarn/berry'],
+  bun: ['.bun/install/cache'],
+  cargo: ['.cargo/registry', '.cargo/git'],
+  go: ['go/pkg'],
+  mvn: ['.m2/repository', '.m2/wrapper'],
+  gradle: ['.gradle/caches', '.gradle/wrapper', '.gradle/daemon', '.gradle/native', '.gradle/.tmp'],
+  dotnet: ['.nuget/packages'],
+  dart: ['.pub-cache/hosted'],
+};
+
+/** Outer walls come before inner ones. A path may not exist. */
+export async function planWalls(confinement: Confinement, moreWritable: readonly string[]): Promise<Wall[]> {
+  const { env, checkout, mainFolder, mayEdit, opened } = confinement;
+  const home = realPath(checkout, userHome(env));
+  const walls = new Map<string, boolean>();
+  const allow = (place: string) => walls.set(realPath(checkout, place), true);
+  const protect = (place: string) => {
+    const real = realPath(checkout, place);
+    if (!opened.some((file) => isInside(real, file))) walls.set(real, false);
+  };
+
+  for (const temp of ['/tmp', env.TMPDIR || '/tmp'].map((folder) => realPath(checkout, folder))) {
+    allow(temp);
+    // A project that lives in the temp folder does not make its neighbours temporary files.
+    for (const kept of [home, swarmHome(env), mainFolder].filter((folder) => isInside(temp, path.dirname(folder)))) {
+      walls.set(path.join(temp, path.relative(temp, kept).split(path.sep)[0] ?? ''), false);
+    }
+  }
+  const chosen = moreWritable.map((folder) => folder.replace(/^~(?=$|\/)/, () => home));
+  [confinement.temp, ...packageCaches(home, env), ...chosen].forEach(allow);
+  for (const file of opened) if (!isInside(checkout, file)) allow(existingFolderOf(file));
+  [swarmHome(env), mainFolder, ...confinement.configuration.filter(existsSync)].forEach(protect);
+  walls.set(checkout, mayEdit);
+
+  if (mayEdit) {
+    // A wall of its own keeps a folder from being renamed, and the protected ones in it with it.
+    const github = path.join(checkout, '.github');
+    if (isPlain(github)) allow(github);
+    PROTECTED_NAMES.filter((name) => name !== '.git' || !confinement.runsGit).forEach(protect);
+    const git = confinement.runsGit || opened.length > 0 ? await gitFolders(checkout, env) : undefined;
+    if (git && !opened.includes(git.common)) {
+      if (confinement.runsGit) [git.common, git.own].forEach(allow);
+      gitControls(git, checkout).filter(existsSync).forEach(protect);
+    }
+  }
+  const artifacts = artifactsFolder(mainFolder);
+  if (confinement.mayEditArtifacts && existsSync(artifacts) && isPlain(artifacts)) allow(artifacts);
+
+  return [...walls].map(([path, writable]) => ({ path, writable })).sort((a, b) => a.path.length - b.path.length);
+}
+
+/** A link that came with the repository must not make its target writable. */
+function isPlain(file: string): boolean {
+  return realPath(file, file) === file;
+}
+
+function existingFolderOf(file: string): string {
+  const folder = path.dirname(file);
+  return existsSync(folder) || folder === file ? folder : existingFolderOf(folder);
+}
+
+/** Those of installed programs are created, since a confined command could not do it. */
+function packageCaches(home: string, env: Environment): string[] {
+  const shared = [env.XDG_CACHE_HOME || '.cache', ...(process.platform === 'darwin' ? ['Library/Caches'] : [])];
+  const installed = Object.entries(CACHES).flatMap(([program, folders]) => (findProgram(program, env) ? folders : []));
+  for (const folder of [...shared, ...installed]) {
+    try {
+      mkdirSync(path.resolve(home, folder), { recursive: true });
+    } catch {
+      // A read-only home folder has no caches.
+    }
+  }
+  const moved = [env.npm_config_cache, env.PIP_CACHE_DIR, env.UV_CACHE_DIR, env.GOCACHE, env.GOMODCACHE];
+  const all = [...shared, ...Object.values(CACHES).flat(), ...moved.flatMap((folder) => folder || [])];
+  return all.map((folder) => path.resolve(home, folder)).filter(existsSync);
+}
+
+export interface GitFolders {
+  /** The checkout's own HEAD and index. In a worktree it differs from `common`. */
+  own: string;
+  common: string;
+}
+
+export async function gitFolders(checkout: string, env: Environment): Promise<GitFolders | undefined> {
+  const answer = await tryGit(['rev-parse', '--git-dir', '--git-common-dir'], { cwd: checkout, env }).catch(() => '');
+  const [own, common] = answer?.split('\n') ?? [];
+  return own && common ? { own: realPath(checkout, own), common: realPath(checkout, common) } : undefined;
+}
+
+/** What makes git run programs, what says where that is kept, and the state of other checkouts. */
+function gitControls({ own, common }: GitFolders, checkout: string): string[] {
+  const pointer = path.join(checkout, '.git');
+  const shared = ['config', 'hooks', 'modules', 'worktrees', ...(own === common ? [] : ['HEAD', 'index'])];
+  return [
+    ...shared.map((name) => path.join(common, name)),
+    ...['config.worktree', 'commondir', 'gitdir'].map((name) => path.join(own, name)),
+    ...(realPath(checkout, pointer) === own ? [] : [pointer]),
+  ];
+}

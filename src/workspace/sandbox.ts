@@ -1,0 +1,58 @@
+import { existsSync } from 'node:fs';
+import { z } from 'zod';
+import { bubblewrap, whyNoBubblewrap } from './sandbox-bubblewrap';
+import { joinPrivateNetwork } from './sandbox-network';
+import { holdPlaceholders } from './sandbox-placeholders';
+import { seatbelt, SEATBELT } from './sandbox-seatbelt';
+import { planWalls, type Confinement } from './sandbox-walls';
+import { folderStorage, type Environment } from './storage';
+
+export const SandboxSettings = z
+  .strictObject({
+    enabled: z.boolean().default(true),
+    /** Whether confined commands can reach other machines. */
+    network: z.boolean().default(true),
+    /** More folders that confined commands may write to. */
+    writable: z.array(z.string().min(1)).default([]),
+  })
+  .prefault({});
+export type SandboxSettings = z.infer<typeof SandboxSettings>;
+
+/** What the user should be told before choosing `auto`, or undefined when commands will be confined. */
+export function whyNoSandbox(settings: SandboxSettings, env: Environment): string | undefined {
+  const cause = causeOfNoSandbox(settings, env);
+  return cause && `There is no sandbox, so in auto mode commands can change anything that you can. ${cause}`;
+}
+
+function causeOfNoSandbox({ enabled }: SandboxSettings, env: Environment): string | undefined {
+  if (!enabled) return 'The configuration sets sandbox.enabled to false.';
+  if (process.platform === 'linux') return whyNoBubblewrap(env);
+  if (process.platform === 'darwin') return existsSync(SEATBELT) ? undefined : `${SEATBELT} is missing.`;
+  return 'Swarm has one on Linux and macOS only. On Windows, open the folder in WSL or a container.';
+}
+
+export interface Sandbox {
+  /** Runs the program that follows it. */
+  wrapper: string[];
+  /** Call it once, when the command and all that it started have ended. */
+  release(): void;
+}
+
+/** Builds the sandbox for one command. Only for when `whyNoSandbox` has nothing to say. */
+export async function confine(confinement: Confinement, settings: SandboxSettings): Promise<Sandbox> {
+  const { env, checkout, mainFolder } = confinement;
+  const walls = await planWalls(confinement, settings.writable);
+  if (process.platform === 'darwin') return { wrapper: seatbelt(walls, settings.network), release: () => undefined };
+
+  const network = settings.network ? undefined : await joinPrivateNetwork(env);
+  try {
+    const removePlaceholders = holdPlaceholders(folderStorage(env, mainFolder), checkout, walls);
+    return {
+      wrapper: [...(network?.wrapper ?? []), ...bubblewrap(walls, checkout, env)],
+      release: () => (removePlaceholders(), network?.leave()),
+    };
+  } catch (error) {
+    network?.leave();
+    throw error;
+  }
+}
