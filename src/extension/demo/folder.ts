@@ -1,0 +1,13 @@
+import path from 'node:path';
+import type * as vscode from 'vscode';
+import type { Run } from '../../engine/run';
+import { realPath } from '../../workspace/paths';
+
+/** Each demo plays in a folder of its own below this one. */
+export function demosFolder(context: vscode.ExtensionContext): string {
+  return realPath(context.globalStorageUri.fsPath, 'demos');
+}
+
+export function isDemo(context: vscode.ExtensionContext, run: Run): boolean {
+  return run.state.summary.folder.startsWith(demosFolder(context) + path.sep);
+}

@@ -1,0 +1,60 @@
+import * as vscode from 'vscode';
+import type { Command } from '../protocol/commands';
+import { Attention } from './attention';
+import { registerCommand, reportingErrors } from './commands';
+import { registerStoredCopies } from './diff-editor';
+import { windowObstacle } from './folders';
+import { Session } from './session';
+import { Sidebar } from './sidebar/view';
+import { startSwarm } from './start';
+
+let active: Session | undefined;
+
+/** Registers everything and loads almost nothing: each feature imports its code when it is first used. */
+export function activate(context: vscode.ExtensionContext): void {
+  const session = (active = new Session(context));
+  const sidebar = new Sidebar(session);
+  new Attention(session, sidebar);
+  context.subscriptions.push(
+    registerStoredCopies(),
+    ...Object.entries(commands(session, sidebar)).map(([name, handler]) => registerCommand(`swarm.${name}`, handler)),
+  );
+  if (session.remembered.folder && !windowObstacle()) {
+    void reportingErrors(async () => (await import('./restore')).restore(session));
+  }
+}
+
+export async function deactivate(): Promise<void> {
+  await active?.shutDown();
+}
+
+function commands(session: Session, sidebar: Sidebar): Record<string, (argument?: unknown) => unknown> {
+  const send = (command: Command) => () => session.requireShown().send(command);
+  return {
+    start: (task) => startSwarm(session, task),
+    newRun: () => (session.show(undefined), session.reveal()),
+    chooseFolder: () => session.chooseFolder(),
+    pause: send({ type: 'pause' }),
+    continue: send({ type: 'continue' }),
+    stopAll: send({ type: 'stop' }),
+    addSelection: () => addSelection(sidebar),
+    openSettings: () =>
+      vscode.commands.executeCommand('workbench.action.openSettings', `@ext:${session.context.extension.id}`),
+  };
+}
+
+async function addSelection(sidebar: Sidebar): Promise<void> {
+  const { document, selections = [] } = vscode.window.activeTextEditor ?? {};
+  if (!document) return;
+  for (const selection of selections.filter(({ isEmpty }) => !isEmpty)) {
+    const { start, end } = selection;
+    await sidebar.attach({
+      kind: 'selection',
+      path: vscode.workspace.asRelativePath(document.uri, false),
+      firstLine: start.line + 1,
+      // Selecting whole lines puts the end at the start of the next.
+      lastLine: end.character === 0 ? end.line : end.line + 1,
+      text: document.getText(selection),
+    });
+  }
+}

@@ -1,0 +1,161 @@
+import * as vscode from 'vscode';
+import type { Host } from '../engine/host';
+import type { NewRun } from '../engine/new-run';
+import type { Run } from '../engine/run';
+import { Refusal } from '../protocol/errors';
+import { agentOf, isActive, ROOT } from '../protocol/state';
+import type { FolderHosts } from './folder-hosts';
+import { openFolders, pickFolder, windowObstacle } from './folders';
+
+const REMEMBERED = 'session';
+
+/** What a reload brings back. */
+export interface Remembered {
+  folder?: string;
+  run?: string;
+}
+
+/** The runs that are open in this window, and the one that it shows. The engine loads when the first is needed. */
+export class Session {
+  /** It may be closed, as a finished backlog stage is. */
+  shown?: Run;
+  /** Each open run, and whether this session opened it and so closes it once it is idle. */
+  private readonly runs = new Map<Run, { own: boolean }>();
+  private chosenFolder?: string;
+  private hosts?: Promise<FolderHosts>;
+  private readonly changed = new vscode.EventEmitter<void>();
+  private readonly projectChanged = new vscode.EventEmitter<void>();
+  private readonly revealed = new vscode.EventEmitter<string | undefined>();
+
+  /** Another run is shown, or one was opened or closed. */
+  readonly onDidChange = this.changed.event;
+  /** The folder, its files, the settings or the models changed. */
+  readonly onDidChangeProject = this.projectChanged.event;
+  readonly onDidReveal = this.revealed.event;
+
+  constructor(readonly context: vscode.ExtensionContext) {
+    this.chosenFolder = this.remembered.folder;
+    context.subscriptions.push(
+      vscode.workspace.onDidChangeWorkspaceFolders(() => this.projectChanged.fire()),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.projectChanged.fire()),
+    );
+  }
+
+  get remembered(): Remembered {
+    return this.context.workspaceState.get<Remembered>(REMEMBERED, {});
+  }
+
+  /** The one that the user chose, or the only one. */
+  get folder(): string | undefined {
+    const paths = openFolders().map(({ uri }) => uri.fsPath);
+    return paths.length === 1 ? paths[0] : paths.find((path) => path === this.chosenFolder);
+  }
+
+  get openRuns(): Run[] {
+    return [...this.runs.keys()];
+  }
+
+  requireShown(): Run {
+    if (!this.shown) throw new Refusal('No run is open. Start one, or open one from the history.');
+    return this.shown;
+  }
+
+  /** False for a run that someone else drives, or that is closed. */
+  owns(run: Run): boolean {
+    return this.runs.get(run)?.own ?? false;
+  }
+
+  folderHosts(): Promise<FolderHosts> {
+    return (this.hosts ??= import('./folder-hosts').then(({ FolderHosts }) =>
+      FolderHosts.create(this.context, () => this.projectChanged.fire()),
+    ));
+  }
+
+  /** With several folders open, lets the user pick one. */
+  async chooseFolder(): Promise<string> {
+    const obstacle = windowObstacle();
+    if (obstacle) throw obstacle;
+    const folder = openFolders().length === 1 && this.folder ? this.folder : await pickFolder(this.folder);
+    if (folder !== this.folder) {
+      this.chosenFolder = folder;
+      this.projectChanged.fire();
+    }
+    return folder;
+  }
+
+  /** Throws a `Refusal` when there is no folder, or it is not trusted. */
+  async host(): Promise<Host> {
+    const folder = (!windowObstacle() && this.folder) || (await this.chooseFolder());
+    return (await this.folderHosts()).hostOf(folder);
+  }
+
+  /** A host that can start a run. The user sets up a model first, if there is none. */
+  async readyHost(): Promise<Host> {
+    const host = await this.host();
+    if (!host.project().config.model) await vscode.commands.executeCommand('swarm.setUpModel');
+    if (!host.project().config.model) throw new vscode.CancellationError();
+    return host;
+  }
+
+  async start(request: NewRun, host?: Host): Promise<Run> {
+    const { openRun } = await import('../engine/open-run');
+    const run = await openRun(host ?? (await this.readyHost()), request);
+    this.track(run, { own: true });
+    return run;
+  }
+
+  /** Shows a run of the folder's history. An unfinished one comes back paused. */
+  async reopen(id: string): Promise<void> {
+    const open = this.openRuns.find((run) => run.id === id);
+    if (open) return this.show(open);
+    const { openRun } = await import('../engine/open-run');
+    this.track(await openRun(await this.host(), { resume: id }), { own: true });
+  }
+
+  /** Shows a run that someone else drives, and closes it if the window goes first. */
+  adopt(run: Run): void {
+    this.track(run, { own: false });
+  }
+
+  /** Its driver has closed the run. It stays on screen. */
+  release(run: Run): void {
+    if (this.runs.delete(run)) this.changed.fire();
+  }
+
+  async close(run: Run): Promise<void> {
+    this.release(run);
+    if (this.shown === run) this.show(undefined);
+    await run.close();
+  }
+
+  /** Without a run, shows the page that starts one. Runs that are still at work go on behind it. */
+  show(run: Run | undefined): void {
+    this.shown = run;
+    for (const [other, { own }] of this.runs) if (own && other !== run && isIdle(other)) void this.close(other);
+    const remembered: Remembered = { folder: this.folder, run: run && this.owns(run) ? run.id : undefined };
+    void this.context.workspaceState.update(REMEMBERED, remembered);
+    void vscode.commands.executeCommand('setContext', 'swarm.hasRun', run !== undefined);
+    this.changed.fire();
+  }
+
+  /** Opens the sidebar on this agent of the shown run, or else on the first card or the composer. */
+  async reveal(agent?: string): Promise<void> {
+    await vscode.commands.executeCommand('swarm.sidebar.focus');
+    this.revealed.fire(agent);
+  }
+
+  /** Ends every request and process. Unfinished runs can be resumed. */
+  async shutDown(): Promise<void> {
+    await Promise.allSettled(this.openRuns.map((run) => run.close()));
+  }
+
+  private track(run: Run, holding: { own: boolean }): void {
+    this.runs.set(run, holding);
+    this.show(run);
+  }
+}
+
+function isIdle({ state }: Run): boolean {
+  const busy = isActive(agentOf(state, ROOT).status) && state.summary.pause?.cause !== 'interrupted';
+  return !busy && ![...state.processes.values()].some((process) => process.running);
+}

@@ -1,0 +1,63 @@
+import * as vscode from 'vscode';
+import { Refusal } from '../../protocol/errors';
+import type { Flow, Handlers, HostRequests } from '../../protocol/sidebar';
+import { saveAttachments } from '../attachments';
+import { openDiff } from '../diff-editor';
+import { editor } from '../editor';
+import { findFiles } from '../find-files';
+import { OPEN_FOLDER } from '../folders';
+import { openFile } from '../open-file';
+import type { Session } from '../session';
+
+const FLOWS: Record<Flow, string> = {
+  openFolder: OPEN_FOLDER,
+  chooseFolder: 'swarm.chooseFolder',
+  manageTrust: 'workbench.trust.manage',
+  setUpModel: 'swarm.setUpModel',
+  chooseModel: 'swarm.chooseModel',
+  openConfiguration: 'swarm.openConfiguration',
+  watchDemo: 'swarm.watchDemo',
+  newRun: 'swarm.newRun',
+  showHistory: 'swarm.showHistory',
+  showAgents: 'swarm.showAgents',
+};
+
+/** What the sidebar asks of the editor. */
+export function hostRequests(session: Session): Handlers<Exclude<keyof HostRequests, 'ready'>> {
+  const run = async (command: string, ...args: unknown[]) =>
+    void (await vscode.commands.executeCommand(command, ...args));
+  return {
+    async start({ task, solo, attachments, ...choices }) {
+      if (asksForAgents(task)) return run('swarm.showAgents');
+      const host = await session.readyHost();
+      const agent = solo ? 'build' : undefined;
+      await session.start({ task, agent, ...choices, attachments: await saveAttachments(host, attachments) }, host);
+    },
+
+    async message({ agent, text, attachments }) {
+      if (asksForAgents(text)) return run('swarm.showAgents');
+      const shown = session.requireShown();
+      const location = { folder: shown.state.summary.folder, env: process.env };
+      await shown.send({ type: 'message', agent, text, attachments: await saveAttachments(location, attachments) });
+    },
+
+    findFiles: async ({ query }) =>
+      findFiles(session.shown?.state.summary.folder ?? (await session.host()).folder, query),
+
+    openFile: ({ path, line }) => openFile(path, line),
+
+    async openLink({ url }) {
+      if (!/^https?:\/\//i.test(url)) throw new Refusal('Only web addresses can be opened.');
+      await editor.openUrl(url);
+    },
+
+    openDiff: ({ title, files }) => openDiff(title, files),
+    saveAgent: ({ name }) => run('swarm.saveAgent', name),
+    acceptRepository: () => undefined,
+    runFlow: ({ flow }) => run(FLOWS[flow]),
+  };
+}
+
+function asksForAgents(text: string): boolean {
+  return text.trim().toLowerCase() === '/agents';
+}

@@ -1,0 +1,47 @@
+import * as vscode from 'vscode';
+import type { Attachment } from '../../protocol/sidebar';
+import type { Session } from '../session';
+import { showPage } from '../webview-page';
+import type { Connection } from './connection';
+
+/** The sidebar's place in the window. What it says and hears is the connection's, which loads when it first opens. */
+export class Sidebar {
+  private view?: vscode.WebviewView;
+  private connection?: Connection;
+  private readonly visibilityChanged = new vscode.EventEmitter<void>();
+  readonly onDidChangeVisibility = this.visibilityChanged.event;
+
+  constructor(private readonly session: Session) {
+    const provider = { resolveWebviewView: (view: vscode.WebviewView) => this.resolve(view) };
+    const options = { webviewOptions: { retainContextWhenHidden: true } };
+    session.context.subscriptions.push(vscode.window.registerWebviewViewProvider('swarm.sidebar', provider, options));
+  }
+
+  get visible(): boolean {
+    return this.view?.visible ?? false;
+  }
+
+  setBadge(badge: vscode.ViewBadge | undefined): void {
+    if (this.view) this.view.badge = badge;
+  }
+
+  async attach(attachment: Attachment): Promise<void> {
+    await this.session.reveal();
+    this.connection?.postWhenReady({ type: 'attach', attachment });
+  }
+
+  private async resolve(view: vscode.WebviewView): Promise<void> {
+    const { Connection } = await import('./connection');
+    const connection = new Connection(this.session, view.webview);
+    this.view = view;
+    this.connection = connection;
+    view.onDidChangeVisibility(() => this.visibilityChanged.fire());
+    view.onDidDispose(() => {
+      connection.dispose();
+      this.view = this.connection = undefined;
+      this.visibilityChanged.fire();
+    });
+    showPage(view.webview, this.session.context.extensionUri, 'sidebar');
+    this.visibilityChanged.fire();
+  }
+}
