@@ -51,7 +51,7 @@ export async function startCommand(host: Surroundings, start: Start): Promise<Ru
   const places = { env: host.env, checkout: realPath(cwd, cwd), mainFolder: realPath(cwd, host.folder), temp };
   const sandbox = rights && (await confine({ ...places, ...rights, configuration }, sandboxSettings(host)));
   const quiet = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_EDITOR: 'true', GIT_TERMINAL_PROMPT: '0' };
-  const env = { ...withoutProviderKeys(host.env), ...quiet, TMPDIR: temp };
+  const env = { ...withoutProviderKeys(host.env, host.project().config), ...quiet, TMPDIR: temp };
 
   let running: RunningCommand | undefined;
   try {

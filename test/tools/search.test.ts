@@ -1,0 +1,89 @@
+import { expect, test } from 'vitest';
+import { act, cast, rule } from '../support/acting';
+import { call } from '../support/harness';
+
+const glob = (pattern: string, path?: string) => call('Glob', { pattern, path });
+const grep = (pattern: string, more = {}) => call('Grep', { pattern, ...more });
+const LEFT_OUT = '[Files that you may not read without approval are left out.]';
+
+const files = {
+  '.gitignore': 'dist/\r\n*.log\r\n',
+  '.git/HEAD': 'needle',
+  '.config/c.ts': '',
+  'dist/built.ts': 'needle',
+  'debug.log': 'needle',
+  'src/a.ts': 'one\r\nneedle\r\n',
+  'src/deep/b é.ts': '\uFEFFneedle --flag',
+  'notes.md': 'Needle',
+};
+
+test('Glob lists matching files, hidden ones too, and skips what git ignores', async () => {
+  const calls = [glob('*.ts'), glob('src/*.ts'), glob('**/*.{ts,md}', 'src/deep'), glob('*.log'), glob('*', 'nowhere')];
+  const { texts } = await act([calls], { files });
+  expect(texts).toEqual([
+    '.config/c.ts\nsrc/a.ts\nsrc/deep/b é.ts',
+    'src/a.ts',
+    'src/deep/b é.ts',
+    'No files match.',
+    expect.stringContaining('does not exist'),
+  ]);
+});
+
+test('Grep gives file, line and text, and skips what git ignores', async () => {
+  const calls = [
+    grep('^needle'),
+    grep('needle$', { path: 'src/a.ts' }),
+    grep('needle', { glob: '*.md', '-i': true }),
+    grep('--flag'),
+    grep('needle', { path: 'debug.log' }),
+    grep('haystack'),
+    grep('('),
+  ];
+  const { texts } = await act([calls], { files });
+  expect(texts).toEqual([
+    'src/a.ts:2:needle\nsrc/deep/b é.ts:1:needle --flag',
+    'src/a.ts:2:needle',
+    'notes.md:1:Needle',
+    'src/deep/b é.ts:1:needle --flag',
+    'debug.log:1:needle',
+    'No matches.',
+    expect.stringContaining('unclosed group'),
+  ]);
+});
+
+test('both say when they cut', async () => {
+  const many = Object.fromEntries(Array.from({ length: 210 }, (_, index) => [`f${index}`, 'x'.repeat(900)]));
+  const { texts } = await act([[glob('f*'), grep('x')]], { files: many });
+  const [listed, found] = texts.map((text) => text.split('\n'));
+  expect([listed.length, found.length]).toEqual([201, 201]);
+  expect([listed[200], found[200]]).toEqual([
+    expect.stringContaining('200 of 210'),
+    expect.stringContaining('Cut at 200'),
+  ]);
+  expect(found[0].length).toBeLessThan(400);
+});
+
+test('Grep shows nothing of secret or denied files', async () => {
+  const agents = { root: { rules: [rule('read', 'private/**', 'deny')] } };
+  const { texts } = await act([grep('KEY')], { agents, files: { '.env': 'KEY=1', 'private/a': 'KEY=2', b: 'KEY' } });
+  expect(texts[0]).toBe(`b:1:KEY\n${LEFT_OUT}`);
+});
+
+test('a search outside that the user allows once shows its matches, but still no secrets', async () => {
+  const files = { '~/lib/a': 'KEY', '~/lib/.env': 'KEY=1' };
+  const { answer, run, results, path } = await cast({ root: [grep('KEY', { path: '../home/lib' })] }, { files });
+  expect(await answer({ kind: 'once' })).toMatchObject({ verb: 'search', reason: 'It is outside the workspace.' });
+  await run.settled();
+  expect(results('root')[0].text).toBe(`${path('~/lib/a')}:1:KEY\n${LEFT_OUT}`);
+});
+
+test('OpenUrl opens this machine freely, asks for another host, and takes only web addresses', async () => {
+  const shown = [];
+  const editor = { openUrl: async (url: string) => void shown.push(url) };
+  const urls = ['http://localhost:3000/a b', 'http://localhost@app.invalid/', 'command:workbench.action.quit'];
+  const calls = urls.map((url) => call('OpenUrl', { url }));
+  const { texts } = await act([calls], { editor, mode: 'ask' });
+  expect(shown).toEqual(['http://localhost:3000/a%20b']);
+  expect(texts.slice(1)).toEqual([expect.stringContaining('needs approval'), expect.stringContaining('http or https')]);
+  expect((await act([calls[0]])).texts[0]).toMatch(/no browser here/);
+});
