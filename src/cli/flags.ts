@@ -9,6 +9,12 @@ export const USAGE = `Usage:
   swarm runs [--json]            list this folder's runs
   swarm undo AGENT [--run RUN]   take back the edits of an agent and its team
   swarm redo AGENT [--run RUN]   put them back
+  swarm changes [AGENT] [--run RUN]
+                                 show the edits of an agent and its team, or of the whole run
+  swarm restore [RUN] [--dry-run | --undo]
+                                 put every file back as it was before the run
+  swarm export [RUN]             print a run as Markdown
+  swarm delete RUN               delete a run's history and its checkpoint
 
 Flags:
   --agent NAME            the root agent, in place of the coordinator
@@ -36,6 +42,7 @@ const Flags = z.object({
   trust: z.boolean().optional(),
   json: z.boolean().optional(),
   'dry-run': z.boolean().optional(),
+  undo: z.boolean().optional(),
   help: z.boolean().optional(),
 });
 export type Flags = z.infer<typeof Flags>;

@@ -1,17 +1,28 @@
-import { describeRun, runIds } from '../engine/history';
+import { readFile } from 'node:fs/promises';
+import { changedFiles } from '../engine/changes';
+import { exportRun } from '../engine/export';
+import { deleteRun, describeRun, findRun, readRun, runIds } from '../engine/history';
 import { openRun } from '../engine/open-run';
+import type { Run } from '../engine/run';
+import { runPaths, type Location } from '../engine/run-paths';
 import { messageOf, Refusal } from '../protocol/errors';
+import type { ChangedFile } from '../protocol/receipt';
 import type { RunListing } from '../protocol/run-listing';
-import { pathOf, type RunState } from '../protocol/state';
+import { pathOf, ROOT, type RunState } from '../protocol/state';
 import { formatCost } from '../protocol/usage';
+import { lineDiff } from '../workspace/diff';
+import { displayPath } from '../workspace/paths';
 import { EXIT } from './exit';
-import type { CommandLine } from './flags';
+import type { CommandLine, Flags } from './flags';
 import { terminalHost } from './host';
 import { complain, print } from './output';
 
+function here(): Location {
+  return { folder: process.cwd(), env: process.env };
+}
+
 export function printRuns({ flags }: CommandLine): number {
-  const location = { folder: process.cwd(), env: process.env };
-  const runs = runIds(location).map((id) => describeRun(location, id));
+  const runs = runIds(here()).map((id) => describeRun(here(), id));
   if (flags.json) print(JSON.stringify({ runs }, undefined, 2));
   else if (runs.length > 0) print(runs.map(row).join('\n'));
   else complain('This folder has no runs.');
@@ -24,31 +35,97 @@ function row(run: RunListing): string {
   return `${start}  ${String(run.agents).padStart(3)} agents  ${formatCost(run.usage)}  ${run.goal.split('\n')[0]?.slice(0, 60)}`;
 }
 
-export async function undoAgent({ command, operands: [wanted], flags }: CommandLine): Promise<number> {
+export function printExport(line: CommandLine): number {
+  print(exportRun(here(), findRun(here(), operandOf(line) ?? line.flags.run)).trimEnd());
+  return EXIT.done;
+}
+
+export async function removeRun(line: CommandLine): Promise<number> {
+  const id = operandOf(line) ?? line.flags.run;
+  if (!id) throw new Refusal('Name a run: swarm delete RUN. `swarm runs` lists them.');
+  if (line.flags['dry-run']) throw new Refusal('swarm delete has no --dry-run.');
+  const kept = await deleteRun(here(), id);
+  print(
+    [`Deleted run ${id}.`, ...kept.map((folder) => `Kept a worktree whose work is not merged: ${folder}`)].join('\n'),
+  );
+  return EXIT.done;
+}
+
+/** Only reads the journal, so it also works on a run that is open elsewhere. */
+export async function printChanges(line: CommandLine): Promise<number> {
+  const id = findRun(here(), line.flags.run);
+  const { state, memory } = readRun(here(), id).folded;
+  const agent = agentNamed(state, operandOf(line) ?? ROOT);
+  const files = await changedFiles({ state, memory, paths: runPaths(here(), id) }, agent, true);
+  if (files.length === 0) complain('No changes.');
+  for (const file of files) {
+    const [before, after] = await Promise.all(
+      [file.before, file.after].map(async (copy) => (copy ? readFile(copy) : undefined)),
+    );
+    print(`${fileRow(state, file)}\n${lineDiff(before, after).diff}\n`);
+  }
+  return EXIT.done;
+}
+
+export function undoAgent(line: CommandLine): Promise<number> {
+  const { command, flags } = line;
+  const wanted = operandOf(line);
   if (!wanted) throw new Refusal(`Name an agent: swarm ${command} AGENT.`);
-  const run = await openRun(terminalHost(flags), { resume: flags.run });
-  try {
+  if (flags['dry-run'])
+    throw new Refusal(`swarm ${command} has no --dry-run. \`swarm changes\` shows an agent's edits.`);
+  return withRun(flags, flags.run, (run) => {
     const agent = agentNamed(run.state, wanted);
-    const type = command === 'redo' ? 'redo' : 'undo';
-    const problem = await run.send({ type, agent }).catch(messageOf);
-    if (problem) complain(problem);
-    else print(type === 'undo' ? `Undone. \`swarm redo ${agent}\` puts it back.` : 'Put back.');
-    return problem ? EXIT.failed : EXIT.done;
+    const undone = `Undone. \`swarm redo ${agent}${flags.run ? ` --run ${run.id}` : ''}\` puts it back.`;
+    return command === 'redo'
+      ? run.send({ type: 'redo', agent }).then(() => 'Put back.')
+      : run.send({ type: 'undo', agent }).then(() => undone);
+  });
+}
+
+export function restoreRun(line: CommandLine): Promise<number> {
+  const { flags } = line;
+  if (flags.undo && flags['dry-run']) throw new Refusal('Give --dry-run or --undo, not both.');
+  return withRun(flags, operandOf(line) ?? flags.run, async (run) => {
+    if (flags.undo) return run.send({ type: 'undoRestore' }).then(() => 'Brought back what the restore replaced.');
+    const rows = (await run.checkpoint()).files.map((file) => `  ${fileRow(run.state, file)}`).join('\n');
+    if (flags['dry-run']) return rows ? `Restoring would take back:\n${rows}` : 'Nothing differs from the checkpoint.';
+    await run.send({ type: 'restoreCheckpoint' });
+    return `Took back:\n${rows}\n\`swarm restore ${run.id} --undo\` brings it all back.`;
+  });
+}
+
+/** What `act` throws at once is bad usage. What it rejects with could not be done. */
+async function withRun(flags: Flags, id: string | undefined, act: (run: Run) => Promise<string>): Promise<number> {
+  const run = await openRun(terminalHost(flags), { resume: id });
+  try {
+    return await act(run).then(
+      (report) => (print(report), EXIT.done),
+      (error: unknown) => (complain(messageOf(error)), EXIT.failed),
+    );
   } finally {
     await run.close();
   }
 }
 
+function operandOf({ command, operands }: CommandLine): string | undefined {
+  if (operands.length > 1) throw new Refusal(`swarm ${command} takes one name. Put a name with spaces in quotes.`);
+  return operands[0]?.trim();
+}
+
+function fileRow({ summary }: RunState, { path, before, after, added, removed }: ChangedFile): string {
+  const verb = before && after ? 'changed' : after ? 'created' : 'deleted';
+  return `${verb}  ${displayPath(summary.folder, path)}  +${added} -${removed}`;
+}
+
+/** By id, by name, or by its path in the tree, as in `Backend/tests`. */
 function agentNamed(state: RunState, wanted: string): string {
-  if (state.agents.has(wanted)) return wanted;
+  const key = (text: string) => text.toLowerCase().replace(/\s*[›>/]\s*/g, '/');
+  if (state.agents.has(key(wanted))) return key(wanted);
   const all = [...state.agents.values()];
-  const named = all.filter((agent) => agent.name.toLowerCase() === wanted.toLowerCase());
+  const named = all.filter(({ id, name }) => [name, pathOf(state, id)].map(key).includes(key(wanted)));
   if (named.length === 1 && named[0]) return named[0].id;
+  const problem =
+    named.length > 0 ? `Several agents are named ${wanted}. Give an id:` : `There is no agent ${wanted}. There are:`;
   const choices = (named.length > 0 ? named : all).map(({ id }) => `  ${id}  ${pathOf(state, id)}`);
-  throw new Refusal(
-    [
-      named.length > 0 ? `Several agents are named ${wanted}. Give an id:` : `There is no agent ${wanted}. There are:`,
-      ...choices,
-    ].join('\n'),
-  );
+  throw new Refusal([problem, ...choices].join('\n'));
 }

@@ -2,7 +2,7 @@
 import { messageOf, Refusal } from '../protocol/errors';
 import { EXIT } from './exit';
 import { parseCommandLine, USAGE, type CommandLine } from './flags';
-import { printRuns, undoAgent } from './history';
+import { printChanges, printExport, printRuns, removeRun, restoreRun, undoAgent } from './history';
 import { complain } from './output';
 import { resumeRun, startRun } from './run';
 
@@ -17,6 +17,14 @@ async function dispatch(line: CommandLine): Promise<number> {
     case 'undo':
     case 'redo':
       return undoAgent(line);
+    case 'changes':
+      return printChanges(line);
+    case 'restore':
+      return restoreRun(line);
+    case 'export':
+      return printExport(line);
+    case 'delete':
+      return removeRun(line);
     case 'help':
       console.log(USAGE);
       return EXIT.done;

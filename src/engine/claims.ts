@@ -23,13 +23,14 @@ export function checkMayWrite({ state, memory, host }: Engine, id: string, file:
 
   const holder = [...(memory.holders.get(file) ?? [])].find((other) => !line.some((own) => own.id === other));
   if (holder) throw new Refusal(`${shown} is held by ${nameOf(state, holder)} until that agent ends. ${ADVICE}`);
-  if (!isInside(workspace, file)) return;
 
   const given = line.find((agent) => agent.files)?.files;
-  if (given && !matchesGlobs(given, shown)) {
+  if (given && isInside(workspace, file) && !matchesGlobs(given, shown)) {
     throw new Refusal(`${shown} is outside the files that you were given (${given.join(', ')}). ${ADVICE}`);
   }
-  const owner = rivalsOf(state, workspace, line).find((other) => matchesGlobs(other.files ?? [], shown));
+  const owner = rivalsOf(state, line).find(
+    (other) => isInside(other.workspace, file) && matchesGlobs(other.files ?? [], displayPath(other.workspace, file)),
+  );
   if (owner) throw new Refusal(`${shown} was given to ${nameOf(state, owner.id)}. ${ADVICE}`);
 }
 
@@ -61,7 +62,7 @@ function checkFree({ state, memory }: Engine, globs: string[], workspace: string
     new Refusal(
       `The files ${globs.join(', ')} overlap ${what} ${nameOf(state, other)}. Choose others, or wait until it ends.`,
     );
-  for (const rival of rivalsOf(state, workspace, own)) {
+  for (const rival of rivalsOf(state, own).filter((agent) => agent.workspace === workspace)) {
     const theirs = rival.files?.find((glob) => globs.some((mine) => globsOverlap(mine, glob)));
     if (theirs) throw refuse(`${theirs}, given to`, rival.id);
   }
@@ -73,9 +74,9 @@ function checkFree({ state, memory }: Engine, globs: string[], workspace: string
   }
 }
 
-function rivalsOf(state: RunState, workspace: string, own: AgentState[]): AgentState[] {
+function rivalsOf(state: RunState, own: AgentState[]): AgentState[] {
   return [...state.agents.values()].filter(
-    (agent) => agent.files && agent.workspace === workspace && isUnfinished(agent.status) && !own.includes(agent),
+    (agent) => agent.files && isUnfinished(agent.status) && !own.includes(agent),
   );
 }
 

@@ -6,6 +6,7 @@ import { agentOf, childrenOf, isActive } from '../protocol/state';
 import type { Delegation } from '../tools/context';
 import { claimForChild } from './claims';
 import type { Actor, Engine } from './engine';
+import { startingPoint } from './isolation';
 import { sendNotice } from './mail';
 import { spawn } from './spawn';
 
@@ -43,11 +44,28 @@ export function choose({ host, state }: Engine, { agent, budget = 0 }: Delegatio
   return definition;
 }
 
-export function delegate({ engine, id }: Actor, delegation: Delegation): ToolResult {
+export function delegate(actor: Actor, delegation: Delegation): ToolResult | Promise<ToolResult> {
+  const definition = choose(actor.engine, delegation);
+  if (!(delegation.isolation ?? definition.isolation)) return startChild(actor, delegation, definition);
+  checkBudget(actor.engine, actor.id, 1 + budgetFor(definition, delegation));
+  return startingPoint(actor).then((start) => {
+    actor.signal.throwIfAborted();
+    return startChild(actor, delegation, definition, start);
+  });
+}
+
+function budgetFor({ tools }: AgentDefinition, { budget = 0 }: Delegation): number {
+  return tools.includes('DelegateTask') ? budget : 0;
+}
+
+function startChild(
+  { engine, id }: Actor,
+  delegation: Delegation,
+  definition: AgentDefinition,
+  start?: string,
+): ToolResult {
   const { task, done_when, name, notify, files } = delegation;
-  const definition = choose(engine, delegation);
-  const delegates = definition.tools.includes('DelegateTask');
-  const budget = delegates ? (delegation.budget ?? 0) : 0;
+  const budget = budgetFor(definition, delegation);
   checkBudget(engine, id, 1 + budget);
   const child = spawn(engine, {
     parent: id,
@@ -56,10 +74,11 @@ export function delegate({ engine, id }: Actor, delegation: Delegation): ToolRes
     notify,
     budget,
     counted: true,
-    files: files?.length ? claimForChild(engine, id, files, false) : undefined,
+    files: files?.length ? claimForChild(engine, id, files, start !== undefined) : undefined,
+    start,
     task: { from: id, kind: 'task', text: done_when ? `${task}\n\nDone when: ${done_when}` : task, urgent: true },
   });
-  const kept = delegation.budget && !delegates ? ' It cannot delegate, so it got no budget.' : '';
+  const kept = delegation.budget && !budget ? ' It cannot delegate, so it got no budget.' : '';
   const left = agentOf(engine.state, id).budgetLeft;
   return { text: `Started ${agentOf(engine.state, child).name} (${child}).${kept} Your budget: ${left} left.`, child };
 }

@@ -4,6 +4,7 @@ import type { ToolResult } from '../protocol/events';
 import { DELEGATION_TOOLS } from '../protocol/tool-names';
 import type { Tool } from '../tools/tool';
 import { authorize } from './authorize';
+import { checkpointBefore } from './checkpoint';
 import type { Actor } from './engine';
 import { giveFolderInstructions } from './folder-instructions';
 import { callKey } from './memory';
@@ -37,6 +38,7 @@ async function attempt(actor: Actor, call: ToolCall): Promise<ToolResult> {
   const tool = toolFor(actor, call.name);
   const prepared = await tool.prepare(parseArguments(call.arguments), toolContext(actor));
   await authorize(actor, prepared);
+  await checkpointBefore(actor, prepared.accesses);
   await ledger.unpaused(signal);
   ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: prepared.label } });
   if (!prepared.repeatable) {

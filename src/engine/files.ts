@@ -1,14 +1,12 @@
-import { mkdir } from 'node:fs/promises';
-import path from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
+import { readFileSync, rmSync } from 'node:fs';
 import { Refusal } from '../protocol/errors';
 import { agentOf, childrenOf } from '../protocol/state';
 import type { Files } from '../tools/context';
 import { digestOf, storeContent } from '../workspace/contents';
-import { readBytes, withFileLock } from '../workspace/files';
+import { draftOf, readBytes, replaceFile, withFileLock } from '../workspace/files';
 import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
 import { checkMayWrite } from './claims';
-import type { Actor } from './engine';
+import type { Actor, Engine } from './engine';
 import { sendNotice } from './mail';
 
 /** An agent's reads and writes. It can replace only what it has seen, and every write is recorded. */
@@ -46,13 +44,39 @@ export function filesFor(actor: Actor): Files {
         // Approval may have taken minutes.
         if (!(await readForChange(file)) !== !before) throw new Refusal(`${file} was deleted in the meantime.`);
         signal.throwIfAborted();
-        await mkdir(path.dirname(file), { recursive: true });
-        await writeFileAtomic(file, after);
-        ledger.emit({ type: 'file.changed', agent: id, path: file, ...stored, added, removed });
+        const change = { agent: id, path: file, ...stored, added, removed };
+        ledger.emit({ type: 'file.changing', ...change });
+        try {
+          if (!ledger.flush()) throw new Refusal("Nothing was written, as the run's journal cannot be. Try again.");
+          await replaceFile(file, after);
+        } catch (error) {
+          ledger.emit({ type: 'file.unchanged', agent: id, path: file });
+          throw error;
+        }
+        ledger.emit({ type: 'file.changed', ...change });
       });
       if (isInside(artifactsFolder(host.folder), file)) announceDocument(actor, file);
     },
   };
+}
+
+/** Records the writes that a crash caught between the file and the journal, so that they too can be undone. */
+export function settleWrites({ memory, ledger }: Engine): void {
+  for (const write of [...memory.work.unsettled.values()]) {
+    const { agent, path, before } = write;
+    const now = digestAfterCrash(path);
+    // A file that is neither has been edited since. Undoing a change that it never had leaves it as it is, or refuses.
+    ledger.emit(now && now !== before ? { ...write, type: 'file.changed' } : { type: 'file.unchanged', agent, path });
+  }
+}
+
+function digestAfterCrash(file: string): string | undefined {
+  try {
+    rmSync(draftOf(file), { force: true });
+    return digestOf(readFileSync(file));
+  } catch {
+    return undefined;
+  }
 }
 
 /** Tells the writer's squad, and everyone who has read the document. */

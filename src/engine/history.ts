@@ -9,6 +9,7 @@ import { lockHolder } from '../workspace/process-lock';
 import { readJournal } from './journal';
 import { Folded } from './ledger';
 import { runPaths, runsFolder, type Location, type RunPaths } from './run-paths';
+import { snapshotsOf, sweepWorktrees } from './worktree-paths';
 
 /** Newest first. */
 export function runIds(location: Location): string[] {
@@ -63,11 +64,15 @@ export function describeRun(location: Location, id: string): RunListing {
   }
 }
 
-export async function deleteRun(location: Location, id: string): Promise<void> {
+/** Returns the run's worktrees that hold unmerged work. They are kept. */
+export async function deleteRun(location: Location, id: string): Promise<string[]> {
   const paths = runPaths(location, findRun(location, id));
   if (lockHolder(paths.lock) !== undefined) throw new Refusal(`Run ${id} is open. Close it first.`);
   await killOrphans(paths.processes);
   await Promise.all([paths.root, paths.temp].map((folder) => rm(folder, { recursive: true, force: true })));
+  const snapshots = snapshotsOf({ host: location, paths });
+  await (runIds(location).length > 0 ? snapshots.release() : snapshots.remove());
+  return sweepWorktrees(location, paths);
 }
 
 /** Ends the processes that crashed runs of this folder left behind. */

@@ -1,11 +1,172 @@
-import type { Ending } from '../protocol/events';
+import path from 'node:path';
+import { messageOf, Refusal } from '../protocol/errors';
+import type { AgentCreated, Ending } from '../protocol/events';
+import { agentOf, ancestorsOf, isUnfinished } from '../protocol/state';
+import type { WorktreeState } from '../protocol/work';
+import { layoutOf } from '../workspace/checkouts';
+import { withFileLock } from '../workspace/files';
+import { isInside } from '../workspace/paths';
+import { addsConflict, applyEdits, THEIRS_SUFFIX } from '../workspace/three-way';
+import { applyOptions, listFiles } from './changes';
 import type { Actor, Engine } from './engine';
+import { sendNotice } from './mail';
+import { mergedChanges } from './merged-changes';
+import { snapshotForWorktree, Worktree } from './worktree';
+import { sweepWorktrees, worktreeRoot } from './worktree-paths';
+
+const MERGE_ATTEMPTS = 3;
+const WELCOME =
+  'Your working folder is your own copy of the project. When you are done it is merged for you: do not commit.';
+const HOW_TO_RESOLVE =
+  'Keep what both sides meant, and remove the <<<<<<<, ======= and >>>>>>> lines. Where a file cannot hold them, ' +
+  `your parent's version is beside it as NAME${THEIRS_SUFFIX} (empty if deleted): choose, then delete that.`;
+
+/** The roots of those in mid-merge, in which nobody may start work. */
+const merging = new Set<string>();
+/** By the root of each worktree that is yet to be made, the snapshot that it starts from. */
+const starts = new Map<string, string>();
+
+/** The parent's checkout as it is now. Taken during the delegation, it holds none of the parent's later edits. */
+export function startingPoint({ engine, id, signal }: Actor): Promise<string> {
+  const { top, prefix } = layoutOf(agentOf(engine.state, id).workspace, engine.host.env);
+  return snapshotForWorktree(engine, top, prefix, { signal });
+}
+
+/** Where a new agent's worktree will be. Its own loop makes it, so that its parent need not wait for the set-up. */
+export function planWorktree(
+  engine: Engine,
+  id: string,
+  parent: string,
+  start?: string,
+): Pick<AgentCreated, 'workspace' | 'isolated'> {
+  const { prefix } = layoutOf(agentOf(engine.state, parent).workspace, engine.host.env);
+  const root = worktreeRoot(engine.paths, id);
+  if (start) starts.set(root, start);
+  return { workspace: path.resolve(root, prefix), isolated: true };
+}
 
 /** Something to wait for when the agent's checkout is not ready. Ask again afterwards. */
-export const beforeWork: (actor: Actor) => Promise<void> | undefined = () => undefined;
+export function beforeWork(actor: Actor): Promise<void> | undefined {
+  const { engine, id, signal } = actor;
+  // The outermost first: each is a copy of the one around it.
+  const line = [agentOf(engine.state, id), ...ancestorsOf(engine.state, id)].reverse();
+  const waitedFor = line
+    .filter((agent) => agent.isolated)
+    .map((owner) => new Worktree(engine, owner))
+    .find(({ state, root }) => !state || state.merged || merging.has(root));
+  return (
+    waitedFor &&
+    engine.ledger.unpaused(signal).then(() => withFileLock(waitedFor.root, () => open(actor, waitedFor), signal))
+  );
+}
+
+async function open({ engine, id, signal }: Actor, worktree: Worktree): Promise<void> {
+  const { state, owner, root } = worktree;
+  if (state && !state.merged) return;
+  const start = starts.get(root);
+  starts.delete(root);
+  const isNew = engine.memory.of(owner.id).history.length === 0;
+  show(engine, id, 'preparing its worktree');
+  if (!state) await worktree.create(start, signal);
+  else {
+    const { applied, conflicts } = await worktree.catchUp(state, signal);
+    if (!applied) throw new Refusal(`Its worktree cannot take in ${listFiles(owner.workspace, conflicts)}.`);
+  }
+  const again = "Your working folder now holds your parent's present files. Read a file again before you change it.";
+  sendNotice(engine, id, isNew ? WELCOME : again);
+}
 
 /** Merges the agent's worktree, and gives the ending that then holds. Undefined when there is nothing to merge. */
-export const beforeDone: (actor: Actor, ending: Ending) => Promise<Ending> | undefined = () => undefined;
+export function beforeDone(actor: Actor, ending: Ending): Promise<Ending> | undefined {
+  const { engine, id, signal } = actor;
+  const owner = agentOf(engine.state, id);
+  if (!owner.isolated) return undefined;
+  const worktree = new Worktree(engine, owner);
+  const finish = async (): Promise<Ending> => {
+    // Someone below it was woken in the meantime, so it is not done after all.
+    if (owner.activeBelow > 0) return ending;
+    merging.add(worktree.root);
+    const problem = await merge(actor, worktree)
+      .catch((error: unknown) => (signal.throwIfAborted(), messageOf(error)))
+      .finally(() => merging.delete(worktree.root));
+    if (!problem) return ending;
+    sendNotice(engine, id, `Your work was not merged. ${problem}`);
+    const advice = `Send it a message to have this put right. Its work stays in ${owner.workspace}, and is merged when it is done again.`;
+    return { status: 'blocked', text: `Its work is NOT merged. ${problem}\n${advice}\n\nIts report:\n${ending.text}` };
+  };
+  return engine.ledger.unpaused(signal).then(() => withFileLock(worktree.root, finish, signal));
+}
+
+/** Returns what stands in the way, if anything. After a crash it simply runs again: what is already there merges. */
+async function merge({ engine, id, signal }: Actor, worktree: Worktree): Promise<string | undefined> {
+  const { root, target, owner } = worktree;
+  const inParent = (files: string[]) => listFiles(path.join(target, path.relative(root, owner.workspace)), files);
+  show(engine, id, 'merging its worktree');
+  for (let attempt = 0; attempt < MERGE_ATTEMPTS; attempt++) {
+    const { state } = worktree;
+    if (!state) return `Its worktree, ${root}, is gone.`;
+    const { tree, edits } = await worktree.work(state, signal);
+    const unresolved = edits.filter(addsConflict).map((edit) => edit.file);
+    if (unresolved.length > 0) return `Conflicts are still marked in ${inParent(unresolved)}. ${HOW_TO_RESOLVE}`;
+
+    const changes = await mergedChanges(engine, worktree, edits);
+    signal.throwIfAborted();
+    const first = await applyEdits(edits, applyOptions(engine));
+    if (first.applied) {
+      engine.ledger.emit({ type: 'worktree.merged', agent: id, root, tree, changes });
+      tellHolders(
+        engine,
+        owner.name,
+        edits.map((edit) => edit.file),
+      );
+      if (!isInUse(engine, worktree)) await worktree.remove();
+      return undefined;
+    }
+    const { applied, conflicts } = await worktree.catchUp(state, signal);
+    if (!applied)
+      return `One side has a file where the other has a folder: ${inParent(first.conflicts)}. Rename yours.`;
+    if (conflicts.length > 0) {
+      return `It conflicts with later changes in ${listFiles(owner.workspace, conflicts)}, marked in the worktree. ${HOW_TO_RESOLVE}`;
+    }
+  }
+  return "The parent's checkout has other things at the same paths, or keeps changing there.";
+}
 
 /** Removes the worktrees of ended agents that hold no unmerged work. */
-export const tidyWorktrees: (engine: Engine) => Promise<void> = () => Promise.resolve();
+export async function tidyWorktrees(engine: Engine): Promise<void> {
+  for (const id of [...engine.memory.work.worktrees.keys()].reverse()) {
+    const worktree = new Worktree(engine, agentOf(engine.state, id));
+    const { state, owner } = worktree;
+    if (!state || isUnfinished(owner.status) || worktree.written().length > 0) continue;
+    if (await isUntouched(worktree, state)) await worktree.remove();
+  }
+  await sweepWorktrees(engine.host, engine.paths).catch(() => undefined);
+}
+
+/** One that cannot be looked at is kept. */
+function isUntouched(worktree: Worktree, state: WorktreeState): Promise<boolean> {
+  return worktree.work(state).then(
+    ({ edits }) => edits.length === 0,
+    () => false,
+  );
+}
+
+/** A dev server outlives its agent, and needs its files. */
+function isInUse({ state }: Engine, { root }: Worktree): boolean {
+  return [...state.processes.values()].some(
+    ({ running, agent }) => running && isInside(root, agentOf(state, agent).workspace),
+  );
+}
+
+function tellHolders(engine: Engine, name: string, files: string[]): void {
+  const holdersOf = (file: string) => engine.memory.holders.get(file) ?? new Set<string>();
+  for (const holder of new Set(files.flatMap((file) => [...holdersOf(file)]))) {
+    const held = files.filter((file) => holdersOf(file).has(holder));
+    const shown = listFiles(agentOf(engine.state, holder).workspace, held);
+    sendNotice(engine, holder, `The work of ${name} was merged into ${shown}. Read before you write there again.`);
+  }
+}
+
+function show({ ledger }: Engine, agent: string, label: string): void {
+  ledger.emit({ type: 'agent.activity', agent, activity: { kind: 'tool', label } });
+}

@@ -2,6 +2,7 @@ import type { Ending } from '../protocol/events';
 import { agentOf } from '../protocol/state';
 import type { Actor, Engine } from './engine';
 import { executeCall } from './execute';
+import { beforeDone, beforeWork } from './isolation';
 import { deliverMail, fromSwarm } from './mail';
 import { takeTurn } from './turn';
 
@@ -30,8 +31,9 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
   for (;;) {
     signal.throwIfAborted();
     const [call] = memory.openCalls;
-    if (call) {
-      await executeCall(actor, call);
+    const step = beforeWork(actor) ?? (call && executeCall(actor, call));
+    if (step) {
+      await step;
       continue;
     }
     if (memory.pendingEnd?.status === 'limit') return settle(await lastWords(actor, memory.pendingEnd.text));
@@ -41,7 +43,14 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
     if (last?.role === 'assistant') {
       const next = afterAnswer(engine, id);
       if (next === 'wait') return settle('wait');
-      if (next === 'done' && last.text.trim()) return settle({ status: 'done', text: last.text });
+      if (next === 'done' && last.text.trim()) {
+        const answer: Ending = { status: 'done', text: last.text };
+        const merge = beforeDone(actor, answer);
+        const ending = merge ? await merge : answer;
+        // Mail may have come during the merge.
+        if (ending.status !== 'done' || afterAnswer(engine, id) === 'done') return settle(ending);
+        continue;
+      }
       if (next === 'done' && nudged) return settle({ status: 'failed', text: 'The model gave an empty reply twice.' });
       if (next === 'done') tell(actor, 'Your reply was empty. Go on with the task, or give your final report.');
       nudged = next === 'done';

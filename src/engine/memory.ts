@@ -1,8 +1,9 @@
 import type { Message, ToolCall } from '../protocol/conversation';
-import type { Ending, FileChange, Mail, Profile, RunEvent, ToolResult } from '../protocol/events';
+import type { Ending, Mail, Profile, RunEvent, ToolResult } from '../protocol/events';
 import type { Receipt } from '../protocol/receipt';
 import type { Rule } from '../protocol/rules';
 import { agentOf, type RunState } from '../protocol/state';
+import { WorkRecord } from './work-record';
 
 /** What the engine keeps for one agent, beyond what the tree shows. */
 export class AgentMemory {
@@ -35,11 +36,6 @@ export class AgentMemory {
   }
 }
 
-export interface RecordedChange extends FileChange {
-  agent: string;
-  undone: boolean;
-}
-
 export function callKey(call: ToolCall): string {
   return `${call.name} ${call.arguments}`;
 }
@@ -48,7 +44,7 @@ export function callKey(call: ToolCall): string {
 export class Memory {
   readonly profiles = new Map<string, Profile>();
   readonly granted: Rule[] = [];
-  readonly changes: RecordedChange[] = [];
+  readonly work = new WorkRecord();
   /** Each written file's writers that have not ended since, by path. */
   readonly holders = new Map<string, Set<string>>();
   private readonly held = new Map<string, Set<string>>();
@@ -62,6 +58,7 @@ export class Memory {
   }
 
   apply(event: RunEvent, state: RunState): void {
+    this.work.apply(event);
     switch (event.type) {
       case 'profile.created':
         this.profiles.set(event.profile.id, event.profile);
@@ -117,16 +114,15 @@ export class Memory {
         this.of(event.agent).seen.set(event.path, event.content);
         break;
       case 'file.changed':
-        this.changes.push({ ...event, undone: false });
         this.of(event.agent).seen.set(event.path, event.after);
         addTo(this.holders, event.path, event.agent);
         addTo(this.held, event.agent, event.path);
         break;
-      case 'changes.undone':
-      case 'changes.redone':
-        for (const index of event.changes)
-          Object.assign(this.changes[index] ?? {}, { undone: event.type === 'changes.undone' });
+      case 'process.ended': {
+        const ended = state.processes.get(event.process);
+        if (ended && event.exitCode !== null) this.noteCommand(ended.agent, ended.command, event.exitCode);
         break;
+      }
       case 'instructions.given':
         this.of(event.agent).instructionsGiven.add(event.path);
         break;
@@ -150,9 +146,13 @@ export class Memory {
     memory.history.push({ role: 'tool', callId, text, isError, images });
     memory.startedCall = undefined;
     memory.pendingEnd ??= result.ends;
-    if (result.command) memory.commands.push({ ...result.command, agent, order: this.commandCount++ });
+    if (result.command) this.noteCommand(agent, result.command.text, result.command.exitCode);
     if (isError) memory.failures.set(callKey(call), (memory.failures.get(callKey(call)) ?? 0) + 1);
     else memory.failures.clear();
+  }
+
+  private noteCommand(agent: string, text: string, exitCode: number | null): void {
+    this.of(agent).commands.push({ text, exitCode, agent, order: this.commandCount++ });
   }
 
   private releaseFiles(agent: string): void {

@@ -5,6 +5,7 @@ import { realPath } from '../workspace/paths';
 import { takeLock } from '../workspace/process-lock';
 import { Commands } from './commands';
 import type { Engine } from './engine';
+import { settleWrites } from './files';
 import { endOrphans, findRun, replay } from './history';
 import type { Host } from './host';
 import { Journal } from './journal';
@@ -64,8 +65,10 @@ function assemble(host: Host, paths: RunPaths, folded: Folded, length: number): 
 }
 
 /** The loops start at once, and so ask their open questions again, but the pause keeps them from doing anything. */
-function recover({ state, ledger, lifecycle }: Engine): void {
+function recover(engine: Engine): void {
+  const { state, ledger, lifecycle } = engine;
   if (isActive(agentOf(state, ROOT).status)) ledger.emit({ type: 'run.reopened' });
+  settleWrites(engine);
   for (const prompt of [...state.prompts.keys()]) ledger.emit({ type: 'prompt.closed', prompt });
   for (const { id, running } of [...state.processes.values()]) {
     if (running) ledger.emit({ type: 'process.ended', process: id, exitCode: null });

@@ -5,7 +5,9 @@ import type { Logs } from '../protocol/log';
 import type { ChangedFile, Receipt } from '../protocol/receipt';
 import { agentOf, isActive, ROOT, type RunState } from '../protocol/state';
 import { changedFiles } from './changes';
+import { viewCheckpoint, type CheckpointView } from './checkpoint';
 import type { Engine } from './engine';
+import { tidyWorktrees } from './isolation';
 import type { Listener } from './ledger';
 import { receiptOf } from './receipts';
 import { obey } from './user-commands';
@@ -56,6 +58,11 @@ export class Run {
     return changedFiles(this.engine, agent, subtree);
   }
 
+  /** Rejects with a `Refusal` when the run has no checkpoint. */
+  checkpoint(): Promise<CheckpointView> {
+    return viewCheckpoint(this.engine);
+  }
+
   /** Ends its requests and processes and lets go of it. An unfinished run can be resumed. */
   close(): Promise<void> {
     return (this.closing ??= this.shutDown());
@@ -66,6 +73,7 @@ export class Run {
     await Promise.all([lifecycle.close(), commands.killAll()]);
     // A command that was starting just then has only now been listed.
     await commands.killAll();
+    await tidyWorktrees(this.engine);
     ledger.close();
     this.releaseLock();
     if (!isActive(agentOf(this.state, ROOT).status)) await rm(paths.temp, { recursive: true, force: true });

@@ -2,18 +2,18 @@ import type { AgentDefinition } from '../protocol/definition';
 import type { AgentCreated } from '../protocol/events';
 import { agentOf, childrenOf } from '../protocol/state';
 import type { Engine } from './engine';
+import { planWorktree } from './isolation';
 
-export type Birth = Pick<
-  AgentCreated,
-  'parent' | 'budget' | 'counted' | 'task' | 'files' | 'workspace' | 'isolated'
-> & {
+export type Birth = Pick<AgentCreated, 'parent' | 'budget' | 'counted' | 'task' | 'files' | 'workspace'> & {
   definition: AgentDefinition;
   name?: string;
   notify?: boolean;
+  /** A snapshot of the parent's checkout. It gives the agent a worktree, as its definition also may. */
+  start?: string;
 };
 
 /** Creates an agent and sets it to work. The budget is spent in this same step, so no two calls can overspend it. */
-export function spawn(engine: Engine, { definition, name, notify = false, ...birth }: Birth): string {
+export function spawn(engine: Engine, { definition, name, notify = false, start, ...birth }: Birth): string {
   const { state, ledger, host } = engine;
   const { parent, budget } = birth;
   const id = `a${state.agents.size}`;
@@ -26,6 +26,7 @@ export function spawn(engine: Engine, { definition, name, notify = false, ...bir
   const profile = engine.profiles.for(definition, { isRoot: parent === undefined, hasBudget: budget > 0 });
   const wanted = name?.replace(/\s+/g, ' ').trim() || definition.name;
   const unique = parent ? uniqueName(engine, parent, wanted) : wanted;
+  if (parent && (start ?? definition.isolation)) Object.assign(birth, planWorktree(engine, id, parent, start));
   ledger.emit({ type: 'agent.created', agent: id, name: unique, profile: profile.id, model, notify, ...birth });
   if (note) ledger.emit({ type: 'agent.note', agent: id, text: note });
   engine.lifecycle.start(id);
@@ -35,6 +36,8 @@ export function spawn(engine: Engine, { definition, name, notify = false, ...bir
 function uniqueName({ state }: Engine, parent: string, wanted: string): string {
   const taken = new Set(['parent', 'user', ...childrenOf(state, parent).map((child) => child.name.toLowerCase())]);
   let name = wanted;
-  for (let number = 2; taken.has(name.toLowerCase()); number++) name = `${wanted}-${number}`;
+  const key = `${wanted.toLowerCase()}-`;
+  const numbered = [...taken].filter((other) => other.startsWith(key) && /^\d+$/.test(other.slice(key.length)));
+  for (let number = numbered.length + 2; taken.has(name.toLowerCase()); number++) name = `${wanted}-${number}`;
   return name;
 }

@@ -4,6 +4,7 @@ import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
 import type { Mail } from '../protocol/events';
 import { agentOf, isActive, ROOT } from '../protocol/state';
+import { restoreCheckpoint, undoRestore } from './checkpoint';
 import { canDelegate } from './delegation';
 import type { Engine } from './engine';
 import { fromSwarm, sendNotice } from './mail';
@@ -41,6 +42,10 @@ export async function obey(engine: Engine, command: Command): Promise<void> {
       return undo(engine, command.agent);
     case 'redo':
       return redo(engine, command.agent);
+    case 'restoreCheckpoint':
+      return restoreCheckpoint(engine);
+    case 'undoRestore':
+      return undoRestore(engine);
     case 'pause':
       return ledger.pause({ cause: 'user', message: 'Paused.' });
     case 'continue':

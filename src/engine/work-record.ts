@@ -17,7 +17,7 @@ export class WorkRecord {
   readonly restores: EventOf<'checkpoint.restored'>[] = [];
   private count = 0;
 
-  apply(event: RunEvent | WorkEvent): void {
+  apply(event: RunEvent): void {
     switch (event.type) {
       case 'file.changing':
         this.unsettled.set(event.path, event);

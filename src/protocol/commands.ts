@@ -15,5 +15,7 @@ export type Command =
   | { type: 'configure'; mode?: Mode; caps?: Caps; model?: string }
   /** Takes back what the file tools of an agent and its subtree wrote, or puts it back. */
   | { type: 'undo' | 'redo'; agent: string }
+  /** Puts every file back as it was before the run, or brings back what that replaced. */
+  | { type: 'restoreCheckpoint' | 'undoRestore' }
   | { type: 'pause' }
   | { type: 'continue' };

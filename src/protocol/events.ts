@@ -4,6 +4,7 @@ import type { Prompt } from './prompts';
 import type { Receipt } from './receipt';
 import type { Mode, Rule } from './rules';
 import type { Usage } from './usage';
+import type { WorkEvent } from './work';
 
 export type EndStatus = 'done' | 'blocked' | 'failed' | 'stopped' | 'limit';
 export type AgentStatus = 'working' | 'waiting' | EndStatus;
@@ -138,6 +139,7 @@ export type EventBody =
   | ({ type: 'file.changed'; agent: string } & FileChange)
   /** The changes, by their order in the journal, that were taken back or put back. */
   | { type: 'changes.undone' | 'changes.redone'; agent: string; changes: number[] }
+  | WorkEvent
   | { type: 'instructions.given'; agent: string; path: string }
   | { type: 'prompt.opened'; prompt: Prompt }
   | { type: 'prompt.closed'; prompt: string }

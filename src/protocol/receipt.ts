@@ -1,12 +1,23 @@
 import type { Usage } from './usage';
 
+export interface RanCommand {
+  text: string;
+  /** Null when it was killed. */
+  exitCode: number | null;
+  agent: string;
+}
+
 /** What the engine saw an agent and its subtree do, whatever they say of it. */
 export interface Receipt {
-  /** Written by file tools. Paths are relative to the checkout. */
+  /** Written by file tools, or merged from a worktree. Paths are relative to the checkout. */
   files: { path: string; added: number; removed: number }[];
   /** The latest, oldest first. */
-  commands: { text: string; exitCode: number | null; agent: string }[];
+  commands: RanCommand[];
   earlierCommands: number;
+  /** Each agent's last test command, where that failed and has not passed since. */
+  failedTests?: RanCommand[];
+  /** The worktrees that are not merged. */
+  unmerged?: { agent: string; path: string }[];
   usage: Usage;
 }
 

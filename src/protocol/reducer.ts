@@ -1,5 +1,5 @@
 import type { AgentCreated, AgentStatus, RunEvent } from './events';
-import { agentOf, ancestorsOf, isActive, type AgentState, type RunState } from './state';
+import { agentOf, ancestorsOf, isActive, subtreeOf, type AgentState, type RunState } from './state';
 import { addUsage, noUsage } from './usage';
 
 export function emptyState(): RunState {
@@ -60,11 +60,8 @@ export function reduce(state: RunState, event: RunEvent): AgentState[] {
       return [Object.assign(agent, { name: event.name, definition: event.name, model: event.model })];
     }
     case 'changes.undone':
-    case 'changes.redone': {
-      const agent = agentOf(state, event.agent);
-      agent.undone = event.type === 'changes.undone';
-      return [agent];
-    }
+    case 'changes.redone':
+      return markUndone(state, event.agent, event.type === 'changes.undone');
     case 'agent.spent':
     case 'agent.replied': {
       const agent = agentOf(state, event.agent);
@@ -124,6 +121,12 @@ function addAgent(state: RunState, event: AgentCreated & { at: number }): AgentS
   agentOf(state, parent).budgetLeft -= budget + Number(counted);
   for (const ancestor of ancestors) ancestor.spent += Number(counted);
   return [agent, ...ancestors];
+}
+
+function markUndone(state: RunState, id: string, undone: boolean): AgentState[] {
+  // Once anything below an agent is back, there is something to undo again.
+  const marked = [...subtreeOf(state, id), ...(undone ? [] : ancestorsOf(state, id))];
+  return marked.map((agent) => Object.assign(agent, { undone }));
 }
 
 function setStatus(state: RunState, agent: AgentState, status: AgentStatus, at: number): AgentState[] {

@@ -30,6 +30,7 @@ export function prepareChange(
     },
     async run() {
       const { before, after, diff, added, removed } = await (plan ?? makePlan());
+      if (before?.equals(after)) return { text: `${shown} already has this content.`, path: file };
       await files.write(file, { before, after, added, removed });
       const stored = diff.length > LONGEST_STORED_DIFF ? `${diff.slice(0, LONGEST_STORED_DIFF)}\n\\ Cut here` : diff;
       const text = `${before ? 'Changed' : 'Created'} ${shown} (+${added} -${removed}).`;

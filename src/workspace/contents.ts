@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
+import { replaceFile, withFileLock } from './files';
 
 export function digestOf(bytes: Buffer): string {
   return createHash('sha256').update(bytes).digest('hex');
@@ -12,8 +12,10 @@ export function digestOf(bytes: Buffer): string {
 export async function storeContent(store: string, bytes: Buffer): Promise<string> {
   const digest = digestOf(bytes);
   const file = path.join(store, digest);
-  if (existsSync(file)) return digest;
-  await mkdir(store, { recursive: true });
-  await writeFileAtomic(file, bytes, { fsync: false, mode: 0o600 });
+  await withFileLock(file, async () => (existsSync(file) ? undefined : replaceFile(file, bytes)));
   return digest;
+}
+
+export function loadContent(store: string, digest: string): Promise<Buffer> {
+  return readFile(path.join(store, digest));
 }

@@ -10,6 +10,7 @@ export interface LineDiff {
 }
 
 export function lineDiff(before: Buffer | undefined, after: Buffer | undefined): LineDiff {
+  if (before?.includes(0) || after?.includes(0)) return { diff: '\\ Binary file', added: 0, removed: 0 };
   const [old, now] = [before?.toString() ?? '', after?.toString() ?? ''];
   // Diffing is quadratic in the differences, so past a bound the change is shown as a whole replacement.
   const patch =

@@ -1,4 +1,7 @@
-import { readFile, stat } from 'node:fs/promises';
+import { createHash } from 'node:crypto';
+import type { Stats } from 'node:fs';
+import { lstat, mkdir, open, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import path from 'node:path';
 import { codeOf, Refusal } from '../protocol/errors';
 
 export const LARGEST_FILE = 20 * 1024 * 1024;
@@ -17,13 +20,77 @@ export async function readBytes(file: string): Promise<Buffer | undefined> {
   }
 }
 
-const writing = new Map<string, Promise<unknown>>();
+/** What is at the path itself, not behind a link. Undefined when there is nothing. */
+export async function statOf(file: string): Promise<Stats | undefined> {
+  try {
+    return await lstat(file);
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
 
-/** Runs `work` after all earlier work on the same real path, whichever agent or run queued it. */
-export function withFileLock<T>(file: string, work: () => Promise<T>): Promise<T> {
-  const result = (writing.get(file) ?? Promise.resolve()).then(work, work);
-  const forget = () => writing.get(file) === result && writing.delete(file);
-  writing.set(file, result);
-  result.then(forget, forget);
-  return result;
+export const DRAFT_SUFFIX = '.swarm-draft';
+
+/** Where a file's next content is put together. Its name is fixed, so one that a crash leaves can be found. */
+export function draftOf(file: string): string {
+  const name = createHash('sha256').update(path.basename(file)).digest('hex').slice(0, 12);
+  return path.join(path.dirname(file), `.${name}${DRAFT_SUFFIX}`);
+}
+
+/** Writes a file whole or not at all, keeping its owner and, but for `executable`, its mode. */
+export async function replaceFile(file: string, bytes: Buffer, executable?: boolean): Promise<void> {
+  const found = await statOf(file);
+  const old = found?.isFile() ? found : undefined;
+  const mode = old && modeFor(old.mode & 0o7777, executable);
+  // A rename would part the file from its other hard links.
+  if (old && old.nlink > 1 && mode === (old.mode & 0o7777)) return writeFile(file, bytes);
+
+  const draft = draftOf(file);
+  await mkdir(path.dirname(file), { recursive: true });
+  await rm(draft, { force: true });
+  try {
+    const handle = await open(draft, 'wx', mode ?? (executable ? 0o777 : 0o666));
+    try {
+      await handle.writeFile(bytes);
+      // Only root can give a file away, and some file systems have neither owners nor modes.
+      if (old) await handle.chown(old.uid, old.gid).catch(() => undefined);
+      if (mode !== undefined) await handle.chmod(mode).catch(() => undefined);
+      await handle.datasync();
+    } finally {
+      await handle.close();
+    }
+    await rename(draft, file);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error;
+  }
+}
+
+function modeFor(mode: number, executable: boolean | undefined): number {
+  if (executable === undefined || executable === Boolean(mode & 0o100)) return mode;
+  return executable ? mode | ((mode & 0o444) >> 2) : mode & ~0o111;
+}
+
+const queues = new Map<string, Promise<unknown>>();
+
+/**
+ * Runs `work` after all earlier work on the same real path, whichever agent or run queued it. The signal ends the wait
+ * for a turn. Work that has begun is always awaited.
+ */
+export function withFileLock<T>(file: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const giveUp = () => reject(signal?.reason as Error);
+    signal?.addEventListener('abort', giveUp, { once: true });
+    const turn: Promise<unknown> = (queues.get(file) ?? Promise.resolve())
+      .then(() => {
+        signal?.removeEventListener('abort', giveUp);
+        signal?.throwIfAborted();
+        return work();
+      })
+      .then(resolve, reject)
+      .then(() => queues.get(file) === turn && queues.delete(file));
+    queues.set(file, turn);
+  });
 }

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
 import { Refusal } from '../protocol/errors';
@@ -9,6 +10,7 @@ import { toPosix } from './paths';
 
 const MOST_ALTERNATIVES = 64;
 const LONGEST_GLOB = 300;
+const HAS_EXTENSION = /[^/]\.[^/]+$/;
 
 export function normalizeGlob(glob: string, workspace: string): string {
   const relative = toPosix(path.isAbsolute(glob) ? path.relative(workspace, glob) : path.normalize(glob)).replace(
@@ -18,11 +20,13 @@ export function normalizeGlob(glob: string, workspace: string): string {
   if (/^(?:\.\.(?:\/|$)|!)/.test(relative)) throw new Refusal(`${glob} is not a glob inside the working folder.`);
   if (relative.length > LONGEST_GLOB) throw new Refusal(`A glob can have at most ${LONGEST_GLOB} characters.`);
   alternatives(relative);
-  return relative === '' || relative === '.' ? '**' : relative;
+  if (relative === '' || relative === '.') return '**';
+  const isFolder = () => statSync(path.join(workspace, relative), { throwIfNoEntry: false })?.isDirectory();
+  return HAS_EXTENSION.test(relative) && (glob.endsWith('/') || isFolder()) ? `${relative}/**` : relative;
 }
 
 export function matchesGlobs(globs: readonly string[], file: string): boolean {
-  const escaped = globs.map((glob) => glob.replace(/[()[\]!+@|]/g, '\\$&'));
+  const escaped = globs.flatMap(alternatives).map((glob) => glob.replace(/[()[\]!+@|]/g, '\\$&'));
   return (
     escaped.length > 0 &&
     picomatch.isMatch(file, [...escaped, ...escaped.map((glob) => `${glob}/**`)], { dot: true, nocase: true })
@@ -44,7 +48,7 @@ export function globCovers(outer: readonly string[], inner: string): boolean {
 
 function segmentsOf(glob: string): string[][] {
   // A last segment with an extension names files, which have nothing below them.
-  return alternatives(glob.toLowerCase()).map((one) => (/[^/]\.[^/]+$/.test(one) ? one : `${one}/**`).split('/'));
+  return alternatives(glob.toLowerCase()).map((one) => (HAS_EXTENSION.test(one) ? one : `${one}/**`).split('/'));
 }
 
 function alternatives(glob: string): string[] {

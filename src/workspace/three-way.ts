@@ -1,40 +1,89 @@
-import { mkdir, rm } from 'node:fs/promises';
-import path from 'node:path';
-import { diff3Merge } from 'node-diff3';
-import writeFileAtomic from 'write-file-atomic';
-import { readBytes, withFileLock } from './files';
+import { hasRoom, putEntry, readEntry, removeEntry, type Entry } from './entries';
+import { withFileLock } from './files';
+import { MARKERS, mergeText } from './merge-text';
 
 /** The change from one content to another. Undefined is no file. */
 export interface Edit {
   file: string;
-  from: Buffer | undefined;
-  to: Buffer | undefined;
+  from: Entry | undefined;
+  to: Entry | undefined;
 }
 
-const CONFLICT = Symbol('conflict');
+export interface ApplyOptions {
+  /** The checkouts. Folders inside them go when their last file does. */
+  roots: readonly string[];
+  /** Writes conflicts into the files, in place of changing nothing. */
+  layConflicts?: boolean;
+  /** Called with the files about to change, while they are locked. It may throw, and then none does. */
+  beforeWrite?: (files: string[]) => void;
+}
 
-/** Applies the edits, in order, to the files as they are now. If any conflicts, none is applied; returns those files. */
-export function applyEdits(edits: Edit[]): Promise<string[]> {
+export interface Outcome {
+  applied: boolean;
+  conflicts: string[];
+}
+
+/** Beside a file that cannot hold markers, the other side's version of it. */
+export const THEIRS_SUFFIX = '.parent-version';
+
+type Contents = Map<string, Entry | undefined>;
+const NOTHING = Buffer.alloc(0);
+
+/** Applies the edits, in order, to the files as they are now: all of them or none. */
+export function applyEdits(edits: Edit[], options: ApplyOptions): Promise<Outcome> {
   const files = [...new Set(edits.map((edit) => edit.file))].sort();
   const withAllLocks = files.reduceRight(
     (work, file) => () => withFileLock(file, work),
-    () => applyLocked(files, edits),
+    () => applyLocked(files, edits, options),
   );
   return withAllLocks();
 }
 
-async function applyLocked(files: string[], edits: Edit[]): Promise<string[]> {
-  const original = new Map<string, Buffer | undefined>();
-  for (const file of files) original.set(file, await readBytes(file));
+/** One edit applied to a content. Where that is not `clean`, the entry is what stays, with markers if it is text. */
+export function mergeEntry(now: Entry | undefined, { from, to }: Omit<Edit, 'file'>) {
+  const kind = now && isLink(now) === isLink(to) && (!to?.kind || to.kind === from?.kind) ? now.kind : to?.kind;
+  if (sameContent(now, from) || sameContent(now, to)) return { entry: to && { bytes: to.bytes, kind }, clean: true };
+  if (now && to && sameContent(from, to)) return { entry: isLink(now) ? now : { ...now, kind }, clean: true };
+  if (![now, from, to].every(isText)) return { entry: now, clean: false };
+  if (!now || !to) return { entry: { bytes: marked(now, to), kind: (now ?? to)?.kind }, clean: false };
+  const { bytes, clean } = mergeText(now.bytes, from?.bytes ?? NOTHING, to.bytes);
+  return { entry: { bytes, kind }, clean };
+}
+
+/** Whether the edit brings in a conflict that was laid and never resolved. */
+export function addsConflict({ file, from, to }: Edit): boolean {
+  const hasMarker = (entry?: Entry) => [MARKERS.ours, MARKERS.theirs].some((marker) => entry?.bytes.includes(marker));
+  return file.endsWith(THEIRS_SUFFIX) ? Boolean(to && !from) : hasMarker(to) && !hasMarker(from);
+}
+
+async function applyLocked(files: string[], edits: Edit[], options: ApplyOptions): Promise<Outcome> {
+  const original: Contents = new Map();
+  for (const file of files) original.set(file, await readEntry(file));
   const merged = new Map(original);
   const conflicts = new Set<string>();
   for (const edit of edits) {
-    const result = merge(merged.get(edit.file), edit);
-    if (result === CONFLICT) conflicts.add(edit.file);
-    else merged.set(edit.file, result);
+    const now = merged.get(edit.file);
+    const { entry, clean } = mergeEntry(now, edit);
+    merged.set(edit.file, entry);
+    if (!clean) conflicts.add(edit.file);
+    if (!clean && entry === now) merged.set(edit.file + THEIRS_SUFFIX, edit.to ?? { bytes: NOTHING });
   }
-  if (conflicts.size > 0) return [...conflicts];
+  if (conflicts.size > 0 && !options.layConflicts) return { applied: false, conflicts: [...conflicts] };
 
+  const changing = [...merged.keys()].filter((file) => !sameEntry(original.get(file), merged.get(file)));
+  const leaving = new Set(changing.filter((file) => !merged.get(file)));
+  const arriving = changing.filter((file) => !leaving.has(file));
+  const obstructed: string[] = [];
+  for (const file of arriving) if (!(await hasRoom(file, leaving))) obstructed.push(file);
+  if (obstructed.length > 0) return { applied: false, conflicts: obstructed };
+
+  options.beforeWrite?.(changing);
+  await writeAll([...leaving, ...arriving], original, merged, options.roots);
+  return { applied: true, conflicts: [...conflicts] };
+}
+
+async function writeAll(files: string[], original: Contents, merged: Contents, roots: readonly string[]) {
+  const put = (file: string, entry?: Entry) => (entry ? putEntry(file, entry) : removeEntry(file, roots));
   const written: string[] = [];
   try {
     for (const file of files) {
@@ -42,24 +91,31 @@ async function applyLocked(files: string[], edits: Edit[]): Promise<string[]> {
       written.push(file);
     }
   } catch (error) {
-    for (const file of written) await put(file, original.get(file));
+    for (const file of written.reverse()) await put(file, original.get(file));
     throw error;
   }
-  return [];
 }
 
-function merge(now: Buffer | undefined, { from, to }: Edit): Buffer | undefined | typeof CONFLICT {
-  const same = (a?: Buffer, b?: Buffer) => (a && b ? a.equals(b) : a === b);
-  if (same(now, from) || same(now, to)) return to;
-  if (!now || !from || !to) return CONFLICT;
-  const lines = (bytes: Buffer) => bytes.toString('latin1').split(/(?<=\n)/);
-  const regions = diff3Merge(lines(now), lines(from), lines(to));
-  if (regions.some((region) => region.conflict)) return CONFLICT;
-  return Buffer.from(regions.flatMap((region) => region.ok ?? []).join(''), 'latin1');
+/** A file that one side changed and the other deleted. */
+function marked(ours: Entry | undefined, theirs: Entry | undefined): Buffer {
+  const side = (entry?: Entry) => entry?.bytes.toString('latin1').replace(/(?<=[^\n])$/, '\n') ?? '';
+  const label = (entry?: Entry) => (entry ? '' : ' (deleted)');
+  const text = `${MARKERS.ours}${label(ours)}\n${side(ours)}${MARKERS.between}\n${side(theirs)}${MARKERS.theirs}${label(theirs)}\n`;
+  return Buffer.from(text, 'latin1');
 }
 
-async function put(file: string, bytes: Buffer | undefined): Promise<void> {
-  if (!bytes) return rm(file, { force: true });
-  await mkdir(path.dirname(file), { recursive: true });
-  await writeFileAtomic(file, bytes);
+function isLink(entry: Entry | undefined): boolean {
+  return entry?.kind === 'link';
+}
+
+function isText(entry: Entry | undefined): boolean {
+  return !isLink(entry) && !entry?.bytes.includes(0);
+}
+
+function sameContent(a: Entry | undefined, b: Entry | undefined): boolean {
+  return a && b ? isLink(a) === isLink(b) && a.bytes.equals(b.bytes) : a === b;
+}
+
+function sameEntry(a: Entry | undefined, b: Entry | undefined): boolean {
+  return sameContent(a, b) && a?.kind === b?.kind;
 }

@@ -1,0 +1,121 @@
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import path from 'node:path';
+import { agentOf, ROOT, type AgentState } from '../protocol/state';
+import type { WorktreeState } from '../protocol/work';
+import { createCheckout, markUnused, markUsed, removeIfUnused } from '../workspace/checkouts';
+import { displayPath, isInside, toPosix } from '../workspace/paths';
+import type { Difference, SnapshotStore } from '../workspace/snapshot-store';
+import { takeSnapshot, type SnapshotOptions } from '../workspace/snapshots';
+import { applyEdits, type Edit, type Outcome } from '../workspace/three-way';
+import { applyOptions } from './changes';
+import type { Engine } from './engine';
+import { snapshotsOf, worktreeRoot } from './worktree-paths';
+import { copiedFiles, runSetUp } from './worktree-set-up';
+
+/** A checkout's files, with the ignored ones that are configured to go along. `prefix` is the working folder in it. */
+export async function snapshotForWorktree(engine: Engine, top: string, prefix: string, options: SnapshotOptions) {
+  const folder = prefix.replace(/[[*?\\]/g, '\\$&');
+  const copied = copiedFiles(engine.host).map((glob) => `:(glob)${path.posix.join(folder, glob)}`);
+  return (await takeSnapshot(snapshotsOf(engine), top, { ...options, also: copied })).tree;
+}
+
+/** One isolated agent's checkout. Its callers hold the lock on `root`. */
+export class Worktree {
+  readonly root: string;
+  /** The top of the checkout that it is merged into. */
+  readonly target: string;
+  private readonly source: string;
+  private readonly store: SnapshotStore;
+
+  constructor(
+    private readonly engine: Engine,
+    readonly owner: AgentState,
+  ) {
+    this.root = worktreeRoot(engine.paths, owner.id);
+    this.source = agentOf(engine.state, owner.parent ?? ROOT).workspace;
+    this.target = path.resolve(this.source, path.relative(owner.workspace, this.root));
+    this.store = snapshotsOf(engine);
+  }
+
+  /** Undefined while there is no checkout. */
+  get state(): WorktreeState | undefined {
+    const state = this.engine.memory.work.worktrees.get(this.owner.id);
+    return state && existsSync(this.root) ? state : undefined;
+  }
+
+  /** The files that its agents have written with file tools, or merged into it, relative to `root`. */
+  written(): string[] {
+    const files = [...this.engine.memory.work.changes.values()].map((change) => change.path);
+    return [...new Set(files)].filter((file) => isInside(this.root, file)).map((file) => displayPath(this.root, file));
+  }
+
+  async create(start: string | undefined, signal: AbortSignal): Promise<void> {
+    const { engine, root, store } = this;
+    const { env } = engine.host;
+    try {
+      await createCheckout(root, { cwd: this.source, env, signal });
+      const base = start ?? (await this.snapshot(this.target, { signal }));
+      await store.extract(base, root, signal);
+      await mkdir(this.owner.workspace, { recursive: true });
+      const ran = await runSetUp(engine.host, { cwd: this.owner.workspace, source: this.source, signal });
+      const prepared = ran ? await this.snapshot(root, { since: base, signal }) : base;
+      signal.throwIfAborted();
+      markUsed(root);
+      this.record({ base, setUp: prepared === base ? undefined : [base, prepared] });
+    } catch (error) {
+      await this.discard();
+      throw error;
+    }
+  }
+
+  /** What has been done in it, as edits to the parent's checkout. */
+  async work({ base, setUp }: WorktreeState, signal?: AbortSignal): Promise<{ tree: string; edits: Edit[] }> {
+    const tree = await this.snapshot(this.root, { since: base, signal });
+    const own = await this.withoutSetUp(await this.store.differences(base, tree), 'to', setUp);
+    return { tree, edits: await this.store.edits(own, this.target) };
+  }
+
+  /** Brings in what has changed in the parent's checkout. Conflicts are laid here, never there. */
+  async catchUp({ base, setUp }: WorktreeState, signal: AbortSignal): Promise<Outcome> {
+    const tree = await this.snapshot(this.target, { since: base, signal });
+    const theirs = await this.withoutSetUp(await this.store.differences(base, tree), 'from', setUp);
+    const edits = await this.store.edits(theirs, this.root);
+    const outcome = await applyEdits(edits, { ...applyOptions(this.engine), layConflicts: true });
+    if (outcome.applied) this.record({ base: tree, setUp });
+    return outcome;
+  }
+
+  /** Call it only when all of its work is merged. */
+  async remove(): Promise<void> {
+    const { ledger } = this.engine;
+    ledger.emit({ type: 'worktree.removed', agent: this.owner.id });
+    if (!ledger.flush()) return;
+    markUnused(this.root);
+    await this.discard();
+  }
+
+  private async discard(): Promise<void> {
+    const { folder: cwd, env } = this.engine.host;
+    await this.store.forgetIndex(this.root);
+    // A file that is open or read-only can keep the folder there. It stays marked, and the next sweep tries again.
+    await removeIfUnused(this.root, { cwd, env }).catch(() => undefined);
+  }
+
+  private record(state: WorktreeState): void {
+    this.engine.ledger.emit({ type: 'worktree.based', agent: this.owner.id, ...state });
+    this.engine.ledger.flush();
+  }
+
+  private snapshot(top: string, options: SnapshotOptions): Promise<string> {
+    const prefix = toPosix(path.relative(this.root, this.owner.workspace));
+    return snapshotForWorktree(this.engine, top, prefix, { ...options, files: this.written() });
+  }
+
+  /** Leaves out the files that, on the worktree's side, are just as the set-up left them. */
+  private async withoutSetUp(differences: Difference[], side: 'from' | 'to', setUp?: [string, string]) {
+    const made = setUp ? await this.store.differences(...setUp) : [];
+    const products = new Map(made.map(({ name, to }) => [name, to?.blob]));
+    return differences.filter((one) => !products.has(one.name) || products.get(one.name) !== one[side]?.blob);
+  }
+}
