@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import type { Command } from '../protocol/commands';
 import { Attention } from './attention';
 import { registerCommand, reportingErrors } from './commands';
+import { registerDashboard } from './dashboard/register';
 import { registerStoredCopies } from './diff-editor';
 import { windowObstacle } from './folders';
 import { Session } from './session';
@@ -17,6 +18,7 @@ export function activate(context: vscode.ExtensionContext): void {
   new Attention(session, sidebar);
   context.subscriptions.push(
     registerStoredCopies(),
+    registerDashboard(session),
     ...Object.entries(commands(session, sidebar)).map(([name, handler]) => registerCommand(`swarm.${name}`, handler)),
   );
   if (session.remembered.folder && !windowObstacle()) {
