@@ -4,9 +4,15 @@ export function printable(text: string): string {
 }
 
 export function print(text: string): void {
+  process.stderr.uncork();
   process.stdout.write(`${printable(text)}\n`);
 }
 
+/** The lines of one tick go out in one write, which blocks: a thousand agents make many of them. */
 export function complain(text: string): void {
+  if (!process.stderr.writableCorked) {
+    process.stderr.cork();
+    setImmediate(() => process.stderr.uncork());
+  }
   process.stderr.write(`${printable(text)}\n`);
 }

@@ -78,3 +78,18 @@ test('a run that its provider has paused goes on with another model', async () =
   expect(agent('root')).toMatchObject({ status: 'done', model: 'custom/other' });
   expect(server.turns.map((turn) => turn.body.model)).toEqual(['scripted', 'other']);
 });
+
+test('thirty agents at once cross a dollar cap by less than one request', async () => {
+  const models = { 'custom/scripted': { price: { input: 3, output: 15 }, max_output_tokens: 8000 } };
+  const { run, events, agent, server } = await play(spendthrifts, {
+    budget: 30,
+    caps: { cost: 2, tokens: 0 },
+    config: { models },
+  });
+  await expect.poll(server.inFlight).toBe(0);
+
+  const { cost } = agent('root').subtreeUsage;
+  expect(run.state.summary.pause.message).toContain('$2');
+  expect(cost).toBeGreaterThanOrEqual(2);
+  expect(cost - 2).toBeLessThan(largestRequest(events, (usage) => usage.cost));
+});

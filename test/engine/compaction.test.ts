@@ -60,3 +60,12 @@ test('until it is compacted, each request begins with the whole of the one befor
   const texts = server.turns.map(({ body }) => JSON.stringify([body.tools, ...body.messages.map(textOf)]).slice(0, -1));
   expect(texts.slice(1).map((text, index) => text.startsWith(texts[index]))).toEqual([true, true, true]);
 });
+
+test('near a known window, the history is compacted before any request overflows', async () => {
+  const models = { 'custom/scripted': { context_window: 20_000, max_output_tokens: 1000 } };
+  const { server, agent } = await play(reader(8, Infinity), { files, config: { models } });
+
+  expect(agent('root').status).toBe('done');
+  expect(server.turns.filter(isSummary).length).toBeGreaterThan(0);
+  expect(Math.max(...server.turns.map(size)) / 4).toBeLessThan(20_000);
+});
