@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { onlyReads } from '../permissions/access';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
 import { agentOf } from '../protocol/state';
@@ -62,8 +63,7 @@ export class Commands {
 
   private async runInTurn(actor: Actor, job: Job, timeout: number): Promise<ToolResult> {
     // An `ls` does not wait for other agents' test suites.
-    const isLight = job.accesses.every((access) => access.kind !== 'bash' || access.readOnly);
-    const release = isLight ? undefined : await this.takeTurn(actor);
+    const release = onlyReads(job.accesses) ? undefined : await this.takeTurn(actor);
     try {
       return await this.run(actor, job, timeout);
     } finally {
@@ -101,7 +101,7 @@ export class Commands {
       timedOut && `Timed out after ${timeout} ms, and was killed. For a server, use run_in_background.`,
       !timedOut && (exitCode === null ? 'Killed by a signal.' : `Exit code ${exitCode}.`),
       adopted && `It left a process running, now background command ${adopted}.`,
-      job.rights && sandboxAdvice(text, job.rights, sandboxSettings(this.engine.host)),
+      job.rights && !onlyReads(job.accesses) && sandboxAdvice(text, job.rights, sandboxSettings(this.engine.host)),
     ];
     return {
       text: `${text.trimEnd()}\n[${notes.filter(Boolean).join(' ')}]`.replace(/^\n/, ''),

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
-import { UNSANDBOXED } from '../permissions/access';
+import { onlyReads, UNSANDBOXED } from '../permissions/access';
 import { decide, shellMayEdit } from '../permissions/decide';
 import { pathGuards } from '../permissions/guarded-paths';
 import type { ShellLine } from '../tools/context';
@@ -25,7 +25,8 @@ export function rightsFor({ engine, id }: Actor, { accesses }: ShellLine): Right
   // It lies in a protected folder, so the command could not create it.
   if (writes.some((write) => isInside(artifacts, write.path))) mkdirSync(artifacts, { recursive: true });
   return {
-    mayEdit: shellMayEdit(policy),
+    // A read-only checkout needs no placeholders, so an `ls` does not make any.
+    mayEdit: !onlyReads(accesses) && shellMayEdit(policy),
     mayEditArtifacts: decide({ kind: 'edit', path: path.join(artifacts, 'design.md') }, policy).action === 'allow',
     opened: writes.filter((write) => pathGuards(write, policy.places).length > 0).map((write) => write.path),
     runsGit: !policy.agent.disposableCheckout && commands.some((command) => command.startsWith('git ')),

@@ -4,6 +4,11 @@ export type Access = PathAccess | CommandAccess | NamedAccess;
 /** The subject of a request to run a command, which is its target, outside the sandbox. */
 export const UNSANDBOXED = 'unsandboxed';
 
+/** Whether a shell line does nothing but read. */
+export function onlyReads(accesses: readonly Access[]): boolean {
+  return accesses.every((access) => access.kind === 'read' || (access.kind === 'bash' && access.readOnly));
+}
+
 export interface PathAccess {
   kind: 'read' | 'edit';
   /** Absolute, with links resolved. */

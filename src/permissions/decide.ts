@@ -98,8 +98,8 @@ function anyEdit({ workspace }: Places): Access {
 }
 
 function leavesSandbox(access: Access, policy: Policy): string | undefined {
-  const leaves = access.kind === 'named' && access.subject === UNSANDBOXED && policy.sandboxed;
-  return leaves ? 'It asks to run outside the sandbox.' : undefined;
+  const leaves = access.kind === 'named' && access.subject === UNSANDBOXED;
+  return leaves && policy.mode === 'auto' && policy.sandboxed ? 'It asks to run outside the sandbox.' : undefined;
 }
 
 function isNullDevice(access: Access): boolean {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { UNSANDBOXED } from '../permissions/access';
+import { UNSANDBOXED, type Access } from '../permissions/access';
 import { shellAccesses } from '../permissions/shell';
 import { defineTool } from './tool';
 
@@ -23,7 +23,7 @@ export const bash = defineTool({
   }),
   async prepare({ command, timeout = DEFAULT_TIMEOUT, run_in_background, unsandboxed }, { workspace, shell }) {
     const accesses = await shellAccesses(command, workspace);
-    if (unsandboxed) accesses.unshift({ kind: 'named', subject: UNSANDBOXED, target: command, free: true });
+    if (unsandboxed) accesses.unshift(...accesses.flatMap(leavingSandbox));
     const line = { command, accesses };
     return {
       label: `running ${command.trim().split('\n')[0]?.slice(0, 80)}`,
@@ -33,3 +33,9 @@ export const bash = defineTool({
     };
   },
 });
+
+/** Asked for each command, so that a rule for one does not let a whole line out. */
+function leavingSandbox(access: Access): Access[] {
+  if (access.kind !== 'bash' || access.readOnly) return [];
+  return [{ kind: 'named', subject: UNSANDBOXED, target: access.text, free: true }];
+}

@@ -10,6 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import path from 'node:path';
+import { codeOf } from '../protocol/errors';
 import { isInside, PROTECTED_NAMES, realPath } from './paths';
 import { processStamp } from './process-stamp';
 import type { Wall } from './sandbox-walls';
@@ -30,7 +31,7 @@ export function holdPlaceholders(storage: string, checkout: string, walls: Wall[
   mkdirSync(holdersFolder(storage), { recursive: true });
   if (counts.size === 0) writeFileSync(note, processStamp(process.pid) ?? '');
   for (const { path: place } of walls) {
-    if (isInside(checkout, place) && !existsSync(place)) mkdirSync(place, { recursive: true, mode: 0o777 | MARK });
+    if (isInside(checkout, place) && !existsSync(place)) makePlaceholder(place);
   }
   holds.set(storage, counts.set(checkout, (counts.get(checkout) ?? 0) + 1));
 
@@ -41,6 +42,15 @@ export function holdPlaceholders(storage: string, checkout: string, walls: Wall[
     if (counts.size === 0) rmSync(note, { force: true });
     removePlaceholders(storage, checkout);
   };
+}
+
+function makePlaceholder(place: string): void {
+  try {
+    mkdirSync(place, { recursive: true, mode: 0o777 | MARK });
+  } catch (error) {
+    // The command cannot create it either.
+    if (!['ENOTDIR', 'EROFS'].includes(codeOf(error) ?? '')) throw error;
+  }
 }
 
 /** Does nothing while a confined command, of this process or another, needs them. */

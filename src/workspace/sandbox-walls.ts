@@ -59,8 +59,13 @@ export async function planWalls(confinement: Confinement, moreWritable: readonly
       walls.set(path.join(temp, path.relative(temp, kept).split(path.sep)[0] ?? ''), false);
     }
   }
-  const chosen = moreWritable.map((folder) => folder.replace(/^~(?=$|\/)/, () => home));
-  [confinement.temp, ...packageCaches(home, env), ...chosen].forEach(allow);
+  const chosen = moreWritable.map((folder) =>
+    path.resolve(
+      checkout,
+      folder.replace(/^~(?=$|\/)/, () => home),
+    ),
+  );
+  [confinement.temp, ...packageCaches(home, env), ...chosen.filter(existsSync)].forEach(allow);
   for (const file of opened) if (!isInside(checkout, file)) allow(existingFolderOf(file));
   [swarmHome(env), mainFolder, ...confinement.configuration.filter(existsSync)].forEach(protect);
   walls.set(checkout, mayEdit);
@@ -108,7 +113,7 @@ function packageCaches(home: string, env: Environment): string[] {
   return all.map((folder) => path.resolve(home, folder)).filter(existsSync);
 }
 
-export interface GitFolders {
+interface GitFolders {
   /** The checkout's own HEAD and index. In a worktree it differs from `common`. */
   own: string;
   common: string;
