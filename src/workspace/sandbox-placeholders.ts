@@ -49,7 +49,7 @@ function makePlaceholder(place: string): void {
     mkdirSync(place, { recursive: true, mode: 0o777 | MARK });
   } catch (error) {
     // The command cannot create it either.
-    if (!['ENOTDIR', 'EROFS'].includes(codeOf(error) ?? '')) throw error;
+    if (codeOf(error) !== 'ENOTDIR' && codeOf(error) !== 'EROFS') throw error;
   }
 }
 
