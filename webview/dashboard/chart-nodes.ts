@@ -32,7 +32,6 @@ export function chartOf(team: Team, lane: Lane, folding: Folding, level = 1): Ch
   const ranked = all.length > room + 1 ? all.toSorted((a, b) => folding.rank(b) - folding.rank(a)).slice(0, room) : all;
   const shown = new Set(ranked);
   const children = all.filter((child) => shown.has(child)).map((child) => chartOf(team, child, folding, level + 1));
-  if (level === 1 && children.length > MOST_COLUMNS) children.sort((a, b) => Number(isLeaf(a)) - Number(isLeaf(b)));
   const hidden = all.length - shown.size;
   if (hidden > 0) children.push({ id: `${id}-more`, parent: id, level: level + 1, hidden, children: [] });
   return { id, parent, expanded, lane, level, hidden: 0, children };
@@ -41,13 +40,14 @@ export function chartOf(team: Team, lane: Lane, folding: Folding, level = 1): Ch
 /** The root's children stand side by side. When they are many, those with no cards below them are stacked. */
 export function columnsOf(children: ChartNode[]): ChartNode[][] {
   if (children.length <= MOST_COLUMNS) return children.map((child) => [child]);
-  const leads = children.filter((child) => !isLeaf(child));
-  const leaves = children.filter(isLeaf);
-  const height = Math.ceil(leaves.length / Math.max(1, MOST_COLUMNS - 1 - leads.length));
-  const stacks = Array.from({ length: Math.ceil(leaves.length / height) }, (_, index) =>
-    leaves.slice(index * height, (index + 1) * height),
-  );
-  return [...leads.map((lead) => [lead]), ...stacks];
+  const height = Math.ceil(children.length / (MOST_COLUMNS - 1));
+  const columns: ChartNode[][] = [];
+  for (const child of children) {
+    const last = columns.at(-1);
+    if (last && last.length < height && isLeaf(child) && last.every(isLeaf)) last.push(child);
+    else columns.push([child]);
+  }
+  return columns;
 }
 
 export function inOrder(node: ChartNode): ChartNode[] {

@@ -2,6 +2,9 @@ import { useEffect, useState, useSyncExternalStore } from 'react';
 import { messageOf } from '../../src/protocol/errors';
 import { Icon } from '../common/icon';
 
+/** A wide diagram shrinks until its labels are barely readable, and then scrolls. */
+const SMALLEST_SCALE = 0.65;
+
 type Drawing = { image: string; width: number; kind: string } | { error: string };
 
 /**
@@ -31,7 +34,15 @@ export function Diagram({ source }: { source: string }) {
   }
   return (
     <figure className="diagram">
-      <img src={drawing.image} width={drawing.width} alt={`Diagram (${drawing.kind}). Its source follows.`} />
+      <div className="drawing" role="group" aria-label="Diagram" tabIndex={0}>
+        <img
+          src={drawing.image}
+          width={drawing.width}
+          style={{ minWidth: drawing.width * SMALLEST_SCALE }}
+          alt={`Diagram (${drawing.kind}). Its source follows.`}
+          onError={() => setDrawing({ error: 'Mermaid made an image that is not valid.' })}
+        />
+      </div>
       <details>
         <summary className="muted">Source</summary>
         <pre>{source}</pre>
@@ -43,11 +54,14 @@ export function Diagram({ source }: { source: string }) {
 async function draw(source: string, dark: boolean): Promise<Drawing> {
   try {
     const { render } = await import('mermaid');
-    const config = { securityLevel: 'strict', theme: dark ? 'dark' : 'neutral' } as const;
-    const { svg, width, diagramType } = await render('diagram', source, { config });
+    const { svg, width, diagramType } = await render('diagram', source, {
+      // A diagram's own theme could be unreadable on the editor's background.
+      config: { securityLevel: 'strict', theme: dark ? 'dark' : 'neutral', secure: ['theme', 'themeVariables'] },
+    });
     return { image: `data:image/svg+xml,${encodeURIComponent(svg)}`, width, kind: diagramType };
   } catch (error) {
-    return { error: messageOf(error) };
+    // The other lines quote the source, which is shown whole.
+    return { error: messageOf(error).split('\n', 1).join('') };
   }
 }
 

@@ -1,4 +1,4 @@
-import { useState } from 'react';
+import { useState, useSyncExternalStore } from 'react';
 import type { Lane } from '../../src/protocol/dashboard';
 import { ROOT } from '../../src/protocol/state';
 import { fellShort } from '../../src/protocol/timeline-figures';
@@ -7,15 +7,16 @@ import { StatusIcon } from '../common/status-icon';
 import { CriticalMark } from './bar';
 import { chartOf, columnsOf, inOrder, type ChartNode } from './chart-nodes';
 import { tell } from './host';
+import { Name } from './name';
 import './org-chart.css';
 import { treeKeys, type TreeActions } from './tree-keys';
 import { useFolding } from './use-folding';
 import type { View } from './view';
 import { formatSpent, statusOf } from './words';
 
-/** A team larger than this starts with its leads folded. */
-const SMALL_TEAM = 30;
 const ROOM = { root: 11, other: 6, more: 24 };
+
+const NARROW = matchMedia('(width < 700px)');
 
 interface Chart {
   view: View;
@@ -25,10 +26,11 @@ interface Chart {
 
 export function OrgChart({ view }: { view: View }) {
   const { team, critical, selected, select } = view;
-  const { isFolded, setExpanded } = useFolding(view, (id) => id !== ROOT && team.lanes.size > SMALL_TEAM);
+  const { isFolded, setExpanded } = useFolding(view);
   const [addedRoom, setAddedRoom] = useState<ReadonlyMap<string, number>>(new Map());
   /** A "more" card can have the keyboard, though it is no agent and so cannot be selected. */
   const [onMore, setOnMore] = useState<string>();
+  const narrow = useSyncExternalStore(watchWidth, () => NARROW.matches);
   const lane = team.lanes.get(ROOT);
   if (!lane) return null;
 
@@ -62,7 +64,7 @@ export function OrgChart({ view }: { view: View }) {
     <section aria-labelledby="team">
       <h2 id="team">Team</h2>
       <div
-        className="chart"
+        className={narrow ? 'chart narrow' : 'chart'}
         role="tree"
         aria-label="Team"
         tabIndex={0}
@@ -71,8 +73,8 @@ export function OrgChart({ view }: { view: View }) {
         onBlur={() => setOnMore(undefined)}
       >
         <div role="none" className="chart-body">
-          <Card chart={chart} node={root} />
-          {root.children.length > 0 && (
+          {narrow ? <Branches chart={chart} nodes={[root]} /> : <Card chart={chart} node={root} />}
+          {!narrow && root.children.length > 0 && (
             <div role="none" className="columns">
               {columnsOf(root.children).map((column) => (
                 <div role="none" className={column.length > 1 ? 'column stacked' : 'column'} key={column[0]?.id}>
@@ -85,6 +87,11 @@ export function OrgChart({ view }: { view: View }) {
       </div>
     </section>
   );
+}
+
+function watchWidth(onChange: () => void): () => void {
+  NARROW.addEventListener('change', onChange);
+  return () => NARROW.removeEventListener('change', onChange);
 }
 
 function Branches({ chart, nodes }: { chart: Chart; nodes: ChartNode[] }) {
@@ -126,7 +133,7 @@ function Card({ chart: { view, current, actions }, node }: { chart: Chart; node:
     >
       <span className="card-line">
         <StatusIcon status={status.icon} />
-        <span className="clipped name">{lane.name}</span>
+        <Name name={lane.name} />
         {isCritical && <CriticalMark />}
         {expanded !== undefined && (
           <span

@@ -88,7 +88,7 @@ function HoldUps({ view: { run, team, figures, select } }: { view: View }) {
         {holdUps.slice(0, HOLD_UPS_SHOWN).map(({ agent, phase, time }) => (
           <li key={`${agent} ${phase}`}>
             <Swatch phase={phase} />
-            <span className="clipped">
+            <span className="hold-up">
               <Link onOpen={() => select(agent)}>{fullName(team, agent)}</Link> {PHASE_WORDS[phase].doing}
             </span>
             <span className="number">{formatSpan(time)}</span>

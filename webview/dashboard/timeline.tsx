@@ -6,6 +6,7 @@ import { Icon } from '../common/icon';
 import { StatusIcon } from '../common/status-icon';
 import { Bar, CriticalMark, describeTimes, placed, Swatch } from './bar';
 import { tell } from './host';
+import { Name } from './name';
 import { rowsOf, ticksFor, type Row } from './timeline-rows';
 import './timeline.css';
 import { treeKeys } from './tree-keys';
@@ -22,7 +23,7 @@ export function Timeline({ view }: { view: View }) {
   const { run, team, critical } = view;
   const [search, setSearch] = useState('');
   const [criticalOnly, setCriticalOnly] = useState(false);
-  const { isFolded, setExpanded } = useFolding(view, () => false);
+  const { isFolded, setExpanded } = useFolding(view, criticalOnly);
   const sought = search.trim().toLowerCase();
   const isWanted = (lane: Lane) => (!criticalOnly || critical.has(lane.id)) && lane.name.toLowerCase().includes(sought);
   const rows = rowsOf(team, (id) => !sought && isFolded(id), sought || criticalOnly ? isWanted : undefined);
@@ -144,7 +145,7 @@ function LaneRow({ view, row, setExpanded, style }: LanesProps & { row: Row; sty
           {expanded !== undefined && <Icon name={expanded ? 'chevron-down' : 'chevron-right'} />}
         </span>
         <StatusIcon status={status.icon} />
-        <span className="clipped">{lane.name}</span>
+        <Name name={lane.name} />
         {expanded === false && <span className="badge">{team.sizeBelow(id)}</span>}
         {steps.length > 0 && <CriticalMark />}
       </span>

@@ -10,9 +10,9 @@ const NOTABLE_WAIT = 0.25;
 const CAUSES: Record<Phase, { cause: string; remedy?: string }> = {
   model: { cause: 'Model calls' },
   tools: { cause: 'Tools and commands' },
-  approval: { cause: 'Waiting for you', remedy: 'An “Always” rule or a looser mode asks less often.' },
-  limited: { cause: 'Rate limits', remedy: 'More agents will not help until the provider allows more.' },
-  queued: { cause: 'Queues and retries', remedy: 'A higher concurrency helps, if the provider can take it.' },
+  approval: { cause: 'Waiting for you', remedy: '“Always” rules ask less often.' },
+  limited: { cause: 'Rate limits', remedy: 'More agents would not help.' },
+  queued: { cause: 'Queues and retries', remedy: 'A higher concurrency may help.' },
   paused: { cause: 'Pauses' },
   waiting: { cause: 'Handing over between agents' },
 };

@@ -16,7 +16,7 @@ export class DashboardPanel {
   private readonly feed: DashboardFeed;
   private timer?: NodeJS.Timeout;
   private reading = false;
-  private listening = false;
+  private visible: boolean;
   private fresh = false;
 
   constructor(
@@ -26,8 +26,15 @@ export class DashboardPanel {
   ) {
     this.feed = new DashboardFeed({ folder: source.folder, env: process.env }, source.run);
     panel.webview.onDidReceiveMessage((message: FromDashboard) => reportingErrors(() => this.receive(message)));
-    panel.onDidChangeViewState(() => (this.listening &&= panel.visible));
-    panel.onDidDispose(() => (this.listening = false));
+    this.visible = panel.visible;
+    panel.onDidChangeViewState(() => {
+      const returned = panel.visible && !this.visible;
+      this.visible = panel.visible;
+      // A tab that was only moved keeps its page, which then does not ask again.
+      if (returned) void reportingErrors(() => this.sendAll());
+    });
+    panel.onDidDispose(() => (this.visible = false));
+    panel.iconPath = vscode.Uri.joinPath(session.context.extensionUri, 'media', 'icon.png');
     showPage(panel.webview, session.context.extensionUri, 'dashboard');
   }
 
@@ -35,9 +42,7 @@ export class DashboardPanel {
     const { documents } = this.feed;
     switch (message.type) {
       case 'ready':
-        this.listening = this.fresh = true;
-        this.post({ type: 'remember', source: this.source });
-        return this.sendBatch();
+        return this.sendAll();
       case 'readDocument':
         return this.post({ type: 'document', document: await documents.read(message.name) });
       case 'editDocument': {
@@ -59,8 +64,14 @@ export class DashboardPanel {
     }
   }
 
+  private sendAll(): Promise<void> {
+    this.fresh = true;
+    this.post({ type: 'remember', source: this.source });
+    return this.sendBatch();
+  }
+
   private async sendBatch(): Promise<void> {
-    if (this.reading || !this.listening) return;
+    if (this.reading || !this.visible) return;
     clearTimeout(this.timer);
     const { fresh } = this;
     this.fresh = false;
@@ -73,7 +84,7 @@ export class DashboardPanel {
   }
 
   private post(message: ToDashboard): void {
-    if (!this.listening) return;
+    if (!this.visible) return;
     if (message.type === 'run' && message.fresh) this.panel.title = titleFor(message.run.goal);
     void this.panel.webview.postMessage(message);
   }
