@@ -1,0 +1,107 @@
+import { expect, test } from 'vitest';
+import { connect, delta, json, limited, says, stalled, user, type Responder } from './wire';
+
+const many = <Result>(count: number, make: (index: number) => Result) =>
+  Array.from({ length: count }, (_, index) => make(index));
+const task = (name: string) => ({ messages: [user(name)] });
+const tasksOf = (requests) => requests.map(({ body }) => body.messages[1].content);
+
+/** Holds every request until it is let go. */
+function held() {
+  const waiting: (() => void)[] = [];
+  const answer: Responder = (...args) => waiting.push(() => says('ok')(...args));
+  return { waiting, answer, reach: (count: number) => expect.poll(() => waiting.length).toBe(count) };
+}
+
+test.each([
+  ['the run', 'custom', { concurrency: 3 }, 3],
+  ['the provider', 'custom', { provider: { concurrency: 2 } }, 2],
+  ['a local server', 'ollama', {}, 4],
+])('the ceiling of %s holds, and the rest are shown as queued', async (_, provider, tuning, ceiling) => {
+  const { counts, answer } = limited(() => Infinity, 20);
+  const { ask, told } = await connect(`${provider}/m`, [answer], tuning);
+  await Promise.all(many(12, () => ask()));
+  expect(counts.most).toBeLessThanOrEqual(ceiling);
+  expect(told.delays).toEqual(many(12 - ceiling, () => ({ reason: 'queued' })));
+});
+
+test('500 streams can be open at once', async () => {
+  const { waiting, answer, reach } = held();
+  const { ask } = await connect('custom/m', [answer], { concurrency: 500 });
+  const replies = Promise.all(many(500, () => ask()));
+  await reach(500);
+  waiting.forEach((release) => release());
+  expect(await replies).toHaveLength(500);
+});
+
+test('one wave of refusals teaches the limit, and those that wait are shown as rate limited', async () => {
+  const { waiting, answer, reach } = held();
+  const refuse = json(429, {}, { 'retry-after-ms': '1' });
+  const { ask, requests, told } = await connect('custom/m', [
+    (...args) => (waiting.length < 10 ? answer : refuse)(...args),
+  ]);
+  const replies = Promise.all(many(40, () => ask()));
+  await expect.poll(() => requests.length).toBe(32);
+  await expect
+    .poll(() => told.delays.filter(({ reason }) => reason === 'rate limited').length)
+    .toBeGreaterThanOrEqual(30);
+  for (let round = 0; round < 4; round++) {
+    await reach(10);
+    waiting.splice(0).forEach((release) => release());
+  }
+  await replies;
+  expect(requests).toHaveLength(40 + 22);
+});
+
+test('the limit widens again when the provider eases', async () => {
+  let limit = 2;
+  const { counts, answer } = limited(() => limit, 30);
+  const { ask } = await connect('custom/m', [answer], { concurrency: 12 });
+  await Promise.all(many(12, () => ask()));
+  limit = Infinity;
+  await Promise.all(many(200, () => ask()));
+  expect(counts.most).toBeGreaterThan(4);
+});
+
+test('Retry-After holds back everyone, the root too', async () => {
+  const { ask, requests, told } = await connect('custom/m', [json(429, {}, { 'retry-after': '1' }), says('ok')]);
+  const first = ask(task('refused'));
+  await expect.poll(() => told.delays.length).toBe(1);
+  const [{ until }] = told.delays;
+  await Promise.all([first, ask(task('child')), ask(task('root'), { urgent: true })]);
+  expect(requests.slice(1).every(({ at }) => at >= until)).toBe(true);
+  expect(until).toBeGreaterThanOrEqual(requests[0].at + 1000);
+});
+
+test('the root passes the queue', async () => {
+  const { ask, requests } = await connect('custom/m', [says('ok')], { concurrency: 1 });
+  await Promise.all([ask(task('a')), ask(task('b')), ask(task('c')), ask(task('root'), { urgent: true })]);
+  expect(tasksOf(requests)).toEqual(['a', 'root', 'b', 'c']);
+});
+
+test('a request that the engine holds gives its slot to the next', async () => {
+  const { ask, requests } = await connect('custom/m', [says('ok')], { concurrency: 1 });
+  const holds = [];
+  const first = ask(task('held'), { admit: () => holds.pop() });
+  holds.push(ask(task('next')));
+  await first;
+  expect(tasksOf(requests)).toEqual(['next', 'held']);
+});
+
+test('a stop ends streaming and queued requests alike, counts what was spent, and frees every slot', async () => {
+  let closed = 0;
+  const hold: Responder = (response, seen) =>
+    stalled(delta({ content: 'x' }))(
+      response.on('close', () => closed++),
+      seen,
+    );
+  const { ask, told, requests } = await connect('custom/m', [hold, hold, says('ok')], { concurrency: 2 });
+  const stop = new AbortController();
+  const outcomes = Promise.allSettled(many(6, () => ask({}, { signal: stop.signal })));
+  await expect.poll(() => told.text).toBe('xx');
+  stop.abort('stopped');
+  expect(await outcomes).toEqual(many(6, () => ({ status: 'rejected', reason: 'stopped' })));
+  await expect.poll(() => closed).toBe(2);
+  expect([requests.length, told.wasted.length]).toEqual([2, 2]);
+  expect((await ask()).message.text).toBe('ok');
+});
