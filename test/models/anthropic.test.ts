@@ -39,7 +39,7 @@ test('the shared prefix, the last request and this one are marked for the cache'
   });
   expect(requests[0]).toMatchObject({
     url: '/v1/messages',
-    headers: { 'x-api-key': KEY, 'anthropic-version': '2023-06-01' },
+    headers: { authorization: `Bearer ${KEY}`, 'anthropic-version': '2026-10-21' },
   });
   const use = (id: string) => ({ role: 'assistant', content: [{ type: 'tool_use', id, name: 'Read', input: {} }] });
   expect(requests[0].body).toEqual({

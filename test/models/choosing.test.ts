@@ -132,7 +132,7 @@ test.each(['openai', 'anthropic', 'gemini'])(
       expect.stringMatching(/gemini-3.8-flash$/),
     ]);
     expect(requests[0].url).toMatch(/^\/v1\/models/);
-    expect(requests[0].headers['x-api-key'] ?? requests[0].headers.authorization).toMatch(new RegExp(`${KEY}$`));
+    expect(requests[0].headers.authorization).toMatch(new RegExp(`${KEY}$`));
   },
 );
 

@@ -118,7 +118,7 @@ test('one run mixes two providers, and each gets its own key alone', async () =>
   ]);
 });
 
-test("the command goes through the environment's proxy, except to this machine", async () => {
+test("the command goes through the environment's proxy, except to localhost", async () => {
   const model = await serve(stream(delta({ content: 'Hello.' }), finish()));
   const proxy = await serve(json(502, {}));
   const tunnels: string[] = [];
@@ -133,12 +133,13 @@ test("the command goes through the environment's proxy, except to this machine",
   });
   const { swarm, env } = scratchFor();
   env.HTTP_PROXY = new URL(proxy.url).host;
-  // No name under .invalid resolves, so only the proxy can reach it.
-  for (const address of ['http://models.invalid/v1', model.url]) {
+  // The same server, by an address that is not exempt.
+  const distant = new URL(model.url.replace('127.0.0.1', '[::ffff:127.0.0.1]'));
+  for (const address of [distant.href, model.url]) {
     expect(await swarm('run', 'Go.', '--model', 'custom/m', '--base-url', address)).toMatchObject({
       code: 0,
       stdout: 'Hello.\n',
     });
   }
-  expect(tunnels).toEqual(['models.invalid:80']);
+  expect(tunnels).toEqual([distant.host]);
 });

@@ -1,4 +1,3 @@
-import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { ModelError } from '../errors';
 import type { StreamOptions } from '../provider';
@@ -48,15 +47,15 @@ export async function readEvents<Event>(
 
   // A server that ignores `stream`, or reports an error with a 200, sends one JSON document.
   let document = type.includes('application/json') ? '' : undefined;
-  const decoder = new StringDecoder();
+  const decoder = new TextDecoder();
   const reader = response.body?.getReader() as ReadableStreamDefaultReader<Uint8Array> | undefined;
   const hangUp = () => void reader?.cancel().catch(() => undefined);
   let closing: NodeJS.Timeout | undefined;
   try {
     if (type.includes('text/html')) throw new ModelError('request', 'it sent a web page', { status: 404 });
     for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
-      if (document === undefined) parser.feed(decoder.write(chunk.value));
-      else document += decoder.write(chunk.value);
+      if (document === undefined) parser.feed(decoder.decode(chunk.value, { stream: true }));
+      else document += decoder.decode(chunk.value, { stream: true });
       onActivity?.(events);
       events = 0;
       if (done || assembler.closed) closing ??= setTimeout(hangUp, CLOSING_MS);

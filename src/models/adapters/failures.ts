@@ -17,7 +17,7 @@ const OVERFLOW = new RegExp(
     'exceed_context_size_error',
     'context size has been exceeded',
     'greater than the context length',
-    'exceeds? (the )?(available |max )?context (length|size)',
+    'exceed(s|ed)? (the )?(available |max )?context (length|size)',
   ].join('|'),
   'i',
 );
