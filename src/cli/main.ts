@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { useProxyFrom } from '../models/proxy';
 import { messageOf, Refusal } from '../protocol/errors';
 import { EXIT } from './exit';
 import { parseCommandLine, USAGE, type CommandLine } from './flags';
@@ -34,6 +35,7 @@ async function dispatch(line: CommandLine): Promise<number> {
 }
 
 try {
+  await useProxyFrom(process.env);
   process.exitCode = await dispatch(parseCommandLine(process.argv.slice(2)));
 } catch (error) {
   complain(messageOf(error));
