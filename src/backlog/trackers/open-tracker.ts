@@ -1,0 +1,28 @@
+import type { BacklogConfig } from '../../definitions/backlog-config';
+import { Refusal } from '../../protocol/errors';
+import type { Environment } from '../../workspace/storage';
+import { MarkdownTracker } from './markdown';
+import type { Tracker } from './tracker';
+
+/** Agents and check commands run without these. */
+export const TRACKER_TOKENS = ['GITHUB_TOKEN', 'GH_TOKEN', 'LINEAR_API_KEY'];
+
+export async function openTracker(config: BacklogConfig, folder: string, env: Environment): Promise<Tracker> {
+  switch (config.tracker) {
+    case 'markdown':
+      return new MarkdownTracker(folder);
+    case 'linear': {
+      if (!config.team) throw new Refusal("Set backlog.team to your Linear team's key, such as ENG.");
+      const [{ LinearApi }, { LinearTracker }] = await Promise.all([import('./linear-client'), import('./linear')]);
+      return new LinearTracker(new LinearApi(env), config.team, config);
+    }
+    case 'github': {
+      if (!config.repository) throw new Refusal('Set backlog.repository to owner/name.');
+      const [{ connectToGitHub }, { GitHubTracker }] = await Promise.all([
+        import('./github-client'),
+        import('./github'),
+      ]);
+      return new GitHubTracker(connectToGitHub(env, config.space_writes), config.repository, config);
+    }
+  }
+}
