@@ -52,3 +52,6 @@ export const BacklogConfig = z.strictObject({
   max_hours: z.number().nonnegative().max(500).default(8),
 });
 export type BacklogConfig = z.infer<typeof BacklogConfig>;
+
+/** What a repository's file may set before the user accepts it. The rest starts commands, spends or sends. */
+export const BACKLOG_FREE_KEYS = ['roles', 'plan', 'rules', 'states', 'merge_method', 'check_minutes', 'refill'];
