@@ -1,4 +1,5 @@
 import type { AgentCreated, AgentStatus, RunEvent } from './events';
+import type { Receipt } from './receipt';
 import { agentOf, ancestorsOf, isActive, subtreeOf, type AgentState, type RunState } from './state';
 import { addUsage, noUsage } from './usage';
 
@@ -46,7 +47,7 @@ export function reduce(state: RunState, event: RunEvent): AgentState[] {
     case 'agent.created':
       return addAgent(state, event);
     case 'agent.ended':
-      agentOf(state, event.agent).filesChanged = event.receipt.files.length;
+      Object.assign(agentOf(state, event.agent), outcomeOf(event.receipt));
       return setStatus(state, agentOf(state, event.agent), event.status, event.at);
     case 'agent.status':
       return setStatus(state, agentOf(state, event.agent), event.status, event.at);
@@ -89,6 +90,11 @@ export function reduce(state: RunState, event: RunEvent): AgentState[] {
     default:
       return [];
   }
+}
+
+function outcomeOf({ files, commands, failedTests = [] }: Receipt): Pick<AgentState, 'filesChanged' | 'checksFailed'> {
+  const last = commands.at(-1);
+  return { filesChanged: files.length, checksFailed: failedTests.length > 0 || (last && last.exitCode !== 0) };
 }
 
 function addAgent(state: RunState, event: AgentCreated & { at: number }): AgentState[] {

@@ -22,6 +22,8 @@ export interface AgentState {
   files?: string[];
   /** In its subtree, when it last ended. */
   filesChanged?: number;
+  /** When it last ended, its subtree's last command or one of its tests had failed. */
+  checksFailed?: boolean;
   /** Its subtree's changes were undone, and can be put back. */
   undone?: boolean;
   status: AgentStatus;

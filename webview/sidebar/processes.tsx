@@ -21,7 +21,7 @@ export function Processes({ run }: { run: RunView }) {
           />
           {process.running && (
             <IconButton
-              icon="debug-stop"
+              icon="stop-circle"
               label={`Stop ${process.command}`}
               onClick={() => command({ type: 'stopProcess', process: process.id })}
             />

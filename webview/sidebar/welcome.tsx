@@ -75,6 +75,7 @@ function Introduction() {
       <Icon name="type-hierarchy-sub" className="welcome-icon" />
       <h1>What should the team build?</h1>
       <p>State a goal. A coordinator splits it among leads and specialists, while you watch, steer and approve.</p>
+      <p className="small">Type @ for an agent, / for a command, # for a file.</p>
       <div className="welcome-links">
         <Link onOpen={() => runFlow('watchDemo')}>Watch a demo</Link>
         <Link onOpen={() => runFlow('showHistory')}>Past runs</Link>

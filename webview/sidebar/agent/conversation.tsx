@@ -17,7 +17,8 @@ import './conversation.css';
 /** The scrollbar spans the whole log. A page is fetched when it comes into view. */
 export function Conversation({ run, log }: { run: RunView; log: LogView }) {
   // One row more, for what is happening now.
-  const [scroller, list] = useRows(log.length + 1, { initialOffset: log.length * ROW_HEIGHT });
+  const count = log.length + Number(isActive(agentOf(run, log.agent).status));
+  const [scroller, list] = useRows(count, { initialOffset: log.length * ROW_HEIGHT });
   const { following, follow, onScroll } = useFollowing(scroller);
   const [unfolded, setUnfolded] = useState<ReadonlySet<number>>(new Set());
   const items = list.getVirtualItems();
@@ -34,6 +35,9 @@ export function Conversation({ run, log }: { run: RunView; log: LogView }) {
   const toggle = (index: number) => {
     // Following would push what has just been unfolded out of view.
     follow(false);
+    const row = scroller.current?.querySelector(`[data-index="${index}"]`);
+    // Once the list has measured it.
+    requestAnimationFrame(() => requestAnimationFrame(() => row?.scrollIntoView({ block: 'nearest' })));
     setUnfolded(new Set(unfolded.has(index) ? [...unfolded].filter((other) => other !== index) : [...unfolded, index]));
   };
   const jump = (event: KeyboardEvent<HTMLElement>) => {
@@ -96,7 +100,7 @@ function Present({ run, log }: { run: RunView; log: LogView }) {
       </div>
     );
   }
-  if (!isActive(agent.status)) return null;
+
   const asks = run.prompts.find((prompt) => prompt.agent === agent.id)?.kind;
   const { status, text } = describeAgent(agent, { asks, paused: run.summary.pause !== undefined, now });
   return (

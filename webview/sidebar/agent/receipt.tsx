@@ -17,9 +17,7 @@ export function Exit({ code }: { code: number | null }) {
 export function ReceiptView({ receipt, run, agent, open, onToggle }: { receipt: Receipt } & EntryContext) {
   const { files, commands, earlierCommands, usage } = receipt;
   const last = commands.at(-1);
-  const failures = [
-    ...(last && last.exitCode !== 0 ? [{ ...last, what: 'The last command failed' }] : []),
-  ];
+  const failures = [...(last && last.exitCode !== 0 ? [{ ...last, what: 'The last command failed' }] : [])];
   const nameOf = (id: string) => run.agents.get(id)?.name ?? id;
   const summary = `${plural(files.length, 'file')} · ${plural(commands.length + earlierCommands, 'command')}`;
   return (

@@ -14,7 +14,7 @@ export function PauseBanner({ run }: { run: RunView }) {
   const proceed = <Button onClick={() => command({ type: 'continue' })}>Continue</Button>;
   switch (pause.cause) {
     case 'user':
-      return <Banner tone="info" icon="debug-pause" text="Paused. Nothing new starts." corner={proceed} />;
+      return <Banner tone="info" icon="debug-pause" text="The run is paused." corner={proceed} />;
     case 'cap':
       return (
         <Banner tone="warning" text={pause.message}>

@@ -23,6 +23,7 @@ export function describeAgent(agent: AgentState, circumstances: Circumstances): 
   const { asks, paused, now } = circumstances;
   if (asks) return { status: 'attention', text: asks === 'question' ? 'has a question' : 'needs approval' };
   if (status === 'waiting') return { status, text: activeChildren > 0 ? `waiting for ${activeChildren}` : 'waiting' };
+  if (status === 'done' && agent.checksFailed && !undone) return { status: 'doubtful', text: 'done · command failed' };
   if (status !== 'working') {
     const files = undone ? 'undone' : filesChanged && plural(filesChanged, 'file');
     return { status, text: files ? `${ENDINGS[status]} · ${files}` : ENDINGS[status] };

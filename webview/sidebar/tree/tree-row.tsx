@@ -12,7 +12,12 @@ import type { Row, Tally } from './rows';
 
 const INDENT = 10;
 const DEEPEST_INDENT = 8;
-const TONES: Partial<Record<ShownStatus, string>> = { attention: 'warn', limit: 'warn', failed: 'bad' };
+const TONES: Partial<Record<ShownStatus, string>> = {
+  attention: 'warn',
+  doubtful: 'warn',
+  limit: 'warn',
+  failed: 'bad',
+};
 
 interface Props extends Omit<Circumstances, 'now'> {
   row: Row;
@@ -75,7 +80,7 @@ export function TreeRow({ row, top, selected, asks, paused, onFold }: Props) {
       <span className="agent-stop">
         {isUnfinished(agent.status) && (
           <IconButton
-            icon="debug-stop"
+            icon="stop-circle"
             label={`Stop ${name}`}
             tabIndex={-1}
             onMouseDown={(event) => event.preventDefault()}
