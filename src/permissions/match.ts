@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import picomatch from 'picomatch';
@@ -89,7 +90,8 @@ function matchesPath(rule: Rule, file: string, { workspace, mainFolder }: Places
   // A restriction also holds in the main folder for an agent in a worktree, and for the target of a link that it names.
   const roots = workspace === mainFolder ? [workspace] : [workspace, mainFolder];
   const root = roots.find((folder) => isInside(folder, file)) ?? workspace;
-  return matchesWhole(displayPath(root, file)) || (base !== '' && isBelowBase(workspace));
+  if (matchesWhole(displayPath(root, file))) return true;
+  return base !== '' && existsSync(path.join(workspace, base)) && isBelowBase(workspace);
 }
 
 interface PathPattern {

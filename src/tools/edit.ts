@@ -39,8 +39,7 @@ function replaceText(file: Buffer, oldText: string, newText: string, all: boolea
   const [original, wanted, replacement] = [file.toString('latin1'), asBytes(oldText), asBytes(newText)];
   const plain = original.replaceAll('\r\n', '\n');
   const between = plain.split(wanted);
-  if (between.length === 1)
-    throw new Refusal('old_string is not in the file. Read the file and copy the text exactly.');
+  if (between.length === 1) throw new Refusal(whyNotFound(file.toString(), oldText));
   if (!all && plain.indexOf(wanted) !== plain.lastIndexOf(wanted)) {
     const times = Math.max(2, between.length - 1);
     throw new Refusal(
@@ -62,4 +61,16 @@ function replaceText(file: Buffer, oldText: string, newText: string, all: boolea
     return (crlf ? replacement.replaceAll('\n', '\r\n') : replacement) + take(kept.length);
   });
   return Buffer.from(pieces.join(''), 'latin1');
+}
+
+/** A model cannot see these differences, and would try the same text again. */
+function whyNotFound(text: string, wanted: string): string {
+  const hasWithout = (simplify: (text: string) => string) => simplify(text).includes(simplify(wanted));
+  const cause =
+    (hasWithout((some) => some.replace(/\r\n?/g, '\n')) && 'its lines end in a lone carriage return') ||
+    (hasWithout((some) => some.replace(/\s+/g, ' ')) && 'its tabs, spaces or line ends differ') ||
+    (hasWithout((some) => some.normalize()) && 'its accented letters are composed differently');
+  return cause
+    ? `old_string is nearly in the file, but ${cause}. Copy the text exactly, or match a shorter piece of one line.`
+    : 'old_string is not in the file. Read the file and copy the text exactly.';
 }

@@ -106,6 +106,17 @@ describe('Edit', () => {
     expect(names.map((name) => readFileSync(path(name)))).toEqual(around('<after it>'));
   });
 
+  test('names an invisible difference, and changes nothing', async () => {
+    const files = { spaces: 'é \nb', mac: 'é\rb', decomposed: 'e\u0301\nb' };
+    const world = await act([Object.keys(files).flatMap((name) => [read(name), edit(name, 'é\nb', 'x')])], { files });
+    expect([1, 3, 5].map((index) => /spaces|carriage return|accented/.exec(world.texts[index])?.[0])).toEqual([
+      'spaces',
+      'carriage return',
+      'accented',
+    ]);
+    expect(Object.keys(files).map(world.read)).toEqual(Object.values(files));
+  });
+
   test('does not mix two encodings in one file', async () => {
     const files = { a: Buffer.from('café x', 'latin1') };
     const { texts, path } = await act([[read('a'), edit('a', 'x', 'é')]], { files });
