@@ -22,7 +22,8 @@ export function placed(start: number, end: number, elapsed: number) {
 
 /** An agent's phases, with a frame around each part of the critical path. Its row says the same in words. */
 export function Bar({ marks, steps, elapsed }: { marks: Mark[]; steps: PathStep[]; elapsed: number }) {
-  const spans = coarsen(spansOf(marks, 0, elapsed), elapsed * FINEST_SHARE);
+  const grain = elapsed * FINEST_SHARE;
+  const spans = coarsen(spansOf(marks, 0, elapsed), grain);
   return (
     <span className="bar" aria-hidden>
       {spans.map(({ phase, start, end }, index) => (
@@ -33,11 +34,22 @@ export function Bar({ marks, steps, elapsed }: { marks: Mark[]; steps: PathStep[
           title={`${PHASE_WORDS[phase].label}: ${formatSpan(end - start)}, from ${formatSpan(start)}`}
         />
       ))}
-      {steps.map(({ start, end }, index) => (
+      {joined(steps, grain).map(({ start, end }, index) => (
         <span key={index} className="critical" style={placed(start, end, elapsed)} />
       ))}
     </span>
   );
+}
+
+/** Steps too close to tell apart share one frame. */
+function joined(steps: PathStep[], grain: number): PathStep[] {
+  const frames: PathStep[] = [];
+  for (const step of steps) {
+    const last = frames.at(-1);
+    if (last && step.start - last.end < grain) last.end = step.end;
+    else frames.push({ ...step });
+  }
+  return frames;
 }
 
 /** The phases that took any time, each in words. */

@@ -10,9 +10,9 @@ const NOTABLE_WAIT = 0.25;
 const CAUSES: Record<Phase, { cause: string; remedy?: string }> = {
   model: { cause: 'Model calls' },
   tools: { cause: 'Tools and commands' },
-  approval: { cause: 'Waiting for you', remedy: '“Always” rules ask less often.' },
+  approval: { cause: 'Waiting for you', remedy: '“Always…” at a prompt cuts this.' },
   limited: { cause: 'Rate limits', remedy: 'More agents would not help.' },
-  queued: { cause: 'Queues and retries', remedy: 'A higher concurrency may help.' },
+  queued: { cause: 'Queues and retries' },
   paused: { cause: 'Pauses' },
   waiting: { cause: 'Handing over between agents' },
 };
