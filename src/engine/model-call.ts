@@ -50,7 +50,7 @@ export async function callModel(
       signal.throwIfAborted();
       if (!(error instanceof ModelError && error.pausesRun)) throw error;
       ledger.stream({ type: 'text.streamed', agent: id, text: '', restart: true });
-      if (agent.model === model) ledger.pause({ cause: 'provider', message: error.message });
+      if (agent.model === model) ledger.pause({ cause: 'provider', message: error.message, failure: error.kind });
     }
   }
 }

@@ -46,6 +46,8 @@ export interface Caps {
 export interface Pause {
   cause: 'user' | 'provider' | 'cap' | 'interrupted' | 'journal';
   message: string;
+  /** What the provider's failure was. Only an outage passes by itself. */
+  failure?: string;
 }
 
 export interface Ending {
