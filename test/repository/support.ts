@@ -1,0 +1,49 @@
+import { readdirSync } from 'node:fs';
+import path from 'node:path';
+import { folderStorage } from '../../src/workspace/storage';
+import { call, setUp, type Setting } from '../support/harness';
+import type { Script } from '../support/model-server';
+
+export const read = (file_path: string) => call('Read', { file_path });
+export const write = (file_path: string, content: string) => call('Write', { file_path, content });
+export const bash = (command: string, more = {}) => call('Bash', { command, ...more });
+export const edit = (file_path: string, old_string: string, new_string: string) =>
+  call('Edit', { file_path, old_string, new_string });
+/** Reads, then edits, in one reply. */
+export const change = (file: string, from: string, to: string) => [read(file), edit(file, from, to)];
+
+export const LINES = 'one\ntwo\nthree\nfour\nfive\nsix\nseven\n';
+
+type World = Awaited<ReturnType<typeof setUp>>;
+
+interface Options extends Setting {
+  /** Commits the files first. */
+  repository?: boolean;
+  prepare?: (world: World) => void;
+  budget?: number;
+}
+
+/** Starts a run in `auto` mode, without the sandbox, which has tests of its own. */
+export async function begin(script: Script, { repository, prepare, budget, ...setting }: Options = {}) {
+  const world = await setUp(script, { ...setting, config: { sandbox: { enabled: false }, ...setting.config } });
+  if (repository) world.commitAll();
+  prepare?.(world);
+  const opened = await world.open({ task: 'Do the job.', mode: 'auto', budget });
+  return {
+    ...world,
+    ...opened,
+    /** What its parent was last told of an agent's end. */
+    ending: (name: string) =>
+      opened.events.findLast((event) => event.type === 'agent.ended' && event.agent === opened.agent(name).id),
+    worktrees() {
+      const folder = path.join(folderStorage(world.env, world.folder), 'worktrees');
+      return world.exists(folder) ? readdirSync(folder) : [];
+    },
+  };
+}
+
+export async function finish(script: Script, options?: Options) {
+  const world = await begin(script, options);
+  await world.run.settled();
+  return world;
+}
