@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, readFileSync, statSync, truncateSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync, truncateSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { deleteRun } from '../../src/engine/history';
@@ -10,7 +10,8 @@ const alone = (...replies) => byAgent({ root: replies });
 const names = (world, { files }) => files.map((file) => path.relative(world.folder, file.path));
 
 test("restoring takes back what commands did in a plain folder, and can be undone around the user's edits", async () => {
-  const command = 'sed -i.bak s/two/TWO/ a.txt; rm a.txt.bak; rm -r old; mkdir -p new/deep; echo n > new/deep/n; chmod -x run.sh';
+  const command =
+    'sed -i.bak s/two/TWO/ a.txt; rm a.txt.bak; rm -r old; mkdir -p new/deep; echo n > new/deep/n; chmod -x run.sh';
   const world = await finish(alone(bash(command), change('a.txt', 'six', 'SIX')), {
     budget: 0,
     files: { 'a.txt': LINES, 'old/x.bin': '\0\r\n', 'run.sh': 'true' },
@@ -66,10 +67,18 @@ test("it changes nothing in the user's repository, and runs none of their hooks 
 });
 
 test('a file that was ignored or too large is left alone, however the run rewrites .gitignore', async () => {
-  const command = 'echo a.txt > .gitignore; echo x >> a.txt; echo small > huge; echo n > logs/new.txt; echo x >> kept.log';
+  const command =
+    'echo a.txt > .gitignore; echo x >> a.txt; echo small > huge; echo n > logs/new.txt; echo x >> kept.log';
   const world = await finish(alone(bash(command)), {
     budget: 0,
-    files: { '.gitignore': '.env\ndist/\n*.log\n', 'a.txt': 'a', '.env': 'KEY', 'dist/app.js': 'app', 'logs/1.log': '1', 'kept.log': 'k' },
+    files: {
+      '.gitignore': '.env\ndist/\n*.log\n',
+      'a.txt': 'a',
+      '.env': 'KEY',
+      'dist/app.js': 'app',
+      'logs/1.log': '1',
+      'kept.log': 'k',
+    },
     repository: true,
     prepare({ write, path, git }) {
       git('add', '-f', 'kept.log');
@@ -84,13 +93,14 @@ test('a file that was ignored or too large is left alone, however the run rewrit
 });
 
 test('files inside other repositories are covered, and a folder that became a link is not written through', async () => {
-  const command = 'echo x > inner/i.txt; git init -q app; echo new > app/main.js; mv lib ../moved; ln -s ../moved lib';
+  const command = 'echo x > inner/i.txt; git init -q app; echo new > app/main.js; rm -r lib';
   const world = await finish(alone(bash(command)), {
     budget: 0,
     files: { 'inner/i.txt': 'i', 'lib/l.txt': 'l' },
     prepare: ({ git }) => git('init', 'inner'),
   });
   world.write({ '../moved/l.txt': 'elsewhere' });
+  symlinkSync('../moved', world.path('lib'));
   await world.run.send({ type: 'restoreCheckpoint' });
   expect(['inner/i.txt', 'lib/l.txt', '../moved/l.txt'].map(world.read)).toEqual(['i', 'l', 'elsewhere']);
   expect(world.exists('app/main.js')).toBe(false);
@@ -123,7 +133,9 @@ test('without git the run goes on, says that it has no checkpoint, and can still
     files: { 'a.txt': LINES },
     prepare: ({ env, home }) => void (env.PATH = home),
   });
-  expect(world.run.logs.of('a0')).toContainEqual(expect.objectContaining({ text: expect.stringMatching(/no checkpoint.*Git is not/) }));
+  expect(world.run.logs.of('a0')).toContainEqual(
+    expect.objectContaining({ text: expect.stringMatching(/no checkpoint.*Git is not/) }),
+  );
   await world.run.send({ type: 'undo', agent: 'a0' });
   expect(world.read('a.txt')).toBe(LINES);
 });

@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
+import type { AgentDefinition } from '../../src/protocol/definition';
 import { folderStorage } from '../../src/workspace/storage';
 import { call, setUp, type Setting } from '../support/harness';
 import type { Script } from '../support/model-server';
@@ -21,14 +22,19 @@ interface Options extends Setting {
   repository?: boolean;
   prepare?: (world: World) => void;
   budget?: number;
+  agent?: AgentDefinition;
 }
 
 /** Starts a run in `auto` mode, without the sandbox, which has tests of its own. */
-export async function begin(script: Script, { repository, prepare, budget, ...setting }: Options = {}) {
-  const world = await setUp(script, { ...setting, config: { sandbox: { enabled: false }, ...setting.config } });
+export async function begin(script: Script, { repository, prepare, budget, agent, ...setting }: Options = {}) {
+  const world = await setUp(script, {
+    attended: false,
+    ...setting,
+    config: { sandbox: { enabled: false }, ...setting.config },
+  });
   if (repository) world.commitAll();
   prepare?.(world);
-  const opened = await world.open({ task: 'Do the job.', mode: 'auto', budget });
+  const opened = await world.open({ task: 'Do the job.', mode: 'auto', budget, agent });
   return {
     ...world,
     ...opened,

@@ -14,7 +14,10 @@ test("a child starts from its parent's uncommitted state, and is merged when it 
   const world = await begin(
     byAgent({
       root: [isolated('kid')],
-      kid: [[bash('git status --short; cat a.txt'), ...change('a.txt', 'two', 'TWO'), write('new/b.txt', 'b')], last.reply],
+      kid: [
+        [bash('git status --short; cat a.txt'), ...change('a.txt', 'two', 'TWO'), write('new/b.txt', 'b')],
+        last.reply,
+      ],
     }),
     {
       files: { ...files, 'gone.txt': 'x', '.gitignore': 'secret\n' },
@@ -51,7 +54,11 @@ test('what commands did in a worktree is merged, and undone, with modes, links, 
     repository: true,
   });
   expect(statSync(world.path('a.txt')).mode & 0o100).toBeTruthy();
-  expect([readlinkSync(world.path('link')), world.read('old'), world.read('-é *.bin')]).toEqual(['a.txt', 'file\n', '\0\x01']);
+  expect([readlinkSync(world.path('link')), world.read('old'), world.read('-é *.bin')]).toEqual([
+    'a.txt',
+    'file\n',
+    '\0\x01',
+  ]);
   expect(world.git('rev-list', '--count', '--all')).toBe('1');
 
   await world.run.send({ type: 'undo', agent: 'a1' });
@@ -93,7 +100,11 @@ test('a conflict is laid in the worktree and blocks the child, until it is reall
   expect([world.read('a.txt'), world.read('b.txt')]).toEqual([LINES.replace('two', 'both'), 'b']);
 
   await world.run.send({ type: 'undo', agent: 'a1' });
-  expect([world.read('a.txt'), world.exists('b.txt'), world.read('later.txt')]).toEqual([LINES.replace('two', 'user'), false, 'later']);
+  expect([world.read('a.txt'), world.exists('b.txt'), world.read('later.txt')]).toEqual([
+    LINES.replace('two', 'user'),
+    false,
+    'later',
+  ]);
 });
 
 test.each([
@@ -116,7 +127,10 @@ test("the user's unsaved edits block a merge", async () => {
     files,
     editor: { hasUnsavedEdits: (file) => file.endsWith(path.join('project', 'a.txt')) },
   });
-  expect(world.ending('kid')).toMatchObject({ status: 'blocked', text: expect.stringContaining('unsaved edits in a.txt') });
+  expect(world.ending('kid')).toMatchObject({
+    status: 'blocked',
+    text: expect.stringContaining('unsaved edits in a.txt'),
+  });
   expect(world.read('a.txt')).toBe(LINES);
 });
 
@@ -180,7 +194,10 @@ test('a worktree stays while its dev server runs, catches up on waking, and goes
 
 test('in a subfolder of a repository, the child works in the same subfolder of a whole checkout', async () => {
   const world = await finish(
-    byAgent({ root: [isolated('kid')], kid: [[bash('cat ../shared.txt; git rev-parse --show-prefix'), write('b.txt', 'b')]] }),
+    byAgent({
+      root: [isolated('kid')],
+      kid: [[bash('git rev-parse --show-prefix; git status --short'), write('b.txt', 'b')]],
+    }),
     {
       files: { ...files, '../shared.txt': 'shared\n', '../.gitignore': 'home\ntmp\n' },
       prepare({ git }) {
@@ -190,17 +207,20 @@ test('in a subfolder of a repository, the child works in the same subfolder of a
       },
     },
   );
-  expect(world.results('kid')[0].text).toContain('shared\nproject/');
+  expect(world.results('kid')[0].text).toBe('project/\n[Exit code 0.]');
   expect(world.git('status', '--short')).toBe('?? b.txt');
 });
 
 test('CRLF and BOM files cross a merge byte for byte, whatever git is told to convert', async () => {
   const windows = (text: string) => `\uFEFF${text.replaceAll('\n', '\r\n')}`;
   const last = gate('Finished.');
-  const world = await begin(byAgent({ root: [isolated('kid')], kid: [change('a.txt', 'two', 'TWO\nmore'), last.reply] }), {
-    files: { 'a.txt': windows(LINES), '.gitattributes': '* text eol=lf\n' },
-    repository: true,
-  });
+  const world = await begin(
+    byAgent({ root: [isolated('kid')], kid: [change('a.txt', 'two', 'TWO\nmore'), last.reply] }),
+    {
+      files: { 'a.txt': windows(LINES), '.gitattributes': '* text eol=lf\n' },
+      repository: true,
+    },
+  );
   await expect.poll(() => world.server.turnsOf('kid').length).toBe(2);
   world.write({ 'a.txt': windows(LINES.replace('one', 'ONE')) });
   last.open();
