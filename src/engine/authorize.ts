@@ -40,7 +40,8 @@ export async function authorize(actor: Actor, { accesses = [], preview, label }:
 }
 
 function allows(accesses: Access[], policy: Policy, added: Rule[] = []): boolean {
-  const widened = { ...policy, granted: [...policy.granted, ...added] };
+  // Not spread, which would work out the parts of a policy that are found on demand.
+  const widened = Object.create(policy, { granted: { value: [...policy.granted, ...added] } }) as Policy;
   return accesses.every((access) => decide(access, widened).action === 'allow');
 }
 

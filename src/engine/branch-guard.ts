@@ -15,6 +15,7 @@ const RULES = DENIED.map((pattern): Rule => ({ subject: 'bash', pattern, action:
 /**
  * A host whose agents cannot push, or move the given branches. Rules refuse the commands that say so. Git itself
  * refuses the rest, scripts included, through configuration in the environment that holds for this repository alone.
+ * Where there is a sandbox, it also holds every branch read-only, which no change of environment undoes.
  */
 export async function guardBranches(host: Host, branches: readonly string[]): Promise<Host> {
   const guarded = new WeakMap<Project, Project>();
@@ -23,7 +24,7 @@ export async function guardBranches(host: Host, branches: readonly string[]): Pr
     if (!guarded.has(plain)) guarded.set(plain, { ...plain, projectRules: [...plain.projectRules, ...RULES] });
     return guarded.get(plain) ?? plain;
   };
-  return { ...host, project, env: await guardedEnvironment(host, branches) };
+  return { ...host, project, keepsBranches: true, env: await guardedEnvironment(host, branches) };
 }
 
 async function guardedEnvironment({ env, folder }: Host, branches: readonly string[]): Promise<Environment> {

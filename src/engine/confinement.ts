@@ -29,6 +29,7 @@ export function rightsFor({ engine, id }: Actor, { accesses }: ShellLine): Right
     mayEdit: !onlyReads(accesses) && shellMayEdit(policy),
     mayEditArtifacts: decide({ kind: 'edit', path: path.join(artifacts, 'design.md') }, policy).action === 'allow',
     opened: writes.filter((write) => pathGuards(write, policy.places).length > 0).map((write) => write.path),
+    keepsBranches: engine.host.keepsBranches,
     runsGit: !policy.agent.disposableCheckout && commands.some((command) => command.startsWith('git ')),
   };
 }

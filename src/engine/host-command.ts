@@ -22,7 +22,7 @@ type Surroundings = Pick<Host, 'folder' | 'env' | 'project'>;
 export const foreground = new Slots(Math.max(2, availableParallelism()));
 
 /** What a confined command may write, besides temp folders and caches. */
-export type Rights = Pick<Confinement, 'mayEdit' | 'mayEditArtifacts' | 'opened' | 'runsGit'>;
+export type Rights = Pick<Confinement, 'mayEdit' | 'mayEditArtifacts' | 'opened' | 'runsGit' | 'keepsBranches'>;
 
 interface Start {
   command: string;

@@ -14,4 +14,6 @@ export interface Host {
   /** Whether anyone can answer a prompt. */
   attended: boolean;
   editor?: Editor;
+  /** The sandbox lets no command move a branch. */
+  keepsBranches?: boolean;
 }

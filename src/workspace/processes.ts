@@ -52,10 +52,13 @@ export async function launch({ command, cwd, env, logPath, wrapper = [] }: Launc
 function supervise(pid: number, exited: Promise<number | null>, log: CommandLog): RunningCommand {
   if (groups.size === 0) process.on('exit', killAllNow);
   groups.set(pid, String(pid));
+  let hasExited = false;
+  void exited.then(() => (hasExited = true));
   let killed: Promise<void> | undefined;
   const end = async (lastWords = '') => {
     clearInterval(watch);
-    await killGroup(pid);
+    // Windows cannot find the children of a process that has ended, and soon gives its id to another.
+    if (process.platform !== 'win32' || !hasExited) await killGroup(pid);
     await exited;
     log.flush();
     log.append(lastWords);

@@ -19,6 +19,8 @@ export interface Confinement {
   opened: readonly string[];
   /** Whether the command line calls git, which has to write to the repository. */
   runsGit: boolean;
+  /** Git may stage and stash, but not move a branch. */
+  keepsBranches?: boolean;
 }
 
 /** Holds for a path and all below it, up to the next wall. What no wall covers is read-only. */
@@ -78,7 +80,10 @@ export async function planWalls(confinement: Confinement, moreWritable: readonly
     const git = confinement.runsGit || opened.length > 0 ? await gitFolders(checkout, env) : undefined;
     if (git && !opened.includes(git.common)) {
       if (confinement.runsGit) [git.common, git.own].forEach(allow);
-      gitControls(git, checkout).filter(existsSync).forEach(protect);
+      mkdirSync(path.join(git.common, 'hooks'), { recursive: true });
+      const branches = confinement.keepsBranches ? ['refs/heads', 'packed-refs', 'reftable'] : [];
+      const kept = [...gitControls(git, checkout), ...branches.map((name) => path.join(git.common, name))];
+      kept.filter(existsSync).forEach(protect);
     }
   }
   const artifacts = artifactsFolder(mainFolder);

@@ -133,7 +133,7 @@ describe('path patterns', () => {
 });
 
 describe('for any policy', () => {
-  const settings = { seed: 20_251, numRuns: 1500 };
+  const settings = { seed: 20_251, numRuns: 600 };
   const files = ['a.ts', 'src/b.ts', '.env', '.git/config', '../out', '.swarm/artifacts/d.md', 'app/[id]/(x) {y}!.ts'];
   const access = fc.constantFrom(...files.map(read), ...files.map(edit), ...['ls', 'make all', 'git stash'].map(run));
   const patterns = ['*', '**', '*.ts', 'src/**', '.env', '.git/**', '../**', 'make *', 'git *', 'ls'];

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
+import { foreground } from '../../src/engine/host-command';
 import type { NewRun } from '../../src/engine/new-run';
 import type { AgentDefinition } from '../../src/protocol/definition';
 import type { Rule } from '../../src/protocol/rules';
@@ -44,6 +45,15 @@ export async function act(replies: (Reply | Script)[], setting: Cast = {}) {
 }
 
 export const NO_SANDBOX = { sandbox: { enabled: false } };
+
+/** Makes foreground commands wait. Returns what lets them go. */
+export async function takeEveryCore() {
+  const releases = [];
+  while (!foreground.allTaken) releases.push(await foreground.take(new AbortController().signal));
+  const release = () => releases.forEach((one) => one());
+  onTestFinished(release);
+  return release;
+}
 
 export const isAlive = (pid: number) => processStamp(pid) !== undefined;
 
