@@ -86,6 +86,8 @@ export interface RunRequests {
   /** The page that ends just before this index. */
   earlier(params: { agent: string; before: number }): LogUpdate;
   listChanges(params: { agent: string; subtree: boolean }): ChangedFile[];
+  /** Everything that differs from before the run, and whether a restore can be undone. */
+  checkpoint(params: object): { files: ChangedFile[]; restored: boolean };
   command(params: Command): void;
 }
 

@@ -1,9 +1,11 @@
+import { useEffect } from 'react';
 import { ErrorBoundary } from '../common/error-boundary';
 import { IconButton } from '../common/icon';
 import { AgentPane } from './agent/agent-pane';
 import { Cards } from './cards/cards';
 import { RepositoryCard } from './cards/repository-card';
 import { Composer } from './composer/composer';
+import { placeFocus } from './focus';
 import { PauseBanner } from './header/pause-banner';
 import { DemoBanner, RunHeader } from './header/run-header';
 import { Banner } from './parts/banner';
@@ -21,7 +23,15 @@ const BROKEN = (
 export function App() {
   const setup = useStore((state) => state.setup);
   const run = useStore((state) => state.run);
-  if (!setup || run === undefined) return <Refusal />;
+  const loaded = setup !== undefined && run !== undefined;
+  useEffect(() => {
+    if (!loaded) return;
+    placeFocus();
+    const onFocus = () => requestAnimationFrame(placeFocus);
+    window.addEventListener('focus', onFocus);
+    return () => window.removeEventListener('focus', onFocus);
+  }, [loaded]);
+  if (!loaded) return <Refusal />;
   const canCompose = run !== null || !setup.obstacle || setup.obstacle.kind === 'noModel';
   const repositoryCard = setup.unaccepted && !run?.demo && <RepositoryCard {...setup.unaccepted} />;
   return (

@@ -10,3 +10,9 @@ export function focusOn(...landmarks: Landmark[]): void {
       ?.focus(),
   );
 }
+
+/** VS Code focuses the page, not anything on it. A click chooses its own place. */
+export function placeFocus(): void {
+  const isAdrift = document.hasFocus() && document.activeElement === document.body && !document.body.matches(':active');
+  if (isAdrift) focusOn('card', 'composer');
+}

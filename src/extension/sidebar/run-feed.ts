@@ -22,6 +22,7 @@ export class RunFeed {
     follow: ({ agent }) => this.follow(agent),
     earlier: ({ agent, before }) => ({ agent, entries: this.page(agent, before) }),
     listChanges: ({ agent, subtree }) => this.run.changes(agent, subtree),
+    checkpoint: () => this.run.checkpoint(),
     command: (command) => this.run.send(command),
   };
 

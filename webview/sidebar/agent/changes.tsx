@@ -1,10 +1,11 @@
 import { useState } from 'react';
-import { agentOf, pathOf, ROOT, type AgentState } from '../../../src/protocol/state';
+import { pathOf, type AgentState } from '../../../src/protocol/state';
 import { Button } from '../../toolkit';
 import { command } from '../actions';
 import { request } from '../host';
 import { Tabs } from '../parts/tabs';
 import type { RunView } from '../view';
+import { Checkpoint } from './checkpoint';
 import { FileList } from './file-list';
 import { useFetched } from './use-fetched';
 
@@ -28,7 +29,7 @@ export function Changes({ run, agent }: { run: RunView; agent: AgentState }) {
         onChange={setScope}
       />
       {scope === 'run' ? (
-        <Written run={run} agent={agentOf(run, ROOT)} subtree canUndo />
+        <Checkpoint run={run} />
       ) : (
         <Written key={scope} run={run} agent={agent} subtree={scope === 'team'} canUndo={scope === 'team' || !leads} />
       )}

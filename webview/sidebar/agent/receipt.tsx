@@ -15,9 +15,12 @@ export function Exit({ code }: { code: number | null }) {
 
 /** What the engine saw. What contradicts a claim of success is never folded away. */
 export function ReceiptView({ receipt, run, agent, open, onToggle }: { receipt: Receipt } & EntryContext) {
-  const { files, commands, earlierCommands, usage } = receipt;
+  const { files, commands, earlierCommands, usage, failedTests = [], unmerged = [] } = receipt;
   const last = commands.at(-1);
-  const failures = [...(last && last.exitCode !== 0 ? [{ ...last, what: 'The last command failed' }] : [])];
+  const failures = [
+    ...failedTests.filter(({ text }) => text !== last?.text).map((command) => ({ ...command, what: 'Tests failed' })),
+    ...(last && last.exitCode !== 0 ? [{ ...last, what: 'The last command failed' }] : []),
+  ];
   const nameOf = (id: string) => run.agents.get(id)?.name ?? id;
   const summary = `${plural(files.length, 'file')} · ${plural(commands.length + earlierCommands, 'command')}`;
   return (
@@ -27,6 +30,14 @@ export function ReceiptView({ receipt, run, agent, open, onToggle }: { receipt: 
           <Icon name="error" />
           <p>
             {what}: <code>{text}</code> <Exit code={exitCode} />
+          </p>
+        </div>
+      ))}
+      {unmerged.map(({ agent, path }) => (
+        <div key={path} className="note warn">
+          <Icon name="git-merge" />
+          <p>
+            The work of {nameOf(agent)} is not merged. It is in {path}
           </p>
         </div>
       ))}
