@@ -6,6 +6,7 @@ import type { RunListing } from '../protocol/run-listing';
 import { agentOf, isActive, ROOT } from '../protocol/state';
 import { killOrphans } from '../workspace/orphans';
 import { lockHolder } from '../workspace/process-lock';
+import { endLeftCommands } from './host-command';
 import { readJournal } from './journal';
 import { Folded } from './ledger';
 import { runPaths, runsFolder, type Location, type RunPaths } from './run-paths';
@@ -77,6 +78,7 @@ export async function deleteRun(location: Location, id: string): Promise<string[
 
 /** Ends the processes that crashed runs of this folder left behind. */
 export async function endOrphans(location: Location): Promise<void> {
+  await endLeftCommands(location);
   const all = runIds(location).map((id) => runPaths(location, id));
   const withProcesses = all.filter(({ processes }) => existsSync(processes) && readdirSync(processes).length > 0);
   await Promise.all(

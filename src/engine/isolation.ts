@@ -9,7 +9,7 @@ import { isInside } from '../workspace/paths';
 import { addsConflict, applyEdits, THEIRS_SUFFIX } from '../workspace/three-way';
 import { applyOptions, listFiles } from './changes';
 import type { Actor, Engine } from './engine';
-import { sendNotice } from './mail';
+import { deliverMail, sendNotice } from './mail';
 import { mergedChanges } from './merged-changes';
 import { snapshotForWorktree, Worktree } from './worktree';
 import { sweepWorktrees, worktreeRoot } from './worktree-paths';
@@ -54,10 +54,19 @@ export function beforeWork(actor: Actor): Promise<void> | undefined {
     .filter((agent) => agent.isolated)
     .map((owner) => new Worktree(engine, owner))
     .find(({ state, root }) => !state || state.merged || merging.has(root));
-  return (
-    waitedFor &&
-    engine.ledger.unpaused(signal).then(() => withFileLock(waitedFor.root, () => open(actor, waitedFor), signal))
-  );
+  return waitedFor && openInTurn(actor, waitedFor);
+}
+
+async function openInTurn(actor: Actor, worktree: Worktree): Promise<void> {
+  const { engine, id, signal } = actor;
+  await engine.ledger.unpaused(signal);
+  try {
+    await withFileLock(worktree.root, () => open(actor, worktree), signal);
+  } catch (error) {
+    // An agent that fails with its task unread would be woken for it, again and again.
+    if (!signal.aborted && engine.memory.of(id).openCalls.length === 0) deliverMail(engine, id);
+    throw error;
+  }
 }
 
 async function open({ engine, id, signal }: Actor, worktree: Worktree): Promise<void> {
@@ -65,7 +74,7 @@ async function open({ engine, id, signal }: Actor, worktree: Worktree): Promise<
   if (state && !state.merged) return;
   const start = starts.get(root);
   starts.delete(root);
-  const isNew = engine.memory.of(owner.id).history.length === 0;
+  const isNew = !engine.memory.of(id).history.some(({ role }) => role === 'assistant');
   show(engine, id, 'preparing its worktree');
   if (!state) await worktree.create(start, signal);
   else {

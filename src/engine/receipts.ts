@@ -10,7 +10,7 @@ const MOST_FILES = 30;
 const LONGEST_COMMAND = 160;
 
 const TEST_WORD =
-  /(?:^|[\s/:_-])(?:tests?|pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|nextest|tox|check|verify)(?:$|[\s:_-]|\.\w+(?:\s|$))|\.(?:test|spec)\.\w+/;
+  /(?:^|[\s/:_-])(?:tests?|pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|nextest|tox|check|verify)(?:$|[\s/:_-]|\.\w+(?:\s|$))|\.(?:test|spec)\.\w+/;
 /** Programs that mention tests without running them. */
 const BYSTANDER =
   /^(?:test|\[+|cd|ls|cat|head|tail|grep|rg|find|sed|wc|diff|echo|printf|git|mkdir|touch|rm|cp|mv|chmod|which)(?:\s|$)/;
@@ -89,7 +89,7 @@ export function formatReceipt(receipt: Receipt, state: RunState, brief = false):
   const listed = files.slice(0, MOST_FILES).map(({ path, added, removed }) => `${path} +${added} -${removed}`);
   if (files.length > MOST_FILES) listed.push(`${files.length - MOST_FILES} more`);
   return [
-    `Files changed with Write or Edit: ${listed.join(', ') || 'none'}.`,
+    `Files changed by Write, Edit or a merge: ${listed.join(', ') || 'none'}.`,
     last ? `Commands${earlierCommands ? `, after ${earlierCommands} earlier ones` : ''}:` : 'Commands: none.',
     ...commands.map((command) => `- ${ran(command)}`),
     ...(last && last.exitCode !== 0 ? ['The last command FAILED.'] : []),

@@ -1,7 +1,55 @@
+import { cp } from 'node:fs/promises';
+import path from 'node:path';
+import { Refusal } from '../protocol/errors';
+import { NO_HOOKS, WorktreeSettings } from '../workspace/checkouts';
+import { git } from '../workspace/git';
 import type { Host } from './host';
+import { runCommand } from './host-command';
 
-export const copiedFiles: (host: Host) => string[] = () => [];
-export const runSetUp: (
-  host: Host,
-  place: { cwd: string; source: string; signal: AbortSignal },
-) => Promise<boolean> = () => Promise.resolve(false);
+export interface NewCheckout {
+  cwd: string;
+  /** The working folder that it was made from. */
+  source: string;
+  signal?: AbortSignal;
+}
+
+function settingsOf(host: Host): WorktreeSettings {
+  return WorktreeSettings.parse((host.project().config as { worktree?: unknown }).worktree);
+}
+
+/** The ignored files that go along, as git pathspecs. `prefix` is the working folder within the checkout. */
+export function copiedFiles(host: Host, prefix = ''): string[] {
+  const folder = prefix.replace(/[[*?\\]/g, '\\$&');
+  return settingsOf(host).copy.map((glob) => `:(glob)${path.posix.join(folder, glob)}`);
+}
+
+/** Runs the configured command, and tells whether there is one. A `Refusal` holds the output of one that fails. */
+export async function runSetUp(host: Host, { cwd, source, signal }: NewCheckout): Promise<boolean> {
+  const { setup: command, setup_timeout: seconds } = settingsOf(host);
+  if (!command) return false;
+  const env = { ...host.env, SWARM_SOURCE: source };
+  const { exitCode, timedOut, output } = await runCommand(
+    { ...host, env },
+    { command, cwd, timeout: seconds * 1000, signal },
+  );
+  if (exitCode === 0) return true;
+  const how = timedOut
+    ? `ran past worktree.setup_timeout (${seconds} s)`
+    : exitCode === null
+      ? 'was killed'
+      : `exited with ${exitCode}`;
+  throw new Refusal(`The worktree's set-up, \`${command}\`, ${how}.\n${output}`.trim());
+}
+
+/** The whole set-up, for a checkout that git made from a commit rather than from a snapshot. */
+export async function setUpCheckout(host: Host, checkout: NewCheckout): Promise<void> {
+  const { cwd, source, signal } = checkout;
+  const globs = copiedFiles(host);
+  const list = [...NO_HOOKS, 'ls-files', '-z', '--others', '--', ...globs];
+  const names = globs.length > 0 ? (await git(list, { cwd: source, env: host.env, signal })).split('\0') : [];
+  // A name with a slash at its end is another repository, such as this very checkout.
+  for (const name of names.filter((one) => /[^/]$/.test(one))) {
+    await cp(path.join(source, name), path.join(cwd, name), { force: false, verbatimSymlinks: true });
+  }
+  await runSetUp(host, checkout);
+}

@@ -15,9 +15,8 @@ import { copiedFiles, runSetUp } from './worktree-set-up';
 
 /** A checkout's files, with the ignored ones that are configured to go along. `prefix` is the working folder in it. */
 export async function snapshotForWorktree(engine: Engine, top: string, prefix: string, options: SnapshotOptions) {
-  const folder = prefix.replace(/[[*?\\]/g, '\\$&');
-  const copied = copiedFiles(engine.host).map((glob) => `:(glob)${path.posix.join(folder, glob)}`);
-  return (await takeSnapshot(snapshotsOf(engine), top, { ...options, also: copied })).tree;
+  const also = copiedFiles(engine.host, prefix);
+  return (await takeSnapshot(snapshotsOf(engine), top, { ...options, also })).tree;
 }
 
 /** One isolated agent's checkout. Its callers hold the lock on `root`. */
@@ -71,7 +70,7 @@ export class Worktree {
 
   /** What has been done in it, as edits to the parent's checkout. */
   async work({ base, setUp }: WorktreeState, signal?: AbortSignal): Promise<{ tree: string; edits: Edit[] }> {
-    const tree = await this.snapshot(this.root, { since: base, signal });
+    const tree = await this.snapshot(this.root, { since: base, complete: true, signal });
     const own = await this.withoutSetUp(await this.store.differences(base, tree), 'to', setUp);
     return { tree, edits: await this.store.edits(own, this.target) };
   }

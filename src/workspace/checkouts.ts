@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import path from 'node:path';
+import { z } from 'zod';
 import { Refusal } from '../protocol/errors';
 import { withFileLock } from './files';
 import { git, tryGit, tryGitSync, type GitOptions } from './git';
@@ -9,6 +10,24 @@ import type { Environment } from './storage';
 
 /** Keeps git from running any program of the user's or the repository's. */
 export const NO_HOOKS = ['-c', `core.hooksPath=${devNull}`, '-c', 'core.fsmonitor=false'];
+
+const InnerGlob = z
+  .string()
+  .trim()
+  .min(1)
+  .refine((glob) => !/^(?:[/~]|\w:)|(?:^|\/)\.\.(?:\/|$)/.test(glob), 'Give a glob inside the folder, such as .env');
+
+/** The configuration's `worktree`. */
+export const WorktreeSettings = z
+  .object({
+    /** Ignored files to take along. */
+    copy: z.array(InnerGlob).default([]),
+    setup: z.string().trim().optional(),
+    /** In seconds. */
+    setup_timeout: z.number().positive().max(86_400).default(600),
+  })
+  .prefault({});
+export type WorktreeSettings = z.infer<typeof WorktreeSettings>;
 
 const UNUSED_SUFFIX = '.unused';
 

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
+import { Refusal } from '../protocol/errors';
 import { replaceFile, withFileLock } from './files';
 
 export function digestOf(bytes: Buffer): string {
@@ -16,6 +17,10 @@ export async function storeContent(store: string, bytes: Buffer): Promise<string
   return digest;
 }
 
-export function loadContent(store: string, digest: string): Promise<Buffer> {
-  return readFile(path.join(store, digest));
+export async function loadContent(store: string, digest: string): Promise<Buffer> {
+  const file = path.join(store, digest);
+  const bytes = existsSync(file) ? await readFile(file) : undefined;
+  if (!bytes || digestOf(bytes) !== digest)
+    throw new Refusal(`The run's copy of a file, ${file}, is missing or damaged.`);
+  return bytes;
 }

@@ -56,7 +56,8 @@ export async function replaceFile(file: string, bytes: Buffer, executable?: bool
       // Only root can give a file away, and some file systems have neither owners nor modes.
       if (old) await handle.chown(old.uid, old.gid).catch(() => undefined);
       if (mode !== undefined) await handle.chmod(mode).catch(() => undefined);
-      await handle.datasync();
+      // Or a power cut could leave neither the old content nor the new.
+      if (old) await handle.datasync();
     } finally {
       await handle.close();
     }

@@ -31,6 +31,8 @@ export interface SnapshotOptions {
   largestFile?: number;
   /** More new files or bytes than this are refused. */
   most?: { files: number; bytes: number };
+  /** Refuses a file that cannot be read, in place of leaving it out. */
+  complete?: boolean;
   /** Asks for `leftOut`. */
   listLeftOut?: boolean;
   signal?: AbortSignal;
@@ -172,6 +174,9 @@ class Scan {
       }
       if (bytes > most.bytes) throw refuse(`${most.bytes / 2 ** 30} GB`);
     }
+    // A name that is not UTF-8 cannot be found again from its decoded form.
+    const unread = skipped.find((name) => name.includes('\uFFFD') || existsSync(path.join(this.layout.top, name)));
+    if (unread && this.options.complete) throw new Refusal(`${unread} cannot be read.`);
     await this.drop(skipped);
     for (const name of skipped) this.skipped.push(name);
     // Many files go into one pack, as large ones would. Git searches that pack once for each, hence the batches.
