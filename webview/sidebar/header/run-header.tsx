@@ -24,7 +24,7 @@ export function RunHeader({ run }: { run: RunView }) {
     budgetButton.current?.focus();
   };
   return (
-    <header className="run-header">
+    <section className="run-header" aria-label="Run">
       <div className="run-title">
         <h1 className="ellipsis grow" title={goal}>
           {goal}
@@ -66,7 +66,7 @@ export function RunHeader({ run }: { run: RunView }) {
         <Elapsed from={startedAt} until={root.endedAt} />
       </div>
       {addingBudget && <AddBudget root={root} onClose={closeBudget} />}
-    </header>
+    </section>
   );
 }
 
