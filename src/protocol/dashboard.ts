@@ -17,7 +17,16 @@ export interface Mark {
 /** One agent, with its bar. */
 export interface Lane extends Pick<
   AgentState,
-  'id' | 'parent' | 'name' | 'definition' | 'model' | 'status' | 'usage' | 'subtreeUsage' | 'filesChanged'
+  | 'id'
+  | 'parent'
+  | 'name'
+  | 'definition'
+  | 'model'
+  | 'status'
+  | 'usage'
+  | 'subtreeUsage'
+  | 'filesChanged'
+  | 'checksFailed'
 > {
   /** The start of its task. */
   task: string;

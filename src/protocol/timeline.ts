@@ -72,12 +72,13 @@ export class Timeline {
     const ids = all ? [...this.tracks.keys()] : [...this.changed];
     this.changed.clear();
     return ids.map((id) => {
-      const { parent, name, definition, model, status, usage, subtreeUsage, filesChanged } = agentOf(this.state, id);
+      const agent = agentOf(this.state, id);
+      const { parent, name, definition, model, status, usage, subtreeUsage, filesChanged, checksFailed } = agent;
       const track = this.trackOf(id);
       const keptMarks = all ? 0 : track.taken;
       track.taken = track.marks.length;
       const bar = { task: track.task, keptMarks, marks: track.marks.slice(keptMarks) };
-      return { id, parent, name, definition, model, status, usage, subtreeUsage, filesChanged, ...bar };
+      return { id, parent, name, definition, model, status, usage, subtreeUsage, filesChanged, checksFailed, ...bar };
     });
   }
 

@@ -16,7 +16,7 @@ import { formatSpent, statusOf } from './words';
 
 const ROOM = { root: 11, other: 6, more: 24 };
 
-const NARROW = matchMedia('(width < 700px)');
+const NARROW = matchMedia('(width < 820px)');
 
 interface Chart {
   view: View;

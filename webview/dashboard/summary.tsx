@@ -29,7 +29,8 @@ function Worth({ view: { run, team, figures } }: { view: View }) {
   const shareOf = (part: typeof usage) => `${formatShare(measure.of(part), measure.of(usage))} of the ${measure.unit}`;
   const notes = [
     lanes.length > 1 && `Leading the team took ${shareOf(coordination)}.`,
-    short > 0 && `${plural(short, 'agent')} that did not finish took ${shareOf(unfinished)}.`,
+    short > 0 && `${plural(short, 'agent')} did not finish (${shareOf(unfinished)}).`,
+    run.status === 'done' && lanes[0]?.checksFailed && 'A test or the last command failed.',
   ];
   const [cost, unknown] = formatCost(usage).split(' + ');
   return (

@@ -37,8 +37,12 @@ const HELD: Partial<Record<Phase | 'ended', ShownStatus>> = {
 };
 
 /** An agent's state, as an icon and in words. In a run that nothing drives, nobody is at work. */
-export function statusOf({ status, marks }: Lane, interrupted: boolean): { icon: ShownStatus; words: string } {
+export function statusOf(
+  { status, marks, checksFailed }: Lane,
+  interrupted: boolean,
+): { icon: ShownStatus; words: string } {
   const phase = marks.at(-1)?.phase ?? 'ended';
+  if (status === 'done' && checksFailed) return { icon: 'doubtful', words: 'done, but a command failed' };
   if (phase === 'ended') return { icon: status, words: status === 'limit' ? 'at its limit' : status };
   if (interrupted) return { icon: 'paused', words: 'interrupted' };
   const held = HELD[phase];
