@@ -60,7 +60,7 @@ export class Call {
         } finally {
           this.scheduler.release();
         }
-        if (outcome instanceof Promise) await outcome;
+        if (outcome instanceof Promise) await this.waitOut(outcome);
         else if (typeof outcome !== 'number') return outcome;
         else if (outcome > 0) await sleep(outcome, undefined, { signal });
       }
@@ -68,6 +68,13 @@ export class Call {
       signal.throwIfAborted();
       throw error;
     }
+  }
+
+  /** The time for which the engine holds a request, as in a pause, is no part of an outage. */
+  private async waitOut(hold: Promise<void>): Promise<void> {
+    const since = Date.now();
+    await hold;
+    if (this.firstFailedAt !== undefined) this.firstFailedAt += Date.now() - since;
   }
 
   /** Returns the reply, or how long to wait before the next attempt. */
@@ -133,9 +140,7 @@ export class Call {
   /** However often it is refused, a request keeps its place for as long as the provider answers anyone. */
   private afterRefusal(error: ModelError, route: Route, slot: Slot): number {
     const { retryAfterMs = 0 } = error.details;
-    const now = Date.now();
-    const refusedFor = now - (this.scheduler.refusedSince ?? now);
-    if (refusedFor + retryAfterMs <= route.outageMs * REFUSAL_TOLERANCE) {
+    if (this.scheduler.refusedFor() + retryAfterMs <= route.outageMs * REFUSAL_TOLERANCE) {
       this.scheduler.refused(slot, error.details.retryAfterMs);
       return 0;
     }

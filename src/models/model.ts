@@ -1,17 +1,16 @@
-import { formatTokens, type Usage } from '../protocol/usage';
+import type { Usage } from '../protocol/usage';
 import type { Endpoint } from './endpoint';
 import type { ModelError } from './errors';
-import { dropReasoning, estimateInput, hasImages, outgoing } from './history';
+import { dropReasoning, hasImages, outgoing } from './history';
 import type { ModelFacts } from './models';
 import { listedWindow, usageOf } from './prices';
 import type { ModelRequest, Provider, ProviderRequest, TokenCounts } from './provider';
 import type { ModelOptions } from './settings';
+import { unreadPrompt } from './unread-prompt';
 
 const USUAL_OUTPUT_TOKENS = 16_384;
 const LEAST_OUTPUT_TOKENS = 1024;
 const SMALLEST_WINDOW = 2048;
-/** A prompt counts as cut when the server read less than this share of its estimated size. */
-const LEAST_SHARE_READ = 0.6;
 const WARNING_INTERVAL_MS = 600_000;
 
 const OUTPUT_LIMIT = /max_(completion_|output_)?tokens|in the (completion|output)\b|output tokens/i;
@@ -99,15 +98,11 @@ export class Model {
     if (hasImages(news) && !this.hasVision) return `${id} cannot see images, so it was told that one was left out.`;
 
     const { windowSetting } = this.sources.endpoint().preset;
-    if (!tokens || !windowSetting || this.sources.hostProvider || Date.now() < this.warnedAt + WARNING_INTERVAL_MS)
-      return undefined;
-    const sent = estimateInput(request);
-    if (sent < SMALLEST_WINDOW || tokens.input >= sent * LEAST_SHARE_READ) return undefined;
-    this.warnedAt = Date.now();
-    return (
-      `The server read only ${formatTokens(tokens.input)} of about ${formatTokens(sent)} tokens, so it seems to drop part of the prompt. ` +
-      `${windowSetting}, and give the same number as context_window under models."${id}" in ~/.swarm/config.yaml.`
-    );
+    const isDue = Date.now() >= this.warnedAt + WARNING_INTERVAL_MS;
+    if (!tokens || !windowSetting || this.sources.hostProvider || !isDue) return undefined;
+    const warning = unreadPrompt(request, tokens.input, id, windowSetting);
+    if (warning) this.warnedAt = Date.now();
+    return warning;
   }
 
   private get hasVision(): boolean {

@@ -1,8 +1,9 @@
+import { LearntLimit } from './learnt-limit';
+
 const FIRST_BACKOFF_MS = 250;
 const LONGEST_BACKOFF_MS = 30_000;
-/** Rounds of successes before a learnt limit is tested. A failed test stalls everyone, so each one makes tests rarer. */
-const FIRST_PATIENCE = 8;
-const MOST_PATIENCE = 64;
+/** Refusals further apart than this belong to different spells. */
+const SPELL_GAP_MS = 60_000;
 
 /** In the order in which they are served. */
 export type Lane = 'urgent' | 'retry' | 'normal';
@@ -27,17 +28,14 @@ export function backoff(failures: number): number {
 export class Scheduler {
   /** When a request last succeeded. */
   answeredAt?: number;
-  /** Since when every request has been refused. */
-  refusedSince?: number;
 
   private readonly lanes: Record<Lane, Set<Waiter>> = { urgent: new Set(), retry: new Set(), normal: new Set() };
+  private readonly queues = Object.values(this.lanes);
+  private readonly limit = new LearntLimit();
   private inFlight = 0;
-  private limit = Infinity;
   private wave = 0;
   private wavesInARow = 0;
-  private successes = 0;
-  private patience = 1;
-  private isTesting = false;
+  private refusedSince?: number;
   private pausedUntil = 0;
   private timer?: NodeJS.Timeout;
 
@@ -73,20 +71,18 @@ export class Scheduler {
 
   succeeded(slot: Slot): void {
     this.answeredAt = Date.now();
-    this.refusedSince = undefined;
-    this.wavesInARow = 0;
+    this.forgive();
     // Only a full house says anything about the limit.
-    if (slot.wave < this.wave || this.inFlight < this.limit) return;
-    this.successes++;
-    if (this.successes < this.limit * (this.isTesting ? 2 : this.patience)) return;
-    // A wider limit that has held shows that the provider has eased, so the next step is a larger one.
-    this.limit += this.isTesting ? Math.ceil(this.limit / 2) : 1;
-    this.patience = this.isTesting ? 1 : this.patience;
-    this.isTesting = true;
-    this.successes = 0;
+    if (slot.wave === this.wave && this.inFlight >= this.limit.value) this.limit.held();
   }
 
-  /** Each refusal in a wave takes one off the number that was in flight, which leaves the number that was accepted. */
+  /** For how long every request has been refused. */
+  refusedFor(): number {
+    if (Date.now() > this.pausedUntil + SPELL_GAP_MS) this.forgive();
+    return this.refusedSince === undefined ? 0 : Date.now() - this.refusedSince;
+  }
+
+  /** Narrows the limit, and makes everyone wait. Requests that were in flight together are refused as one wave. */
   refused(slot: Slot, retryAfterMs: number | undefined): void {
     const now = Date.now();
     this.refusedSince ??= now;
@@ -94,30 +90,28 @@ export class Scheduler {
     if (startsWave) {
       this.wave++;
       this.wavesInARow++;
-      this.limit = Math.min(this.limit, this.inFlight);
-      this.patience = this.isTesting ? Math.min(MOST_PATIENCE, this.patience * FIRST_PATIENCE) : FIRST_PATIENCE;
-      this.isTesting = false;
-      this.successes = 0;
-    }
-    // When nothing at all is accepted, the limit is on a span of time, and says nothing of how many may go after it.
-    if (this.limit === 1) this.patience = 1;
-    else this.limit--;
+      this.limit.refusedAt(this.inFlight);
+    } else this.limit.refusedAgain();
 
     const ownWait = startsWave && (retryAfterMs === undefined || this.wavesInARow > 2) ? backoff(this.wavesInARow) : 0;
     const until = now + Math.ceil(Math.max(retryAfterMs ?? 0, ownWait));
     const isNews = startsWave || until > this.pausedUntil + 1000;
     this.pausedUntil = Math.max(this.pausedUntil, until);
-    if (isNews) for (const lane of Object.values(this.lanes)) lane.forEach((waiter) => this.tell(waiter));
+    if (isNews) for (const lane of this.queues) lane.forEach((waiter) => this.tell(waiter));
   }
 
-  /** The run pauses on a long refusal. When the user goes on, the provider gets a fresh hearing. */
+  /** Ends a spell of refusals. */
   forgive(): void {
     this.refusedSince = undefined;
     this.wavesInARow = 0;
   }
 
   private hasRoom(): boolean {
-    return this.inFlight < Math.min(this.limit, this.ceiling()) && Date.now() >= this.pausedUntil;
+    return this.hasFreeSlot() && Date.now() >= this.pausedUntil;
+  }
+
+  private hasFreeSlot(): boolean {
+    return this.inFlight < Math.min(this.limit.value, this.ceiling());
   }
 
   private take(): Slot {
@@ -126,7 +120,7 @@ export class Scheduler {
   }
 
   private dispatch(): void {
-    for (const lane of Object.values(this.lanes)) {
+    for (const lane of this.queues) {
       for (const waiter of lane) {
         if (!this.hasRoom()) return this.setTimer();
         lane.delete(waiter);
@@ -138,9 +132,7 @@ export class Scheduler {
 
   /** Runs only while someone waits out a pause, so that it never keeps a stopped run's process alive. */
   private setTimer(): void {
-    const isWanted =
-      Object.values(this.lanes).some((lane) => lane.size > 0) && this.inFlight < Math.min(this.limit, this.ceiling());
-    if (isWanted) {
+    if (this.queues.some((lane) => lane.size > 0) && this.hasFreeSlot()) {
       this.timer ??= setTimeout(
         () => {
           this.timer = undefined;
@@ -156,6 +148,6 @@ export class Scheduler {
 
   private tell({ onDelay }: Waiter): void {
     if (Date.now() < this.pausedUntil) onDelay('rate limited', this.pausedUntil);
-    else onDelay(this.limit < this.ceiling() ? 'rate limited' : 'queued');
+    else onDelay(this.limit.value < this.ceiling() ? 'rate limited' : 'queued');
   }
 }

@@ -232,3 +232,9 @@ test('a server that reads only part of the prompt gets one warning, which names 
   expect((await ask(long)).warning).toMatch(/only 4k of about 10k tokens.*OLLAMA_CONTEXT_LENGTH.*context_window/);
   expect((await ask(long)).warning).toBeUndefined();
 });
+
+test("a server whose count leaves no room for the tools gets a warning about the model's template", async () => {
+  const { ask } = await connect('llamacpp/m', [stream(finish(), usage(216, 1))]);
+  const request = { system: 'word '.repeat(170), tools: [{ ...READ, description: 'word '.repeat(1000) }] };
+  expect((await ask(request)).warning).toMatch(/seems not to show llamacpp\/m its tools/);
+});

@@ -63,6 +63,18 @@ test('the limit widens again when the provider eases', async () => {
   expect(counts.most).toBeGreaterThan(4);
 });
 
+test('a refusal of a lone request does not keep a later fan-out narrow', async () => {
+  const { waiting, answer, reach } = held();
+  const { ask } = await connect('custom/m', [json(529, {}), says('ok'), answer]);
+  await ask();
+  const replies = Promise.all(many(2 + 4 + 8 + 16, () => ask()));
+  for (const width of [2, 4, 8, 16]) {
+    await reach(width);
+    waiting.splice(0).forEach((release) => release());
+  }
+  await replies;
+});
+
 test('Retry-After holds back everyone, the root too', async () => {
   const { ask, requests, told } = await connect('custom/m', [json(429, {}, { 'retry-after': '1' }), says('ok')]);
   const first = ask(task('refused'));

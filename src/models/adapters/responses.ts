@@ -78,7 +78,8 @@ function contentOf(text: string, images: Image[] = []): string | ResponseInputCo
 function replay({ text, calls, reasoning }: AssistantMessage): ResponseInputItem[] {
   const callOf = ({ id, name, arguments: args }: ToolCall) =>
     ({ type: 'function_call', call_id: callId(id), name, arguments: args }) as const;
-  if (!reasoning) return [...(text ? [{ role: 'assistant', content: text } as const] : []), ...calls.map(callOf)];
+  if (!reasoning)
+    return [...(text ? [{ type: 'message', role: 'assistant', content: text } as const] : []), ...calls.map(callOf)];
   const waiting = [...calls];
   const items = (reasoning.data as Layout).flatMap((item): ResponseInputItem[] => {
     if (item.type !== 'function_call') return [item];
