@@ -17,7 +17,6 @@ export async function useProxyFrom(env: Environment): Promise<void> {
   if (![httpProxy, httpsProxy].every((address) => !address || URL.canParse(address))) {
     throw new Refusal('HTTPS_PROXY or HTTP_PROXY is not an address. Write it as http://HOST:PORT.');
   }
-  // Bundled, a CommonJS package has only a default export.
-  const { EnvHttpProxyAgent, setGlobalDispatcher } = (await import('undici')).default;
-  setGlobalDispatcher(new EnvHttpProxyAgent({ httpProxy, httpsProxy, noProxy: `${LOOPBACK},${exempt}` }));
+  const { sendThroughProxy } = await import('./proxy-agent');
+  sendThroughProxy({ httpProxy, httpsProxy, noProxy: `${LOOPBACK},${exempt}` });
 }
