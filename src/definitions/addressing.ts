@@ -1,6 +1,12 @@
+import { matchesWildcard } from '../permissions/match';
 import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
+import { narrow } from './agent/limits';
+import { expand, type Command } from './commands';
+import { agentNamed } from './lookup';
 import type { Project } from './project';
+import { withoutAllows } from './rules';
+import { handleOf, nearMiss } from './spelling';
 
 /** What the user typed, with any leading `@name` or `/name` resolved. */
 export type Addressed =
@@ -8,19 +14,68 @@ export type Addressed =
   /** `call` hands one task to the agent. `lead` hands it the main conversation. */
   | { kind: 'call' | 'lead'; agent: AgentDefinition; text: string };
 
-export function interpret(typed: string, project: Project, defined: ReadonlyMap<string, AgentDefinition>): Addressed {
-  const [, sign, name = '', text = ''] = /^([@/])([\w-]+)\s+(.*)$/s.exec(typed.trim()) ?? [];
-  if (!sign) return { kind: 'plain', text: typed };
-  const agent = findAgent(name, project, defined);
-  if (!agent) throw new Refusal(`There is no agent ${name}.`);
-  return { kind: sign === '@' ? 'call' : 'lead', agent, text };
+/** The agents that a run has made for itself, by name. */
+type Defined = ReadonlyMap<string, AgentDefinition>;
+
+export function interpret(typed: string, project: Project, defined: Defined): Addressed {
+  const [, sign, rest = ''] = /^([@/])([\p{L}\p{N}].*)$/su.exec(typed.trim()) ?? [];
+  const word = /^\S*/.exec(rest)?.[0] ?? '';
+  // `/usr/bin/env`, `@types/node` and `@README.md` start sentences too.
+  const isPath = /[/\\]|\.\w/.test(word);
+  if (!sign || (isPath && !project.agents.has(handleOf(word)))) return { kind: 'plain', text: typed };
+
+  const command = sign === '/' ? findCommand(word, project) : undefined;
+  if (command) return run(command, rest.slice(word.length).trim(), project, defined);
+  const { agent, text } = leadingAgent(rest, word, project, defined);
+  if (!agent) throw new Refusal(unknown(sign, word, project));
+  const handle = handleOf(agent.name);
+  if (sign === '@') {
+    if (!text) throw new Refusal(`Say what ${agent.name} should do: @${handle} TASK.`);
+    return { kind: 'call', agent, text };
+  }
+  if (agent.mode === 'subagent') {
+    throw new Refusal(`${agent.name} is a subagent and cannot lead the conversation. Give it a task with @${handle}.`);
+  }
+  return { kind: 'lead', agent, text: text || 'You lead this conversation now. Say briefly what you need to begin.' };
 }
 
-/** `defined` holds the agents that the run has made for itself. */
-export function findAgent(
-  name: string,
-  project: Project,
-  defined: ReadonlyMap<string, AgentDefinition>,
-): AgentDefinition | undefined {
-  return defined.get(name) ?? project.agents.get(name);
+export function findAgent(name: string, project: Project, defined: Defined): AgentDefinition | undefined {
+  const handle = handleOf(name);
+  return [...defined.values()].find((agent) => handleOf(agent.name) === handle) ?? agentNamed(name, project.agents);
+}
+
+/** A skill beats a command of the same name, and both beat an agent. */
+function findCommand(word: string, { skills, commands }: Project): Command | undefined {
+  const handle = handleOf(word);
+  const usable = [...skills.values(), ...commands.values()].filter((command) => command.forUser);
+  return usable.find(({ name }) => name === handle) ?? usable.find(({ fullName }) => fullName === handle);
+}
+
+/** A name with spaces may be typed as it is written. */
+function leadingAgent(rest: string, word: string, project: Project, defined: Defined) {
+  const [spaced] = [...defined.values(), ...project.agents.values()]
+    .filter(({ name }) => name.includes(' ') && `${rest.toLowerCase()} `.startsWith(`${name.toLowerCase()} `))
+    .sort((a, b) => b.name.length - a.name.length);
+  const agent = spaced ?? findAgent(word.replace(/[:,]$/, ''), project, defined);
+  return { agent, text: rest.slice((spaced?.name ?? word).length).trim() };
+}
+
+function unknown(sign: string, word: string, { agents, commands, skills }: Project): string {
+  if (sign === '/' && word === 'agents') return '`swarm agents` lists the agents.';
+  const meant = nearMiss(word, [...agents.keys(), ...(sign === '/' ? [...commands.keys(), ...skills.keys()] : [])]);
+  const advice = meant ? `Did you mean ${sign}${meant}?` : '`swarm agents` lists them.';
+  return `There is no ${sign === '/' ? 'command, skill or agent' : 'agent'} ${word}. ${advice}`;
+}
+
+function run(command: Command, typed: string, project: Project, defined: Defined): Addressed {
+  const name = command.agent ?? 'build';
+  const base = findAgent(name, project, defined);
+  if (!base) throw new Refusal(`/${command.name} runs as ${name}, and there is no such agent.`);
+  const { limits, allows, model } = command;
+  const covers = (patterns: string[]) => (tool: string) => patterns.some((one) => matchesWildcard(one, tool));
+  const tools = [...base.tools.filter(covers(limits.tools)), ...limits.tools.filter(covers(base.tools))];
+  // The command's approvals come first, so that they lift nothing that the agent's own file denies.
+  const rules = [...allows, ...base.rules];
+  const agent = { ...base, model: model ?? base.model, ...narrow({ tools, rules }, withoutAllows(limits.rules)) };
+  return { kind: base.mode === 'subagent' ? 'call' : 'lead', agent, text: expand(command, typed) };
 }

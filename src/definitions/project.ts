@@ -1,89 +1,89 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import path from 'node:path';
-import { parse } from 'yaml';
-import { z } from 'zod';
-import { packageFile } from '../package-files';
 import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
 import type { Rule } from '../protocol/rules';
+import { realPath } from '../workspace/paths';
 import { swarmHome, type Environment } from '../workspace/storage';
-import { Config, type ConfigLayer } from './config';
+import { collectAgents, collectCommands } from './collect';
+import type { Command } from './commands';
+import type { Config, ConfigLayer } from './config';
+import { readLayers } from './layers';
+import { Loading } from './loading';
+import { agentNamed } from './lookup';
+import { collectServers, serverListsIn, type McpServer } from './mcp-servers';
+import { placesOf, type Place } from './places';
+import { formatProblem, type Problem } from './problem';
+import { acceptedFile, type TrustItem } from './trust';
 
-export interface Problem {
-  path: string;
-  /** From 1. */
-  line?: number;
-  message: string;
-  severity: 'error' | 'warning';
-}
+export type { Problem };
 
 /** Everything that files say about one folder, as plain data. */
 export interface Project {
   config: Config;
   userRules: Rule[];
   projectRules: Rule[];
-  /** By name. */
+  /** By handle, strongest source first. `findAgent` takes any spelling. */
   agents: Map<string, AgentDefinition>;
+  commands: Map<string, Command>;
+  skills: Map<string, Command>;
+  /** Only those that may be started. */
+  mcpServers: Map<string, McpServer>;
   problems: Problem[];
-  /** Files and folders outside the usual places whose content configures Swarm. Writing there always asks. */
+  /** What the repository's files would loosen or start. None of it counts until `acceptTrust` has it. */
+  unaccepted: TrustItem[];
+  /** Files and folders whose content configures Swarm. Writing there always asks. */
   configurationPaths: string[];
+  /** A change at or below any of these calls for a new load. They need not exist. */
+  watchPaths: string[];
 }
 
 export interface ProjectOptions {
   folder: string;
   env: Environment;
-  /** The strongest layer: flags, or VS Code's settings. */
+  /** The strongest layer: flags, or VS Code's settings. It is the user's own, and needs no acceptance. */
   overrides?: ConfigLayer;
   /** Accepts, for this load, what the repository's files loosen or start. */
   trust?: boolean;
 }
 
-const Action = z.enum(['allow', 'ask', 'deny']);
-const Rules = z
-  .record(z.string(), z.union([Action.transform((action) => ({ '*': action })), z.record(z.string(), Action)]))
-  .default({})
-  .transform((subjects) =>
-    Object.entries(subjects).flatMap(([subject, patterns]) =>
-      Object.entries(patterns).map(([pattern, action]): Rule => ({ subject, pattern, action })),
-    ),
-  );
-const Header = z.object({
-  name: z.string(),
-  description: z.string(),
-  mode: z.enum(['primary', 'subagent', 'all']),
-  tools: z.string(),
-  permission: Rules,
-  grants: z.literal('all').optional(),
-});
-
 /** Throws a `Refusal` for a configuration that cannot be used. A bad agent file is only a problem. */
-export function loadProject({ env, overrides = {} }: ProjectOptions): Project {
-  const file = path.join(swarmHome(env), 'config.yaml');
-  const user = existsSync(file) ? (parse(readFileSync(file, 'utf8')) as object) : {};
-  const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
-  const parsed = Config.extend({ permission: Rules }).safeParse({ ...user, ...Object.fromEntries(given) });
-  if (!parsed.success) throw new Refusal(z.prettifyError(parsed.error));
-  const agents = readdirSync(packageFile('agents')).map((name) => builtInAgent(packageFile(`agents/${name}`)));
-  return {
-    config: parsed.data,
-    userRules: parsed.data.permission,
-    projectRules: [],
-    agents: new Map(agents.map((agent) => [agent.name, agent])),
-    problems: [],
-    configurationPaths: [swarmHome(env)],
-  };
+export function loadProject(options: ProjectOptions): Project {
+  const project = inspectProject(options);
+  const fatal = project.problems.filter((problem) => problem.fatal);
+  if (fatal.length > 0) throw new Refusal(fatal.map(formatProblem).join('\n'));
+  return project;
 }
 
-function builtInAgent(file: string): AgentDefinition {
-  const [, header = '', prompt = ''] = /^---\n(.*?)\n---\n(.*)$/s.exec(readFileSync(file, 'utf8')) ?? [];
-  const { tools, permission, grants, ...rest } = Header.parse(parse(header));
+/** For showing, not for running: a configuration that cannot be used is left out, and is a `fatal` problem. */
+export function inspectProject({ folder, env, overrides = {}, trust }: ProjectOptions): Project {
+  const loading = new Loading(realPath(process.cwd(), folder), env, trust);
+  const { config, userRules, projectRules, plugins, servers } = readLayers(loading, overrides);
+  const places = placesOf(loading, plugins);
+  const skills = collectCommands('skill', places, loading);
+  const commands = collectCommands('command', places, loading);
+  const agents = collectAgents(places, skills, loading);
+  const listsOf = (source: Place['source']) =>
+    places.filter((place) => place.source === source).flatMap((place) => serverListsIn(place, loading));
+  const lists = [...servers.given, ...servers.project, ...listsOf('project'), ...servers.user, ...listsOf('plugin')];
+  const mcpServers = collectServers(lists, loading);
+
+  // A delegation is checked under the agent's name, and a rule may have used its file's.
+  const byName = (rule: Rule): Rule => {
+    const named = rule.subject === 'delegate' && !rule.pattern.includes('*') && agentNamed(rule.pattern, agents);
+    return named ? { ...rule, pattern: named.name } : rule;
+  };
+  for (const agent of agents.values()) agent.rules = agent.rules.map(byName);
+  const consulted = [...loading.consulted];
   return {
-    ...rest,
-    prompt: prompt.trim(),
-    tools: tools.split(/,\s*/),
-    rules: permission,
-    grantsAll: grants === 'all',
-    source: 'built-in',
-    path: file,
+    config,
+    userRules: userRules.map(byName),
+    projectRules: projectRules.map(byName),
+    agents,
+    commands,
+    skills,
+    mcpServers,
+    problems: loading.problems.all,
+    unaccepted: loading.trust.unaccepted,
+    configurationPaths: [...new Set([swarmHome(env), ...consulted.map((place) => realPath(loading.folder, place))])],
+    watchPaths: [...consulted, acceptedFile(loading)],
   };
 }

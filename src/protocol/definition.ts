@@ -16,6 +16,10 @@ export interface AgentDefinition {
   /** Its limits are a division of labour and do not bind its team. */
   grantsAll?: boolean;
   isolation?: 'worktree';
+  /** Left out of the catalogue and of completion. It can still be called by name. */
+  hidden?: boolean;
+  /** Its checkout is thrown away, so its commands may write there although it may not edit. Never read from a file. */
+  disposableCheckout?: boolean;
   source: 'project' | 'user' | 'plugin' | 'built-in' | 'run';
   path?: string;
 }

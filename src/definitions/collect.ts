@@ -1,0 +1,108 @@
+import path from 'node:path';
+import type { AgentDefinition } from '../protocol/definition';
+import { displayPath, isInside, realPath } from '../workspace/paths';
+import { readAgent, type AgentFile } from './agent/read-agent';
+import { expand, readCommand, type Command } from './commands';
+import { markdownBelow, statOf } from './files/text';
+import type { Loading } from './loading';
+import type { Place } from './places';
+import { handleOf } from './spelling';
+
+/** Names that the composer and the backlog answer to. */
+const RESERVED = ['agents', 'next', 'issue', 'po'];
+
+interface Found {
+  file: string;
+  /** The folder in which the search began. */
+  root: string;
+  place: Place;
+}
+
+/** Strongest first. A file that links lead to twice counts once. */
+function filesOf(kind: 'agents' | 'commands' | 'skills', places: Place[], loading: Loading): Found[] {
+  const seen = new Set<string>();
+  const marker = kind === 'skills' ? 'skill.md' : undefined;
+  return places.flatMap((place) =>
+    place[kind].flatMap((root) => {
+      if (!statOf(root) || (place.fromRepository && !place.root && !loading.mayFollow(root))) return [];
+      const realRoot = realPath(root, root);
+      return (loading.problems.reading(root, () => markdownBelow(root, marker)) ?? []).flatMap((file) => {
+        const real = realPath(root, file);
+        if (seen.has(real) || (marker && path.basename(file).toLowerCase() !== marker)) return [];
+        const vetted = isInside(place.root ? realPath(root, place.root) : realRoot, real);
+        if (place.fromRepository && !vetted && !loading.mayFollow(file)) return [];
+        if (!isInside(root, real)) loading.consult(isInside(realRoot, real) ? realRoot : real);
+        seen.add(real);
+        return { file, root, place };
+      });
+    }),
+  );
+}
+
+function reportClash(loading: Loading, name: string, winner: string, loser: string, loserIsBuiltIn = false): void {
+  const shown = displayPath(loading.folder, winner);
+  if (loserIsBuiltIn) loading.problems.warn(winner, `This replaces the built-in agent of the same name, ${name}.`, 1);
+  else loading.problems.warn(loser, `The name ${name} clashes with ${shown}, which is used instead.`, 1);
+}
+
+/** By handle. */
+export function collectAgents(places: Place[], skills: Map<string, Command>, loading: Loading) {
+  const chosen = new Map<string, AgentFile & Found>();
+  for (const found of filesOf('agents', places, loading)) {
+    const { file, root, place } = found;
+    const agent = loading.problems.reading(file, (warn) => readAgent(file, place.source, warn));
+    if (!agent) continue;
+    const { name } = agent.definition;
+    const builtIn = place.source === 'built-in';
+    const winner = chosen.get(handleOf(name));
+    // A subfolder of the built-ins holds roles that only Swarm's own code starts.
+    if (builtIn && path.dirname(file) !== root) (winner ?? agent).definition.hidden = true;
+    if (!winner) chosen.set(handleOf(name), { ...agent, ...found });
+    else if (!winner.disabled) reportClash(loading, name, winner.file, file, builtIn);
+  }
+  const enabled = [...chosen].filter(([, agent]) => !agent.disabled);
+  return new Map(enabled.map(([handle, agent]) => [handle, finish(agent, skills, loading)]));
+}
+
+function finish(agent: AgentFile & Found, skills: Map<string, Command>, loading: Loading): AgentDefinition {
+  const { definition, file, place } = agent;
+  const preloaded = agent.skills.flatMap((name) => {
+    const skill = skills.get(handleOf(name.replace(/.*[:/]/, '')));
+    if (!skill) loading.problems.warn(file, `There is no skill ${name.trim()}.`, 1);
+    return skill ? expand(skill, '') : [];
+  });
+  definition.prompt = [inPlugin(definition.prompt, place), ...preloaded].join('\n\n');
+  if (!place.fromRepository) return definition;
+  const grants = `lets the team of ${definition.name} do what it may not do itself (grants: all)`;
+  const grantsAll = definition.grantsAll && loading.trust.accepts(file, grants);
+  return { ...definition, grantsAll, rules: loading.trust.rules(file, definition.rules) };
+}
+
+function inPlugin(text: string, { root }: Place): string {
+  return root ? text.replaceAll('${CLAUDE_PLUGIN_ROOT}', () => root) : text;
+}
+
+/** By name. A command in a subfolder whose name is taken is called by its path, as in `/git:commit`. */
+export function collectCommands(kind: Command['kind'], places: Place[], loading: Loading): Map<string, Command> {
+  const chosen = new Map<string, Command>();
+  for (const { file, root, place } of filesOf(`${kind}s`, places, loading)) {
+    const command = loading.problems.reading(file, (warn) => readCommand(file, kind, warn));
+    if (!command) continue;
+    const group = [
+      place.root && path.basename(place.root),
+      kind === 'command' && path.relative(root, path.dirname(file)),
+    ];
+    const fullName = handleOf([...group, command.name].filter(Boolean).join(' '));
+    const name = [command.name, fullName].find((one) => !chosen.has(one) && !RESERVED.includes(one));
+    if (!name) {
+      const winner = chosen.get(fullName);
+      if (winner) reportClash(loading, fullName, winner.path, file);
+      else loading.problems.warn(file, `/${fullName} is one of Swarm's own commands. Rename the file.`, 1);
+      continue;
+    }
+    const trusted = (rules: Command['allows']) => (place.fromRepository ? loading.trust.rules(file, rules) : rules);
+    const allows = trusted(command.allows).filter((rule) => rule.action === 'allow');
+    chosen.set(name, { ...command, name, fullName, allows, body: inPlugin(command.body, place) });
+  }
+  return chosen;
+}

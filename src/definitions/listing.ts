@@ -1,0 +1,70 @@
+import type { AgentDefinition } from '../protocol/definition';
+import type { Project } from './project';
+import { whollyDenied } from './rules';
+
+export interface AgentListing extends Pick<AgentDefinition, 'name' | 'description' | 'mode' | 'source' | 'path'> {
+  /** What to type after `@` or `/`. */
+  handle: string;
+  /** `inherit` when it uses its parent's. */
+  model: string;
+  /** Those that it has and that no rules wholly deny. */
+  tools: string[];
+  maxTurns?: number;
+}
+
+export interface Completion {
+  sign: '@' | '/';
+  /** What to insert. */
+  name: string;
+  description: string;
+  hint?: string;
+  kind: 'agent' | 'command' | 'skill';
+}
+
+export function usableTools({ tools }: AgentDefinition, { userRules, projectRules }: Project): string[] {
+  return tools.filter((tool) => !whollyDenied(tool, userRules) && !whollyDenied(tool, projectRules));
+}
+
+export function listAgents(project: Project): AgentListing[] {
+  return [...project.agents].map(([handle, agent]) => {
+    const { name, description, mode, model = 'inherit', maxTurns, source, path } = agent;
+    return { name, handle, description, mode, model, tools: usableTools(agent, project), maxTurns, source, path };
+  });
+}
+
+/** Each as `interpret` would resolve it. */
+export function completions({ agents, commands, skills }: Project): Completion[] {
+  const shown = [...agents].filter(([, agent]) => !agent.hidden);
+  const ofAgent = (sign: Completion['sign'], name: string, { description }: AgentDefinition): Completion => ({
+    sign,
+    name,
+    description: summary(description, 200),
+    kind: 'agent',
+  });
+  const coordinator = agents.get('coordinator');
+  const slashes: Completion[] = [
+    ...[...skills.values(), ...commands.values()]
+      .filter((command) => command.forUser)
+      .map(({ name, description, hint, kind }) => ({
+        sign: '/' as const,
+        name,
+        description: summary(description, 200),
+        hint,
+        kind,
+      })),
+    ...shown.filter(([, agent]) => agent.mode !== 'subagent').map(([handle, agent]) => ofAgent('/', handle, agent)),
+    ...(coordinator ? [ofAgent('/', 'swarm-coding', coordinator)] : []),
+  ];
+  const taken = new Set<string>();
+  return [
+    ...shown.map(([handle, agent]) => ofAgent('@', handle, agent)),
+    ...slashes.filter(({ name }) => !taken.has(name) && taken.add(name)),
+  ];
+}
+
+/** One line, without the example dialogues that many descriptions end in. */
+export function summary(description: string, most: number): string {
+  const prose = description.split(/(?:Examples?:\s*)?<example>/i)[0] || description;
+  const line = prose.replace(/\s+/g, ' ').trim();
+  return line.length <= most ? line : `${line.slice(0, most - 1).toWellFormed()}…`;
+}

@@ -1,0 +1,38 @@
+import { distance } from 'fastest-levenshtein';
+
+/** `maxTurns`, `max_turns` and `Max-Turns` are one key. */
+export function fold(key: string): string {
+  return key.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+}
+
+/** A name as it is typed after `@` or `/`: "Revisão de Código" is `revisao-de-codigo`. */
+export function handleOf(name: string): string {
+  const plain = name.normalize('NFD').replace(/[\u0300-\u036f]/g, '');
+  const words = plain
+    .normalize()
+    .toLowerCase()
+    .match(/[\p{L}\p{M}\p{N}+#]+/gu);
+  return words?.join('-') ?? '';
+}
+
+/** The candidate that the word is most likely a slip for. */
+export function nearMiss(word: string, candidates: Iterable<string>): string | undefined {
+  const typed = fold(word);
+  const sorted = (text: string) => [...text].sort().join('');
+  return [...candidates].find((candidate) => {
+    const meant = fold(candidate);
+    if (Math.abs(meant.length - typed.length) > 2) return false;
+    const slips = distance(typed, meant);
+    return slips <= 1 || (slips === 2 && (meant.length > 7 || sorted(typed) === sorted(meant)));
+  });
+}
+
+/** YAML 1.2 reads `no` and `off` as text, but their authors do not. */
+export function booleanOf(value: unknown): boolean | undefined {
+  const word = typeof value === 'string' ? value.trim() : typeof value === 'boolean' ? String(value) : '';
+  return /^(?:true|yes|on|1)$/i.test(word) ? true : /^(?:false|no|off|0)$/i.test(word) ? false : undefined;
+}
+
+export function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
