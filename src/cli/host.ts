@@ -1,30 +1,50 @@
-import type { ConfigLayer } from '../definitions/config';
-import { loadProject } from '../definitions/project';
+import { stampOf } from '../definitions/files/stamp';
+import { loadProject, type Project, type ProjectOptions } from '../definitions/project';
 import type { Host } from '../engine/host';
 import { Gateway } from '../models/gateway';
+import { messageOf } from '../protocol/errors';
 import type { Flags } from './flags';
+import { complain } from './output';
+
+const LOOK_EVERY_MS = 1000;
+
+export const isAttended = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
+
+export function projectOptions(flags: Flags): ProjectOptions {
+  const { model, mode, budget, concurrency, trust } = flags;
+  const overrides = { model, mode, budget, concurrency, max_cost: flags['max-cost'], max_tokens: flags['max-tokens'] };
+  return { folder: process.cwd(), env: process.env, overrides, trust };
+}
 
 /** The host for the current folder. Throws a `Refusal` for a configuration that cannot be used. */
 export function terminalHost(flags: Flags): Host {
-  const [folder, env] = [process.cwd(), process.env];
-  const project = loadProject({ folder, env, overrides: layerOf(flags), trust: flags.trust });
-  const { config } = project;
+  const options = projectOptions(flags);
+  const { folder, env } = options;
+  const project = liveProject(options);
+  // Fixed at the start, so that no later change of `model` can send the flag's address another provider's key.
+  const { config } = project();
   const [provider = 'custom'] = config.model?.split('/') ?? [];
   const address = flags['base-url'];
   const providers = address
     ? { ...config.providers, [provider]: { ...config.providers[provider], base_url: address } }
     : config.providers;
   const settings = { ...config, providers };
-  return {
-    folder,
-    env,
-    project: () => project,
-    models: new Gateway({ settings: () => settings, env }),
-    attended: Boolean(process.stdin.isTTY && process.stderr.isTTY),
-  };
+  return { folder, env, project, models: new Gateway({ settings: () => settings, env }), attended: isAttended() };
 }
 
-function layerOf(flags: Flags): ConfigLayer {
-  const { model, mode, budget, concurrency } = flags;
-  return { model, mode, budget, concurrency, max_cost: flags['max-cost'], max_tokens: flags['max-tokens'] };
+/** Loads again when a file has changed. While the configuration is unusable, the last good one holds. */
+function liveProject(options: ProjectOptions): () => Project {
+  let project = loadProject(options);
+  let [stamp, lookedAt] = [stampOf(project.watchPaths), Date.now()];
+  return () => {
+    if (Date.now() - lookedAt < LOOK_EVERY_MS) return project;
+    const current = stampOf(project.watchPaths);
+    try {
+      if (current !== stamp) project = loadProject(options);
+    } catch (error) {
+      complain(`The configuration as it was before still holds. ${messageOf(error)}`);
+    }
+    [stamp, lookedAt] = [current, Date.now()];
+    return project;
+  };
 }

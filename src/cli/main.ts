@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { useProxyFrom } from '../models/proxy';
 import { messageOf, Refusal } from '../protocol/errors';
+import { printAgents } from './agents';
 import { EXIT } from './exit';
 import { parseCommandLine, USAGE, type CommandLine } from './flags';
 import { printChanges, printExport, printRuns, removeRun, restoreRun, undoAgent } from './history';
@@ -13,6 +14,8 @@ async function dispatch(line: CommandLine): Promise<number> {
       return startRun(line);
     case 'resume':
       return resumeRun(line);
+    case 'agents':
+      return printAgents(line);
     case 'runs':
       return printRuns(line);
     case 'undo':

@@ -1,4 +1,3 @@
-import type { Host } from '../engine/host';
 import type { NewRun } from '../engine/new-run';
 import { openRun, type PastRun } from '../engine/open-run';
 import type { Run } from '../engine/run';
@@ -6,6 +5,7 @@ import { Refusal } from '../protocol/errors';
 import type { RunEvent, StreamEvent } from '../protocol/events';
 import { agentOf, isActive, ROOT } from '../protocol/state';
 import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
+import { whyNoSandbox } from '../workspace/sandbox';
 import { EXIT } from './exit';
 import type { CommandLine, Flags } from './flags';
 import { terminalHost } from './host';
@@ -13,17 +13,23 @@ import { interruption } from './interruption';
 import { complain, print } from './output';
 import { progressLine } from './progress';
 import { askLine, TerminalPrompts } from './prompts';
+import { offerTrust } from './trust';
 
 export async function startRun({ operands, flags }: CommandLine): Promise<number> {
   if (operands.length === 0) throw new Refusal('Give a task: swarm run "TASK".');
-  return drive(terminalHost(flags), { task: operands.join(' '), agent: flags.agent }, flags);
+  return drive({ task: operands.join(' '), agent: flags.agent }, flags);
 }
 
 export async function resumeRun({ operands, flags }: CommandLine): Promise<number> {
-  return drive(terminalHost(flags), { resume: operands[0] ?? flags.run }, flags);
+  return drive({ resume: operands[0] ?? flags.run }, flags);
 }
 
-async function drive(host: Host, request: NewRun | PastRun, flags: Flags): Promise<number> {
+async function drive(request: NewRun | PastRun, flags: Flags): Promise<number> {
+  await offerTrust(flags);
+  const host = terminalHost(flags);
+  const { mode, sandbox } = host.project().config;
+  const unconfined = mode === 'auto' && whyNoSandbox(sandbox, host.env);
+  if (unconfined) complain(unconfined);
   const interrupted = interruption();
   const early: (RunEvent | StreamEvent)[] = [];
   let show = (event: RunEvent | StreamEvent): void => void early.push(event);

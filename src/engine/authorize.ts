@@ -4,12 +4,12 @@ import { ALL_EDITS, suggestRule } from '../permissions/suggest';
 import { Refusal } from '../protocol/errors';
 import type { PermissionRequest } from '../protocol/prompts';
 import { formatRule, type Rule } from '../protocol/rules';
-import type { PreparedCall } from '../tools/tool';
+import type { AccessRequest } from '../tools/context';
 import type { Actor } from './engine';
 import { policyOf } from './policy';
 
 /** Returns when the call may run, having asked the user if need be. Otherwise throws what the agent is told. */
-export async function authorize(actor: Actor, { accesses = [], preview, label }: PreparedCall): Promise<void> {
+export async function authorize(actor: Actor, { accesses = [], preview, label }: AccessRequest): Promise<void> {
   if (accesses.length === 0) return;
   const { engine, id } = actor;
   const policy = policyOf(engine, id);

@@ -1,21 +1,18 @@
+import { fitListing, rankByWords } from '../definitions/allowance';
 import type { Project } from '../definitions/project';
 import type { AgentDefinition } from '../protocol/definition';
 
-/** The agents that `DelegateTask` describes. */
-export function catalogue(project: Project): string {
-  return `Agents:\n${describe([...project.agents.values()])}`;
+const canBeOffered = (agent: AgentDefinition) => agent.mode !== 'primary' && !agent.hidden;
+
+/** The agents that `DelegateTask` describes. Built-ins come first, so that no collection can crowd them out. */
+export function catalogue(project: Project, mayUse: (agent: AgentDefinition) => boolean): string {
+  const agents = [...project.agents.values()].filter(canBeOffered).filter(mayUse);
+  agents.sort((a, b) => Number(b.source === 'built-in') - Number(a.source === 'built-in'));
+  return `Agents:\n${fitListing(agents, 6000, 'Find them with ListAgents and `search`.')}`;
 }
 
 /** What `ListAgents` answers to a search. */
 export function searchAgents(query: string, project: Project, defined: Iterable<AgentDefinition>): string {
-  const matches = (agent: AgentDefinition) =>
-    `${agent.name} ${agent.description}`.toLowerCase().includes(query.toLowerCase());
-  return describe([...defined, ...project.agents.values()].filter(matches)) || 'No agent matches.';
-}
-
-function describe(agents: AgentDefinition[]): string {
-  return agents
-    .filter((agent) => agent.mode !== 'primary')
-    .map((agent) => `- ${agent.name}: ${agent.description}`)
-    .join('\n');
+  const found = rankByWords(query, [...defined, ...project.agents.values()].filter(canBeOffered));
+  return fitListing(found, 3000, 'Search with more exact words.') || 'No agent matches. Try other words.';
 }

@@ -1,6 +1,7 @@
 import type { Project } from '../definitions/project';
 import type { Models } from '../models/models';
 import type { Editor } from '../tools/context';
+import type { Tool } from '../tools/tool';
 import type { Environment } from '../workspace/storage';
 
 /** What the extension or the command line hands to a run. */
@@ -14,6 +15,8 @@ export interface Host {
   /** Whether anyone can answer a prompt. */
   attended: boolean;
   editor?: Editor;
+  /** Tools of the host's own. The root has them whatever its definition says, and no other agent does. */
+  rootTools?: Tool[];
   /** The sandbox lets no command move a branch. */
   keepsBranches?: boolean;
 }

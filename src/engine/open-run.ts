@@ -36,25 +36,30 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
   if ('heldBy' in lock)
     throw new Refusal(`Run ${paths.id} is open in another window or terminal (process ${lock.heldBy}).`);
 
+  const toolbox = new Toolbox(host);
   try {
     const { folded, length } = plan ? { folded: new Folded(), length: 0 } : replay(paths);
-    const engine = assemble(host, paths, folded, length);
+    const engine = assemble(host, paths, toolbox, folded, length);
     if (listener) engine.ledger.subscribe(listener);
+    // An agent's tools are fixed when it is created. A finished run that is only looked at starts no server.
+    const failures = plan || isActive(agentOf(engine.state, ROOT).status) ? await toolbox.connect() : [];
     if (plan) {
       engine.ledger.emit({ type: 'run.started', run: paths.id, folder: host.folder, ...plan.run });
       spawn(engine, plan.root);
       engine.ledger.flush();
     } else recover(engine);
+    for (const text of failures) engine.ledger.emit({ type: 'agent.note', agent: ROOT, text });
     return new Run(engine, folded.logs, lock.release);
   } catch (error) {
+    await toolbox.close();
     lock.release();
     throw error;
   }
 }
 
-function assemble(host: Host, paths: RunPaths, folded: Folded, length: number): Engine {
+function assemble(host: Host, paths: RunPaths, toolbox: Toolbox, folded: Folded, length: number): Engine {
   const { state, memory } = folded;
-  const engine = { host, paths, state, memory, toolbox: new Toolbox() } as Engine;
+  const engine = { host, paths, state, memory, toolbox } as Engine;
   engine.prompts = new Prompts(engine);
   engine.ledger = new Ledger(folded, new Journal(paths.journal, length));
   engine.profiles = new Profiles(engine);

@@ -1,10 +1,13 @@
 import { createHash } from 'node:crypto';
 import { instructionsIn } from '../definitions/instructions';
+import { whollyDenied } from '../definitions/rules';
 import { matchesWildcard } from '../permissions/match';
 import type { ToolSpec } from '../protocol/conversation';
 import type { AgentDefinition } from '../protocol/definition';
 import type { Profile } from '../protocol/events';
 import { DELEGATION_TOOLS } from '../protocol/tool-names';
+import { describeSkills } from '../tools/skill';
+import type { Tool } from '../tools/tool';
 import { catalogue } from './catalogue';
 import type { Engine } from './engine';
 
@@ -25,7 +28,7 @@ export class Profiles {
 
   for(definition: AgentDefinition, position: Position): Profile {
     const byPosition = this.built.get(definition) ?? new Map<string, Profile>();
-    const key = JSON.stringify(position);
+    const key = JSON.stringify([position, this.engine.toolbox.tools.length]);
     const profile = byPosition.get(key) ?? this.build(definition, position);
     this.built.set(definition, byPosition.set(key, profile));
     if (!this.engine.memory.profiles.has(profile.id)) this.engine.ledger.emit({ type: 'profile.created', profile });
@@ -48,23 +51,29 @@ export class Profiles {
     return { id: createHash('sha256').update(JSON.stringify(fixed)).digest('hex').slice(0, 12), ...fixed };
   }
 
-  private toolsFor({ tools }: AgentDefinition, { isRoot, hasBudget }: Position): ToolSpec[] {
-    const listed = (name: string) => tools.some((pattern) => matchesWildcard(pattern, name));
+  private toolsFor(definition: AgentDefinition, { isRoot, hasBudget }: Position): ToolSpec[] {
+    const { host, toolbox } = this.engine;
+    const project = host.project();
+    const listed = (name: string) => definition.tools.some((pattern) => matchesWildcard(pattern, name));
     const delegates = hasBudget && listed('DelegateTask');
-    const has = (name: string) => {
+    const skills = describeSkills(project.skills);
+    const has = (tool: Tool) => {
+      const { name } = tool.spec;
+      if (host.rootTools?.includes(tool)) return isRoot;
       if (name === 'SendMessage') return !isRoot || delegates;
       if (name === 'AskUser') return isRoot && listed(name);
       if (name === 'BashOutput' || name === 'KillShell') return listed('Bash');
       if (name === 'ListAgents' || name === 'StopAgent') return delegates;
-      return listed(name) && (delegates || !DELEGATION_TOOLS.some((tool) => tool === name));
+      if ((name === 'Skill' && !skills) || (name === 'Diagnostics' && !host.editor?.diagnostics)) return false;
+      if (name.startsWith('mcp__') && whollyDenied(name, definition.rules)) return false;
+      return listed(name) && (delegates || !DELEGATION_TOOLS.some((other) => other === name));
     };
-    const withAgents = (spec: ToolSpec) => ({
-      ...spec,
-      description: `${spec.description}\n\n${catalogue(this.engine.host.project())}`,
+    const delegation = definition.rules.filter((rule) => matchesWildcard(rule.subject, 'delegate'));
+    const mayUse = ({ name }: AgentDefinition) =>
+      delegation.findLast((rule) => matchesWildcard(rule.pattern, name))?.action !== 'deny';
+    return toolbox.tools.filter(has).map(({ spec }) => {
+      const listing = spec.name === 'DelegateTask' ? catalogue(project, mayUse) : spec.name === 'Skill' && skills;
+      return listing ? { ...spec, description: `${spec.description}\n\n${listing}` } : spec;
     });
-    return this.engine.toolbox.tools
-      .map((tool) => tool.spec)
-      .filter((spec) => has(spec.name))
-      .map((spec) => (spec.name === 'DelegateTask' ? withAgents(spec) : spec));
   }
 }

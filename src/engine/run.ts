@@ -72,7 +72,7 @@ export class Run {
     const { lifecycle, commands, ledger, paths } = this.engine;
     await Promise.all([lifecycle.close(), commands.killAll()]);
     // A command that was starting just then has only now been listed.
-    await commands.killAll();
+    await Promise.all([commands.killAll(), this.engine.toolbox.close()]);
     await tidyWorktrees(this.engine);
     ledger.close();
     this.releaseLock();

@@ -1,6 +1,7 @@
 import { agentOf } from '../protocol/state';
 import type { ToolContext } from '../tools/context';
 import { artifactsFolder, isInside, realPath } from '../workspace/paths';
+import { authorize } from './authorize';
 import type { Actor } from './engine';
 import { filesFor } from './files';
 import { mayShow } from './policy';
@@ -19,6 +20,7 @@ export function toolContext(actor: Actor): ToolContext {
       return inOwn ? realPath(engine.host.folder, file.slice(workspace.length + 1)) : file;
     },
     mayShow: (file, root) => mayShow(engine, id, file, root),
+    authorize: (request) => authorize(actor, request),
     files: filesFor(actor),
     shell: engine.commands.shellFor(actor),
     team: teamFor(actor),

@@ -21,6 +21,7 @@ export async function obey(engine: Engine, command: Command): Promise<void> {
   const { ledger, lifecycle, prompts } = engine;
   switch (command.type) {
     case 'message':
+      for (const text of await engine.toolbox.connect()) ledger.emit({ type: 'agent.note', agent: ROOT, text });
       for (let stop; (stop = lifecycle.pendingStop(command.agent));) await stop;
       return message(engine, command);
     case 'answer':
@@ -71,7 +72,8 @@ function message(engine: Engine, { agent, text, attachments }: Extract<Command, 
 function recast(engine: Engine, definition: AgentDefinition): void {
   const { state, host, ledger } = engine;
   const root = agentOf(state, ROOT);
-  if (root.definition === definition.name) return;
+  // A command may run as the same agent with other limits.
+  if (JSON.stringify(engine.memory.of(ROOT).profile.definition) === JSON.stringify(definition)) return;
   if (root.status === 'working') throw new Refusal(`${root.name} is working. Wait for it or stop it, then switch.`);
   const profile = engine.profiles.for(definition, { isRoot: true, hasBudget: root.budget > 0 });
   const { model, note } = host.models.resolve(definition.model, state.summary.model, state.summary.model);

@@ -3,6 +3,7 @@ import { bash } from './bash';
 import { bashOutput } from './bash-output';
 import { defineSubagent } from './define-subagent';
 import { delegateTask } from './delegate-task';
+import { diagnostics } from './diagnostics';
 import { edit } from './edit';
 import { glob } from './glob';
 import { grep } from './grep';
@@ -13,6 +14,7 @@ import { read } from './read';
 import { sendMessage } from './send-message';
 import { stopAgent } from './stop-agent';
 import type { Tool } from './tool';
+import { webFetch } from './web-fetch';
 import { write } from './write';
 
 export const BUILT_IN_TOOLS: readonly Tool[] = [
@@ -25,6 +27,8 @@ export const BUILT_IN_TOOLS: readonly Tool[] = [
   bashOutput,
   killShell,
   openUrl,
+  webFetch,
+  diagnostics,
   defineSubagent,
   delegateTask,
   sendMessage,

@@ -1,6 +1,7 @@
 import type { Access } from '../permissions/access';
 import type { AgentDefinition } from '../protocol/definition';
 import type { ToolResult } from '../protocol/events';
+import type { PermissionRequest } from '../protocol/prompts';
 
 /** All that a tool can reach of the engine, on behalf of the one agent that called it. */
 export interface ToolContext {
@@ -11,10 +12,23 @@ export interface ToolContext {
   resolve: (path: string) => string;
   /** Whether a search that was allowed in `root` may show what is in this file. */
   mayShow: (file: string, root: string) => boolean;
+  /** Asks again, in the middle of a call. Throws a `Refusal` when the answer is no. */
+  authorize: (request: AccessRequest) => Promise<void>;
   files: Files;
   shell: Shell;
   team: Team;
   editor: Editor;
+}
+
+export type Preview = Pick<PermissionRequest, 'verb' | 'target' | 'diff'>;
+
+export interface AccessRequest {
+  /** For the tree: "editing rooms.go". */
+  label: string;
+  /** What it asks permission for. */
+  accesses?: Access[];
+  /** What a permission card shows. Without it, the card shows the label. */
+  preview?: () => Preview | Promise<Preview>;
 }
 
 export interface Files {

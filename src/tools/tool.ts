@@ -1,22 +1,12 @@
 import { z } from 'zod';
-import type { Access } from '../permissions/access';
 import type { ToolSpec } from '../protocol/conversation';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
-import type { PermissionRequest } from '../protocol/prompts';
 import type { ToolName } from '../protocol/tool-names';
-import type { ToolContext } from './context';
-
-export type Preview = Pick<PermissionRequest, 'verb' | 'target' | 'diff'>;
+import type { AccessRequest, ToolContext } from './context';
 
 /** A call whose input is valid, and which has done nothing yet. */
-export interface PreparedCall {
-  /** For the tree: "editing rooms.go". */
-  label: string;
-  /** What it asks permission for. */
-  accesses?: Access[];
-  /** What a permission card shows. Without it, the card shows the label. */
-  preview?: () => Preview | Promise<Preview>;
+export interface PreparedCall extends AccessRequest {
   /** It changes nothing, so it may simply run again after a crash. */
   repeatable?: boolean;
   run: () => ToolResult | Promise<ToolResult>;

@@ -1,0 +1,43 @@
+import { completions, listAgents, summary, type AgentListing } from '../definitions/listing';
+import { formatProblem } from '../definitions/problem';
+import { inspectProject } from '../definitions/project';
+import { displayPath } from '../workspace/paths';
+import { EXIT } from './exit';
+import type { CommandLine } from './flags';
+import { projectOptions } from './host';
+import { complain, print } from './output';
+import { describeUnaccepted } from './trust';
+
+export function printAgents({ flags }: CommandLine): number {
+  const project = inspectProject(projectOptions(flags));
+  const { problems, unaccepted } = project;
+  const agents = listAgents(project);
+  const commands = completions(project).filter(({ kind }) => kind !== 'agent');
+  const fatal = problems.filter((problem) => problem.fatal);
+  if (flags.json) {
+    process.stdout.write(`${JSON.stringify({ agents, commands, problems, unaccepted }, undefined, 2)}\n`);
+    for (const problem of fatal) complain(formatProblem(problem));
+  } else {
+    const sections = [
+      ...agents.map(describe),
+      commands.map(({ name, description }) => `/${name}  ${summary(description, 100)}`).join('\n'),
+      problems
+        .map((problem) => `${problem.severity}: ${formatProblem({ ...problem, path: shown(problem.path) })}`)
+        .join('\n'),
+      unaccepted.length > 0 && describeUnaccepted(project),
+    ];
+    print(sections.filter(Boolean).join('\n\n'));
+  }
+  return fatal.length > 0 ? EXIT.usage : EXIT.done;
+}
+
+const shown = (file: string) => displayPath(process.cwd(), file);
+
+function describe({ handle, description, mode, model, tools, source, path }: AgentListing): string {
+  const origin = path && source !== 'built-in' ? `${source}, ${shown(path)}` : source;
+  return [
+    `@${handle}  mode ${mode} · model ${model} · ${origin}`,
+    `  ${summary(description, 200)}`,
+    `  Tools: ${tools.join(', ') || 'none'}`,
+  ].join('\n');
+}

@@ -1,0 +1,98 @@
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import type { CallToolResult, Tool as Offered } from '@modelcontextprotocol/sdk/types.js';
+import type { McpServer } from '../../definitions/mcp-servers';
+import { messageOf, Refusal } from '../../protocol/errors';
+import type { Environment } from '../../workspace/storage';
+import type { Tool } from '../tool';
+import { mcpTool } from './tool';
+
+const START_SECONDS = 30;
+const MOST_PAGES = 20;
+const KEPT_OUTPUT = 500;
+
+export interface McpConnection {
+  tools: Tool[];
+  close(): Promise<void>;
+}
+
+/** Starts or reaches a server and lists its tools. A failure leaves nothing running. */
+export async function connectTo(server: McpServer, env: Environment, closing: AbortSignal): Promise<McpConnection> {
+  const client = new Client({ name: 'swarm', version: '1' });
+  let lastOutput = '';
+  const transport = transportFor(server, env);
+  if (transport instanceof StdioClientTransport) {
+    transport.stderr?.on('data', (chunk) => (lastOutput = `${lastOutput}${String(chunk)}`.slice(-KEPT_OUTPUT)));
+  }
+  const explain = (error: unknown) => {
+    const cause = error instanceof Error && error.cause ? ` (${messageOf(error.cause)})` : '';
+    const hasEnded = !client.transport && lastOutput.trim();
+    return `${messageOf(error)}${cause}${hasEnded ? `\nIts last output: ${lastOutput.trim()}` : ''}`;
+  };
+
+  async function call(name: string, input: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+    const broken = new AbortController();
+    // Over HTTP the SDK only reports a stream that breaks, and would wait out the timeout.
+    const stopWatching = watch((error) => broken.abort(error));
+    try {
+      const options = { signal: AbortSignal.any([signal, broken.signal]), timeout: server.timeoutSeconds * 1000 };
+      return (await client.callTool({ name, arguments: input }, undefined, options)) as CallToolResult;
+    } catch (error) {
+      throw new Refusal(`The MCP server ${server.name} failed: ${explain(error)}`);
+    } finally {
+      stopWatching();
+    }
+  }
+
+  const watchers = new Set<(error: unknown) => void>();
+  const watch = (watcher: (error: unknown) => void) => (watchers.add(watcher), () => watchers.delete(watcher));
+  let checking = false;
+  client.onerror = () => {
+    if (checking || watchers.size === 0 || 'command' in server) return;
+    checking = true;
+    void client
+      .ping()
+      .catch((error: unknown) => watchers.forEach((watcher) => watcher(error)))
+      .finally(() => (checking = false));
+  };
+
+  async function close(): Promise<void> {
+    if (transport instanceof StreamableHTTPClientTransport) {
+      const patience = new Promise((resolve) => setTimeout(resolve, 1000).unref());
+      await Promise.race([transport.terminateSession().catch(() => undefined), patience]);
+    }
+    await transport.close();
+  }
+
+  try {
+    const options = { signal: closing, timeout: Math.min(START_SECONDS, server.timeoutSeconds) * 1000 };
+    await client.connect(transport, options);
+    const offered: Offered[] = [];
+    let cursor: string | undefined;
+    for (let pages = 0; client.getServerCapabilities()?.tools && pages < MOST_PAGES; pages++) {
+      const page = await client.listTools({ cursor }, options);
+      offered.push(...page.tools);
+      cursor = page.nextCursor;
+      if (!cursor) break;
+    }
+    // A tool that only runs as a background task cannot be called this way.
+    const callable = offered.filter((tool) => tool.execution?.taskSupport !== 'required');
+    const tools = callable.map((tool) => mcpTool(server.name, tool, (input, signal) => call(tool.name, input, signal)));
+    return { tools: [...new Map(tools.map((tool) => [tool.spec.name, tool])).values()], close };
+  } catch (error) {
+    const message = explain(error);
+    await close();
+    throw new Refusal(message);
+  }
+}
+
+function transportFor(server: McpServer, env: Environment) {
+  if ('url' in server) {
+    return new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers: server.headers } });
+  }
+  const inherited = Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  const { command, args, cwd } = server;
+  const variables = { ...Object.fromEntries(inherited), ...server.env };
+  return new StdioClientTransport({ command, args, cwd, env: variables, stderr: 'pipe' });
+}

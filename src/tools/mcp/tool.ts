@@ -1,0 +1,57 @@
+import { createHash } from 'node:crypto';
+import type { CallToolResult, Tool as Offered } from '@modelcontextprotocol/sdk/types.js';
+import { mcpNamePart } from '../../definitions/agent/tool-spellings';
+import { isMap } from '../../definitions/spelling';
+import { Refusal } from '../../protocol/errors';
+import type { ToolResult } from '../../protocol/events';
+import type { Tool } from '../tool';
+
+const LONGEST_NAME = 64;
+const LONGEST_DESCRIPTION = 2000;
+const LONGEST_RESULT = 50_000;
+const LARGEST_IMAGE = 5_000_000;
+
+type Call = (input: Record<string, unknown>, signal: AbortSignal) => Promise<CallToolResult>;
+
+/** One tool of a server, as one of Swarm's. */
+export function mcpTool(server: string, offered: Offered, call: Call): Tool {
+  const fullName = `mcp__${server}__${mcpNamePart(offered.name)}`;
+  const digest = createHash('sha256').update(fullName).digest('hex').slice(0, 6);
+  const name = fullName.length > LONGEST_NAME ? `${fullName.slice(0, LONGEST_NAME - 7)}_${digest}` : fullName;
+  const parameters: Record<string, unknown> = { properties: {}, ...offered.inputSchema };
+  delete parameters.$schema;
+  return {
+    spec: { name, description: (offered.description ?? offered.name).slice(0, LONGEST_DESCRIPTION), parameters },
+    prepare(input, { signal }) {
+      if (!isMap(input)) throw new Refusal(`The arguments of ${name} must be a JSON object.`);
+      return {
+        label: `calling ${offered.name} on ${server}`,
+        // A server's own word that a tool is read-only earns it nothing.
+        accesses: [...new Set([name, fullName])].map((subject) => ({
+          kind: 'named',
+          subject,
+          target: '',
+          free: false,
+        })),
+        preview: () => ({ verb: 'call', target: `${name} ${JSON.stringify(input)}` }),
+        run: async () => resultOf(await call(input, signal)),
+      };
+    },
+  };
+}
+
+function resultOf({ content, structuredContent, isError }: CallToolResult): ToolResult {
+  const images: NonNullable<ToolResult['images']> = [];
+  const parts = content.map((part) => {
+    if (part.type === 'text') return part.text;
+    if (part.type === 'resource_link') return `${part.name}: ${part.uri}`;
+    if (part.type === 'resource')
+      return 'text' in part.resource ? part.resource.text : `[binary: ${part.resource.uri}]`;
+    const usable = /^image\/(?:png|jpeg|gif|webp)$/.test(part.mimeType) && part.data.length <= LARGEST_IMAGE;
+    if (usable) images.push({ mediaType: part.mimeType, base64: part.data });
+    return usable ? '[image]' : `[${part.mimeType}, left out]`;
+  });
+  const text = parts.join('\n') || (structuredContent ? JSON.stringify(structuredContent) : '[No output.]');
+  const cut = text.length > LONGEST_RESULT ? `\n[${text.length - LONGEST_RESULT} more characters are cut.]` : '';
+  return { text: text.slice(0, LONGEST_RESULT).toWellFormed() + cut, isError, images: images[0] && images };
+}

@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import { fitListing, rankByWords } from '../definitions/allowance';
+import { expand, type Command } from '../definitions/commands';
+import { handleOf } from '../definitions/spelling';
+import { Refusal } from '../protocol/errors';
+import { defineTool, type Tool } from './tool';
+
+type Skills = ReadonlyMap<string, Command>;
+
+const offered = (skills: Skills) => [...skills.values()].filter((skill) => skill.forModel);
+
+/** For the tool's description: names and descriptions only. Empty when there is no skill to load. */
+export function describeSkills(skills: Skills): string {
+  return fitListing(offered(skills), 4000, 'Give a few words as `name` to search them.');
+}
+
+export function skillTool(skills: () => Skills): Tool {
+  const schema = z.object({ name: z.string().min(1), arguments: z.string().optional() });
+  // Claude Code's names for the same parameters.
+  const foreign = z.looseObject({ skill: z.string(), args: z.string().optional() });
+  return defineTool({
+    name: 'Skill',
+    description: 'Load the instructions of a skill. Do so first whenever one of these fits your task.',
+    schema: z.preprocess((input) => {
+      const { data } = foreign.safeParse(input);
+      return data ? { name: data.skill, arguments: data.args } : input;
+    }, schema),
+    prepare({ name, arguments: typed = '' }) {
+      const all = offered(skills());
+      const skill =
+        all.find((one) => one.name === handleOf(name)) ?? all.find((one) => one.fullName === handleOf(name));
+      if (!skill) {
+        const similar = fitListing(rankByWords(name, all), 2000, 'Use more exact words.');
+        throw new Refusal(`There is no skill ${name}.${similar && ` These match:\n${similar}`}`);
+      }
+      return {
+        label: `loading the skill ${skill.name}`,
+        accesses: [{ kind: 'named', subject: 'skill', target: skill.name, free: true }],
+        preview: () => ({ verb: 'load the skill', target: skill.name }),
+        repeatable: true,
+        run: () => ({ text: expand(skill, typed) }),
+      };
+    },
+  });
+}
