@@ -11,6 +11,8 @@ export interface NewCheckout {
   /** The working folder that it was made from. */
   source: string;
   signal?: AbortSignal;
+  /** Runs the command in the sandbox, if there is one. An install can run scripts that agents wrote. */
+  confined?: boolean;
 }
 
 function settingsOf(host: Host): WorktreeSettings {
@@ -24,13 +26,13 @@ export function copiedFiles(host: Host, prefix = ''): string[] {
 }
 
 /** Runs the configured command, and tells whether there is one. A `Refusal` holds the output of one that fails. */
-export async function runSetUp(host: Host, { cwd, source, signal }: NewCheckout): Promise<boolean> {
+export async function runSetUp(host: Host, { source, ...request }: NewCheckout): Promise<boolean> {
   const { setup: command, setup_timeout: seconds } = settingsOf(host);
   if (!command) return false;
   const env = { ...host.env, SWARM_SOURCE: source };
   const { exitCode, timedOut, output } = await runCommand(
     { ...host, env },
-    { command, cwd, timeout: seconds * 1000, signal },
+    { ...request, command, timeout: seconds * 1000 },
   );
   if (exitCode === 0) return true;
   const how = timedOut

@@ -57,7 +57,8 @@ export class Worktree {
       const base = start ?? (await this.snapshot(this.target, { signal }));
       await store.extract(base, root, signal);
       await mkdir(this.owner.workspace, { recursive: true });
-      const ran = await runSetUp(engine.host, { cwd: this.owner.workspace, source: this.source, signal });
+      const confined = engine.state.summary.mode === 'auto';
+      const ran = await runSetUp(engine.host, { cwd: this.owner.workspace, source: this.source, signal, confined });
       const prepared = ran ? await this.snapshot(root, { since: base, signal }) : base;
       signal.throwIfAborted();
       markUsed(root);
