@@ -13,7 +13,7 @@ import { Watchdog } from './watchdog';
 
 const LEAST_ATTEMPTS = 3;
 /** For a request that keeps failing while others succeed. */
-const MOST_ATTEMPTS = 8;
+const MOST_ATTEMPTS = 5;
 /** Allowances are per minute, so refusals get longer to clear than failures do. */
 const REFUSAL_TOLERANCE = 5;
 const LONGEST_SILENCE_MS = 300_000;
@@ -158,10 +158,11 @@ export class Call {
     // A server that has never been reached is not having a bad minute: it is off, or the address is wrong.
     const isOverdue = now - this.firstFailedAt >= route.outageMs || (unreachable && answeredAt === undefined);
     if (isOverdue && this.failures >= LEAST_ATTEMPTS) {
+      // If others are being answered, the fault is in this request, and pausing the run would never get past it.
       const othersSucceed = answeredAt !== undefined && answeredAt > (this.firstFailedAt + now) / 2;
-      if (!othersSucceed) throw this.explained(new ModelError('outage', error.message, error.details), route);
-      if (this.failures >= MOST_ATTEMPTS)
-        throw this.explained(new ModelError('request', error.message, error.details), route);
+      if (!othersSucceed || this.failures >= MOST_ATTEMPTS) {
+        throw this.explained(new ModelError(othersSucceed ? 'request' : 'outage', error.message, error.details), route);
+      }
     }
     const wait = Math.ceil(Math.max(backoff(this.failures), Math.min(retryAfterMs, route.outageMs)));
     this.options.onDelay(reason, now + wait);

@@ -2,8 +2,8 @@
 export interface ChatQuirks {
   /** It refuses `stream_options`, and reports usage unasked. */
   noStreamOptions?: boolean;
-  /** What it wants back of a model's reasoning. The others get none: some refuse the fields. */
-  replays?: 'thought_signature' | 'reasoning_content' | 'reasoning_details';
+  /** The field that it demands on earlier replies, even on those that had none. Other servers may refuse it. */
+  replays?: 'thought_signature' | 'reasoning_content';
   /** Call ids must be nine letters or digits, and no user message may follow a tool result. */
   strictHistory?: boolean;
   /** It refuses some JSON Schema keywords. */
@@ -85,7 +85,7 @@ const presets = {
     address: 'https://openrouter.ai/api/v1',
     keyVariables: ['OPENROUTER_API_KEY'],
     priceList: 'openrouter',
-    quirks: { replays: 'reasoning_details', cacheControl: /^~?anthropic\//, nestedEffort: true },
+    quirks: { cacheControl: /^~?anthropic\//, nestedEffort: true },
   },
   deepseek: {
     ...hosted,

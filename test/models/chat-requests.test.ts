@@ -49,6 +49,12 @@ test.each([
   expect(messages[2].reasoning_content).toBe(expected);
 });
 
+test('DeepSeek behind another name gets reasoning_content once it has asked for it', async () => {
+  const demand = refusal(400, 'The `reasoning_content` in the thinking mode must be passed back to the API.');
+  const { messages } = await (await connect('custom/m', [stream(read(), finish()), demand, says('Hi')])).replay();
+  expect(messages[2].reasoning_content).toBe('');
+});
+
 test("OpenRouter's reasoning fragments are merged by index, with a signature that came alone", async () => {
   const details = [
     { type: 'reasoning.text', index: 0, text: 'One ', signature: '' },

@@ -85,6 +85,16 @@ test('Retry-After holds back everyone, the root too', async () => {
   expect(until).toBeGreaterThanOrEqual(requests[0].at + 1000);
 });
 
+test('a request that keeps failing while others succeed fails alone, and is no outage', async () => {
+  const answer: Responder = (response, seen) =>
+    (tasksOf([seen])[0] === 'bad' ? json(500, {}) : says('ok'))(response, seen);
+  const { ask } = await connect('custom/m', [answer], { provider: { outage_seconds: 0 } });
+  // Each attempt waits for another request's success.
+  let other: Promise<void> | undefined;
+  const admit = () => (other = other ? undefined : ask(task('good')).then(() => undefined));
+  await expect(ask(task('bad'), { admit })).rejects.toMatchObject({ kind: 'request' });
+});
+
 test('the root passes the queue', async () => {
   const { ask, requests } = await connect('custom/m', [says('ok')], { concurrency: 1 });
   await Promise.all([ask(task('a')), ask(task('b')), ask(task('c')), ask(task('root'), { urgent: true })]);

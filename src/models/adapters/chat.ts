@@ -30,9 +30,11 @@ export function chatCompletions(endpoint: Endpoint): Adapter {
   return { complete, listModels: (signal) => client.listModels(signal) };
 }
 
-/** An unknown server says which of the two disputed fields it does not take. */
+/** An unknown server says which of the disputed fields it refuses or demands. */
 function lessonOf(complaint: string, used: Dialect): Dialect | undefined {
   if (!used.noStreamOptions && complaint.includes('stream_options')) return { noStreamOptions: true };
   if (!used.maxCompletionTokens && /use .?max_completion_tokens/i.test(complaint)) return { maxCompletionTokens: true };
+  if (!used.replays && /reasoning_content.*must be passed back/.test(complaint))
+    return { replays: 'reasoning_content' };
   return undefined;
 }

@@ -57,7 +57,7 @@ export function asFailure(error: unknown): ModelError {
   const code = String(codeOf(cause));
   const message = messageOf(cause) || code;
   return new ModelError('transient', message, {
-    unreachable: NO_CONNECTION.test(code) || /redirect|bad port/.test(message),
+    unreachable: NO_CONNECTION.test(code) || /redirect|bad port|includes credentials/.test(message),
   });
 }
 
