@@ -11,21 +11,12 @@ import { loadPrices } from './prices';
 import type { Adapter, ModelRequest, Provider } from './provider';
 import { Scheduler } from './scheduler';
 import type { ModelSettings, ProviderSettings } from './settings';
+import { isTier, tierOf } from './tiers';
 
 const STALL_SECONDS = 120;
 /** The host's models deliver a call whole, however long it takes to write. */
 const HOST_STALL_SECONDS = 300;
 const OUTAGE_SECONDS = 60;
-
-/** Claude Code's agent files name tiers by Anthropic's model families. */
-const TIERS = new Map<string, 'fast_model' | 'strong_model' | undefined>([
-  ['fast', 'fast_model'],
-  ['haiku', 'fast_model'],
-  ['default', undefined],
-  ['sonnet', undefined],
-  ['strong', 'strong_model'],
-  ['opus', 'strong_model'],
-]);
 
 export interface GatewayOptions {
   /** Read at each use, so that a corrected address counts without a restart. */
@@ -52,18 +43,17 @@ export class Gateway implements Models {
 
   resolve(wanted: string | undefined, inherited: string, runModel: string): { model: string; note?: string } {
     const name = wanted?.trim() ?? '';
-    const word = name.toLowerCase();
-    if (word === '' || word === 'inherit') return { model: inherited };
+    if (name === '' || name.toLowerCase() === 'inherit') return { model: inherited };
     const settings = this.options.settings();
-    const chosen = [runModel, settings.model, settings.fast_model, settings.strong_model].filter(
-      (one) => one !== undefined,
-    );
-    const tier = TIERS.get(word);
-    const model = TIERS.has(word)
-      ? ((tier && settings[tier]) ?? runModel)
+    const { model: usual, fast_model: fast, strong_model: strong } = settings;
+    const chosen = [runModel, usual, fast, strong].filter((one) => one !== undefined);
+    const tier = tierOf(name);
+    const ofTier = (tier && settings[tier]) ?? runModel;
+    const asked = isTier(name)
+      ? ofTier
       : (chosen.find((one) => one === name) ?? chosen.find((one) => splitModel(one)[1] === name) ?? name);
-    if (model === runModel || this.isUsable(model, chosen)) return { model };
-    return { model: runModel, note: `${model} is not available, so this agent uses ${runModel}.` };
+    const model = [asked, ofTier].find((one) => one === runModel || this.isUsable(one, chosen)) ?? runModel;
+    return model === asked ? { model } : { model, note: `${asked} is not available, so this agent uses ${model}.` };
   }
 
   facts(model: string): ModelFacts {

@@ -16,6 +16,8 @@ test.each([
   ['inherit', 'groq/parent'],
   ['fast', 'groq/small'],
   [' Haiku ', 'groq/small'],
+  ['flash', 'groq/small'],
+  ['pro', 'groq/run'],
   ['sonnet', 'groq/run'],
   ['strong', 'groq/run'],
   ['small', 'groq/small'],
@@ -37,6 +39,18 @@ test.each(['anthropic/claude-opus-5', 'ollama/llama3', 'nobody/x', 'gpt-4o', 'co
     });
   },
 );
+
+test.each([
+  ['anthropic/claude-haiku-4-5', 'groq/quick'],
+  ['GPT-5 Mini (copilot)', 'groq/quick'],
+  ['gemini-2.5-flash', 'groq/quick'],
+  ['gemini-2.5-pro', 'groq/deep'],
+  ['claude-opus-4.6-fast', 'groq/deep'],
+  ['minimax/m2', 'groq/run'],
+])('%s, which is not set up, falls back by its tier to %s', (wanted, model) => {
+  const gateway = gatewayWith({ fast_model: 'groq/quick', strong_model: 'groq/deep' }, { GROQ_API_KEY: KEY });
+  expect(gateway.resolve(wanted, 'groq/parent', 'groq/run')).toEqual({ model, note: expect.stringContaining(wanted) });
+});
 
 test('no more agents are given a model that its provider has never heard of', async () => {
   const { ask, gateway } = await connect('groq/retired', [json(404, { error: { message: 'No such model' } })]);
