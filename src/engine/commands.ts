@@ -11,7 +11,7 @@ import { groupEnds, groupIsAlive, type RunningCommand } from '../workspace/proce
 import { removePlaceholders } from '../workspace/sandbox-placeholders';
 import { rightsFor, sandboxAdvice } from './confinement';
 import type { Actor, Engine } from './engine';
-import { foreground, sandboxSettings, startCommand, waitFor, type Rights } from './host-command';
+import { foreground, startCommand, waitFor, type Rights } from './host-command';
 
 const STARTUP_MS = 500;
 const WATCH_MS = 250;
@@ -101,7 +101,9 @@ export class Commands {
       timedOut && `Timed out after ${timeout} ms, and was killed. For a server, use run_in_background.`,
       !timedOut && (exitCode === null ? 'Killed by a signal.' : `Exit code ${exitCode}.`),
       adopted && `It left a process running, now background command ${adopted}.`,
-      job.rights && !onlyReads(job.accesses) && sandboxAdvice(text, job.rights, sandboxSettings(this.engine.host)),
+      job.rights &&
+        !onlyReads(job.accesses) &&
+        sandboxAdvice(text, job.rights, this.engine.host.project().config.sandbox),
     ];
     return {
       text: `${text.trimEnd()}\n[${notes.filter(Boolean).join(' ')}]`.replace(/^\n/, ''),

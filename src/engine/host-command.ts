@@ -9,7 +9,7 @@ import { readOutput } from '../workspace/output';
 import { realPath } from '../workspace/paths';
 import { processStamp } from '../workspace/process-stamp';
 import { launch, type RunningCommand } from '../workspace/processes';
-import { confine, SandboxSettings, whyNoSandbox } from '../workspace/sandbox';
+import { confine, whyNoSandbox } from '../workspace/sandbox';
 import type { Confinement } from '../workspace/sandbox-walls';
 import { Slots } from '../workspace/slots';
 import { folderStorage } from '../workspace/storage';
@@ -35,23 +35,19 @@ interface Start {
   rights?: Rights;
 }
 
-export function sandboxSettings(host: Surroundings): SandboxSettings {
-  return SandboxSettings.parse((host.project().config as { sandbox?: unknown }).sandbox);
-}
-
 export function hasSandbox(host: Surroundings): boolean {
-  return whyNoSandbox(sandboxSettings(host), host.env) === undefined;
+  return whyNoSandbox(host.project().config.sandbox, host.env) === undefined;
 }
 
 /** Every shell command of Swarm's starts here. Its `kill` also cleans up after one that has ended by itself. */
 export async function startCommand(host: Surroundings, start: Start): Promise<RunningCommand> {
   const { command, cwd, temp, logPath, notes, rights } = start;
-  const { configurationPaths: configuration } = host.project();
+  const { config, configurationPaths: configuration } = host.project();
   mkdirSync(temp, { recursive: true, mode: 0o700 });
   const places = { env: host.env, checkout: realPath(cwd, cwd), mainFolder: realPath(cwd, host.folder), temp };
-  const sandbox = rights && (await confine({ ...places, ...rights, configuration }, sandboxSettings(host)));
+  const sandbox = rights && (await confine({ ...places, ...rights, configuration }, config.sandbox));
   const quiet = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_EDITOR: 'true', GIT_TERMINAL_PROMPT: '0' };
-  const env = { ...withoutProviderKeys(host.env, host.project().config), ...quiet, TMPDIR: temp };
+  const env = { ...withoutProviderKeys(host.env, config), ...quiet, TMPDIR: temp };
 
   let running: RunningCommand | undefined;
   try {

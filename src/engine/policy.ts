@@ -74,7 +74,7 @@ function othersAreWriting({ state, memory }: Engine, id: string, { places }: Pol
 }
 
 function limitsOf(profile: Profile): Limits {
-  const { name, rules, disposableCheckout } = profile.definition as Profile['definition'] & Partial<Limits>;
+  const { name, rules, disposableCheckout } = profile.definition;
   const known = limits.get(profile) ?? {
     name,
     rules,
