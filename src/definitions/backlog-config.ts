@@ -49,6 +49,8 @@ export const BacklogConfig = z.strictObject({
   refill: z.int().nonnegative().default(5),
   max_tickets: z.int().nonnegative().default(20),
   max_cost: z.number().nonnegative().default(25),
+  /** Also holds a model whose price is not known. */
+  max_tokens: z.int().nonnegative().default(100_000_000),
   max_hours: z.number().nonnegative().max(500).default(8),
 });
 export type BacklogConfig = z.infer<typeof BacklogConfig>;

@@ -1,0 +1,53 @@
+import type { Run } from '../engine/run';
+import { agentOf, ROOT } from '../protocol/state';
+import { addUsage, formatTokens, noUsage, totalTokens, type Usage } from '../protocol/usage';
+
+/** Caps on a whole night. 0 lifts one. */
+export interface Limits {
+  tickets: number;
+  cost: number;
+  tokens: number;
+  hours: number;
+}
+
+const usageOf = (run: Run) => agentOf(run.state, ROOT).subtreeUsage;
+
+/** Adds up what a shift's runs spend, and holds them to its caps together. */
+export class Allowance {
+  private readonly live = new Set<Run>();
+  private settled = noUsage();
+
+  constructor(readonly limits: Limits = { tickets: 0, cost: 0, tokens: 0, hours: 0 }) {}
+
+  get spent(): Usage {
+    return [...this.live].map(usageOf).reduce(addUsage, this.settled);
+  }
+
+  /** The cap that has been reached. */
+  get reached(): string | undefined {
+    const [{ cost, tokens }, { spent }] = [this.limits, this];
+    if (cost > 0 && spent.cost >= cost) return `$${cost}`;
+    return tokens > 0 && totalTokens(spent) >= tokens ? `${formatTokens(tokens)} tokens` : undefined;
+  }
+
+  /** Returns what to call when the run is closed. */
+  watch(run: Run): () => void {
+    this.live.add(run);
+    const unsubscribe = run.subscribe(({ type }) => {
+      if ((type === 'agent.replied' || type === 'agent.spent') && this.reached) queueMicrotask(() => this.holdAll());
+    });
+    return () => {
+      unsubscribe();
+      this.live.delete(run);
+      this.settled = addUsage(this.settled, usageOf(run));
+    };
+  }
+
+  /** Through each run's own cap, so that a reply that is paid for is still acted on and no new request starts. */
+  private holdAll(): void {
+    for (const run of this.live) {
+      const caps = { ...run.state.summary.caps, tokens: Math.max(1, totalTokens(usageOf(run))) };
+      run.send({ type: 'configure', caps }).catch(() => undefined);
+    }
+  }
+}

@@ -1,0 +1,169 @@
+import type { BacklogConfig } from '../definitions/backlog-config';
+import { messageOf, Refusal } from '../protocol/errors';
+import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
+import type { Limits } from './allowance';
+import { auditIfChanged } from './audit';
+import type { Board } from './board';
+import { Checkout } from './checkout';
+import { nextStep } from './next-step';
+import { advance } from './pipeline';
+import { forecast, preflight, tryCheck } from './preflight';
+import { refill } from './product-owner';
+import { Halt, type Shift } from './shift';
+import type { Site } from './site';
+import { AccessDenied, type Ticket } from './trackers/tracker';
+import { laneOf } from './work';
+
+export interface Night {
+  why: Halt['why'] | 'finished';
+  summary: string;
+}
+
+export function limitsOf(config: BacklogConfig, flags: { cost?: number; tokens?: number } = {}): Limits {
+  const { max_tickets: tickets, max_hours: hours } = config;
+  return { tickets, hours, cost: flags.cost ?? config.max_cost, tokens: flags.tokens ?? config.max_tokens };
+}
+
+/** What the night would do, and what would keep it from starting. */
+export async function dryRun(shift: Shift): Promise<{ lines: string[]; obstacles: string[] }> {
+  const { obstacles, warnings } = await preflight(shift);
+  const lines = await forecast(shift).catch((error: unknown) => {
+    if (obstacles.length === 0) throw error;
+    return [];
+  });
+  return { lines: [...lines, ...warnings], obstacles };
+}
+
+/** Works through the backlog with nobody there. Throws a `Refusal` when the night cannot start. */
+export async function runAutopilot(shift: Shift): Promise<Night> {
+  const { site, obstacles, warnings } = await preflight(shift);
+  if (!site || obstacles.length > 0) throw new Refusal(['The autopilot cannot start.', ...obstacles].join('\n- '));
+  for (const warning of warnings) shift.watcher.say(warning);
+  const { hours } = shift.allowance.limits;
+  const timeUp = () => shift.halt(`The cap of ${hours} hours is reached.`, 'cap');
+  const deadline = hours > 0 ? setTimeout(timeUp, hours * 3_600_000) : undefined;
+  const queue = new Queue(site);
+  try {
+    await shift.hold();
+    await Checkout.removeAll(site);
+    await tryCheck(site);
+    return { why: 'finished', summary: queue.summary(await queue.workThrough()) };
+  } catch (error) {
+    if (error instanceof Halt) return { why: error.why, summary: queue.summary(error.message) };
+    throw error;
+  } finally {
+    clearTimeout(deadline);
+  }
+}
+
+/** Starts what is ready, several at a time, and refills when nothing is. */
+class Queue {
+  private readonly active = new Set<Promise<void>>();
+  /** Lanes that have been worked on. A chain counts once towards the cap on tickets. */
+  private readonly begun = new Set<string>();
+  /** Tickets that failed in a way that could not be recorded on them. */
+  private readonly skipped = new Set<string>();
+  private readonly blocked = new Set<string>();
+  private readonly reported = new Set<string>();
+  private ended = 0;
+  private halt?: Halt;
+
+  constructor(private readonly site: Site) {}
+
+  /** Returns why there is nothing more to do. */
+  async workThrough(): Promise<string> {
+    try {
+      return await this.loop();
+    } catch (error) {
+      throw error instanceof Halt ? error : this.site.shift.halt(messageOf(error), 'failed');
+    } finally {
+      await Promise.all(this.active);
+    }
+  }
+
+  summary(reason: string): string {
+    const { deliveries, allowance } = this.site.shift;
+    const { spent } = allowance;
+    return [
+      reason,
+      `Delivered: ${deliveries.map(({ ticket }) => ticket).join(', ') || 'nothing'}.`,
+      this.blocked.size > 0 && `Blocked: ${[...this.blocked].join(', ')}.`,
+      `${formatTokens(totalTokens(spent))} tokens, ${formatCost(spent)}.`,
+    ]
+      .filter(Boolean)
+      .join(' ');
+  }
+
+  private async loop(): Promise<string> {
+    const { shift } = this.site;
+    const { config, allowance } = shift;
+    for (let refilled = false; ;) {
+      shift.signal.throwIfAborted();
+      if (this.halt) throw this.halt;
+      for (const { id } of await auditIfChanged(this.site)) this.blocked.add(id);
+      const endedBefore = this.ended;
+      const board = await shift.desk.read();
+      // A ticket that ended during the reading may have made others ready.
+      if (this.ended !== endedBefore) continue;
+      const heldBack = this.startReady(board);
+      if (this.active.size > 0) {
+        refilled = false;
+        await Promise.race(this.active);
+        continue;
+      }
+
+      const refills = config.plan.length > 0 && config.refill > 0;
+      if (heldBack || (refills && this.room === 0))
+        throw new Halt(`The cap of ${allowance.limits.tickets} tickets is reached.`, 'cap');
+      if (!refills) return 'Nothing is ready, and there is no plan to refill from.';
+      if (refilled) return 'None of the new tickets is ready.';
+      const created = await refill(this.site, board, config.refill);
+      if (created.length === 0) return 'Nothing is ready, and the plan has nothing new.';
+      shift.watcher.say(`The product owner added ${created.join(', ')}.`);
+      refilled = true;
+    }
+  }
+
+  private get room(): number {
+    return (this.site.shift.allowance.limits.tickets || Infinity) - this.begun.size;
+  }
+
+  /** True when the cap on tickets kept one from starting. */
+  private startReady(board: Board): boolean {
+    const { config, busyLanes, watcher } = this.site.shift;
+    for (const problem of board.problems())
+      if (!this.reported.has(problem) && this.reported.add(problem)) watcher.say(problem);
+    let heldBack = false;
+    // What was interrupted goes first.
+    for (const ticket of board.tickets.toSorted((a, b) => Number(b.state === 'doing') - Number(a.state === 'doing'))) {
+      if (this.active.size >= config.parallel) break;
+      const [step, lane] = [nextStep(board, ticket), laneOf(board, ticket)];
+      if (step.kind === 'rest' || busyLanes.has(lane) || this.skipped.has(ticket.id)) continue;
+      const costs = step.kind === 'stage' || step.kind === 'resume' || step.kind === 'gate';
+      if (costs && !this.begun.has(lane) && this.room === 0) heldBack = true;
+      else {
+        if (costs) this.begun.add(lane);
+        const work: Promise<void> = this.run(board, ticket).finally(() => (this.ended++, this.active.delete(work)));
+        this.active.add(work);
+      }
+    }
+    return heldBack;
+  }
+
+  private async run(board: Board, { id }: Ticket): Promise<void> {
+    const { shift } = this.site;
+    try {
+      const { status, why } = await advance(this.site, board, id);
+      if (status !== 'blocked') return void this.blocked.delete(id);
+      this.blocked.add(id);
+      shift.watcher.say(`${id} is blocked. ${why}`);
+    } catch (error) {
+      if (error instanceof Halt) this.halt ??= error;
+      else if (error instanceof AccessDenied) shift.halt(error.message, 'failed');
+      else {
+        this.skipped.add(id);
+        shift.watcher.say(`${id} is left for another night. ${messageOf(error)}`);
+      }
+    }
+  }
+}

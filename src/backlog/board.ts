@@ -1,0 +1,105 @@
+import { Refusal } from '../protocol/errors';
+import { roleOf, verifies } from './roles';
+import { includesName, type Listing, type Ticket } from './trackers/tracker';
+
+const fold = (id: string) => id.trim().replace(/^#/, '').toLowerCase();
+const byId = new Intl.Collator('en', { numeric: true });
+
+/** The backlog at one moment, and how its tickets depend on each other. */
+export class Board {
+  /** In the order of their IDs, which is the order of the queue. */
+  readonly tickets: Ticket[];
+  private readonly index: Map<string, Ticket>;
+  private followers?: Map<Ticket, Ticket[]>;
+
+  constructor(private readonly listing: Listing) {
+    this.tickets = listing.tickets.toSorted((a, b) => byId.compare(a.id, b.id));
+    this.index = new Map(this.tickets.map((ticket) => [fold(ticket.id), ticket]));
+  }
+
+  find(id: string): Ticket | undefined {
+    return this.index.get(fold(id));
+  }
+
+  get(id: string): Ticket {
+    const ticket = this.find(id);
+    if (ticket) return ticket;
+    const unreadable = this.listing.problems.find((problem) => fold(problem).startsWith(`${fold(id)}.md:`));
+    throw new Refusal(unreadable ?? `There is no ticket ${id} in the backlog.`);
+  }
+
+  /** With a newer reading of one ticket. */
+  with(ticket: Ticket): Board {
+    const others = this.tickets.filter(({ id }) => fold(id) !== fold(ticket.id));
+    return new Board({ ...this.listing, tickets: [...others, ticket] });
+  }
+
+  blockersOf(ticket: Ticket): Ticket[] {
+    return ticket.blockedBy.flatMap((id) => this.find(id) ?? []);
+  }
+
+  unknownBlockersOf(ticket: Ticket): string[] {
+    return ticket.blockedBy.filter((id) => !this.find(id) && !includesName(ticket.closedBlockers, id));
+  }
+
+  /** The blockers, and theirs for as long as `through` says so. Nearest first. */
+  upstreamOf(ticket: Ticket, through: (blocker: Ticket) => boolean): Ticket[] {
+    const found = new Set([ticket]);
+    for (const next of found) {
+      if (next === ticket || through(next)) for (const blocker of this.blockersOf(next)) found.add(blocker);
+    }
+    return [...found].slice(1);
+  }
+
+  /** The tickets whose branch this one could mean. One that builds has its own. */
+  ownersOf(ticket: Ticket): Ticket[] {
+    const role = roleOf(ticket);
+    if (role === 'feature' || role === 'implementation') return [ticket];
+    if (!verifies(role) && role !== 'fix' && role !== 'gate') return [];
+    const isLink = (link: Ticket) => verifies(roleOf(link)) || roleOf(link) === 'fix';
+    const upstream = this.upstreamOf(ticket, isLink);
+    const implementations = upstream.filter((other) => roleOf(other) === 'implementation');
+    if (implementations.length > 0) return implementations;
+    // A chain can also start with a fix, as for a bug report.
+    return [ticket, ...upstream].filter((other) => roleOf(other) === 'fix').slice(-1);
+  }
+
+  /** The owner and every ticket that works on its branch. */
+  chainOf(owner: Ticket): Ticket[] {
+    if (!this.followers) {
+      this.followers = new Map();
+      for (const ticket of this.tickets) {
+        const [only, another] = this.ownersOf(ticket);
+        if (only && !another) this.followers.set(only, [...(this.followers.get(only) ?? []), ticket]);
+      }
+    }
+    return this.followers.get(owner) ?? [owner];
+  }
+
+  /** Unreadable tickets, unknown blockers and dependency cycles. */
+  problems(): string[] {
+    const open = this.tickets.filter((ticket) => ticket.state !== 'done');
+    const unknown = open.flatMap((ticket) =>
+      this.unknownBlockersOf(ticket).map((id) => `${ticket.id} is blocked by ${id}, which is not in the backlog.`),
+    );
+    return [...this.listing.problems, ...unknown, ...this.cycles(open)];
+  }
+
+  private cycles(open: Ticket[]): string[] {
+    const cycles: string[] = [];
+    const unseen = new Set(open);
+    const path: Ticket[] = [];
+    const visit = (ticket: Ticket) => {
+      if (path.includes(ticket)) {
+        const ring = [...path.slice(path.indexOf(ticket)), ticket];
+        cycles.push(`These tickets block each other in a cycle: ${ring.map(({ id }) => id).join(' → ')}.`);
+      }
+      if (!unseen.delete(ticket)) return;
+      path.push(ticket);
+      this.blockersOf(ticket).forEach(visit);
+      path.pop();
+    };
+    open.forEach(visit);
+    return cycles;
+  }
+}

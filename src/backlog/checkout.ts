@@ -1,0 +1,136 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import path from 'node:path';
+import { setUpCheckout } from '../engine/worktree-set-up';
+import { messageOf } from '../protocol/errors';
+import { isInside, realPath } from '../workspace/paths';
+import { newKey } from './desk';
+import type { Site } from './site';
+
+const folderOfCheckouts = ({ shift }: Site) => realPath(shift.host.folder, path.join('.swarm', 'worktrees', 'backlog'));
+
+/** A worktree that lasts for one stage or one merge. Whatever is not committed goes with it. */
+export class Checkout {
+  /** The counterpart of the user's folder. */
+  readonly folder: string;
+  /** What the set-up put there, which is no part of the work. */
+  private furniture: string[] = [];
+  private merging?: { commit: string; conflicts: string[] };
+
+  private constructor(
+    private readonly site: Site,
+    private readonly root: string,
+    private readonly start: string,
+  ) {
+    this.folder = path.resolve(root, site.repository.prefix);
+  }
+
+  /** With `branch`, the checkout is on that branch, which must be at `commit`. */
+  static async use<Output>(
+    site: Site,
+    { commit, branch }: { commit: string; branch?: string },
+    work: (checkout: Checkout) => Promise<Output>,
+  ): Promise<Output> {
+    const parent = folderOfCheckouts(site);
+    mkdirSync(parent, { recursive: true });
+    writeFileSync(path.join(parent, '.gitignore'), '*\n');
+    const checkout = new Checkout(site, path.join(parent, newKey()), commit);
+    try {
+      await site.repository.git([
+        'worktree',
+        'add',
+        '-q',
+        ...(branch ? [checkout.root, branch] : ['--detach', checkout.root, commit]),
+      ]);
+      mkdirSync(checkout.folder, { recursive: true });
+      return await work(checkout);
+    } finally {
+      await remove(site, checkout.root);
+    }
+  }
+
+  /** Removes what a killed orchestrator left. Only the holder of the lease may call it, before it starts any work. */
+  static async removeAll(site: Site): Promise<void> {
+    const left = (await site.repository.worktrees()).filter((one) => isInside(folderOfCheckouts(site), one.path));
+    for (const worktree of left) await remove(site, worktree.path);
+  }
+
+  /** Copies files and installs, as `worktree` in the configuration says. Returns what went wrong. */
+  async setUp(): Promise<string | undefined> {
+    const { shift, agentHost } = this.site;
+    const problem = await setUpCheckout(agentHost, {
+      cwd: this.folder,
+      source: shift.host.folder,
+      signal: shift.signal,
+      confined: true,
+    }).then(() => undefined, messageOf);
+    shift.signal.throwIfAborted();
+    this.furniture = await this.list(
+      'ls-files',
+      '--others',
+      '--exclude-standard',
+      '--directory',
+      '--no-empty-directory',
+    );
+    return problem;
+  }
+
+  /** Merges without committing. Returns the files that are left with conflicts. */
+  async merge(commit: string): Promise<string[]> {
+    const failure = await this.git(['merge', '--no-ff', '--no-commit', '--no-verify-signatures', commit]).then(
+      () => undefined,
+      (error: Error) => error,
+    );
+    const conflicts = failure ? await this.list('diff', '--name-only', '--diff-filter=U') : [];
+    if (failure && conflicts.length === 0) throw failure;
+    this.merging = { commit, conflicts };
+    return conflicts;
+  }
+
+  /** Those of the merge's conflicts that still have their markers. */
+  async unresolved(): Promise<string[]> {
+    const conflicts = this.merging?.conflicts ?? [];
+    if (conflicts.length === 0) return [];
+    const search = ['--literal-pathspecs', 'grep', '-lzE', '^(<{7}|>{7}) ', '--', ...conflicts];
+    const found = await this.site.repository.ask(search, { cwd: this.root });
+    return [...new Set(found?.split('\0').filter(Boolean))];
+  }
+
+  changedFiles(): Promise<string[]> {
+    return this.list('diff', '--name-only', this.start);
+  }
+
+  /**
+   * A commit of everything here, or the starting commit when nothing has changed. It moves no branch, and its parents
+   * are those that the orchestrator knows, whatever an agent did to HEAD.
+   */
+  async commit(message: string): Promise<string> {
+    const input = ['.', ...this.furniture.map((name) => `:(exclude,literal)${name}`)].join('\0');
+    await this.git(['add', '-A', '--pathspec-from-file=-', '--pathspec-file-nul'], input);
+    const tree = await this.git(['write-tree']);
+    if (!this.merging && tree === (await this.git(['rev-parse', `${this.start}^{tree}`]))) return this.start;
+    const parents = [this.start, ...(this.merging ? [this.merging.commit] : [])].flatMap((parent) => ['-p', parent]);
+    return this.git(['commit-tree', '--no-gpg-sign', tree, ...parents], `${message}\n`);
+  }
+
+  /** Makes a commit of this checkout its HEAD, for commands that ask git where they are. */
+  async settleOn(commit: string): Promise<void> {
+    await this.git(['reset', '-q', commit]);
+  }
+
+  private git(args: string[], input?: string): Promise<string> {
+    return this.site.repository.git(args, { cwd: this.root, input });
+  }
+
+  private async list(command: string, ...args: string[]): Promise<string[]> {
+    return (await this.git([command, '-z', ...args])).split('\0').filter(Boolean);
+  }
+}
+
+async function remove({ repository, shift }: Site, root: string): Promise<void> {
+  await rm(root, { recursive: true, force: true, maxRetries: 3 }).catch((error: unknown) =>
+    shift.watcher.say(`${root} could not be removed: ${messageOf(error)}`),
+  );
+  // Twice, for one that is still locked because its creation was cut short.
+  await repository.ask(['worktree', 'remove', '--force', '--force', root]);
+}

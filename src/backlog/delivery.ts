@@ -1,0 +1,91 @@
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { messageOf } from '../protocol/errors';
+import { formatCost, noUsage } from '../protocol/usage';
+import type { Board } from './board';
+import { recordsOf, type TicketRecord } from './records';
+import type { Shift } from './shift';
+import type { Work } from './work';
+
+const WEBHOOK_TIMEOUT_MS = 15_000;
+
+export interface Delivery {
+  ticket: string;
+  title: string;
+  /** The branch that it was merged into. */
+  branch: string;
+  commit: string | undefined;
+  pullRequest: string | undefined;
+  assumptions: string[];
+  /** Dollars, for the tokens whose price is known. */
+  cost: number;
+  /** All of the above, to read. */
+  text: string;
+}
+
+export function digestFile(folder: string): string {
+  return path.join(folder, '.swarm', 'digest.md');
+}
+
+/** Tells the host, the digest and the webhook. The digest remembers what has been told. */
+export async function deliver(shift: Shift, board: Board, work: Work, merge: TicketRecord): Promise<void> {
+  const file = digestFile(shift.host.folder);
+  const mark = `<!-- ${merge.key} -->`;
+  if (existsSync(file) && readFileSync(file, 'utf8').includes(mark)) return;
+  const delivery = summarise(shift, board, work, merge);
+  const time = new Date().toISOString().slice(0, 16).replace('T', ' ');
+  mkdirSync(path.dirname(file), { recursive: true });
+  appendFileSync(file, `## ${time} UTC ${mark}\n\n${delivery.text}\n\n`);
+  shift.deliveries.push(delivery);
+  shift.watcher.say(delivery.text);
+  shift.watcher.onDelivery?.(delivery);
+  const { webhook } = shift.config;
+  if (webhook)
+    await post(webhook, delivery).catch((error: unknown) =>
+      shift.watcher.say(`The webhook failed: ${messageOf(error)}`),
+    );
+}
+
+function summarise(
+  { config }: Shift,
+  board: Board,
+  { owner, tickets }: Work,
+  { commit, pull }: TicketRecord,
+): Delivery {
+  const isGroundwork = (ticket: (typeof tickets)[number]) => board.ownersOf(ticket).length === 0;
+  const groundwork = board.upstreamOf(owner, isGroundwork).filter(isGroundwork);
+  const records = [...groundwork, ...tickets].flatMap(recordsOf);
+  const assumptions = [...new Set(records.flatMap((record) => record.assumptions ?? []))];
+  const total = (field: 'cost' | 'unpricedTokens') => records.reduce((sum, record) => sum + (record[field] ?? 0), 0);
+  const cost = total('cost');
+  const text = [
+    `Delivered ${owner.id}: ${owner.title}`,
+    `- Merged into ${config.branch}: ${pull ?? commit?.slice(0, 10)}`,
+    ...assumptions.map((assumption) => `- Assumed: ${assumption}`),
+    `- Cost: ${formatCost({ ...noUsage(), cost, unpricedTokens: total('unpricedTokens') })}`,
+  ].join('\n');
+  return {
+    ticket: owner.id,
+    title: owner.title,
+    branch: config.branch,
+    commit,
+    pullRequest: pull,
+    assumptions,
+    cost,
+    text,
+  };
+}
+
+async function post(url: string, delivery: Delivery): Promise<void> {
+  // Chat services read `text` as markup, in which <!channel> would page everyone.
+  const text = delivery.text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  const response = await fetch(url, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ ...delivery, text }),
+    redirect: 'error',
+    signal: AbortSignal.timeout(WEBHOOK_TIMEOUT_MS),
+  });
+  await response.body?.cancel();
+  if (!response.ok) throw new Error(`it answered with status ${response.status}.`);
+}

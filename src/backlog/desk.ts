@@ -1,0 +1,118 @@
+import { randomBytes } from 'node:crypto';
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import { Refusal } from '../protocol/errors';
+import { Proposal } from '../tools/submit-result';
+import { Board } from './board';
+import type { Patiently } from './patience';
+import { dataIn, fingerprint, holdOf, keyOf, recordIn, shortDigest, withData, withKey, type Facts } from './records';
+import { sameName, type Note, type Ticket, type Tracker } from './trackers/tracker';
+
+const Batch = z.object({ kind: z.literal('batch'), key: z.string(), tickets: z.array(Proposal) });
+
+export const newKey = () => randomBytes(6).toString('hex');
+
+/** The orchestrator's dealings with the tracker. Each write happens once, through outages and crashes. */
+export class Desk {
+  /** Nobody reads the board while it has tickets that still lack their blockers. */
+  private readonly alone = pLimit(1);
+
+  constructor(
+    readonly tracker: Tracker,
+    readonly patiently: Patiently,
+  ) {}
+
+  read(): Promise<Board> {
+    return this.alone(() => this.list());
+  }
+
+  /** For the calls that can be repeated without harm. */
+  ask<Output>(call: (tracker: Tracker) => Promise<Output>): Promise<Output> {
+    return this.patiently(() => call(this.tracker));
+  }
+
+  async record(id: string, text: string, facts: Omit<Facts, 'key'>): Promise<void> {
+    const key = newKey();
+    await this.patiently(async (isRetry) => {
+      const comments = isRetry ? (await this.tracker.get(id)).comments : [];
+      if (!comments.some((comment) => recordIn(comment)?.key === key))
+        await this.tracker.comment(id, withData(text, { key, ...facts }));
+    });
+  }
+
+  /** Takes a ticket out of the queue until someone else changes it. */
+  async hold(ticket: Ticket, cause: string, reason: string): Promise<void> {
+    const [hold, earlier] = [fingerprint(ticket), holdOf(ticket)];
+    if (earlier?.hold !== hold || earlier.cause !== cause) {
+      // After a crash, a held ticket that is `todo` would look as if a person had put it back.
+      if (ticket.state === 'todo' && cause !== 'label')
+        await this.ask((tracker) => tracker.setState(ticket.id, 'doing'));
+      const advice = 'Edit this ticket, comment on it or move it back to the queue, and Swarm takes it up again.';
+      await this.record(ticket.id, `BLOCKED:\n\n${reason}\n\n${advice}`, { kind: 'blocked', hold, cause });
+    }
+    await this.ask((tracker) => tracker.setState(ticket.id, 'blocked'));
+  }
+
+  async notes<Data>(schema: z.ZodType<Data>): Promise<{ note: Note; data: Data }[]> {
+    return (await this.ask((tracker) => tracker.notes())).flatMap((note) => {
+      const data = note.standing === 'stranger' ? undefined : dataIn(note.body, schema);
+      return data ? { note, data } : [];
+    });
+  }
+
+  /** Returns the note as the tracker has it. */
+  addNote(text: string, data: { kind: string; key: string }): Promise<Note> {
+    const own = z.object({ kind: z.literal(data.kind), key: z.literal(data.key) });
+    const find = async () => (await this.tracker.notes()).find((note) => dataIn(note.body, own));
+    return this.patiently(async (isRetry) => {
+      if (!isRetry || !(await find())) await this.tracker.addNote(withData(text, data));
+      const note = await find();
+      if (note?.standing === 'trusted') return note;
+      if (!note) throw new Refusal(`${this.tracker.name} did not keep a comment as it was written.`);
+      await this.tracker.removeNote(note.id);
+      throw new Refusal(`Swarm writes as ${note.author}. Add that account to backlog.trusted_authors.`);
+    });
+  }
+
+  /** Creates those of the tickets that `key` has not yet produced, and returns the IDs of all. */
+  create(key: string, tickets: Proposal[]): Promise<string[]> {
+    return this.alone(async () => {
+      const batch = { kind: 'batch', key, tickets };
+      const note = await this.addNote('Swarm is creating tickets.', batch);
+      return this.finish(note, key, tickets);
+    });
+  }
+
+  /** Completes what a killed orchestrator was creating. */
+  async finishCreating(): Promise<void> {
+    for (const { note, data } of await this.notes(Batch)) {
+      if (note.standing === 'trusted') await this.alone(() => this.finish(note, data.key, data.tickets));
+    }
+  }
+
+  private async finish(note: Note, key: string, tickets: Proposal[]): Promise<string[]> {
+    let board = await this.list();
+    const ids: string[] = [];
+    for (const { title, body, role } of tickets) {
+      const own = `${key}-${shortDigest(title)}`;
+      const id = await this.patiently(async (isRetry) => {
+        if (isRetry) board = new Board(await this.tracker.list());
+        const made = board.tickets.find((ticket) => keyOf(ticket) === own);
+        return made?.id ?? this.tracker.create({ title, body: withKey(body, own), labels: [`role:${role}`] });
+      });
+      ids.push(id);
+    }
+    for (const [index, id] of ids.entries()) {
+      for (const name of tickets[index]?.blocked_by ?? []) {
+        const blocker = ids[tickets.findIndex(({ title }) => sameName(title, name))] ?? board.find(name)?.id;
+        if (blocker) await this.ask((tracker) => tracker.addBlocker(id, blocker));
+      }
+    }
+    await this.ask((tracker) => tracker.removeNote(note.id));
+    return ids;
+  }
+
+  private async list(): Promise<Board> {
+    return new Board(await this.ask((tracker) => tracker.list()));
+  }
+}

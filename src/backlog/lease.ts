@@ -1,0 +1,94 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import path from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { z } from 'zod';
+import type { Location } from '../engine/run-paths';
+import { Refusal } from '../protocol/errors';
+import { takeLock } from '../workspace/process-lock';
+import { folderStorage } from '../workspace/storage';
+import { newKey, type Desk } from './desk';
+import { wait } from './patience';
+import { withData } from './records';
+
+export const LEASE_MS = 10 * 60_000;
+export const RENEW_MS = 2 * 60_000;
+
+const Claim = z.object({ kind: z.literal('lease'), key: z.string(), place: z.string(), holder: z.string() });
+type Claim = z.infer<typeof Claim>;
+
+/** The right to work on a backlog: a lock on this machine, and a note in the tracker for the others. */
+export class Lease {
+  private renewedAt = Date.now();
+
+  private constructor(
+    private readonly desk: Desk,
+    private readonly noteId: string,
+    private readonly claim: Claim,
+    private readonly unlock: () => void,
+  ) {}
+
+  /** Throws a `Refusal` that names the holder. */
+  static async take(desk: Desk, { env, folder }: Location, signal: AbortSignal): Promise<Lease> {
+    const storage = folderStorage(env, folder);
+    const lock = takeLock(path.join(storage, 'backlog-lock'));
+    const who = `${env.USER ?? env.USERNAME ?? 'a user'} on ${hostname()}`;
+    if ('heldBy' in lock) throw held(`${who} (process ${lock.heldBy})`);
+    try {
+      const holder = `${who} (process ${process.pid}, since ${new Date().toISOString().slice(0, 16)} UTC)`;
+      for (;;) {
+        const claim: Claim = { kind: 'lease', key: newKey(), place: placeOf(storage), holder };
+        const noteId = await compete(desk, claim, signal);
+        if (noteId) return new Lease(desk, noteId, claim, lock.release);
+      }
+    } catch (error) {
+      lock.release();
+      throw error;
+    }
+  }
+
+  /** Whether it is still ours. After a long outage or a sleep, another may have taken it. */
+  async renew(now = Date.now()): Promise<boolean> {
+    if (now - this.renewedAt < RENEW_MS) return true;
+    const body = withData(textOf(this.claim), { ...this.claim, renewed: now });
+    const kept = await this.desk.ask((tracker) => tracker.editNote(this.noteId, body));
+    if (kept) this.renewedAt = now;
+    return kept;
+  }
+
+  /** A note that cannot be removed expires by itself. */
+  async release(): Promise<void> {
+    await this.desk.tracker.removeNote(this.noteId).catch(() => undefined);
+    this.unlock();
+  }
+}
+
+/** A claim wins only if it sees no other, so two can never both win. Undefined when both withdrew. */
+async function compete(desk: Desk, claim: Claim, signal: AbortSignal): Promise<string | undefined> {
+  const own = await desk.addNote(textOf(claim), claim);
+  const rivals: string[] = [];
+  for (const { note, data } of await desk.notes(Claim)) {
+    if (note.id === own.id) continue;
+    // Both times are the tracker's. A claim from this very place is dead, since the lock here was free.
+    const isDead = data.place === claim.place || own.updatedAt - note.updatedAt > LEASE_MS;
+    if (isDead) await desk.ask((tracker) => tracker.removeNote(note.id));
+    else rivals.push(note.id);
+  }
+  if (rivals.length === 0) return own.id;
+  await desk.ask((tracker) => tracker.removeNote(own.id));
+  await wait(200 + Math.random() * 600, signal);
+  const standing = (await desk.notes(Claim)).find(({ note }) => rivals.includes(note.id));
+  if (standing)
+    throw held(standing.data.holder, ` If it has died, its lease ends within ${LEASE_MS / 60_000} minutes.`);
+  return undefined;
+}
+
+/** Names this folder on this machine. Host names will not do: hosted runners share theirs. */
+function placeOf(storage: string): string {
+  const file = path.join(storage, 'backlog-place');
+  if (!existsSync(file)) writeFileAtomic.sync(file, newKey());
+  return readFileSync(file, 'utf8');
+}
+
+const textOf = ({ holder }: Claim) => `This backlog is held by ${holder}.`;
+const held = (holder: string, advice = '') => new Refusal(`This backlog is held by ${holder}.${advice}`);

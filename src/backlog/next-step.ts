@@ -1,0 +1,127 @@
+import type { AgentRole } from '../definitions/backlog-config';
+import type { Board } from './board';
+import { fingerprint, holdOf, recordsOf, type TicketRecord } from './records';
+import { labelProblem, roleLabels, roleOf, verifies, type Role } from './roles';
+import type { Ticket, TicketState } from './trackers/tracker';
+import { passOn, workOf, type Work } from './work';
+
+const MOST_REJECTIONS = 3;
+
+export type Rest = { kind: 'rest'; status: 'done' | 'blocked' | 'waiting'; why: string };
+
+export type Step =
+  | Rest
+  | { kind: 'mark'; state: TicketState }
+  | { kind: 'label'; problem: string }
+  | { kind: 'hold'; cause: string; reason: string }
+  | { kind: 'resume'; afresh: boolean }
+  | { kind: 'stage'; role: AgentRole }
+  | { kind: 'create'; proposal: TicketRecord }
+  | { kind: 'openFix'; work: Work; rejection: TicketRecord }
+  /** The gate sends these tickets back, and opens one for each of these roles. */
+  | { kind: 'verify'; work: Work; tickets: Ticket[]; roles: Role[] }
+  | { kind: 'gate'; work: Work }
+  | { kind: 'deliver'; work: Work; merge: TicketRecord };
+
+/**
+ * What to do with a ticket, from the tracker alone. Each step ends in one write that changes this answer, which is
+ * why a killed orchestrator resumes where it was. `insist` is the user asking for this very ticket.
+ */
+export function nextStep(board: Board, ticket: Ticket, insist = false): Step {
+  const { state } = ticket;
+  const hold = holdOf(ticket);
+  if (state === 'done') return rest('done', '');
+  if (!insist) {
+    const untouched = hold?.hold === fingerprint(ticket);
+    if (state === 'blocked' && !hold) return rest('blocked', 'A person marked it as blocked.');
+    if (state === 'blocked' && untouched) return rest('blocked', reasonOf(hold));
+    if (state === 'doing' && untouched) return { kind: 'mark', state: 'blocked' };
+    if (state === 'parked') return rest('waiting', 'Its state is outside the queue.');
+    if (ticket.standing === 'stranger') return rest('waiting', `Its author, ${ticket.author}, is not trusted.`);
+    if (state === 'doing' && roleLabels(ticket).length === 0) return rest('waiting', 'A person is working on it.');
+  }
+
+  const work = workOf(board, ticket);
+  const wait = reasonToWait(board, ticket, work);
+  if (wait) return rest('waiting', wait);
+  const role = roleOf(ticket);
+  if (!role) return { kind: 'label', problem: labelProblem(ticket) };
+  if (hold ?? state === 'blocked') return { kind: 'resume', afresh: /^(?:stale|declined)/.test(hold?.cause ?? '') };
+
+  const owners = board.ownersOf(ticket);
+  const step = (owners.length <= 1 && stepFor(role, ticket, work)) || withoutBranch(owners);
+  // Swarm leaves `doing` last, so a finished ticket in any other state was reopened by a person.
+  const isFinished = step.kind === 'deliver' || step.kind === 'mark' || step.kind === 'create';
+  return isFinished && state !== 'doing' ? { kind: 'resume', afresh: true } : step;
+}
+
+function stepFor(role: Role, ticket: Ticket, work: Work | undefined): Step | undefined {
+  if (role === 'feature' || role === 'gate') return work && towardsMerge(role, ticket, work);
+  if (work?.rejection?.ticket === ticket) return afterRejection(ticket, work, work.rejection.record);
+  const pass = passOn(ticket, role, work?.revision);
+  if (!pass) return { kind: 'stage', role };
+  return pass.tickets?.length ? { kind: 'create', proposal: pass } : { kind: 'mark', state: 'done' };
+}
+
+function towardsMerge(role: 'feature' | 'gate', ticket: Ticket, work: Work): Step {
+  const merge = recordsOf(ticket).find(({ kind }) => kind === 'merged');
+  if (merge) return { kind: 'deliver', work, merge };
+  if (work.rejection?.ticket === ticket) return afterRejection(ticket, work, work.rejection.record);
+  if (role === 'feature') {
+    const stages = ['product', 'architecture', 'implementation', 'qa', 'review'] as const;
+    const next = stages.find((stage) => !passOn(ticket, stage, work.revision));
+    return next ? { kind: 'stage', role: next } : { kind: 'gate', work };
+  }
+  const tickets = work.tickets.filter((member) => {
+    const own = roleOf(member);
+    return verifies(own) && !passOn(member, own, work.revision);
+  });
+  const roles = (['qa', 'review'] as const).filter((one) => !work.tickets.some((member) => roleOf(member) === one));
+  return tickets.length + roles.length > 0 ? { kind: 'verify', work, tickets, roles } : { kind: 'gate', work };
+}
+
+/** A person who puts the ticket back grants it another round of attempts. */
+function afterRejection(ticket: Ticket, work: Work, rejection: TicketRecord): Step {
+  const cause = `rejected ${work.rejections}`;
+  if (work.rejections % MOST_REJECTIONS === 0 && !recordsOf(ticket).some((record) => record.cause === cause)) {
+    const reason = `It was rejected ${work.rejections} times, with a fix after each but the last. The work is on ${work.branch}.`;
+    return { kind: 'hold', cause, reason };
+  }
+  return roleOf(ticket) === 'feature' ? { kind: 'stage', role: 'fix' } : { kind: 'openFix', work, rejection };
+}
+
+function withoutBranch(owners: Ticket[]): Step {
+  const reason =
+    owners.length === 0
+      ? 'It has no branch to merge. Make it blocked by its implementation ticket, or by the review of that.'
+      : `It follows several implementation tickets (${idsOf(owners)}), so its branch is not known. Keep one.`;
+  return { kind: 'hold', cause: 'branch', reason };
+}
+
+function reasonToWait(board: Board, ticket: Ticket, work: Work | undefined): string | undefined {
+  const unknown = board.unknownBlockersOf(ticket);
+  if (unknown.length > 0) return `It is blocked by ${unknown.join(', ')}, which is not in the backlog.`;
+  const role = roleOf(ticket);
+  const blockers = board.blockersOf(ticket);
+  // What another chain has built is of no use until it is merged.
+  const gates = blockers
+    .filter((blocker) => !board.ownersOf(blocker).some((owner) => board.ownersOf(ticket).includes(owner)))
+    .flatMap((blocker) => workOf(board, blocker)?.tickets.filter((member) => roleOf(member) === 'gate') ?? []);
+  const goesFirst = (member: Ticket) =>
+    member !== ticket &&
+    (verifies(role) || role === 'gate') &&
+    !board.upstreamOf(member, () => true).includes(ticket) &&
+    (roleOf(member) === 'fix' || member === work?.rejection?.ticket || (role === 'gate' && verifies(roleOf(member))));
+  const open = [...blockers, ...gates, ...(work?.tickets.filter(goesFirst) ?? [])].filter(
+    ({ state }) => state !== 'done',
+  );
+  return open.length > 0 ? `It waits for ${idsOf([...new Set(open)])}.` : undefined;
+}
+
+const rest = (status: Rest['status'], why: string): Rest => ({ kind: 'rest', status, why });
+const idsOf = (tickets: Ticket[]) => tickets.map(({ id }) => id).join(', ');
+
+/** The paragraph below the comment's heading. */
+function reasonOf(hold: TicketRecord | undefined): string {
+  return hold?.text.split(/\n\s*\n/)[1]?.slice(0, 500) ?? '';
+}

@@ -1,0 +1,53 @@
+import type { Board } from './board';
+import { nextStep, type Step } from './next-step';
+import { recordsOf, type TicketRecord } from './records';
+import type { Ticket } from './trackers/tracker';
+
+export const STATUSES = ['running', 'ready', 'waiting', 'blocked', 'done'] as const;
+export type Status = (typeof STATUSES)[number];
+
+export interface TicketView {
+  ticket: Ticket;
+  status: Status;
+  /** The stage that runs or comes next, or why none does. */
+  detail: string;
+  results: TicketRecord[];
+}
+
+/** `running` holds the stage of each ticket that is being worked on here. */
+export function overview(board: Board, running: ReadonlyMap<string, string> = new Map()): TicketView[] {
+  return board.tickets.map((ticket) => {
+    const step = nextStep(board, ticket);
+    const results = recordsOf(ticket).filter(({ kind }) => kind === 'result' || kind === 'merged');
+    const stage = running.get(ticket.id);
+    if (stage) return { ticket, results, status: 'running', detail: stage };
+    return { ticket, results, status: step.kind === 'rest' ? step.status : 'ready', detail: describeStep(step) };
+  });
+}
+
+export function describeStep(step: Step): string {
+  switch (step.kind) {
+    case 'rest':
+      return step.why;
+    case 'stage':
+      return step.role;
+    case 'label':
+      return `needs one role label. ${step.problem}`;
+    case 'hold':
+      return `to be marked blocked. ${step.reason}`;
+    case 'mark':
+      return `to be marked ${step.state}`;
+    case 'resume':
+      return 'back in the queue';
+    case 'create':
+      return 'create the proposed tickets';
+    case 'openFix':
+      return 'open a fix ticket';
+    case 'verify':
+      return 'back to QA and review';
+    case 'gate':
+      return 'check and merge';
+    case 'deliver':
+      return 'report the delivery';
+  }
+}

@@ -1,0 +1,120 @@
+import { hasSandbox } from '../engine/host-command';
+import { messageOf, Refusal } from '../protocol/errors';
+import { formatTokens } from '../protocol/usage';
+import { checkAgents } from './attended';
+import { findPlanChange } from './audit';
+import { Checkout } from './checkout';
+import { readDocuments } from './documents';
+import { failedCheck } from './gate';
+import { overview } from './overview';
+import type { Shift } from './shift';
+import { openSite, type Site } from './site';
+import { Outage } from './trackers/tracker';
+
+/** The shell's codes for a command that it cannot find or start. */
+const NOT_STARTED: unknown[] = [126, 127];
+
+export interface Preflight {
+  /** Absent when the repository cannot be used. */
+  site: Site | undefined;
+  /** Each keeps the night from starting. */
+  obstacles: string[];
+  warnings: string[];
+}
+
+/** Finds everything that would make the night fail. It changes nothing. */
+export async function preflight(shift: Shift): Promise<Preflight> {
+  const { host, config, allowance } = shift;
+  const { config: general, unaccepted } = host.project();
+  const mode = shift.mode ?? general.mode;
+  const [obstacles, warnings]: [string[], string[]] = [[], []];
+  const attempt = async <Output>(check: () => Output | Promise<Output>) => {
+    try {
+      return await check();
+    } catch (error) {
+      if (!(error instanceof Refusal || error instanceof Outage)) throw error;
+      obstacles.push(messageOf(error));
+    }
+  };
+
+  if (mode === 'ask' && !shift.mode)
+    obstacles.push(
+      'No mode is chosen, and nobody will be there to approve. Pass --mode auto or --mode edits, or set `mode`.',
+    );
+  else if (mode !== 'auto') warnings.push(`In ${mode} mode, a stage that needs an approval blocks its ticket.`);
+  else if (!hasSandbox(host))
+    warnings.push('There is no sandbox here: commands and the check run with your own rights.');
+  if (Object.values(allowance.limits).every((limit) => limit === 0))
+    obstacles.push('Nothing would end the night. Set backlog.max_tickets, backlog.max_cost or backlog.max_hours.');
+  if (!config.check) {
+    const hint =
+      unaccepted.length > 0 ? " This folder's own settings count only once they are accepted (--trust)." : '';
+    obstacles.push(`No check command is set. Set backlog.check to one that must pass before a merge.${hint}`);
+  }
+  await attempt(() => checkAgents(shift));
+  for (const key of ['plan', 'rules'] as const) await attempt(() => readDocuments(host.folder, key, config[key]));
+  await attempt(() => shift.desk.read());
+
+  const site = await attempt(() => openSite(shift));
+  const base = site && (await attempt(() => site.repository.base()));
+  if (site && base) {
+    const { repository, pulls } = site;
+    const [local, taken] = [await repository.local(config.branch), await repository.checkoutOf(config.branch)];
+    if (taken && !repository.remoteUrl)
+      obstacles.push(
+        `${config.branch} is checked out in ${taken}, which merges would disturb. Switch that to another branch.`,
+      );
+    if (local && !(await repository.contains(base, local)))
+      warnings.push(
+        `${config.branch} has commits that are not pushed. Tickets start from ${config.remote}'s, without them.`,
+      );
+    await attempt(() => pulls?.mergedAs(config.branch, base));
+  }
+  return { site, obstacles, warnings };
+}
+
+/** Runs the check once on the base. One that fails may be what a ticket is for, but one that cannot start never passes. */
+export async function tryCheck(site: Site): Promise<void> {
+  const { shift, repository } = site;
+  const failure = await Checkout.use(site, { commit: await repository.base() }, (checkout) =>
+    failedCheck(site, checkout),
+  );
+  if (!failure) return;
+  const summary = `${failure.summary} on ${shift.config.branch}`;
+  if (NOT_STARTED.includes(failure.exitCode))
+    throw new Refusal(`${summary}: it cannot start.\n${failure.output.slice(-1000)}`);
+  shift.watcher.say(`${summary}. Nothing is merged unless it makes that pass.`);
+}
+
+/** What the night would do, as lines to read. */
+export async function forecast(shift: Shift): Promise<string[]> {
+  const { config, desk, allowance } = shift;
+  const board = await desk.read();
+  const tickets = overview(board);
+  const group = (heading: string, status: string) => {
+    const lines = tickets
+      .filter((view) => view.status === status)
+      .map(({ ticket, detail }) => `  ${ticket.id}  ${ticket.title}: ${detail}`);
+    return lines.length > 0 ? [heading, ...lines] : [];
+  };
+  const { tickets: most, cost, tokens, hours } = allowance.limits;
+  const caps = [
+    most && `${most} tickets`,
+    cost && `$${cost}`,
+    tokens && `${formatTokens(tokens)} tokens`,
+    hours && `${hours} hours`,
+  ];
+  const refills = config.plan.length > 0 && config.refill > 0;
+  return [
+    `Backlog: ${desk.tracker.name}. Merges go into ${config.branch} once \`${config.check ?? 'the check'}\` passes.`,
+    `It ends at ${caps.filter(Boolean).join(' or ') || 'no cap'}.`,
+    ...((await findPlanChange(shift))?.needsAudit ? ['The plan has changed, so the backlog is audited first.'] : []),
+    ...group(`It would run these, ${config.parallel} at a time:`, 'ready'),
+    ...group('These would run once they can:', 'waiting'),
+    ...group('It would leave these blocked:', 'blocked'),
+    refills
+      ? `When nothing is ready, it adds up to ${config.refill} tickets from the plan.`
+      : 'When nothing is ready, it ends.',
+    ...board.problems(),
+  ];
+}

@@ -1,0 +1,85 @@
+import { Refusal } from '../protocol/errors';
+import type { StageResult } from '../tools/submit-result';
+import type { Board } from './board';
+import { documentsBrief, doubts, joinSections, quoteOrAttach } from './brief';
+import { Checkout } from './checkout';
+import { newKey } from './desk';
+import { holdOf } from './records';
+import { approved, checkProposals, withoutCopies } from './proposals';
+import type { Shift } from './shift';
+import { hostForAgents, type Site } from './site';
+import { runStage, type Assignment } from './stage-run';
+import type { Ticket } from './trackers/tracker';
+
+const NO_INVENTIONS =
+  'Propose only what the plan or the user asks for, and nothing that a ticket or the code already covers. Never propose a blocked ticket again, in any wording.';
+
+/** Every ticket: open ones in full, and finished ones by their title. */
+export function backlogBrief(shift: Shift, board: Board): string {
+  const describe = (ticket: Ticket) => {
+    const after = ticket.blockedBy.length > 0 ? [`after ${ticket.blockedBy.join(', ')}`] : [];
+    const heading = `## ${ticket.id}: ${ticket.title} (${[ticket.state, ...ticket.labels, ...after].join(', ')})`;
+    return ticket.state === 'done' ? heading : joinSections(heading, ticket.body, holdOf(ticket)?.text.slice(0, 600));
+  };
+  const tickets = board.tickets.filter(({ standing }) => standing !== 'stranger').map(describe);
+  return joinSections(
+    '# The backlog',
+    tickets.length > 0 ? quoteOrAttach(shift, 'backlog.md', tickets.join('\n\n')) : 'It is empty.',
+  );
+}
+
+/** A run of the product owner over the plan, the merged code and every ticket. */
+export async function consult(
+  site: Site,
+  board: Board,
+  { title, task, check }: Pick<Assignment, 'title' | 'task' | 'check'>,
+) {
+  const { shift, repository, agentHost } = site;
+  return Checkout.use(site, { commit: await repository.base() }, ({ folder }) => {
+    const brief = joinSections(`# ${title}`, task, backlogBrief(shift, board), documentsBrief(shift, folder));
+    return runStage(shift, agentHost, { role: 'planning', title, task: brief, workspace: folder, check });
+  });
+}
+
+/** Creates the next few tickets of the plan, without approval. Returns their IDs. */
+export async function refill(site: Site, board: Board, most: number): Promise<string[]> {
+  const { shift } = site;
+  const task = joinSections(
+    `Nothing in the backlog is ready. Read the plan, the code and every ticket, then put the next tickets, at most ${most}, in \`tickets\` of SubmitResult. They are created without approval.`,
+    `${NO_INVENTIONS} If the plan has nothing more, submit \`pass\` with no tickets.`,
+  );
+  const check = ({ tickets }: StageResult) => {
+    checkProposals(tickets, board);
+    if (withoutCopies(tickets, board).length > most)
+      throw new Refusal(`Propose at most ${most} tickets: the next ones.`);
+  };
+  const { result, failure } = await consult(site, board, { title: 'Refill the backlog', task, check });
+  if (result?.verdict !== 'pass')
+    throw shift.halt(`The product owner proposed nothing. ${result?.summary ?? failure}`, 'failed');
+  await shift.hold();
+  const tickets = withoutCopies(result.tickets, await shift.desk.read());
+  return tickets.length > 0 ? shift.desk.create(newKey(), tickets) : [];
+}
+
+/** A conversation that ends in tickets for the user to approve. Returns the IDs of those that were created. */
+export async function talkToProductOwner(shift: Shift, topic: string): Promise<string[]> {
+  const board = await shift.desk.read();
+  const task = joinSections(
+    '# A conversation with the user about the backlog',
+    topic.trim()
+      ? `The user says:\n\n${topic}`
+      : 'Ask the user what they want to work on, and suggest what the plan has next.',
+    'A reply without tool calls goes to the user, who will answer. When the two of you agree, put the tickets in `tickets` of SubmitResult, and the user approves them.',
+    NO_INVENTIONS,
+    doubts(shift),
+    backlogBrief(shift, board),
+    documentsBrief(shift, shift.host.folder),
+  );
+  const title = topic.trim() ? `Product owner: ${topic}` : 'Product owner';
+  const check = ({ tickets }: StageResult) => checkProposals(tickets, board);
+  const assignment = { role: 'planning', title, task, check, converses: true } as const;
+  const { result, failure } = await runStage(shift, await hostForAgents(shift), assignment);
+  if (!result) shift.watcher.say(failure);
+  const tickets = await approved(shift, withoutCopies(result?.tickets ?? [], await shift.desk.read()));
+  return tickets?.length ? shift.desk.create(newKey(), tickets) : [];
+}

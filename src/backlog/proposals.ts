@@ -1,0 +1,61 @@
+import { Refusal } from '../protocol/errors';
+import type { Proposal } from '../tools/submit-result';
+import { Board } from './board';
+import type { Shift } from './shift';
+import { sameName, type Ticket } from './trackers/tracker';
+
+/** The share of words that two titles have in common, from which one is a copy of the other. */
+const COPY = 0.8;
+
+/** Throws a `Refusal` that tells the agent what is wrong with the dependencies. */
+export function checkProposals(proposals: Proposal[], board: Board): void {
+  const titled = (name: string) => proposals.find(({ title }) => sameName(title, name));
+  const twin = proposals.find((proposal) => titled(proposal.title) !== proposal);
+  if (twin) throw new Refusal(`Two tickets have the title "${twin.title}". Give each its own.`);
+  for (const { title, blocked_by } of proposals) {
+    const unknown = blocked_by.find((name) => !titled(name) && !board.find(name));
+    if (unknown)
+      throw new Refusal(`"${title}" is blocked by "${unknown}", which is neither an ID nor a title in your list.`);
+  }
+  const tickets = proposals.map(({ title, blocked_by }): Ticket => {
+    const blank = { author: '', standing: 'trusted', body: '', link: '', state: 'todo' } as const;
+    return {
+      ...blank,
+      id: title,
+      title,
+      labels: [],
+      blockedBy: blocked_by.filter(titled),
+      closedBlockers: [],
+      comments: [],
+    };
+  });
+  const [cycle] = new Board({ tickets, problems: [] }).problems();
+  if (cycle) throw new Refusal(cycle);
+}
+
+/** Without those that the backlog already has. What depended on a copy depends on the original. */
+export function withoutCopies(proposals: Proposal[], board: Board): Proposal[] {
+  const originalOf = (title: string) =>
+    board.tickets.find((ticket) => likeness(ticket.title, title) >= (ticket.state === 'blocked' ? COPY : 1));
+  const resolve = (name: string) =>
+    (proposals.some(({ title }) => sameName(title, name)) && originalOf(name)?.id) || name;
+  return proposals
+    .filter(({ title }) => !originalOf(title))
+    .map((proposal) => ({ ...proposal, blocked_by: proposal.blocked_by.map(resolve) }));
+}
+
+/** Those that may be created, or undefined while that is open. */
+export async function approved({ person, isAutopilot, signal }: Shift, proposals: Proposal[]) {
+  return isAutopilot || proposals.length === 0 ? proposals : person?.approve(proposals, signal);
+}
+
+export function describeProposal({ title, role, blocked_by }: Proposal): string {
+  return `${title} (role:${role}${blocked_by.length > 0 ? `, after ${blocked_by.join('; ')}` : ''})`;
+}
+
+function likeness(a: string, b: string): number {
+  const wordsOf = (title: string) => new Set(title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [title]);
+  const [first, second] = [wordsOf(a), wordsOf(b)];
+  const shared = [...first].filter((word) => second.has(word)).length;
+  return shared / Math.max(first.size, second.size);
+}

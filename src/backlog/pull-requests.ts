@@ -1,0 +1,77 @@
+import type { Environment } from '../workspace/storage';
+import type { Repository } from './repository';
+import type { Shift } from './shift';
+import type { Octokit } from './trackers/github-client';
+import { fitBody, sameName } from './trackers/tracker';
+
+export interface PullRequest {
+  number: number;
+  url: string;
+}
+
+/** `owner/name`, when the address is on the GitHub that the token is for. */
+export function gitHubRepositoryAt(url: string, env: Environment): string | undefined {
+  const [, host = '', name] =
+    /^(?:[\w+]+:\/\/)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=\/))?[:/]\/?([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/.exec(url) ?? [];
+  const own = new URL(env.GITHUB_API_URL || 'https://api.github.com').hostname.replace(/^api\./, '');
+  return sameName(host.replace(/^(?:ssh|www)\./, ''), own) ? name : undefined;
+}
+
+export async function findPullRequests(shift: Shift, repository: Repository): Promise<PullRequests | undefined> {
+  const name = repository.remoteUrl && gitHubRepositoryAt(repository.remoteUrl, shift.host.env);
+  if (!name) return undefined;
+  const { connectToGitHub } = await import('./trackers/github-client');
+  return new PullRequests(connectToGitHub(shift.host.env, shift.config.space_writes), name, shift);
+}
+
+/** Sees only those into the configured branch, so one that a person has pointed at `main` is never merged. */
+export class PullRequests {
+  private readonly where: { owner: string; repo: string };
+
+  constructor(
+    private readonly github: Octokit,
+    name: string,
+    private readonly shift: Shift,
+  ) {
+    const [owner = '', repo = ''] = name.split('/');
+    this.where = { owner, repo };
+  }
+
+  /** The branch's open pull request, which is created when there is none. */
+  open(branch: string, title: string, body: string): Promise<PullRequest> {
+    return this.shift.desk.patiently(async () => {
+      const request = { ...this.where, head: branch, base: this.shift.config.branch, title, body: fitBody(body) };
+      const [found] = await this.list(branch, 'open');
+      const { number, html_url } = found ?? (await this.github.pulls.create(request)).data;
+      return { number, url: html_url };
+    });
+  }
+
+  /** The address of the one that merged this very commit. A squash leaves no other trace of that. */
+  mergedAs(branch: string, commit: string): Promise<string | undefined> {
+    return this.shift.desk.patiently(() => this.findMerged(branch, commit));
+  }
+
+  /** GitHub refuses if the branch has moved on from `commit`. */
+  merge({ number }: PullRequest, branch: string, commit: string): Promise<void> {
+    const { desk, config } = this.shift;
+    return desk.patiently(async (isRetry) => {
+      if (isRetry && (await this.findMerged(branch, commit))) return;
+      await this.github.pulls.merge({
+        ...this.where,
+        pull_number: number,
+        sha: commit,
+        merge_method: config.merge_method,
+      });
+    });
+  }
+
+  private async findMerged(branch: string, commit: string): Promise<string | undefined> {
+    return (await this.list(branch, 'closed')).find((pull) => pull.merged_at && pull.head.sha === commit)?.html_url;
+  }
+
+  private async list(branch: string, state: 'open' | 'closed') {
+    const head = `${this.where.owner}:${branch}`;
+    return (await this.github.pulls.list({ ...this.where, head, base: this.shift.config.branch, state })).data;
+  }
+}

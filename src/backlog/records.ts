@@ -1,0 +1,109 @@
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import { Proposal } from '../tools/submit-result';
+import { ROLES, type Role } from './roles';
+import type { Ticket, Written } from './trackers/tracker';
+
+/** What the orchestrator reads back from its own comments. A stored format: add optional fields only. */
+const Facts = z.object({
+  /** Unique, so that a comment whose request was cut off can be looked for. */
+  key: z.string(),
+  kind: z.enum(['result', 'blocked', 'resumed', 'revised', 'merged']),
+  role: z.enum(ROLES).optional(),
+  verdict: z.enum(['pass', 'fail', 'blocked']).optional(),
+  /** How often the branch had been reworked. A verdict counts for its own revision only. */
+  revision: z.number().optional(),
+  commit: z.string().optional(),
+  pull: z.string().optional(),
+  run: z.string().optional(),
+  cost: z.number().optional(),
+  unpricedTokens: z.number().optional(),
+  assumptions: z.array(z.string()).optional(),
+  tickets: z.array(Proposal).optional(),
+  /** Takes the ticket out of the queue for as long as this is its fingerprint. */
+  hold: z.string().optional(),
+  cause: z.string().optional(),
+  /** Earlier records no longer count. */
+  afresh: z.boolean().optional(),
+});
+export type Facts = z.infer<typeof Facts>;
+
+/** With the part of the comment that people read. */
+export type TicketRecord = Facts & { text: string };
+
+const VERSION = 1;
+const LAST_BLOCK = /(?:^|\n)`{3,}\w*\n(\{.*\})\s*`{3,}\s*$/;
+const RESULT_HEADING = /^[\s#*_`>]*(?:STAGE|VALIDATION|REVIEW)\\?_RESULT[*_`]*\s*:/im;
+
+/** Data goes last, in a code block: trackers keep that as it is, and no text above it can stand in for it. */
+export function withData(text: string, data: object): string {
+  const json = JSON.stringify({ swarm: VERSION, ...data }).replace(/[\u2028\u2029]/g, ' ');
+  return `${text.trim()}\n\n\`\`\`swarm\n${json}\n\`\`\``.trim();
+}
+
+export function dataIn<Data>(body: string, schema: z.ZodType<Data>): (Data & { text: string }) | undefined {
+  const match = LAST_BLOCK.exec(body);
+  if (!match?.[1]) return undefined;
+  try {
+    const parsed: unknown = JSON.parse(match[1]);
+    z.object({ swarm: z.literal(VERSION) }).parse(parsed);
+    return { ...schema.parse(parsed), text: body.slice(0, match.index).trim() };
+  } catch {
+    return undefined;
+  }
+}
+
+export function recordIn(comment: Written): TicketRecord | undefined {
+  return comment.standing === 'trusted' ? dataIn(comment.body, Facts) : undefined;
+}
+
+const parsed = new WeakMap<Ticket, TicketRecord[]>();
+
+/** Since the ticket was last started afresh. */
+export function recordsOf(ticket: Ticket): TicketRecord[] {
+  const known = parsed.get(ticket);
+  if (known) return known;
+  const all = ticket.comments
+    .flatMap((comment) => recordIn(comment) ?? [])
+    .filter((record, index, records) => records.findIndex(({ key }) => key === record.key) === index);
+  const current = all.slice(all.findLastIndex((record) => record.afresh) + 1);
+  parsed.set(ticket, current);
+  return current;
+}
+
+export function holdOf(ticket: Ticket): TicketRecord | undefined {
+  const last = recordsOf(ticket).findLast((record) => record.hold ?? record.kind === 'resumed');
+  return last?.hold ? last : undefined;
+}
+
+export function looksLikeResult(body: string): boolean {
+  return RESULT_HEADING.test(body);
+}
+
+export function resultHeading(role: Role, verdict: string): string {
+  const kind = role === 'review' ? 'REVIEW' : role === 'qa' || role === 'gate' ? 'VALIDATION' : 'STAGE';
+  return `${kind}_RESULT: ${verdict} (${role})`;
+}
+
+/** Changes when someone other than Swarm or a stranger changes the ticket. */
+export function fingerprint({ title, body, labels, blockedBy, comments }: Ticket): string {
+  const said = comments.filter((comment) => comment.standing !== 'stranger' && !recordIn(comment));
+  const theirs = labels.filter((label) => !/^swarm:/i.test(label));
+  return shortDigest(
+    [title, body, ...theirs.sort(), ...blockedBy.toSorted(), ...said.map((one) => one.body)].join(' '),
+  );
+}
+
+/** Blind to white space. */
+export function shortDigest(text: string): string {
+  return createHash('sha256').update(text.trim().replace(/\s+/g, ' ')).digest('hex').slice(0, 10);
+}
+
+/** A ticket that Swarm created ends with the key under which it was asked for. */
+export function keyOf({ body, standing }: Ticket): string | undefined {
+  return standing === 'trusted' ? /`swarm-key ([\w-]+)`\s*$/.exec(body)?.[1] : undefined;
+}
+
+export function withKey(body: string, key: string): string {
+  return `${body.trim()}\n\n\`swarm-key ${key}\``.trim();
+}

@@ -1,0 +1,178 @@
+import { devNull } from 'node:os';
+import pLimit from 'p-limit';
+import { PROTECTED_BRANCH } from '../definitions/backlog-config';
+import { messageOf, Refusal } from '../protocol/errors';
+import { git, GitError, type GitOptions } from '../workspace/git';
+import { realPath } from '../workspace/paths';
+import type { Shift } from './shift';
+import { AccessDenied, Outage } from './trackers/tracker';
+
+const NETWORK_TIMEOUT_MS = 10 * 60_000;
+const NO_ACCESS = /authentication failed|could not read username|permission denied \(|returned error: 40[13]/i;
+const NETWORK_TROUBLE =
+  /could not resolve|failed to connect|connection (?:refused|reset|closed|timed out)|timed out|network is unreachable|returned error: (?:5\d\d|429)|hung up unexpectedly|early EOF|empty reply/i;
+
+/** The user's repository and its remote, as the orchestrator uses them. It never touches the user's checkout. */
+export class Repository {
+  /** Git's commands for refs and worktrees fail when they meet each other. */
+  private readonly alone = pLimit(1);
+  private identity: string[] = [];
+  /** The folder's place in the repository: empty, or with a final slash. */
+  prefix = '';
+  /** As configured, when the repository has this remote. */
+  remoteUrl: string | undefined;
+
+  private constructor(private readonly shift: Shift) {}
+
+  static async open(shift: Shift): Promise<Repository> {
+    const repository = new Repository(shift);
+    const prefix = await repository.ask(['rev-parse', '--show-prefix']);
+    if (prefix === undefined)
+      throw new Refusal('Tickets are built on branches, so this folder must be a git repository.');
+    if ((await repository.ask(['check-ref-format', `refs/heads/${shift.config.branch}`])) === undefined)
+      throw new Refusal(`backlog.branch is ${shift.config.branch}, which git does not allow as a name.`);
+    repository.prefix = prefix;
+    repository.remoteUrl = await repository.ask(['config', '--get', `remote.${shift.config.remote}.url`]);
+    if (!(await repository.ask(['config', 'user.email'])))
+      repository.identity = ['-c', 'user.name=Swarm', '-c', 'user.email=swarm@localhost'];
+    return repository;
+  }
+
+  /** Hooks are off: in a checkout they are files that an agent may have written. */
+  git(args: string[], options: Partial<GitOptions> = {}): Promise<string> {
+    const { folder, env } = this.shift.host;
+    const settings = [
+      `core.hooksPath=${devNull}`,
+      'core.fsmonitor=false',
+      'core.quotePath=false',
+      'rerere.enabled=false',
+    ];
+    const all = [...settings.flatMap((setting) => ['-c', setting]), ...this.identity, ...args];
+    return this.alone(() => git(all, { cwd: folder, env, ...options }));
+  }
+
+  /** Undefined when git says no. */
+  ask(args: string[], options?: Partial<GitOptions>): Promise<string | undefined> {
+    return this.git(args, options).catch((error: unknown) => {
+      if (error instanceof GitError) return undefined;
+      throw error;
+    });
+  }
+
+  local(branch: string): Promise<string | undefined> {
+    return this.ask(['rev-parse', '--verify', '-q', `refs/heads/${branch}^{commit}`]);
+  }
+
+  async remote(branch: string): Promise<string | undefined> {
+    if (!this.remoteUrl) return undefined;
+    const { remote } = this.shift.config;
+    const tracking = `refs/remotes/${remote}/${branch}`;
+    try {
+      await this.overNetwork([
+        'fetch',
+        '-q',
+        '--no-tags',
+        '--no-write-fetch-head',
+        remote,
+        `+refs/heads/${branch}:${tracking}`,
+      ]);
+    } catch (error) {
+      if (/couldn't find remote ref/i.test(messageOf(error))) return undefined;
+      throw error;
+    }
+    return this.git(['rev-parse', tracking]);
+  }
+
+  /** The commit that work starts from and merges into: the remote's, where it has the branch. */
+  async findBase(): Promise<string | undefined> {
+    const { branch } = this.shift.config;
+    return (await this.remote(branch)) ?? this.local(branch);
+  }
+
+  async base(): Promise<string> {
+    const base = await this.findBase();
+    if (base) return base;
+    const { branch } = this.shift.config;
+    throw new Refusal(
+      `There is no branch ${branch} to merge into. Create it (git branch ${branch}), or set backlog.branch.`,
+    );
+  }
+
+  /** A ticket's branch, with whatever another machine or a person has pushed to it. */
+  async head(branch: string): Promise<string | undefined> {
+    const [local, remote] = [await this.local(branch), await this.remote(branch)];
+    if (!local || !remote || local === remote) return local ?? remote;
+    if (await this.contains(remote, local)) return remote;
+    if (await this.contains(local, remote)) return local;
+    throw new Refusal(`${branch} has different commits here and on ${this.shift.config.remote}. Keep one of the two.`);
+  }
+
+  async contains(commit: string, ancestor: string): Promise<boolean> {
+    return (await this.ask(['merge-base', '--is-ancestor', ancestor, commit])) !== undefined;
+  }
+
+  /** What the branch adds, whatever has been merged into the base since it left. */
+  diff(base: string, head: string): Promise<string> {
+    const plain = [
+      '--no-color',
+      '--no-ext-diff',
+      '--no-textconv',
+      '--no-renames',
+      '--src-prefix=a/',
+      '--dst-prefix=b/',
+    ];
+    return this.git(['-c', 'diff.relative=false', 'diff', ...plain, `${base}...${head}`, '--']);
+  }
+
+  /** The checkout that has this branch open. */
+  async checkoutOf(branch: string): Promise<string | undefined> {
+    return (await this.worktrees()).find((worktree) => worktree.branch === `refs/heads/${branch}`)?.path;
+  }
+
+  async worktrees(): Promise<{ path: string; branch: string | undefined }[]> {
+    return (await this.git(['worktree', 'list', '--porcelain'])).split('\n\n').map((entry) => ({
+      path: realPath(this.shift.host.folder, /^worktree (.*)$/m.exec(entry)?.[1] ?? ''),
+      branch: /^branch (.*)$/m.exec(entry)?.[1],
+    }));
+  }
+
+  /** With `from`, it fails unless the branch is still there. */
+  async move(branch: string, to: string, from?: string): Promise<void> {
+    await this.git(['update-ref', '--no-deref', refOf(branch), to, ...(from ? [from] : [])]);
+  }
+
+  /** Never forced. */
+  async push(branch: string, commit: string): Promise<void> {
+    if (this.remoteUrl)
+      await this.overNetwork([
+        'push',
+        '-q',
+        '--no-follow-tags',
+        this.shift.config.remote,
+        `${commit}:${refOf(branch)}`,
+      ]);
+  }
+
+  /** With the user's own hooks, from the user's checkout: a pre-push hook may scan for secrets or upload large files. */
+  private overNetwork(args: string[]): Promise<string> {
+    const { host, desk } = this.shift;
+    return desk.patiently(() =>
+      this.alone(async () => {
+        const signal = AbortSignal.timeout(NETWORK_TIMEOUT_MS);
+        try {
+          return await git(args, { cwd: host.folder, env: { ...host.env, LC_ALL: 'C' }, signal });
+        } catch (error) {
+          if (NO_ACCESS.test(messageOf(error))) throw new AccessDenied(messageOf(error));
+          const isOutage = signal.aborted || NETWORK_TROUBLE.test(messageOf(error));
+          throw isOutage ? new Outage(`The git remote cannot be reached: ${messageOf(error)}`) : error;
+        }
+      }),
+    );
+  }
+}
+
+/** Every change to a branch names it through here. */
+function refOf(branch: string): string {
+  if (PROTECTED_BRANCH.test(branch)) throw new Refusal(`Swarm never changes ${branch}.`);
+  return `refs/heads/${branch}`;
+}

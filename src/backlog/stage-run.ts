@@ -1,0 +1,180 @@
+import type { AgentRole } from '../definitions/backlog-config';
+import type { Host } from '../engine/host';
+import { openRun } from '../engine/open-run';
+import { formatReceipt } from '../engine/receipts';
+import type { Run } from '../engine/run';
+import { Refusal } from '../protocol/errors';
+import type { Prompt } from '../protocol/prompts';
+import { formatRule } from '../protocol/rules';
+import { agentOf, isActive, ROOT } from '../protocol/state';
+import type { Usage } from '../protocol/usage';
+import type { ToolContext } from '../tools/context';
+import { submitResult, type StageResult } from '../tools/submit-result';
+import { backoff, wait } from './patience';
+import { agentFor } from './roles';
+import { Halt, type Shift } from './shift';
+
+const REMINDER = 'Your stage has no result yet, and without one it does not pass. Call SubmitResult now.';
+const ASSUME =
+  'Nobody can answer now. Make the most conservative choice, and list it under `assumptions` in SubmitResult.';
+const ACCEPT = 'Accept';
+
+export interface Assignment {
+  role: AgentRole;
+  title: string;
+  task: string;
+  workspace?: string;
+  /** Throws a `Refusal` for a result that the agent must correct. */
+  check?: (result: StageResult) => void | Promise<void>;
+  /** A reply without a result is a turn in a conversation with the user. */
+  converses?: boolean;
+}
+
+export type Outcome = { run: string; receipt: string; usage: Usage } & (
+  { result: StageResult; failure?: undefined } | { result?: undefined; failure: string }
+);
+
+/** Runs one agent until it has a result or cannot get one. Throws the shift's `Halt` when that comes first. */
+export async function runStage(shift: Shift, agentHost: Host, assignment: Assignment): Promise<Outcome> {
+  const { allowance, signal } = shift;
+  signal.throwIfAborted();
+  if (allowance.reached) throw reachedCap(shift);
+  const stage = new Stage(shift, assignment);
+  const { role, task, title, workspace } = assignment;
+  // Prompts open even with nobody there, because an approval that is needed has to block the ticket.
+  const host = { ...agentHost, attended: true, rootTools: [submitResult((...given) => stage.receive(...given))] };
+  const run = await openRun(host, {
+    task,
+    title,
+    workspace,
+    agent: agentFor(host.project(), role),
+    budget: 0,
+    mode: shift.mode,
+  });
+  const stop = () => stopRun(run);
+  signal.addEventListener('abort', stop);
+  if (signal.aborted) stop();
+  const releases = [allowance.watch(run), shift.watcher.onRun(run)];
+  try {
+    const failure = await stage.follow(run);
+    const receipt = run.receipt(ROOT);
+    const facts = { run: run.id, receipt: formatReceipt(receipt, run.state), usage: receipt.usage };
+    if (stage.result) return { ...facts, result: stage.result };
+    signal.throwIfAborted();
+    return { ...facts, failure };
+  } finally {
+    signal.removeEventListener('abort', stop);
+    // Its checkout is about to go, so it must not look like a run that can be resumed.
+    if (isActive(agentOf(run.state, ROOT).status)) await run.send({ type: 'stop' }).catch(() => undefined);
+    await run.close();
+    for (const release of releases) release();
+  }
+}
+
+/** True when a paused or ended run moves again, and false when the signal aborts first. */
+export function movesAgain(run: Run, signal: AbortSignal): Promise<boolean> {
+  const before = agentOf(run.state, ROOT).status;
+  const isPaused = () => run.state.summary.pause !== undefined;
+  const wasPaused = isPaused();
+  return new Promise((resolve) => {
+    const finish = (moved: boolean) => (unsubscribe(), signal.removeEventListener('abort', giveUp), resolve(moved));
+    const giveUp = () => finish(false);
+    const unsubscribe = run.subscribe(() => {
+      if (agentOf(run.state, ROOT).status !== before || isPaused() !== wasPaused) finish(true);
+    });
+    signal.addEventListener('abort', giveUp);
+    if (signal.aborted) giveUp();
+  });
+}
+
+class Stage {
+  result?: StageResult;
+  private neededApproval?: string;
+  private outages = 0;
+
+  constructor(
+    private readonly shift: Shift,
+    private readonly assignment: Assignment,
+  ) {}
+
+  async receive(result: StageResult, { team }: ToolContext): Promise<void> {
+    await this.assignment.check?.(result);
+    if (this.shift.person && result.verdict === 'pass' && result.assumptions.length > 0) {
+      const listed = result.assumptions.map((assumption) => `- ${assumption}`).join('\n');
+      const answer = await team.askUser(`I had to assume:\n\n${listed}\n\nAccept that, or say what you want.`, [
+        ACCEPT,
+      ]);
+      if (!/^(?:accept|y|yes|ok)$/i.test(answer.trim()))
+        throw new Refusal(`Not recorded: the user did not accept your assumptions. Their answer: ${answer}`);
+    }
+    this.result = result;
+  }
+
+  /** Returns why there is no result, in case there is none. */
+  async follow(run: Run): Promise<string> {
+    const { person, signal } = this.shift;
+    if (!person) run.subscribe((event) => event.type === 'prompt.opened' && this.standIn(run, event.prompt));
+    for (let reminded = false; ;) {
+      await run.settled();
+      if (this.result ?? signal.aborted) return '';
+      if (this.neededApproval) return this.neededApproval;
+      const { status } = agentOf(run.state, ROOT);
+      if (isActive(status)) {
+        const message = run.state.summary.pause?.message ?? '';
+        if (!(await this.outlastPause(run))) return `The run was paused. ${message}`;
+      } else if (status !== 'done') {
+        const said = run.logs.of(ROOT).findLast((entry) => entry.kind === 'end')?.text ?? '';
+        return `The run ended as ${status}, without a result. ${said.slice(0, 2000)}`;
+      } else if (this.assignment.converses && person) {
+        if (!(await person.attend(run, signal))) return 'The conversation ended.';
+      } else if (reminded) return 'The agent ended twice without calling SubmitResult.';
+      else {
+        reminded = true;
+        await run.send({ type: 'message', agent: ROOT, text: REMINDER });
+      }
+    }
+  }
+
+  private async outlastPause(run: Run): Promise<boolean> {
+    const { shift } = this;
+    const { pause } = run.state.summary;
+    if (!pause) return true;
+    if (shift.person) return shift.person.attend(run, shift.signal);
+    if (pause.cause === 'user') return movesAgain(run, shift.signal);
+    if (pause.cause === 'cap' && shift.allowance.reached) throw reachedCap(shift);
+    if (pause.cause === 'cap') return false;
+    // A refused key, an empty account or a full disk would stop every other ticket too.
+    if (pause.failure !== 'outage' || !shift.isAutopilot) throw shift.halt(pause.message, 'failed');
+    const delay = backoff(this.outages++);
+    shift.watcher.say(`${pause.message} Trying again in ${Math.ceil(delay / 1000)} s.`);
+    await wait(delay, shift.signal);
+    await run.send({ type: 'continue' });
+    return true;
+  }
+
+  /** Answers for the absent user. */
+  private standIn(run: Run, prompt: Prompt): void {
+    queueMicrotask(() => {
+      if (prompt.kind === 'question') {
+        const answer = { kind: 'reply', text: ASSUME } as const;
+        return void run.send({ type: 'answer', prompts: [prompt.id], answer }).catch(() => undefined);
+      }
+      const rules = prompt.rules.map((rule) => `\`${formatRule(rule)}\``).join(' and ');
+      const remedy = rules
+        ? `To allow it, add ${rules} under \`permission\` in the configuration.`
+        : 'No rule can allow it, so run this ticket attended.';
+      const need = `It needs approval to ${prompt.verb} ${JSON.stringify(prompt.target.slice(0, 500))}.`;
+      this.neededApproval ??= [need, prompt.reason, remedy].filter(Boolean).join(' ');
+      stopRun(run);
+    });
+  }
+}
+
+function stopRun(run: Run): void {
+  run.send({ type: 'stop' }).catch(() => undefined);
+}
+
+/** Stages that are still running finish the reply that they are on, and then meet the cap themselves. */
+function reachedCap({ allowance }: Shift): Halt {
+  return new Halt(`The cap of ${allowance.reached} is reached.`, 'cap');
+}

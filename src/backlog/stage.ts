@@ -1,0 +1,148 @@
+import type { AgentRole } from '../definitions/backlog-config';
+import { Refusal } from '../protocol/errors';
+import type { StageResult } from '../tools/submit-result';
+import type { Board } from './board';
+import { diffBrief, documentsBrief, joinSections, ticketBrief } from './brief';
+import { Checkout } from './checkout';
+import { headOf, publish } from './branch';
+import { checkProposals, describeProposal, withoutCopies } from './proposals';
+import { fingerprint, resultHeading, type Facts } from './records';
+import { builds, verifies } from './roles';
+import type { Site } from './site';
+import { runStage, type Assignment, type Outcome } from './stage-run';
+import type { Ticket } from './trackers/tracker';
+import { workOf, type Work } from './work';
+
+const ASSUMPTION_LABEL = 'swarm:assumption';
+
+interface Job {
+  site: Site;
+  board: Board;
+  ticket: Ticket;
+  role: AgentRole;
+}
+
+/** A stage's outcome, with what the orchestrator saw of the branch. */
+type Played = Outcome & { commit?: string; pull?: string; remark?: string };
+
+/** Runs one stage of a ticket and records how it ended. */
+export async function playStage(job: Job): Promise<void> {
+  const work = workOf(job.board, job.ticket);
+  const played = builds(job.role) && work ? await build(job, work) : await examine(job, work);
+  await job.site.shift.hold();
+  await recordOutcome(job, work, played);
+}
+
+/** A stage that changes nothing, in a checkout that is thrown away. */
+async function examine(job: Job, work: Work | undefined): Promise<Played> {
+  const { site, role, board } = job;
+  const base = await site.repository.base();
+  const head = verifies(role) && work ? await headOf(site, work) : undefined;
+  const diff = head && diffBrief(site.shift, await site.repository.diff(base, head));
+  return Checkout.use(site, { commit: head ?? base }, async (checkout) => {
+    const trouble = role === 'qa' ? await checkout.setUp() : undefined;
+    const before = role === 'qa' ? await checkout.changedFiles() : [];
+    const check = ({ tickets }: StageResult) => (role === 'planning' ? checkProposals(tickets, board) : undefined);
+    const outcome = await run(job, checkout, [setUpBrief(trouble), diff], check);
+    const changed = role === 'qa' ? (await checkout.changedFiles()).filter((name) => !before.includes(name)) : [];
+    const remark = `QA changed files in its checkout, and that was thrown away: ${changed.slice(0, 20).join(', ')}.`;
+    return { ...outcome, commit: head, remark: changed.length > 0 ? remark : undefined };
+  });
+}
+
+async function build(job: Job, work: Work): Promise<Played> {
+  const { site, ticket, role } = job;
+  const { repository, shift } = site;
+  const { branch } = work;
+  const taken = await repository.checkoutOf(branch);
+  if (taken) throw new Refusal(`${branch} is checked out in ${taken}. Switch that to another branch.`);
+  const [base, head] = [await repository.base(), await repository.head(branch)];
+  const start = !head || (await repository.contains(base, head)) ? base : head;
+  await repository.move(branch, start);
+
+  let commit = start;
+  const outcome = await Checkout.use(site, { commit: start, branch }, async (checkout) => {
+    // The gate judged the merged tree, so that is the tree to fix.
+    const catchesUp = work.rejection?.record.role === 'gate' && !(await repository.contains(start, base));
+    const conflicts = catchesUp ? await checkout.merge(base) : [];
+    const notes = [
+      start !== base && 'The branch already has work on it. Look at that first, and go on from it.',
+      catchesUp && `${shift.config.branch} has been merged into this checkout.`,
+      conflicts.length > 0 && `Resolve the conflicts, keeping what both sides meant, in: ${conflicts.join(', ')}.`,
+      setUpBrief(await checkout.setUp()),
+    ];
+    const check = async ({ verdict }: StageResult) => {
+      const left = verdict === 'pass' ? await checkout.unresolved() : [];
+      if (left.length > 0) throw new Refusal(`These files still have conflict markers: ${left.join(', ')}.`);
+    };
+    try {
+      return await run(job, checkout, notes, check);
+    } finally {
+      // Unfinished work is kept too, for the next attempt.
+      if ((await checkout.unresolved()).length === 0) {
+        commit = await checkout.commit(`${ticket.title}\n\nTicket: ${ticket.id}\nStage: ${role}`);
+        await repository.move(branch, commit);
+      }
+    }
+  });
+  if (outcome.result?.verdict !== 'pass') return { ...outcome, commit };
+  if (!(await repository.diff(base, commit)))
+    return { ...outcome, result: undefined, failure: `It reported a pass, but ${branch} changes nothing.` };
+  await shift.hold();
+  return { ...outcome, commit, pull: (await publish(site, work, commit))?.url };
+}
+
+function run(job: Job, { folder }: Checkout, notes: (string | false | undefined)[], check: Assignment['check']) {
+  const { site, board, ticket, role } = job;
+  const { shift, agentHost } = site;
+  const task = joinSections(ticketBrief(shift, board, ticket, role), documentsBrief(shift, folder), ...notes);
+  return runStage(shift, agentHost, {
+    role,
+    title: `${ticket.id} ${role}: ${ticket.title}`,
+    task,
+    workspace: folder,
+    check,
+  });
+}
+
+function setUpBrief(trouble: string | undefined): string | undefined {
+  return trouble && `# The checkout's set-up failed\n\n${trouble}`;
+}
+
+async function recordOutcome(job: Job, work: Work | undefined, played: Played): Promise<void> {
+  const { site, board, ticket, role } = job;
+  const { desk, watcher } = site.shift;
+  const { run, usage, commit, pull } = played;
+  const blank = { findings: [], assumptions: [], tickets: [] };
+  const result: StageResult = played.result ?? { ...blank, verdict: 'blocked', summary: played.failure };
+  const { verdict, summary, findings, assumptions } = result;
+  const tickets = role === 'planning' && verdict === 'pass' ? withoutCopies(result.tickets, board) : [];
+  // Only a rejection of a branch leads to a fix. Any other failure needs a person.
+  const holds = verdict === 'blocked' || (verdict === 'fail' && !(verifies(role) && work));
+
+  const text = joinSections(
+    resultHeading(role, verdict),
+    summary,
+    listed('Findings', findings),
+    listed('Assumptions', assumptions),
+    listed('Proposed tickets', tickets.map(describeProposal)),
+    played.remark,
+    `**Receipt** of run ${run}${commit ? `, at ${commit.slice(0, 10)} on ${work?.branch}` : ''}${pull ? `, ${pull}` : ''}`,
+    played.receipt,
+  );
+  const facts: Omit<Facts, 'key'> = {
+    ...{ kind: 'result', role, verdict, revision: work?.revision ?? 0, commit, pull, run, cost: usage.cost },
+    ...(usage.unpricedTokens > 0 && { unpricedTokens: usage.unpricedTokens }),
+    ...(assumptions.length > 0 && { assumptions }),
+    ...(tickets.length > 0 && { tickets }),
+    ...(holds && { hold: fingerprint(ticket) }),
+  };
+  if (assumptions.length > 0) await desk.ask((tracker) => tracker.addLabel(ticket.id, ASSUMPTION_LABEL));
+  await desk.record(ticket.id, text, facts);
+  if (holds) await desk.ask((tracker) => tracker.setState(ticket.id, 'blocked'));
+  watcher.say(`${ticket.id} ${role}: ${verdict}`);
+}
+
+export function listed(heading: string, items: string[]): string | undefined {
+  return items.length > 0 ? `**${heading}**\n\n${items.map((item) => `- ${item}`).join('\n')}` : undefined;
+}
