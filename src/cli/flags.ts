@@ -16,6 +16,8 @@ export const USAGE = `Usage:
                                  put every file back as it was before the run
   swarm export [RUN]             print a run as Markdown
   swarm delete RUN               delete a run's history and its checkpoint
+  swarm backlog next | run ID | auto [--dry-run] | po ["TOPIC"] | archive
+                                 list, run or plan the tracker's tickets
 
 Flags:
   --agent NAME            the root agent, in place of the coordinator

@@ -29,6 +29,8 @@ async function dispatch(line: CommandLine): Promise<number> {
       return printExport(line);
     case 'delete':
       return removeRun(line);
+    case 'backlog':
+      return (await import('./backlog')).backlogCommand(line);
     case 'help':
       console.log(USAGE);
       return EXIT.done;

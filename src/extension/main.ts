@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import type { Command } from '../protocol/commands';
 import { Attention } from './attention';
+import { registerBacklog } from './backlog/register';
 import { registerCommand, reportingErrors } from './commands';
 import { registerDashboard } from './dashboard/register';
 import { registerStoredCopies } from './diff-editor';
@@ -18,6 +19,7 @@ export function activate(context: vscode.ExtensionContext): void {
   new Attention(session, sidebar);
   context.subscriptions.push(
     registerStoredCopies(),
+    registerBacklog(session),
     registerDashboard(session),
     ...Object.entries(commands(session, sidebar)).map(([name, handler]) => registerCommand(`swarm.${name}`, handler)),
   );

@@ -1,0 +1,97 @@
+import { checkAgents, offerFreshStart, runTicket } from '../backlog/attended';
+import { archiveBacklog } from '../backlog/audit';
+import { dryRun, limitsOf, runAutopilot } from '../backlog/autopilot';
+import { overview } from '../backlog/overview';
+import { talkToProductOwner } from '../backlog/product-owner';
+import { Halt, Shift } from '../backlog/shift';
+import { Refusal } from '../protocol/errors';
+import { terminalPerson, terminalWatcher } from './backlog-terminal';
+import { EXIT } from './exit';
+import type { CommandLine, Flags } from './flags';
+import { terminalHost } from './host';
+import { interruption } from './interruption';
+import { complain, print } from './output';
+
+type Action = (shift: Shift, operands: string[], flags: Flags) => Promise<number>;
+
+const ACTIONS = new Map<string, Action>(Object.entries({ next, run, auto, po, archive }));
+const EXIT_FOR = { finished: EXIT.done, cap: EXIT.failed, failed: EXIT.failed, stopped: EXIT.interrupted };
+
+export async function backlogCommand({ operands: [name = '', ...operands], flags }: CommandLine): Promise<number> {
+  const action = ACTIONS.get(name);
+  if (!action) throw new Refusal('Usage: swarm backlog next | run ID | auto [--dry-run] | po ["TOPIC"] | archive');
+  if (flags['dry-run'] && name !== 'auto') throw new Refusal('--dry-run goes with swarm backlog auto.');
+  const host = await terminalHost(flags);
+  const attended = host.attended && name !== 'auto';
+  const caps = { cost: flags['max-cost'], tokens: flags['max-tokens'] };
+  const shift = await Shift.open(host, {
+    watcher: terminalWatcher(flags, attended),
+    person: attended ? terminalPerson : undefined,
+    autopilot: name === 'auto' ? limitsOf(host.project().config.backlog, caps) : undefined,
+    mode: flags.mode,
+  });
+  void interruption().then(() => shift.halt('Interrupted. Run it again to go on.', 'stopped'));
+  try {
+    return await action(shift, operands, flags);
+  } catch (error) {
+    if (!(error instanceof Halt)) throw error;
+    complain(error.message);
+    return EXIT_FOR[error.why];
+  } finally {
+    await shift.close();
+  }
+}
+
+async function next(shift: Shift, _: string[], flags: Flags): Promise<number> {
+  const board = await shift.desk.read();
+  const views = overview(board);
+  if (flags.json) {
+    const tickets = views.map(({ ticket: { id, title, state, labels, blockedBy }, status, detail }) => {
+      return { id, title, state, labels, blocked_by: blockedBy, status, detail };
+    });
+    print(JSON.stringify({ tickets, problems: board.problems() }));
+    return EXIT.done;
+  }
+  const ready = views.filter(({ status }) => status === 'ready');
+  for (const { ticket, detail } of ready) print(`${ticket.id}  ${ticket.title}  (${detail})`);
+  if (ready.length === 0) complain(`Nothing is ready in ${shift.desk.tracker.name}.`);
+  for (const { ticket, status, detail } of views) {
+    if (status === 'waiting' || status === 'blocked') complain(`${ticket.id} is ${status}. ${detail}`);
+  }
+  board.problems().forEach(complain);
+  return EXIT.done;
+}
+
+async function run(shift: Shift, [wanted, ...more]: string[]): Promise<number> {
+  if (!wanted || more.length > 0) throw new Refusal('Name one ticket: swarm backlog run ID.');
+  const { id, status, why } = await runTicket(shift, wanted);
+  complain(`${id} is ${status}. ${why}`.trim());
+  if (status === 'waiting' && !shift.person && why.includes('approval'))
+    complain('Run it in a terminal to be asked, or let swarm backlog auto decide by its rules.');
+  return status === 'done' ? EXIT.done : EXIT.failed;
+}
+
+async function auto(shift: Shift, _: string[], flags: Flags): Promise<number> {
+  if (flags['dry-run']) {
+    const { lines, obstacles } = await dryRun(shift);
+    lines.forEach(print);
+    if (obstacles.length > 0) throw new Refusal(['The autopilot could not start.', ...obstacles].join('\n- '));
+    return EXIT.done;
+  }
+  const { why, summary } = await runAutopilot(shift);
+  (flags.json ? complain : print)(summary);
+  return EXIT_FOR[why];
+}
+
+async function po(shift: Shift, topic: string[]): Promise<number> {
+  if (!shift.person) throw new Refusal('A conversation with the product owner needs a terminal.');
+  checkAgents(shift);
+  print(`Created: ${(await talkToProductOwner(shift, topic.join(' '))).join(', ') || 'nothing'}.`);
+  return EXIT.done;
+}
+
+async function archive(shift: Shift): Promise<number> {
+  if (shift.person) return (await offerFreshStart(shift)) ? EXIT.done : EXIT.failed;
+  print(`Archived: ${(await archiveBacklog(shift)).join(', ') || 'nothing'}.`);
+  return EXIT.done;
+}

@@ -1,0 +1,81 @@
+import * as vscode from 'vscode';
+import { STATUSES, type Status, type TicketView } from '../../backlog/overview';
+import type { TicketRecord } from '../../backlog/records';
+import type { Pending } from './questions';
+import { showing } from './texts';
+
+const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
+
+const LOOKS: Record<Status, { name: string; icon: string; color?: string }> = {
+  running: { name: 'Running', icon: 'sync~spin' },
+  ready: { name: 'Ready', icon: 'circle-large-outline' },
+  waiting: { name: 'Waiting', icon: 'watch' },
+  blocked: { name: 'Blocked', icon: 'circle-slash', color: 'list.errorForeground' },
+  done: { name: 'Done', icon: 'pass', color: 'testing.iconPassed' },
+};
+const VERDICTS = { pass: LOOKS.done, fail: { ...LOOKS.blocked, icon: 'error' }, blocked: LOOKS.blocked };
+
+export class Row extends vscode.TreeItem {
+  children: Row[] = [];
+  ticket?: string;
+  question?: Pending;
+}
+
+export function boardRows(views: TicketView[], problems: string[], questions: Pending[]): Row[] {
+  const groups = STATUSES.flatMap((status) => {
+    const members = views.filter((view) => view.status === status);
+    if (members.length === 0) return [];
+    const group = new Row(LOOKS[status].name, status === 'done' ? Collapsed : Expanded);
+    group.id = status;
+    group.description = String(members.length);
+    group.children = (status === 'done' ? members.reverse() : members).map(ticketRow);
+    return group;
+  });
+  return [...questions.map(questionRow), ...problems.map(problemRow), ...groups];
+}
+
+export function problemRow(text: string): Row {
+  const row = new Row(text);
+  row.iconPath = icon({ icon: 'warning', color: 'list.warningForeground' });
+  row.command = showing('Problem', text);
+  return row;
+}
+
+function questionRow(question: Pending): Row {
+  const row = new Row(question.text);
+  row.question = question;
+  row.contextValue = 'asking';
+  row.ticket = question.ticket;
+  row.iconPath = icon({ icon: 'bell-dot', color: 'list.warningForeground' });
+  row.command = { title: 'Answer', command: 'swarm.backlog.answer', arguments: [row] };
+  return row;
+}
+
+function ticketRow({ ticket, status, detail, results }: TicketView): Row {
+  const { id, title, labels } = ticket;
+  const row = new Row(`${id} ${title}`, results.length > 0 ? Collapsed : None);
+  row.id = `${status} ${id} ${results.length > 0}`;
+  row.ticket = id;
+  row.description = detail;
+  row.tooltip = [`${id}: ${title}`, labels.join(', '), detail].filter(Boolean).join('\n');
+  row.iconPath = icon(LOOKS[status]);
+  row.contextValue = status === 'ready' || status === 'blocked' ? 'runnable' : 'ticket';
+  row.accessibilityInformation = { label: [`${id} ${title}`, status, detail].filter(Boolean).join(', ') };
+  row.children = results.map((result) => resultRow(id, result));
+  if (status === 'running') row.command = { title: 'Show', command: 'swarm.backlog.run', arguments: [id] };
+  return row;
+}
+
+function resultRow(id: string, { kind, role, verdict = 'pass', text }: TicketRecord): Row {
+  const row = new Row(kind === 'merged' ? 'merged' : `${role}: ${verdict}`);
+  const [heading, summary] = text.split(/\n\s*\n/);
+  row.description = (summary ?? heading?.replace(/^MERGED: /, ''))?.replace(/\s+/g, ' ').slice(0, 200);
+  row.tooltip = text.slice(0, 2000);
+  row.iconPath = icon(kind === 'merged' ? { icon: 'git-merge' } : VERDICTS[verdict]);
+  row.command = showing(`${id} ${role ?? kind}`, text);
+  return row;
+}
+
+function icon(look: { icon: string; color?: string }): vscode.ThemeIcon {
+  return new vscode.ThemeIcon(look.icon, look.color ? new vscode.ThemeColor(look.color) : undefined);
+}

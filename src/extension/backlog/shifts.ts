@@ -1,0 +1,119 @@
+import * as vscode from 'vscode';
+import type { Board } from '../../backlog/board';
+import { Halt, Shift, type ShiftOptions, type Watcher } from '../../backlog/shift';
+import type { Host } from '../../engine/host';
+import type { Run } from '../../engine/run';
+import { Refusal } from '../../protocol/errors';
+import { withoutLinks } from '../commands';
+import type { Session } from '../session';
+import { Questions } from './questions';
+
+export const TOKENS = { GITHUB_TOKEN: 'GitHub', LINEAR_API_KEY: 'Linear' };
+/** A shared tracker is not read more often than this for the view's sake. */
+const REREAD_MS = 5000;
+
+export const secretName = (variable: string) => `swarm.backlog.${variable}`;
+
+/** The window's one shift, which the tickets that the user starts share, and the board as it was last read. */
+export class Shifts implements vscode.Disposable {
+  readonly questions: Questions;
+  readonly runs = new Set<Run>();
+  readonly log = vscode.window.createOutputChannel('Swarm Backlog');
+  private current?: { shift: Promise<Shift>; users: number; isAutopilot: boolean };
+  private active?: Shift;
+  private closing: Promise<void> = Promise.resolve();
+  /** Kept, because a tracker remembers what it has fetched. */
+  private reader?: Promise<Shift>;
+  private board?: Promise<Board>;
+  private reread?: NodeJS.Timeout;
+
+  constructor(
+    private readonly session: Session,
+    private readonly onChange: () => void,
+  ) {
+    this.questions = new Questions(onChange);
+  }
+
+  get running(): ReadonlyMap<string, string> {
+    return this.active?.running ?? new Map();
+  }
+
+  read(): Promise<Board> {
+    return (this.board ??= this.reading().then((shift) => shift.desk.read()));
+  }
+
+  /** A shift that only reads, and takes no lease. */
+  reading(): Promise<Shift> {
+    this.reader ??= this.session.host().then((host) => this.open(host, {}));
+    this.reader.catch(() => (this.reader = undefined));
+    return this.reader;
+  }
+
+  /** With `reconnect`, the configuration or a token has changed. */
+  forget(reconnect = false): void {
+    if (reconnect) this.reader = undefined;
+    this.board = undefined;
+    this.onChange();
+  }
+
+  /** Attended work joins the shift that is under way. The autopilot needs one to itself. */
+  async work<Output>(host: Host, options: Partial<ShiftOptions>, work: (shift: Shift) => Promise<Output>) {
+    const isAutopilot = options.autopilot !== undefined;
+    if (this.current && (isAutopilot || this.current.isAutopilot))
+      throw new Refusal(`${this.current.isAutopilot ? 'The autopilot is' : 'Tickets are'} running. Stop that first.`);
+    const person = isAutopilot ? undefined : this.questions;
+    const open = () => this.open(host, { ...options, person });
+    const current = (this.current ??= { shift: this.closing.then(open), users: 0, isAutopilot });
+    current.users++;
+    void vscode.commands.executeCommand('setContext', 'swarm.backlog.busy', true);
+    try {
+      return await work((this.active = await current.shift));
+    } catch (error) {
+      if (!(error instanceof Halt)) throw error;
+      throw error.why === 'stopped' ? new vscode.CancellationError() : new Refusal(error.message);
+    } finally {
+      if (--current.users === 0) {
+        this.closing = this.active?.close() ?? this.closing;
+        this.current = this.active = undefined;
+        void vscode.commands.executeCommand('setContext', 'swarm.backlog.busy', false);
+      }
+      this.forget();
+    }
+  }
+
+  stop(): void {
+    this.active?.halt('You stopped the work.', 'stopped');
+  }
+
+  dispose(): void {
+    clearTimeout(this.reread);
+    void this.active?.close();
+    this.log.dispose();
+  }
+
+  async open(host: Host, options: Partial<ShiftOptions>): Promise<Shift> {
+    const env = { ...host.env };
+    for (const name of Object.keys(TOKENS))
+      env[name] = (await this.session.context.secrets.get(secretName(name))) ?? env[name];
+    return Shift.open({ ...host, env }, { ...options, watcher: this.watcher });
+  }
+
+  private readonly watcher: Watcher = {
+    say: (text) => this.log.appendLine(`${new Date().toLocaleTimeString()} ${text}`),
+    onRun: (run) => {
+      this.runs.add(run);
+      this.session.adopt(run);
+      return () => (this.runs.delete(run), this.session.release(run));
+    },
+    onChange: () => {
+      this.onChange();
+      const delay = this.active?.config.tracker === 'markdown' ? 0 : REREAD_MS;
+      this.reread ??= setTimeout(() => ((this.reread = undefined), this.forget()), delay);
+    },
+    onDelivery: ({ text }) => {
+      const line = withoutLinks(text.replaceAll('\n- ', ' · '));
+      const opened = vscode.window.showInformationMessage(line, 'Open Digest');
+      void opened.then((chosen) => chosen && vscode.commands.executeCommand('swarm.backlog.digest'));
+    },
+  };
+}
