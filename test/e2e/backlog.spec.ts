@@ -1,0 +1,62 @@
+import { submit, team } from '../backlog/support/team';
+import { expect, test } from './support';
+
+const ticket = (title: string, more = '') =>
+  `---\ntitle: ${title}\nlabels: [role:feature]\n${more}---\n\nGuests need it.\n`;
+
+test('a ticket runs from the Backlog view, and its merge waits for the user', async ({ open }) => {
+  const code = await open({
+    script: team(({ role, step }) => {
+      if (role !== 'po') return undefined;
+      return step === 0
+        ? 'Who is it for?'
+        : submit('pass', 'Agreed.', { tickets: [{ title: 'Sign in', body: 'For guests.' }] });
+    }),
+    config: { mode: 'auto', backlog: { check: 'true' } },
+    files: {
+      '.swarm/backlog/T-1.md': ticket('List the rooms'),
+      '.swarm/backlog/T-2.md': ticket('Book a room', 'blocked_by: [T-1]\n'),
+      '.swarm/backlog/T-3.md': ticket('Take payments', 'state: blocked\n'),
+    },
+    prepare: (scratch) => (scratch.commitAll(), scratch.git('branch', 'develop')),
+  });
+  const { page, scratch } = code;
+  const row = (name: string | RegExp) => page.locator('.part.sidebar').getByRole('treeitem', { name });
+  await code.activityIcon.click();
+  await page.getByRole('button', { name: 'Backlog Section' }).click();
+  await expect(row('T-2 Book a room, waiting')).toBeVisible();
+  await expect(row('T-3 Take payments, blocked')).toBeVisible();
+
+  await row('T-1 List the rooms, ready').hover();
+  await row('T-1 List the rooms, ready').getByRole('button', { name: 'Run Ticket' }).click();
+  await expect(row(/Merge T-1/)).toBeVisible({ timeout: 120_000 });
+  await expect(code.sidebar.getByText('T-1 review: List the rooms').first()).toBeVisible();
+  await row('T-1 List the rooms, running').locator('.monaco-tl-twistie').click();
+  await expect(row(/qa.*pass|pass.*qa/)).toBeVisible();
+  await code.screenshot('backlog');
+  expect(scratch.git('rev-parse', 'develop')).toBe(scratch.git('rev-parse', 'main'));
+
+  await row(/Merge T-1/).click();
+  await code.dialog.getByRole('button', { name: 'Merge' }).click();
+  await expect(code.notifications.filter({ hasText: 'Delivered T-1' })).toBeVisible({ timeout: 60_000 });
+  await expect(row('T-2 Book a room, ready')).toBeVisible();
+  expect(scratch.git('show', 'develop:list-the-rooms.txt')).toBe('built');
+
+  const say = async (text: string) => {
+    await code.sidebar.getByRole('textbox', { name: 'Message' }).fill(text);
+    await code.sidebar.getByRole('button', { name: 'Send' }).click();
+  };
+  await say('/po A sign-in page');
+  await expect(code.sidebar.getByText('Who is it for?')).toBeVisible();
+  await say('For guests');
+  await row(/proposes a ticket/).click();
+  await code.quickInput.getByRole('button', { name: 'OK' }).click();
+  await expect(row('T-4 Sign in, ready')).toBeVisible();
+
+  await code.command('Swarm: Start Backlog Autopilot');
+  await expect(code.dialog).toContainText('T-2  Book a room');
+  await code.screenshot('backlog-autopilot');
+  await code.dialog.getByRole('button', { name: 'Start' }).click();
+  await expect(code.notifications.filter({ hasText: 'The autopilot has ended' })).toBeVisible({ timeout: 150_000 });
+  expect(scratch.git('ls-tree', '--name-only', 'develop')).toMatch(/book-a-room.txt[^]*sign-in.txt/);
+});
