@@ -64,13 +64,8 @@ try {
       results[name].push({ seconds: (performance.now() - start) / 1000, 'MB added': megabytesIn(storage) - size });
     }
   }
-  const median = (rows, key) =>
-    Number(
-      rows
-        .map((row) => row[key])
-        .sort((a, b) => a - b)
-        [RUNS >> 1].toFixed(2),
-    );
+  const sorted = (rows, key) => rows.map((row) => row[key]).sort((a, b) => a - b);
+  const median = (rows, key) => Number(sorted(rows, key)[RUNS >> 1].toFixed(2));
   const summary = (rows) => ({ seconds: median(rows, 'seconds'), 'MB added': median(rows, 'MB added') });
   console.log(`${FILES} files of ${FILE_BYTES} bytes, median of ${RUNS}; ${cpus().length} × ${cpus()[0].model}`);
   console.table(Object.fromEntries(Object.entries(results).map(([name, rows]) => [name, summary(rows)])));

@@ -47,7 +47,7 @@ export function planWorktree(
 
 /** Something to wait for when the agent's checkout is not ready. Ask again afterwards. */
 export function beforeWork(actor: Actor): Promise<void> | undefined {
-  const { engine, id, signal } = actor;
+  const { engine, id } = actor;
   // The outermost first: each is a copy of the one around it.
   const line = [agentOf(engine.state, id), ...ancestorsOf(engine.state, id)].reverse();
   const waitedFor = line

@@ -10,6 +10,7 @@ import type { Engine } from './engine';
 import { tidyWorktrees } from './isolation';
 import type { Listener } from './ledger';
 import { receiptOf } from './receipts';
+import { undoingOver } from './undo';
 import { obey } from './user-commands';
 
 /** A run as its host sees it: commands go in, events come out. */
@@ -73,6 +74,7 @@ export class Run {
     await Promise.all([lifecycle.close(), commands.killAll()]);
     // A command that was starting just then has only now been listed.
     await Promise.all([commands.killAll(), this.engine.toolbox.close()]);
+    await undoingOver(this.engine);
     await tidyWorktrees(this.engine);
     ledger.close();
     this.releaseLock();

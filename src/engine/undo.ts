@@ -28,6 +28,11 @@ export function whileAtRest({ state, paths }: Engine, id: string, work: () => Pr
   });
 }
 
+/** Resolves when no undo or restore is under way. */
+export function undoingOver({ paths }: Engine): Promise<void> {
+  return withFileLock(paths.contents, () => Promise.resolve());
+}
+
 export async function applyOrRefuse(engine: Engine, edits: Edit[], options: ApplyOptions): Promise<void> {
   const { applied, conflicts } = await applyEdits(edits, options);
   if (applied) return;

@@ -1,7 +1,7 @@
 import { cp } from 'node:fs/promises';
 import path from 'node:path';
 import { Refusal } from '../protocol/errors';
-import { NO_HOOKS, WorktreeSettings } from '../workspace/checkouts';
+import { NO_HOOKS } from '../workspace/checkouts';
 import { git } from '../workspace/git';
 import type { Host } from './host';
 import { runCommand } from './host-command';
@@ -15,19 +15,15 @@ export interface NewCheckout {
   confined?: boolean;
 }
 
-function settingsOf(host: Host): WorktreeSettings {
-  return WorktreeSettings.parse((host.project().config as { worktree?: unknown }).worktree);
-}
-
 /** The ignored files that go along, as git pathspecs. `prefix` is the working folder within the checkout. */
 export function copiedFiles(host: Host, prefix = ''): string[] {
   const folder = prefix.replace(/[[*?\\]/g, '\\$&');
-  return settingsOf(host).copy.map((glob) => `:(glob)${path.posix.join(folder, glob)}`);
+  return host.project().config.worktree.copy.map((glob) => `:(glob)${path.posix.join(folder, glob)}`);
 }
 
 /** Runs the configured command, and tells whether there is one. A `Refusal` holds the output of one that fails. */
 export async function runSetUp(host: Host, { source, ...request }: NewCheckout): Promise<boolean> {
-  const { setup: command, setup_timeout: seconds } = settingsOf(host);
+  const { setup: command, setup_timeout: seconds } = host.project().config.worktree;
   if (!command) return false;
   const env = { ...host.env, SWARM_SOURCE: source };
   const { exitCode, timedOut, output } = await runCommand(

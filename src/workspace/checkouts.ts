@@ -27,7 +27,6 @@ export const WorktreeSettings = z
     setup_timeout: z.number().positive().max(86_400).default(600),
   })
   .prefault({});
-export type WorktreeSettings = z.infer<typeof WorktreeSettings>;
 
 const UNUSED_SUFFIX = '.unused';
 

@@ -76,6 +76,12 @@ test('undo waits for a working agent and for unsaved edits', async () => {
   expect(world.read('a.txt')).toBe(LINES);
 });
 
+test('a run that is closed in mid-undo still records it', async () => {
+  const { run, open } = await finish(siblings, { files });
+  await Promise.all([run.send({ type: 'undo', agent: 'a1' }), run.close()]);
+  expect((await open({ resume: run.id })).agent('first').undone).toBe(true);
+});
+
 test("an agent's Changes view leaves out what a sibling wrote between its edits", async () => {
   const { run } = await finish(
     byAgent({
