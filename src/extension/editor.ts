@@ -1,27 +1,30 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Diagnostic, Editor } from '../tools/context';
+import { LOCAL_HOSTS } from '../tools/open-url';
 import { realPath } from '../workspace/paths';
 
-/** Language servers say nothing when they are done, so this is how long they get after a file is opened for them. */
+/** Language servers say nothing when they are done, so this is how long they get to look at the latest edits. */
 const ANALYSIS_MS = 2000;
 const SEVERITIES = ['error', 'warning'] as const;
 
-export const editor: Required<Editor> = {
+export const editor: Editor = {
   async openUrl(url) {
-    // In a remote window this forwards the port, so that the user's browser reaches the agents' server.
-    const external = await vscode.env.asExternalUri(vscode.Uri.parse(url, true));
-    // Not awaited: VS Code may ask the user first, and no agent needs to wait for that.
-    void vscode.env.openExternal(external);
+    const uri = vscode.Uri.parse(url, true);
+    // Other sites refuse to be framed. VS Code may first ask the user about one, which no agent needs to wait for.
+    if (!LOCAL_HOSTS.includes(new URL(url).hostname)) return void vscode.env.openExternal(uri);
+    // In a remote window this forwards the port.
+    const reachable = await vscode.env.asExternalUri(uri);
+    await vscode.commands.executeCommand('simpleBrowser.api.open', reachable, { preserveFocus: true });
   },
 
   async diagnostics(files) {
     const unopened = files.filter((file) => !documentOf(file));
     await Promise.allSettled(unopened.map(async (file) => vscode.workspace.openTextDocument(file)));
-    if (files.length > 0) await sleep(ANALYSIS_MS);
+    await sleep(ANALYSIS_MS);
     return vscode.languages.getDiagnostics().flatMap(([uri, found]) => {
       const file = found.length > 0 && fileOf(uri);
-      if (!file || (files.length > 0 && !files.includes(file))) return [];
+      if (!file || !files.includes(file)) return [];
       return found.flatMap(({ severity: level, range, message }): Diagnostic[] => {
         const severity = SEVERITIES[level as number];
         return severity ? [{ file, line: range.start.line + 1, severity, message }] : [];

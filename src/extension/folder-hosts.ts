@@ -1,23 +1,80 @@
-import type * as vscode from 'vscode';
-import { loadProject } from '../definitions/project';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as vscode from 'vscode';
+import type { Config } from '../definitions/config';
+import { inspectProject, type Project } from '../definitions/project';
 import type { Host } from '../engine/host';
 import { Gateway } from '../models/gateway';
+import { suggestModels } from '../models/setup';
+import { userHome } from '../workspace/storage';
 import { editor } from './editor';
+import { LiveProject } from './live-project';
+import { EDITOR, EditorModels } from './models/editor-models';
+import { Keys } from './models/keys';
 import { settingsLayer } from './settings';
 
-export class FolderHosts {
-  private readonly hosts = new Map<string, Host>();
+/** How long the first use waits to hear of the editor's models. Any that come later are taken up then. */
+const EDITOR_MODELS_MS = 3000;
 
-  static create(_context: vscode.ExtensionContext, _onChange: () => void): FolderHosts {
-    return new FolderHosts();
+/** What the window hands to the engine, for each folder that it has worked in. */
+export class FolderHosts {
+  readonly keys: Keys;
+  readonly editorModels = new EditorModels(() => this.reload());
+  private readonly folders = new Map<string, { live: LiveProject; host: Host }>();
+
+  private constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly onChange: () => void,
+  ) {
+    this.keys = new Keys(context.secrets);
+    context.subscriptions.push(
+      context.secrets.onDidChange(() => this.keys.load()),
+      vscode.lm.onDidChangeChatModels(() => this.editorModels.refresh()),
+      vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration('swarm') && this.reload()),
+    );
   }
 
+  static async create(context: vscode.ExtensionContext, onChange: () => void): Promise<FolderHosts> {
+    const hosts = new FolderHosts(context, onChange);
+    const listed = Promise.race([hosts.editorModels.refresh(), sleep(EDITOR_MODELS_MS)]);
+    await Promise.all([hosts.keys.load(), settingsLayer().model ?? listed]);
+    return hosts;
+  }
+
+  /** Throws a `Refusal` while the folder's configuration cannot be used. */
   hostOf(folder: string): Host {
-    const { env } = process;
-    const project = () => loadProject({ folder, env, overrides: settingsLayer() });
-    const models = new Gateway({ settings: () => project().config, env });
-    const host = this.hosts.get(folder) ?? { folder, env, project, models, attended: true, editor };
-    this.hosts.set(folder, host);
+    const { live, host } = this.folders.get(folder) ?? this.add(folder);
+    live.check();
     return host;
+  }
+
+  /** The configuration apart from any folder's. */
+  userConfig(): Config {
+    return this.inspect(userHome(process.env)).config;
+  }
+
+  reload(): void {
+    for (const { live } of this.folders.values()) live.reload();
+  }
+
+  private add(folder: string) {
+    const { env } = process;
+    const live = new LiveProject(folder, () => this.inspect(folder), this.onChange);
+    const models = new Gateway({
+      settings: () => live.project.config,
+      env,
+      storedKey: (provider) => this.keys.get(provider),
+      providers: { [EDITOR]: this.editorModels },
+    });
+    const entry = { live, host: { folder, env, project: () => live.project, models, attended: true, editor } };
+    this.folders.set(folder, entry);
+    this.context.subscriptions.push(live);
+    return entry;
+  }
+
+  /** Until the user chooses a model, the editor's are the default, since they need no key. */
+  private inspect(folder: string): Project {
+    const project = inspectProject({ folder, env: process.env, overrides: settingsLayer() });
+    if (project.config.model) return project;
+    return { ...project, config: { ...suggestModels(EDITOR, this.editorModels.names), ...project.config } };
   }
 }

@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import type { Command } from '../protocol/commands';
 import { Attention } from './attention';
 import { registerBacklog } from './backlog/register';
+import { restoreCheckpoint, showAllChanges } from './checkpoint';
 import { registerCommand, reportingErrors } from './commands';
 import { registerDashboard } from './dashboard/register';
 import { registerStoredCopies } from './diff-editor';
@@ -34,6 +35,9 @@ export async function deactivate(): Promise<void> {
 
 function commands(session: Session, sidebar: Sidebar): Record<string, (argument?: unknown) => unknown> {
   const send = (command: Command) => () => session.requireShown().send(command);
+  const models = () => import('./models/set-up');
+  const agents = () => import('./agents');
+  const history = () => import('./history');
   return {
     start: (task) => startSwarm(session, task),
     newRun: () => (session.show(undefined), session.reveal()),
@@ -42,6 +46,20 @@ function commands(session: Session, sidebar: Sidebar): Record<string, (argument?
     continue: send({ type: 'continue' }),
     stopAll: send({ type: 'stop' }),
     addSelection: () => addSelection(sidebar),
+    watchDemo: async () => (await import('./demo/watch')).watchDemo(session),
+    setUpModel: async () => (await models()).setUpModel(session),
+    chooseModel: async () => (await models()).chooseModel(session),
+    forgetKey: async () => (await models()).forgetKey(session),
+    showAgents: async () => (await agents()).showAgents(session),
+    newAgent: async () => (await agents()).newAgent(session),
+    saveAgent: async (name) => (await agents()).saveAgent(session, name),
+    reviewRepository: async () => (await agents()).reviewRepository(session),
+    openConfiguration: async () => (await agents()).openConfiguration(),
+    showHistory: async () => (await history()).showHistory(session),
+    exportRun: async () => (await history()).exportShown(session),
+    showAllChanges: () => showAllChanges(session),
+    restoreCheckpoint: () => restoreCheckpoint(session),
+    undoRestore: send({ type: 'undoRestore' }),
     openSettings: () =>
       vscode.commands.executeCommand('workbench.action.openSettings', `@ext:${session.context.extension.id}`),
   };

@@ -91,6 +91,8 @@ export class Session {
 
   /** A host that can start a run. The user sets up a model first, if there is none. */
   async readyHost(): Promise<Host> {
+    // A watcher can miss a change, and a run must start from the files as they are.
+    (await this.hosts)?.reload();
     const host = await this.host();
     if (!host.project().config.model) await vscode.commands.executeCommand('swarm.setUpModel');
     if (!host.project().config.model) throw new vscode.CancellationError();
@@ -132,7 +134,8 @@ export class Session {
   show(run: Run | undefined): void {
     this.shown = run;
     for (const [other, { own }] of this.runs) if (own && other !== run && isIdle(other)) void this.close(other);
-    const remembered: Remembered = { folder: this.folder, run: run && this.owns(run) ? run.id : undefined };
+    const own = this.openRuns.filter((open) => this.owns(open));
+    const remembered: Remembered = { folder: this.folder, run: (own.find((open) => open === run) ?? own.at(-1))?.id };
     void this.context.workspaceState.update(REMEMBERED, remembered);
     void vscode.commands.executeCommand('setContext', 'swarm.hasRun', run !== undefined);
     this.changed.fire();

@@ -20,3 +20,10 @@ export function settingsLayer(): ConfigLayer {
   const entries = Object.entries(KEYS).map(([setting, key]) => [key, settings.inspect(setting)?.globalValue] as const);
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined && value !== ''));
 }
+
+export async function saveSettings(layer: ConfigLayer): Promise<void> {
+  const settings = vscode.workspace.getConfiguration('swarm');
+  for (const [setting, key] of Object.entries(KEYS)) {
+    if (key in layer) await settings.update(setting, layer[key], vscode.ConfigurationTarget.Global);
+  }
+}

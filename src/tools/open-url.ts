@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { defineTool } from './tool';
 
-const LOCAL_HOSTS = ['localhost', '127.0.0.1', '[::1]', '0.0.0.0'];
+export const LOCAL_HOSTS = ['localhost', '127.0.0.1', '[::1]', '0.0.0.0'];
 
 export const openUrl = defineTool({
   name: 'OpenUrl',

@@ -66,7 +66,10 @@ export async function startModelServer(script: Script) {
   let calls = 0;
 
   const server = createServer(async (request, response) => {
-    if (request.method === 'GET') return void response.end(JSON.stringify({ data: [{ id: 'scripted' }] }));
+    if (request.method === 'GET') {
+      response.setHeader('content-type', 'application/json');
+      return void response.end(JSON.stringify({ data: [{ id: 'scripted' }] }));
+    }
     const body = await json(request).catch(() => undefined);
     if (!body) return;
     const turn = readTurn(body as Turn['body'], response);

@@ -1,13 +1,14 @@
 import * as vscode from 'vscode';
 import { Refusal } from '../../protocol/errors';
 import type { Flow, Handlers, HostRequests } from '../../protocol/sidebar';
+import { acceptRepository, saveAgent } from '../agents';
 import { saveAttachments } from '../attachments';
 import { openDiff } from '../diff-editor';
-import { editor } from '../editor';
 import { findFiles } from '../find-files';
 import { OPEN_FOLDER } from '../folders';
 import { openFile } from '../open-file';
 import type { Session } from '../session';
+import { runEditorCommand } from './slash-commands';
 
 const FLOWS: Record<Flow, string> = {
   openFolder: OPEN_FOLDER,
@@ -24,18 +25,16 @@ const FLOWS: Record<Flow, string> = {
 
 /** What the sidebar asks of the editor. */
 export function hostRequests(session: Session): Handlers<Exclude<keyof HostRequests, 'ready'>> {
-  const run = async (command: string, ...args: unknown[]) =>
-    void (await vscode.commands.executeCommand(command, ...args));
   return {
     async start({ task, solo, attachments, ...choices }) {
-      if (asksForAgents(task)) return run('swarm.showAgents');
+      if (runEditorCommand(task)) return;
       const host = await session.readyHost();
       const agent = solo ? 'build' : undefined;
       await session.start({ task, agent, ...choices, attachments: await saveAttachments(host, attachments) }, host);
     },
 
     async message({ agent, text, attachments }) {
-      if (asksForAgents(text)) return run('swarm.showAgents');
+      if (runEditorCommand(text)) return;
       const shown = session.requireShown();
       const location = { folder: shown.state.summary.folder, env: process.env };
       await shown.send({ type: 'message', agent, text, attachments: await saveAttachments(location, attachments) });
@@ -48,16 +47,12 @@ export function hostRequests(session: Session): Handlers<Exclude<keyof HostReque
 
     async openLink({ url }) {
       if (!/^https?:\/\//i.test(url)) throw new Refusal('Only web addresses can be opened.');
-      await editor.openUrl(url);
+      await vscode.env.openExternal(vscode.Uri.parse(url, true));
     },
 
     openDiff: ({ title, files }) => openDiff(title, files),
-    saveAgent: ({ name }) => run('swarm.saveAgent', name),
-    acceptRepository: () => undefined,
-    runFlow: ({ flow }) => run(FLOWS[flow]),
+    saveAgent: ({ name }) => saveAgent(session, name),
+    acceptRepository: ({ fingerprint }) => acceptRepository(session, fingerprint),
+    runFlow: async ({ flow }) => void (await vscode.commands.executeCommand(FLOWS[flow])),
   };
-}
-
-function asksForAgents(text: string): boolean {
-  return text.trim().toLowerCase() === '/agents';
 }

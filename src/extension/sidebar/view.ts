@@ -21,7 +21,8 @@ export class Sidebar {
     return this.view?.visible ?? false;
   }
 
-  setBadge(badge: vscode.ViewBadge | undefined): void {
+  /** A value of 0 hides it. VS Code keeps the old badge when it is set to undefined. */
+  setBadge(badge: vscode.ViewBadge): void {
     if (this.view) this.view.badge = badge;
   }
 

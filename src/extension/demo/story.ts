@@ -1,0 +1,151 @@
+import { APP } from './app-files';
+
+export const DEMO_TASK = 'agent budget 8. Build a hotel booking app with an API and a web page';
+
+type Call = [tool: string, parameters: object];
+
+export interface Step {
+  /** Children whose results must be in first. */
+  after?: string[];
+  text: string;
+  /** The last step has none. */
+  calls?: Call[];
+}
+
+export interface Role {
+  task: string;
+  /** `seen` is all that the agent has read so far. */
+  steps: (seen: string) => Step[];
+}
+
+const DESIGN = '.swarm/artifacts/hotel/design.md';
+const TEST = 'node --test api/rooms.test.mjs';
+
+const write = (file_path: string, content: string): Call => ['Write', { file_path, content }];
+const read = (file_path: string): Call => ['Read', { file_path }];
+const delegate = (name: string, more = {}): Call => ['DelegateTask', { name, task: ROLES[name]?.task, ...more }];
+const addressIn = (seen: string) => /http:\/\/127\.0\.0\.1:\d+\//.exec(seen)?.[0];
+const testsPassed = (seen: string) => /\bpass 2\b|Both tests pass/.test(seen);
+
+function report(seen: string): Step[] {
+  const url = addressIn(seen);
+  const after = ['wiring'];
+  if (!url) return [{ after, text: 'The app is **not running**. The receipts above say how far each agent got.' }];
+  const tests = testsPassed(seen) ? 'Both tests pass, after one caught a double booking.' : 'The tests did not pass.';
+  const text = `The hotel app is **built and running** at ${url}
+
+- The API is in [api/rooms.mjs](api/rooms.mjs), the page in [web/index.html](web/index.html).
+- ${tests}
+
+Select any agent to read its conversation, or open **Changes** to review and undo its edits.`;
+  return [{ after, text: 'Opening the app.', calls: [['OpenUrl', { url }]] }, { text }];
+}
+
+/** What each agent says and calls, by its name. Everything that follows from the calls is real. */
+export const ROLES: Record<string, Role> = {
+  coordinator: {
+    task: DEMO_TASK,
+    steps: (seen) => [
+      {
+        text: 'The API and the page are independent once they agree on a contract.',
+        calls: [write(DESIGN, APP.design)],
+      },
+      {
+        text: 'Two leads will work in parallel, each with two agents of its own.',
+        calls: [delegate('Backend', { budget: 2 }), delegate('Frontend', { budget: 2 })],
+      },
+      {
+        after: ['Backend', 'Frontend'],
+        text: 'One agent will now put the parts together.',
+        calls: [delegate('wiring')],
+      },
+      ...report(seen),
+    ],
+  },
+  Backend: {
+    task: `Build and test the API in api/, as ${DESIGN} describes it.`,
+    steps: (seen) => [
+      { text: 'The rooms come first, then their tests.', calls: [read(DESIGN), delegate('rooms')] },
+      {
+        after: ['rooms'],
+        text: 'No agent here specialises in testing an API, so I will define one.',
+        calls: [
+          [
+            'DefineSubagent',
+            {
+              name: 'api-tester',
+              description: 'Tests an API and fixes what the tests find.',
+              prompt: 'Write tests, run them, and fix the faults that they show.',
+              tools: ['Read', 'Write', 'Edit', 'Bash'],
+            },
+          ],
+          delegate('api-tests', { agent: 'api-tester' }),
+        ],
+      },
+      { after: ['api-tests'], text: testsPassed(seen) ? 'The API is built. Both tests pass.' : 'The API is untested.' },
+    ],
+  },
+  rooms: {
+    task: 'Write api/rooms.mjs: the list of rooms, and book(id).',
+    steps: () => [
+      { text: 'Three rooms and a function that books one.', calls: [write('api/rooms.mjs', APP.rooms)] },
+      { text: 'I wrote `api/rooms.mjs`.' },
+    ],
+  },
+  'api-tests': {
+    task: 'Test api/rooms.mjs, and fix what the tests find.',
+    steps: (seen) => [
+      {
+        text: 'A room must not be booked twice.',
+        calls: [read('api/rooms.mjs'), write('api/rooms.test.mjs', APP.test)],
+      },
+      { text: 'Running the tests. A command needs your approval.', calls: [['Bash', { command: TEST }]] },
+      {
+        text: '`book` never checks whether the room is taken. Fixing that.',
+        calls: [
+          ['Edit', { file_path: 'api/rooms.mjs', old_string: 'if (!room)', new_string: 'if (!room || room.booked)' }],
+          ['Bash', { command: TEST }],
+        ],
+      },
+      { text: testsPassed(seen) ? 'Both tests pass.' : 'I could not get the tests to run.' },
+    ],
+  },
+  Frontend: {
+    task: `Build the page in web/, as ${DESIGN} describes it.`,
+    steps: () => [
+      {
+        text: 'The page and its styles are separate files, so two agents can write them at once.',
+        calls: [delegate('page', { files: ['web/index.html'] }), delegate('styles', { files: ['web/style.css'] })],
+      },
+      { after: ['page', 'styles'], text: 'My team has ended. Its receipt lists the files.' },
+    ],
+  },
+  page: {
+    task: 'Write web/index.html: the rooms, each with a Book button.',
+    steps: () => [
+      { text: 'First the contract.', calls: [read(DESIGN)] },
+      {
+        text: 'The page lists `GET /rooms` and books with `POST /rooms/:id`.',
+        calls: [write('web/index.html', APP.page)],
+      },
+      { text: 'I wrote `web/index.html`.' },
+    ],
+  },
+  styles: {
+    task: 'Write web/style.css: one plain, readable column.',
+    steps: () => [
+      { text: 'One column, with a line between rooms.', calls: [write('web/style.css', APP.style)] },
+      { text: 'I wrote `web/style.css`.' },
+    ],
+  },
+  wiring: {
+    task: 'Serve the API and the page from server.mjs, and start it.',
+    steps: (seen) => [
+      { text: 'Seeing what the teams made.', calls: [['Glob', { pattern: '{api,web}/*' }]] },
+      { text: 'One small server for both.', calls: [write('server.mjs', APP.server)] },
+      { text: 'Starting it.', calls: [['Bash', { command: 'node server.mjs', run_in_background: true }]] },
+      { text: 'Checking that it is up.', calls: [['BashOutput', { id: 'p1' }]] },
+      { text: addressIn(seen) ? `The app runs at ${addressIn(seen)}` : 'The server is not running.' },
+    ],
+  },
+};

@@ -1,0 +1,136 @@
+import * as vscode from 'vscode';
+import { endpointOf, splitModel } from '../../models/endpoint';
+import { PRESETS } from '../../models/presets';
+import type { ModelSettings } from '../../models/settings';
+import { listModels, suggestModels, testModel } from '../../models/setup';
+import { messageOf, Refusal } from '../../protocol/errors';
+import { orCancel, withoutLinks } from '../commands';
+import { isDemo } from '../demo/folder';
+import type { FolderHosts } from '../folder-hosts';
+import type { Session } from '../session';
+import { saveSettings, settingsLayer } from '../settings';
+import { askConnection, STEP, untilItWorks, withProgress } from './connect';
+import { EDITOR } from './editor-models';
+
+type Choice = Pick<ModelSettings, 'model' | 'fast_model' | 'strong_model'>;
+
+const TYPE_A_NAME = { label: '$(edit) Type a name…', alwaysShow: true };
+const OTHER_PROVIDER = { label: '$(gear) Another provider or key…', alwaysShow: true };
+
+/** Provider, address, key, model, and one test call. Nothing is saved until that call has worked. */
+export async function setUpModel(session: Session): Promise<void> {
+  const hosts = await session.folderHosts();
+  const config = hosts.userConfig();
+  const provider = await pickProvider(hosts, config);
+  const choice = await (provider === EDITOR ? setUpEditor(hosts) : setUpServer(hosts, config, provider));
+  await use(session, choice);
+  const tiers = `Fast: ${choice.fast_model}. Strong: ${choice.strong_model}.`;
+  void vscode.window.showInformationMessage(withoutLinks(`Swarm is ready to use ${choice.model}. ${tiers}`));
+}
+
+/** Another model of the present provider. */
+export async function chooseModel(session: Session): Promise<void> {
+  const hosts = await session.folderHosts();
+  const { model, providers } = hosts.userConfig();
+  if (!model) return setUpModel(session);
+  const [provider, present] = splitModel(model);
+  const { env } = process;
+  const { address, key } = endpointOf(provider, providers[provider] ?? {}, env, hosts.keys.get(provider));
+  const names =
+    provider === EDITOR
+      ? hosts.editorModels.names
+      : listModels({ provider, baseUrl: address, key, env }).catch(() => []);
+  const name = await pickModel(names, present, [OTHER_PROVIDER]);
+  await (name === OTHER_PROVIDER.label ? setUpModel(session) : use(session, { model: `${provider}/${name}` }));
+}
+
+export async function forgetKey(session: Session): Promise<void> {
+  const { keys } = await session.folderHosts();
+  if (keys.providers.length === 0) throw new Refusal('Swarm has no stored keys.');
+  const options = { placeHolder: 'Whose key should Swarm forget?' };
+  await keys.set(await orCancel(vscode.window.showQuickPick(keys.providers, options)), undefined);
+}
+
+async function pickProvider(hosts: FolderHosts, { providers }: ModelSettings): Promise<string> {
+  const names = new Set([...Object.keys(PRESETS), ...Object.keys(providers)]);
+  const servers = [...names].map((name) => {
+    const stored = hosts.keys.get(name);
+    const { preset, key, keyVariable } = endpointOf(name, providers[name] ?? {}, process.env, stored);
+    const description = stored ? 'key stored' : key ? `key found in ${keyVariable}` : undefined;
+    return { name, label: name in PRESETS ? preset.label : name, description };
+  });
+  servers.sort((a, b) => Number(Boolean(b.description)) - Number(Boolean(a.description)));
+  const editor = { name: EDITOR, label: "VS Code's models", description: 'Copilot and others, with no key' };
+  const items = hosts.editorModels.names.length > 0 ? [editor, ...servers] : [...servers, editor];
+  return (await orCancel(vscode.window.showQuickPick(items, { ...STEP, placeHolder: 'Choose a provider' }))).name;
+}
+
+function setUpServer({ keys }: FolderHosts, { providers }: ModelSettings, provider: string): Promise<Choice> {
+  return untilItWorks(async () => {
+    const connection = await askConnection(provider, providers[provider] ?? {}, keys.get(provider));
+    const names = await withProgress('Listing the models…', (signal) => listModels(connection, signal));
+    const choice = await pickTiers(provider, names, (name, signal) => testModel(connection, name, signal));
+    const { typedKey, typedAddress } = connection;
+    if (typedKey ?? typedAddress) await keys.set(provider, typedKey);
+    if (typedAddress) {
+      const saved = settingsLayer().providers;
+      await saveSettings({ providers: { ...saved, [provider]: { ...saved?.[provider], base_url: typedAddress } } });
+    }
+    return choice;
+  });
+}
+
+async function setUpEditor({ editorModels }: FolderHosts): Promise<Choice> {
+  await editorModels.refresh();
+  if (editorModels.names.length === 0)
+    throw new Refusal('VS Code has no models. Sign in to Copilot or install an extension that offers some.');
+  const test = async (model: string, signal: AbortSignal) => {
+    const messages = [{ role: 'user', text: 'Reply with OK.' } as const];
+    const request = { model, system: 'This is a connection test.', tools: [], messages, maxOutputTokens: 64 };
+    await editorModels.complete(request, { signal, onText: () => undefined }).catch((error: unknown) => {
+      throw signal.aborted ? error : new Refusal(messageOf(error));
+    });
+  };
+  return untilItWorks(() => pickTiers(EDITOR, editorModels.names, test));
+}
+
+async function pickTiers(
+  provider: string,
+  names: string[],
+  test: (name: string, signal: AbortSignal) => Promise<void>,
+): Promise<Choice> {
+  const suggested = suggestModels(provider, names);
+  const name = await pickModel(names, suggested.model && splitModel(suggested.model)[1]);
+  await withProgress(withoutLinks(`Testing ${name}…`), (signal) => test(name, signal));
+  const model = `${provider}/${name}`;
+  // A tier that has no model of its own follows the user's choice.
+  const tier = (own: string | undefined) => (own && own !== suggested.model ? own : model);
+  return { model, fast_model: tier(suggested.fast_model), strong_model: tier(suggested.strong_model) };
+}
+
+async function pickModel(
+  names: string[] | Promise<string[]>,
+  first: string | undefined,
+  more: vscode.QuickPickItem[] = [],
+): Promise<string> {
+  const items = Promise.resolve(names).then((listed) => [
+    ...(first ? [{ label: first }] : []),
+    ...listed.filter((name) => name !== first).map((label) => ({ label })),
+    TYPE_A_NAME,
+    ...more,
+  ]);
+  const { label } = await orCancel(vscode.window.showQuickPick(items, { ...STEP, placeHolder: 'Choose a model' }));
+  if (label !== TYPE_A_NAME.label) return label;
+  const validateInput = (text: string) => (text.trim() ? undefined : 'Enter a name.');
+  const prompt = "Enter the model's name, as the provider writes it.";
+  return (await orCancel(vscode.window.showInputBox({ ...STEP, prompt, validateInput }))).trim();
+}
+
+/** The shown run moves to the model too, so that one paused by a wrong key can go on. */
+async function use(session: Session, choice: Choice): Promise<void> {
+  await saveSettings(choice);
+  (await session.folderHosts()).reload();
+  const { shown } = session;
+  if (shown && session.openRuns.includes(shown) && !isDemo(session.context, shown))
+    await shown.send({ type: 'configure', model: choice.model });
+}
