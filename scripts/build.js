@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { copyFile, rm } from 'node:fs/promises';
 import { build } from 'esbuild';
 
@@ -28,7 +27,6 @@ const host = (entryPoints) =>
   });
 
 const page = (name, entry) =>
-  existsSync(entry) &&
   build({
     ...common,
     entryPoints: { [name]: entry },

@@ -54,5 +54,5 @@ export async function startCodeServer({ env, flags, ...folders }) {
     }
     exited.then(() => reject(new Error(`code-server did not start:\n${output}`)), reject);
   });
-  return { url, exited, output: () => output, stop: () => (stop(), exited) };
+  return { url, exited, stop: () => (stop(), exited) };
 }

@@ -22,8 +22,8 @@ export interface WindowOptions extends ServerOptions {
   prepare?: (scratch: Scratch) => unknown;
   /** What to open in place of the scratch folder: a `.code-workspace` file in it, or nothing. */
   workspace?: string | false;
-  /** The folder of another extension to load. */
-  alongside?: string;
+  /** An extension's folder, whose suite.cjs is to run inside the extension host. */
+  suiteIn?: string;
 }
 
 export type Code = Awaited<ReturnType<typeof openWindow>>;
@@ -58,7 +58,7 @@ export const test = base.extend<
 });
 
 async function openWindow(server: Server, browser: BrowserContext, options: WindowOptions, cleanups: Cleanups) {
-  const { script, files, config, settings = {}, prepare, workspace, alongside } = options;
+  const { script, files, config, settings = {}, prepare, workspace, suiteIn } = options;
   const model = await startModelServer(script ?? (() => 'Done.'));
   const scripted = script && { model: 'custom/scripted', providers: { custom: { base_url: model.url } } };
   const scratch = makeScratch({ '~/.swarm/config.yaml': stringify({ ...scripted, ...config }), ...files });
@@ -74,9 +74,15 @@ async function openWindow(server: Server, browser: BrowserContext, options: Wind
         ? { workspace: scratch.path(workspace) }
         : { folder: scratch.folder },
   );
-  const remote = server.url.replace('http:', 'vscode-remote:');
-  if (alongside) query.set('payload', JSON.stringify([['extensionDevelopmentPath', remote + alongside]]));
   const page = await browser.newPage();
+  const suite: { exitCode?: number } = {};
+  if (suiteIn) {
+    const extension = server.url.replace('http:', 'vscode-remote:') + suiteIn;
+    const payload = { extensionDevelopmentPath: extension, extensionTestsPath: `${extension}/suite.cjs` };
+    query.set('payload', JSON.stringify(Object.entries(payload)));
+    await page.exposeFunction('codeAutomationExit', (exitCode: number) => void (suite.exitCode = exitCode));
+    await page.exposeFunction('codeAutomationLog', () => undefined);
+  }
   page.on('dialog', (dialog) => dialog.accept());
   const code = workbench(page);
   cleanups.push(async () => {
@@ -91,5 +97,5 @@ async function openWindow(server: Server, browser: BrowserContext, options: Wind
   await devtools.send('Storage.clearDataForOrigin', { origin: server.url, storageTypes: 'local_storage,indexeddb' });
   await page.goto(`${server.url}/?${query}`, { timeout: 120_000 });
   await code.ready();
-  return { ...code, scratch, model, profile: server.profile };
+  return { ...code, scratch, model, suite, profile: server.profile };
 }

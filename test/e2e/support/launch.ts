@@ -12,6 +12,7 @@ const QUIET_SETTINGS = {
   'workbench.reduceMotion': 'on',
   'chat.disableAIFeatures': true,
   'security.workspace.trust.startupPrompt': 'never',
+  'remote.autoForwardPorts': false,
   'git.enabled': false,
   'files.autoSave': 'off',
   'files.hotExit': 'off',

@@ -1,0 +1,97 @@
+import { readFileSync } from 'node:fs';
+import type { Script } from '../support/model-server';
+import { sidebarOf } from './sidebar-page';
+import { call, expect, test } from './support';
+
+const AUDITOR = `---
+name: auditor
+description: Checks prices and changes nothing.
+permission:
+  edit: deny
+---
+You audit prices.
+`;
+const PRICES = 'single 100\ndouble 150\nsuite 300\n';
+
+const script: Script = ({ system, task, step }) => {
+  if (system.includes('You audit prices.')) {
+    const edit = call('Edit', { file_path: 'prices.txt', old_string: '100', new_string: '1' });
+    const sed = call('Bash', { command: 'sed -i s/100/1/ prices.txt' });
+    return [call('Read', { file_path: 'prices.txt' }), [edit, sed]][step] ?? 'I may not edit.';
+  }
+  const attached = [...task.matchAll(/Attached, for Read: (.+)/g)].map(([, file_path]) => call('Read', { file_path }));
+  return step === 0 ? [...attached, call('Bash', { command: 'touch allowed.txt' })] : 'Seen it all.';
+};
+
+test("a user's own agents, context and repository settings reach the run", async ({ open }) => {
+  const code = await open({ script, files: { 'prices.txt': PRICES, 'docs/terms.md': 'No refunds.\n' } });
+  const { model, scratch, page, sidebar } = code;
+  const { show, box, send, log, button } = sidebarOf(code);
+  await show();
+
+  await test.step('an agent file added now is called with @, and its edit is refused', async () => {
+    scratch.write({ '.claude/agents/auditor.md': AUDITOR });
+    await box.pressSequentially('@aud');
+    await expect(sidebar.getByRole('option', { name: /auditor/ })).toBeVisible();
+    await send('@auditor lower the price of a single');
+    await expect(log).toContainText('I may not edit.');
+    expect(model.turns.at(-1).results).toEqual([
+      expect.stringMatching(/Edit|edit/),
+      expect.stringMatching(/den|refus/i),
+    ]);
+    expect(scratch.read('prices.txt')).toBe(PRICES);
+    await code.screenshot('agent-refused');
+  });
+
+  await test.step('/agents lists it and opens its file', async () => {
+    await send('/agents');
+    await expect(code.quickInput).toContainText('Checks prices and changes nothing.');
+    await code.screenshot('show-agents');
+    await code.pick('auditor');
+    await expect(code.tab('auditor.md')).toBeVisible();
+  });
+
+  await test.step('New Agent starts one from a template', async () => {
+    await code.command('Swarm: New Agent');
+    await code.answer('Name the agent', 'translator');
+    await expect(code.tab('translator.md')).toBeVisible();
+    expect(scratch.read('.swarm/agents/translator.md')).toContain('name: translator');
+  });
+
+  await test.step("a repository's allow counts once it is accepted", async () => {
+    await code.command('Swarm: New Run');
+    scratch.write({ '.swarm/config.yaml': 'permission:\n  bash: { "touch *": allow }\n' });
+    await expect(sidebar.getByRole('group', { name: /repository/ })).toContainText('touch *');
+    await button('Accept').click();
+    await expect(button('Accept')).toBeHidden();
+  });
+
+  await test.step('a selection, a #file and a pasted image are files that the agent reads', async () => {
+    await page.keyboard.press('F1');
+    await code.quickInput.locator('input[type=text]').fill('prices.txt');
+    await code.pick('prices.txt');
+    await page.locator('.view-line', { hasText: 'double' }).click({ clickCount: 3 });
+    await code.command('Swarm: Add Selection to Swarm');
+    await expect(sidebar.getByRole('list', { name: 'Attachments' })).toContainText('prices.txt:2');
+    await box.pressSequentially('#term');
+    await sidebar.getByRole('option', { name: /terms\.md/ }).click();
+    const icon = readFileSync('media/icon.png');
+    await box.evaluate(
+      (target, bytes) => {
+        const clipboardData = new DataTransfer();
+        clipboardData.items.add(new File([new Uint8Array(bytes)], 'shot.png', { type: 'image/png' }));
+        target.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
+      },
+      [...icon],
+    );
+    await expect(button('Remove shot.png')).toBeVisible();
+    await send('agent budget 0. Look at these.');
+    await expect(log).toContainText('Seen it all.');
+    const { news, body } = model.turns.at(-1);
+    expect(news).toContain('double 150');
+    expect(news).not.toContain('suite 300');
+    expect(news).toContain('No refunds.');
+    expect(JSON.stringify(body)).toContain(icon.toString('base64'));
+    expect(scratch.exists('allowed.txt')).toBe(true);
+  });
+});

@@ -1,0 +1,127 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { startModelServer, type Script } from '../support/model-server';
+import { refuse } from '../support/scripts';
+import { sidebarOf } from './sidebar-page';
+import { expect, test } from './support';
+
+function filesHolding(text: string, folder: string): string[] {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  return files
+    .map(({ parentPath, name }) => path.join(parentPath, name))
+    .filter((file) => readFileSync(file).includes(text));
+}
+
+test('with no folder and no key, the user is told what to do and can watch the demo', async ({ open }) => {
+  const code = await open({ workspace: false });
+  const { button, card, log, row } = sidebarOf(code);
+  await code.command('Swarm: Start Swarm');
+  await expect(
+    code.notifications.filter({ hasText: 'Open a folder' }).getByRole('button', { name: 'Open Folder' }),
+  ).toBeVisible();
+  await code.activityIcon.click();
+  await expect(code.sidebar.getByText('Open a folder first')).toBeVisible();
+  await code.screenshot('no-folder');
+
+  await button('Watch a Demo').click();
+  await expect(code.sidebar.getByText('Scripted demo.')).toBeVisible();
+  await expect(card).toContainText('node --test');
+  await code.screenshot('demo-approval');
+  await button('Always…').click();
+  await card.getByText('For this agent').click();
+  await expect(card).toContainText('node server.mjs');
+  await button('Allow').click();
+  await expect(log).toContainText('Both tests pass, after one caught a double booking.');
+  await expect(row('coordinator')).toContainText('done');
+  await expect(code.activityIcon.locator('.badge')).toBeHidden();
+
+  const { href, port } = new URL(
+    await log
+      .getByText(/^http:/)
+      .last()
+      .innerText(),
+  );
+  const browser = code.page.frameLocator('iframe.webview[src*="simple-browser"]').frameLocator('#active-frame');
+  // code-server's way of forwarding a port. The tests' server has it turned off.
+  await expect(browser.getByRole('textbox')).toHaveValue(new RegExp(`/proxy/${port}/$`));
+  const book = async () => (await fetch(`${href}rooms/1`, { method: 'POST' })).status;
+  expect([await book(), await book()]).toEqual([200, 409]);
+  await code.screenshot('demo-report');
+});
+
+test('a new user picks a folder, sets up a model and mends a key that stops working', async ({ open }) => {
+  let validKey = 'first-secret-key';
+  const script: Script = (turn) =>
+    turn.response.req.headers.authorization === `Bearer ${validKey}`
+      ? 'Hello.'
+      : refuse(401, 'Incorrect API key')(turn);
+  const folders = JSON.stringify({ folders: [{ path: 'api' }, { path: 'site' }] });
+  const files = { 'both.code-workspace': folders, 'api/a.txt': '', 'site/b.txt': '' };
+  // The empty configuration replaces the one that would name the scripted model.
+  const code = await open({
+    script,
+    files: { ...files, '~/.swarm/config.yaml': '' },
+    workspace: 'both.code-workspace',
+  });
+  const { model, scratch } = code;
+  const { log, send, button } = sidebarOf(code);
+  const connect = async (address: string, key: string) => {
+    await code.answer('address of its API', address);
+    await code.answer('Paste the API key', key);
+  };
+  const tryAgainAfter = async (message: string) => {
+    await expect(code.dialog).toContainText(message);
+    await code.dialog.getByRole('button', { name: 'Try Again' }).click();
+  };
+
+  await code.command('Swarm: Start Swarm');
+  await code.pick('site');
+  await code.pick('Another Chat Completions server');
+  const gone = await startModelServer(script);
+  await gone.close();
+  await connect(gone.url, '');
+  await tryAgainAfter('cannot be reached');
+  await connect(model.url, 'mistyped-key');
+  await code.pick('scripted');
+  await tryAgainAfter('refused the key');
+  await connect(model.url, validKey);
+  await code.pick('scripted');
+  await code.answer('What should the swarm do?', 'Say hello');
+  await expect(log).toContainText('Hello.');
+  expect(model.turns.at(-1).task).toContain(scratch.path('site'));
+
+  await test.step('the key, the model and the folder outlast a reload', async () => {
+    await code.reload();
+    await expect(log).toContainText('Hello.');
+    await send('Again');
+    await expect(log.getByText('Hello.')).toHaveCount(2);
+  });
+
+  await test.step('a revoked key pauses the run until there is a new one', async () => {
+    validKey = 'second-secret-key';
+    await send('Once more');
+    await button('Change Key or Model…').click();
+    await code.pick('key stored');
+    await connect(model.url, validKey);
+    await code.pick('scripted');
+    await expect(code.notifications.filter({ hasText: 'ready to use custom/scripted' })).toBeVisible();
+    await button('Continue').click();
+    await expect(log.getByText('Hello.')).toHaveCount(3);
+  });
+
+  expect([scratch.root, code.profile].flatMap((folder) => filesHolding('-secret-key', folder))).toEqual([]);
+});
+
+test('an untrusted folder starts nothing until the user trusts it', async ({ open }) => {
+  const code = await open({ script: () => 'Hello.', restricted: true });
+  await code.activityIcon.click();
+  await expect(code.sidebar.getByText('This workspace is not trusted')).toBeVisible();
+  await code.command('Swarm: Start Swarm');
+  await code.notifications.getByRole('button', { name: 'Manage Workspace Trust' }).click();
+  await code.page
+    .getByRole('button', { name: /^Trust\b/ })
+    .first()
+    .click();
+  await expect(code.sidebar.getByText('What should the team build?')).toBeVisible();
+  expect(code.model.turns).toEqual([]);
+});

@@ -1,0 +1,95 @@
+import { delegate, gate } from '../support/scripts';
+import { sidebarOf } from './sidebar-page';
+import { byAgent, call, expect, test } from './support';
+
+const MENU = 'soup 4\n\nbread 2\n\nsalad 5\n\ncake 3\n';
+const file_path = 'menu.txt';
+const edit = (old_string: string, new_string: string) => call('Edit', { file_path, old_string, new_string });
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+test('a reload loses nothing, and one agent can be undone without its sibling', async ({ open }) => {
+  const afterReload = gate(edit('cake 3', 'cake 9'));
+  const script = byAgent({
+    root: [delegate('starters'), 'Waiting.', delegate('desserts'), 'Waiting.', 'The menu is updated.'],
+    starters: [
+      call('Read', { file_path }),
+      edit('soup 4', 'soup 7'),
+      call('Bash', { command: 'echo $$ >> server.pid; exec sleep 600', run_in_background: true }),
+    ],
+    desserts: [call('Read', { file_path }), afterReload.reply],
+  });
+  const config = { mode: 'auto', sandbox: { enabled: false } };
+  const code = await open({ script, config, files: { [file_path]: MENU } });
+  const { model, scratch, sidebar } = code;
+  const { row, button, log, tab } = sidebarOf(code);
+  const historyButton = async (name: string) => {
+    await code.command('Swarm: Show History');
+    await code.quickInput.getByText('Update the menu').hover();
+    await code.quickInput.getByRole('button', { name }).click();
+  };
+  await code.command('Swarm: Start Swarm');
+  await code.answer('What should the swarm do?', 'Update the menu');
+  await expect.poll(() => model.turnsOf('desserts').length).toBe(2);
+  const pids = scratch.read('server.pid');
+  expect(isAlive(Number(pids))).toBe(true);
+
+  await test.step('the run comes back paused, with its processes ended', async () => {
+    await code.reload();
+    await expect(sidebar.getByText('This run was interrupted')).toBeVisible();
+    await expect(row('starters')).toContainText('done');
+    expect(isAlive(Number(pids))).toBe(false);
+    expect(model.turnsOf('desserts')).toHaveLength(2);
+    await code.screenshot('reloaded');
+  });
+
+  await test.step('one click goes on, and repeats nothing', async () => {
+    afterReload.open();
+    await button('Continue').click();
+    await expect(log).toContainText('The menu is updated.');
+    expect(scratch.read(file_path)).toBe(MENU.replace('soup 4', 'soup 7').replace('cake 3', 'cake 9'));
+    expect(scratch.read('server.pid')).toBe(pids);
+  });
+
+  await test.step("an agent's changes open in the diff editor, and are undone", async () => {
+    await row('starters').click();
+    await tab('Changes').click();
+    await sidebar.getByRole('list', { name: 'Changed files' }).getByText(file_path).click();
+    await expect(code.tab('menu.txt (starters)')).toBeVisible();
+    await expect(code.page.locator('.monaco-diff-editor .editor.modified')).toContainText(/soup\s7/);
+    await code.screenshot('diff-editor');
+    await button('Undo').click();
+    await expect.poll(() => scratch.read(file_path)).toBe(MENU.replace('cake 3', 'cake 9'));
+  });
+
+  await test.step('the checkpoint also takes back what a command wrote', async () => {
+    await code.command('Swarm: Show All Changes');
+    await expect(code.page.locator('.multiDiffEditor')).toContainText('server.pid');
+    await code.command('Swarm: Restore Folder to Before This Run');
+    await expect(code.dialog).toContainText('server.pid');
+    await code.dialog.getByRole('button', { name: 'Restore' }).click();
+    await expect.poll(() => [scratch.read(file_path), scratch.exists('server.pid')]).toEqual([MENU, false]);
+  });
+
+  await test.step('the history reopens, exports and deletes the run', async () => {
+    await code.command('Swarm: New Run');
+    await expect(row('starters')).toBeHidden();
+    await code.command('Swarm: Show History');
+    await expect(code.quickInput).toContainText('done · 3 agents');
+    await code.screenshot('history');
+    await code.pick('Update the menu');
+    await expect(row('starters')).toBeVisible();
+    await historyButton('Export as Markdown');
+    await expect(code.tab(/Swarm run/)).toBeVisible();
+    await historyButton('Delete');
+    await code.dialog.getByRole('button', { name: 'Delete' }).click();
+    await expect(row('starters')).toBeHidden();
+    await expect.poll(async () => JSON.parse((await scratch.swarm('runs', '--json')).stdout).runs).toEqual([]);
+  });
+});

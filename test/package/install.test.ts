@@ -1,0 +1,54 @@
+import { execFile } from 'node:child_process';
+import { cpSync, existsSync, realpathSync, symlinkSync } from 'node:fs';
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+import { byAgent, call, scratchFor, setUp } from '../support/harness';
+import { delegate } from '../support/scripts';
+
+const SLOW = 400_000;
+const windows = process.platform === 'win32';
+const run = (program: string, args: string[], options = {}) =>
+  promisify(execFile)(program, args, { shell: windows, maxBuffer: 2 ** 26, ...options });
+
+/** The checkout's files, uncommitted work included, as a repository of their own. */
+async function copyOfCheckout() {
+  const copy = scratchFor();
+  const { stdout } = await run('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
+  for (const file of stdout.split('\0').filter((name) => name && existsSync(name))) cpSync(file, copy.path(file));
+  return copy;
+}
+
+/** Installs the package, then runs a swarm that needs its agents, its shell parser and its ripgrep. */
+async function installAndRun(source: string) {
+  const script = byAgent({
+    root: [delegate('finder'), 'Waiting.', 'Found it.'],
+    finder: [[call('Grep', { pattern: 'needle' }), call('Bash', { command: 'cat hay.txt | wc -l' })]],
+  });
+  const { root, folder, env, modelFlags, server } = await setUp(script, { files: { 'hay.txt': 'needle\n' } });
+  const prefix = path.join(root, 'installed');
+  await run('npm', ['install', '--prefix', prefix, '--prefer-offline', '--no-audit', '--no-fund', source]);
+  const swarm = path.join(prefix, 'node_modules/.bin/swarm');
+  const { stdout } = await run(swarm, ['run', 'Search', '--mode', 'auto', ...modelFlags], { cwd: folder, env });
+  expect(stdout.trim()).toBe('Found it.');
+  expect(server.turnsOf('finder').at(-1).results).toEqual([
+    expect.stringContaining('hay.txt'),
+    expect.stringMatching(/^\s*1\b/),
+  ]);
+  expect(existsSync(path.join(prefix, 'node_modules/swarm/dist/webview'))).toBe(false);
+}
+
+test('swarm runs when installed from npm pack', { timeout: SLOW }, async () => {
+  // Packing builds, which must not replace dist/ under the other tests.
+  const copy = await copyOfCheckout();
+  symlinkSync(realpathSync('node_modules'), copy.path('node_modules'), 'junction');
+  const { stdout } = await run('npm', ['pack', '--silent'], { cwd: copy.folder });
+  await installAndRun(copy.path(stdout.trim()));
+});
+
+test('swarm runs when installed from a git URL', { timeout: SLOW }, async () => {
+  const copy = await copyOfCheckout();
+  copy.commitAll();
+  await installAndRun(`git+${pathToFileURL(copy.folder)}`);
+});
