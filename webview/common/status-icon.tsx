@@ -5,7 +5,7 @@ import { Icon } from './icon';
 export type ShownStatus = AgentStatus | 'attention' | 'delayed' | 'paused' | 'doubtful';
 
 const ICONS: Record<ShownStatus, string> = {
-  working: 'record',
+  working: 'circle-filled',
   waiting: 'circle-large-outline',
   attention: 'bell-dot',
   delayed: 'watch',

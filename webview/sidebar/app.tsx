@@ -23,15 +23,13 @@ const BROKEN = (
 export function App() {
   const setup = useStore((state) => state.setup);
   const run = useStore((state) => state.run);
-  const loaded = setup !== undefined && run !== undefined;
+  useEffect(placeFocus);
   useEffect(() => {
-    if (!loaded) return;
-    placeFocus();
     const onFocus = () => requestAnimationFrame(placeFocus);
     window.addEventListener('focus', onFocus);
     return () => window.removeEventListener('focus', onFocus);
-  }, [loaded]);
-  if (!loaded) return <Refusal />;
+  }, []);
+  if (!setup || run === undefined) return <Refusal />;
   const canCompose = run !== null || !setup.obstacle || setup.obstacle.kind === 'noModel';
   const repositoryCard = setup.unaccepted && !run?.demo && <RepositoryCard {...setup.unaccepted} />;
   return (

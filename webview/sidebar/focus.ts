@@ -1,18 +1,21 @@
 /** The ids of the elements between which the keyboard jumps. */
 type Landmark = 'card' | 'tree' | 'tree-search' | 'composer';
 
-/** Focuses the first of these that is on the page, once what is being drawn has been drawn. */
+/** Focuses the first of these that is on the page. */
 export function focusOn(...landmarks: Landmark[]): void {
-  requestAnimationFrame(() =>
-    landmarks
-      .map((id) => document.getElementById(id))
-      .find(Boolean)
-      ?.focus(),
-  );
+  landmarks
+    .map((id) => document.getElementById(id))
+    .find(Boolean)
+    ?.focus();
 }
 
-/** VS Code focuses the page, not anything on it. A click chooses its own place. */
+/** For a place that is about to be drawn. */
+export function focusSoon(...landmarks: Landmark[]): void {
+  requestAnimationFrame(() => focusOn(...landmarks));
+}
+
+/** The focus is on nothing when VS Code has just focused the page, or a button has gone. The mouse is left alone. */
 export function placeFocus(): void {
-  const isAdrift = document.hasFocus() && document.activeElement === document.body && !document.body.matches(':active');
-  if (isAdrift) focusOn('card', 'composer');
+  const isAdrift = document.hasFocus() && document.activeElement === document.body;
+  if (isAdrift && !document.body.matches(':active') && !getSelection()?.toString()) focusOn('card', 'composer');
 }

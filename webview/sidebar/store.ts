@@ -3,7 +3,7 @@ import { messageOf } from '../../src/protocol/errors';
 import type { Attachment, Params, Requests, Setup } from '../../src/protocol/sidebar';
 import { ROOT } from '../../src/protocol/state';
 import { vscode } from '../vscode-api';
-import { focusOn } from './focus';
+import { focusSoon } from './focus';
 import { listen, request, type News } from './host';
 import { logView, runView, withChanges, withLogUpdate, type LogView, type RunView } from './view';
 
@@ -124,10 +124,10 @@ function hear(news: News): void {
       return update({ log: logView(news.log) });
     case 'attach':
       attach(news.attachment);
-      return focusOn('composer');
+      return focusSoon('composer');
     case 'reveal':
-      if (news.agent === undefined) return focusOn('card', 'composer');
+      if (news.agent === undefined) return focusSoon('card', 'composer');
       select(news.agent);
-      return focusOn('tree');
+      return focusSoon('tree');
   }
 }

@@ -4,8 +4,8 @@ import { pathOf } from '../../../src/protocol/state';
 import { plural } from '../../common/format';
 import { Icon, IconButton } from '../../common/icon';
 import { Link } from '../../common/link';
-import { focusOn } from '../focus';
-import { attempt, select, useStore } from '../store';
+import { command } from '../actions';
+import { select, useStore } from '../store';
 import type { RunView } from '../view';
 import { PermissionBody } from './permission-body';
 import { QuestionBody } from './question-body';
@@ -31,14 +31,11 @@ export function Cards({ run }: { run: RunView }) {
   if (!card) return null;
   const [first] = card;
   const turn = (step: number) => setTurnedTo({ selected, prompt: cards.at((index + step) % cards.length)?.[0].id });
-  const answer = async (given: Answer) => {
-    const answered = await attempt('command', { type: 'answer', prompts: card.map(({ id }) => id), answer: given });
-    if (answered) focusOn(cards.length > 1 ? 'card' : 'composer');
-  };
+
   const reply = {
     text: typed[first.id] ?? '',
     onType: (text: string) => setTyped({ ...typed, [first.id]: text }),
-    onAnswer: (given: Answer) => void answer(given),
+    onAnswer: (answer: Answer) => command({ type: 'answer', prompts: card.map(({ id }) => id), answer }),
   };
 
   return (

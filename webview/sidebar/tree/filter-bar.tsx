@@ -1,5 +1,5 @@
 import { Icon, IconButton } from '../../common/icon';
-import { focusOn } from '../focus';
+import { focusSoon } from '../focus';
 import type { Filter, Query, Tally } from './rows';
 
 const FILTERS: { id: Filter; label: string; icon: string; tone: string }[] = [
@@ -26,9 +26,10 @@ export function FilterBar({ search, filter, totals, onChange, onFoldAll }: Props
         placeholder="Search agents"
         value={search}
         onChange={(event) => onChange({ search: event.target.value })}
+        onFocus={(event) => event.target.select()}
         onKeyDown={({ key }) => {
           if (key === 'Escape') onChange({ search: '', filter: undefined });
-          if (key === 'Escape' || key === 'ArrowDown' || key === 'Enter') focusOn('tree');
+          if (key === 'Escape' || key === 'ArrowDown' || key === 'Enter') focusSoon('tree');
         }}
       />
       {FILTERS.map(({ id, label, icon, tone }) => (
