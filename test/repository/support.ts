@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import type { AgentDefinition } from '../../src/protocol/definition';
 import { folderStorage } from '../../src/workspace/storage';
+import { NO_SANDBOX } from '../support/acting';
 import { call, setUp, type Setting } from '../support/harness';
 import type { Script } from '../support/model-server';
 
@@ -25,12 +26,12 @@ interface Options extends Setting {
   agent?: AgentDefinition;
 }
 
-/** Starts a run in `auto` mode, without the sandbox, which has tests of its own. */
+/** Starts a run in `auto` mode, and without the sandbox unless the configuration asks for it. */
 export async function begin(script: Script, { repository, prepare, budget, agent, ...setting }: Options = {}) {
   const world = await setUp(script, {
     attended: false,
     ...setting,
-    config: { sandbox: { enabled: false }, ...setting.config },
+    config: { ...NO_SANDBOX, ...setting.config },
   });
   if (repository) world.commitAll();
   prepare?.(world);

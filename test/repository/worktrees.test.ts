@@ -51,8 +51,10 @@ test('what commands did in a worktree is merged, and undone, with modes, links, 
     'chmod +x a.txt; ln -s a.txt link; rm -r old; echo file > old; printf "\\0\\1" > "-é *.bin"; git add -A; git commit -qm x';
   const world = await finish(byAgent({ root: [isolated('kid')], kid: [bash(command)] }), {
     files: { ...files, 'old/x.txt': 'x' },
+    config: { sandbox: { enabled: true } },
     repository: true,
   });
+  expect(world.results('kid')[0].command.exitCode).toBe(0);
   expect(statSync(world.path('a.txt')).mode & 0o100).toBeTruthy();
   expect([readlinkSync(world.path('link')), world.read('old'), world.read('-é *.bin')]).toEqual([
     'a.txt',
