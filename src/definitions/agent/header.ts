@@ -62,7 +62,9 @@ export function readDefinition(text: string): { header?: Header; body: string } 
   for (const field of fields ?? []) check(field, given);
 
   // A damaged or misplaced --- line leaves the header, or its end, at the top of the body.
-  const top = fields ? (/^\s*\S.*(?:\n.*\S.*)*/.exec(body)?.[0] ?? '') : body.slice(0, 10_000);
+  const top = fields
+    ? (/^\s*\S.*(?:\n.*\S.*)*/.exec(body)?.[0] ?? '')
+    : (body.slice(0, 10_000).split('\n## ')[0] ?? '');
   const fence = top.search(/(?<=\S[^]*?\n)[^\S\n]*--+[^\S\n]*$/m);
   const stray = strayRestriction(fields ? top.slice(0, Math.max(fence, 0)) : top, given, bodyLine);
   if (stray) refuse(stray, 'is outside the header. Put it between two --- lines at the top of the file');

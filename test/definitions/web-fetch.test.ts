@@ -1,0 +1,51 @@
+import { once } from 'node:events';
+import { createServer, type RequestListener } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { expect, onTestFinished, test } from 'vitest';
+import { byAgent, call, play, start } from '../support/harness';
+
+async function serve(listener: RequestListener) {
+  const server = createServer(listener).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+test('a page comes as Markdown, capped in size, and what is not a page is an error', async () => {
+  const site = await serve(({ url }, response) => {
+    if (url === '/gone') return void response.writeHead(404).end();
+    if (url === '/loop') return void response.writeHead(302, { location: '/loop' }).end();
+    if (url === '/zip') return void response.writeHead(200, { 'content-type': 'application/zip' }).end('PK');
+    if (url === '/endless')
+      return void response.writeHead(200, { 'content-type': 'text/plain' }).write('x'.repeat(3e6));
+    response.writeHead(200, { 'content-type': 'text/html; charset=iso-8859-1' });
+    response.end(Buffer.from('<script>bad()</script><h1>Café</h1><p>See <a href="/more">more</a>.</p>', 'latin1'));
+  });
+  const urls = [...['/', '/endless', '/gone', '/loop', '/zip'].map((path) => site + path), 'ftp://127.0.0.1/a'];
+  const script = byAgent({ root: urls.map((url) => call('WebFetch', { url })) });
+  const { results } = await play(script, { agent: 'build', mode: 'auto' });
+  expect(results('root').map(({ text }) => text)).toEqual([
+    `# Café\n\nSee [more](${site}/more).`,
+    ...[/^x{30000}\n\n\[1970\d+ more/, /HTTP 404/, /redirects more than/, /not text/, /not an http/].map((one) =>
+      expect.stringMatching(one),
+    ),
+  ]);
+});
+
+test('it asks once for a host, and again before following a redirect to another', async () => {
+  const visits: string[] = [];
+  const other = (await serve(({ url }, response) => response.end(`Visit ${visits.push(url)}`))).replace(
+    '127.0.0.1',
+    'localhost',
+  );
+  const site = await serve(({ url }, response) =>
+    response.writeHead(302, { location: url === '/' ? '/away' : other }).end(),
+  );
+  const fetch = call('WebFetch', { url: site });
+  const { run, answer, results } = await start(byAgent({ root: [fetch, fetch] }), { agent: 'build' });
+  expect(await answer({ kind: 'always', scope: 'agent' })).toMatchObject({ rules: [{ pattern: '127.0.0.1' }] });
+  expect(await answer({ kind: 'deny' })).toMatchObject({ target: `${other}/` });
+  expect(await answer({ kind: 'once' })).toMatchObject({ target: `${other}/` });
+  await run.settled();
+  expect(results('root')).toMatchObject([{ isError: true }, { text: expect.stringContaining('Visit 1') }]);
+});
