@@ -65,7 +65,7 @@ export function splitEntries(value: unknown, { line }: RuleSite): string[] {
     return entries.flatMap((entry) => {
       const words = splitOutsideBrackets(entry, /\s/);
       const known = (word: string) => toolsNamed(word.replace(/\([^]*/, '')).length > 0 || hasNoCounterpart(word);
-      return toolsNamed(entry).length === 0 && words.every(known) ? words : entry;
+      return toolsNamed(entry).length === 0 && !words.includes('*') && words.every(known) ? words : entry;
     });
   });
 }
@@ -134,9 +134,11 @@ export function toolsRestricted(name: string, { line, warn }: RuleSite): readonl
   const known = toolsNamed(name);
   if (known.length > 0 || hasNoCounterpart(name)) return known;
   const mcp = opencodeMcpPattern(name, true);
-  if (mcp && name.includes('*')) return [mcp, ...TOOL_NAMES.filter((tool) => matchesWildcard(name, tool))];
+  if (mcp && name.endsWith('*')) return [mcp, ...TOOL_NAMES.filter((tool) => matchesWildcard(name, tool))];
   const spellings = [...TOOL_NAMES, 'shell', 'task', 'deny', 'write_file', 'edit_file'];
-  const meant = nearMiss(name, spellings) ?? (mcp ? undefined : TOOL_NAMES.find((tool) => name.includes(tool)));
+  const meant =
+    nearMiss(name, spellings) ??
+    (mcp ? undefined : TOOL_NAMES.find((tool) => name.includes(tool) || tool.startsWith(name)));
   if (meant) throw new Unreadable(`There is no tool ${name}. Did you mean ${meant}?`, line);
   if (!mcp) warn(`There is no tool ${name}, so restricting it does nothing.`, line);
   return mcp ? [mcp] : [];

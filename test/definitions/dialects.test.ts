@@ -48,7 +48,7 @@ test.each([
   ['tools: [Read, Grep', /`tools` cannot be read/],
   ['tools: Read\nTools: Bash', /given twice/],
   ['tols: Read', /Write `tools`/],
-  ['  tools: Read', /part of `description`/],
+  ['  tools: Read', /`tools` seems to be meant/],
   ['tools: Bash(git diff', /Tool\(pattern\)/],
   ['tools:\n  bash: maybe', /true or false for bash/],
   ['disallowedTools: Wirte', /Did you mean Write/],

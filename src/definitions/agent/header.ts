@@ -1,7 +1,8 @@
-import { builtInToolName } from '../../protocol/tool-names';
-import { readFrontMatter, type Field } from '../files/front-matter';
+import { builtInToolName, TOOL_NAMES } from '../../protocol/tool-names';
+import { readFrontMatter, type Field, type FrontMatter } from '../files/front-matter';
 import { Unreadable } from '../problem';
-import { booleanOf, fold, nearMiss } from '../spelling';
+import { booleanOf, fold, isMap, nearMiss } from '../spelling';
+import { findStray, type Line } from './stray';
 
 /** Every key that can take something away from an agent. A file in which one cannot be read is refused. */
 const RESTRICTING = [
@@ -52,51 +53,61 @@ export function refuse({ key, line }: Field, problem: string): never {
 
 /** Splits an agent, command or skill file, and makes sure that no restriction in it has been missed. */
 export function readDefinition(text: string): { header?: Header; body: string } {
-  const { fields, body, bodyLine } = readFrontMatter(text, [...RESTRICTING, ...DESCRIBING]);
+  const parts = readFrontMatter(text, [...RESTRICTING, ...DESCRIBING]);
   const given = new Set<string>();
-  for (const field of fields ?? []) {
+  for (const field of parts.fields ?? []) {
     const key = fold(field.key);
     if (IS_RESTRICTING.has(key) && given.has(key)) refuse(field, 'is given twice');
+    if (!IS_KNOWN.has(key)) checkUnknown(field);
     given.add(key);
   }
-  for (const field of fields ?? []) check(field, given);
-
-  // A damaged or misplaced --- line leaves the header, or its end, at the top of the body.
-  const top = fields
-    ? (/^\s*\S.*(?:\n.*\S.*)*/.exec(body)?.[0] ?? '')
-    : (body.slice(0, 10_000).split('\n## ')[0] ?? '');
-  const fence = top.search(/(?<=\S[^]*?\n)[^\S\n]*--+[^\S\n]*$/m);
-  const stray = strayRestriction(fields ? top.slice(0, Math.max(fence, 0)) : top, given, bodyLine);
-  if (stray) refuse(stray, 'is outside the header. Put it between two --- lines at the top of the file');
-  if (fields && fence >= 0 && /^\n +\S/.test(top)) throw new Unreadable('This --- cuts the header short.', bodyLine);
-  return { header: fields && new Header(fields), body: body.trim() };
+  const missing = RESTRICTING.filter((key) => !given.has(fold(key)));
+  const stray = findStray(headerLines(text, parts), missing);
+  if (stray) {
+    const advice = 'Give it a line of its own, with a colon, between the two --- lines at the top of the file.';
+    throw new Unreadable(
+      `\`${stray.key}\` seems to be meant here, but is not a key of the header. ${advice}`,
+      stray.line + 1,
+    );
+  }
+  return { header: parts.fields && new Header(parts.fields), body: parts.body.trim() };
 }
 
-function check(field: Field, given: ReadonlySet<string>): void {
+function checkUnknown(field: Field): void {
   const key = fold(field.key);
-  if (!IS_KNOWN.has(key)) {
-    const meant = nearMiss(key, RESTRICTING) ?? RESTRICTING.find((known) => field.key.endsWith(` ${known}`));
-    if (meant) refuse(field, `is not a key. Write \`${meant}\`, or remove it`);
-    const isRule = typeof field.value === 'string' && /^(?:deny|ask|false|no|off)$/i.test(field.value);
-    if (isRule && (builtInToolName(key) || !key)) refuse(field, 'must be indented under `permission` or `tools`');
+  const meant = nearMiss(key, RESTRICTING);
+  if (meant) refuse(field, `is not a key. Write \`${meant}\`, or remove it`);
+  const value = typeof field.value === 'string' ? field.value : '';
+  const isTool = !key || builtInToolName(key) || nearMiss(field.key.replace(/.*\s/, ''), TOOL_NAMES);
+  if (/^deny\b/i.test(value) || (isTool && /^(?:ask|false|no|off)\b/i.test(value))) {
+    refuse(field, 'must be indented under `permission` or `tools`');
   }
-  if (IS_RESTRICTING.has(key) || typeof field.value !== 'string') return;
-  const stray = strayRestriction(field.value, given, field.line);
-  if (stray) refuse(stray, `has become part of \`${field.key}\`. Start a line with it, followed by a colon`);
 }
 
-const KEY_IN_TEXT = new RegExp(`(${RESTRICTING.join('|')})[^\\S\\n]?(:|=|(?= ))\\s*(?=([^]{0,40}))`, 'gi');
-const VALUE =
-  /^(?:[[{*]|(?:true|yes|on|off|plan|deny)[^\S\n]*(?:\n|$)|["']?[\w*]+["']?: *(?:deny|ask|allow|false|\n))/i;
+/** The lines of the header, and of what may have been meant as one. */
+function headerLines(text: string, { fields, body, bodyLine }: FrontMatter): Line[] {
+  // With its first --- damaged, a header is the start of the body.
+  if (!fields)
+    return text
+      .slice(0, 10_000)
+      .replace(/\n## [^]*/, '')
+      .split('\n')
+      .map((line) => ({ text: line, suspect: true }));
 
-/** Finds a restriction that broken indentation or punctuation has turned into prose. */
-function strayRestriction(text: string, given: ReadonlySet<string>, firstLine: number): Field | undefined {
-  for (const { 1: key = '', 2: colon, 3: rest = '', index } of text.matchAll(KEY_IN_TEXT)) {
-    if (given.has(fold(key)) || (!colon && index > 0 && text[index - 1] !== '\n')) continue;
-    const [, word = ''] = /^(?:- +)?["']?([\w-]+)["']?(?:[,(\n]| - |$)/.exec(rest) ?? [];
-    if (builtInToolName(word) || (VALUE.test(rest) && !rest.startsWith('**'))) {
-      return { key, value: rest, line: firstLine + text.slice(0, index).split('\n').length - 1 };
-    }
-  }
-  return undefined;
+  // A --- too many leaves the rest of the header as the body's first paragraph.
+  const paragraph = /^\n{0,2}(?:\n.*\S.*){1,30}/.exec(body)?.[0].split('\n') ?? [];
+  const fence = paragraph.findIndex((line, index) => index > 1 && /^\s*---+\s*$/.test(line));
+  const last = fields.at(-1);
+  const denies = last && IS_RESTRICTING.has(fold(last.key)) && (fold(last.key) !== 'tools' || isMap(last.value));
+  if (fence > 0 && denies) throw new Unreadable(`This --- seems to cut \`${last.key}\` short.`, bodyLine);
+
+  let owner = -1;
+  return text.split('\n', bodyLine + Math.max(fence, 0)).map((line, index) => {
+    while ((fields[owner + 1]?.line ?? Infinity) <= index + 1) owner++;
+    const field = fields[owner];
+    const key = field && index < bodyLine ? fold(field.key) : undefined;
+    const isNested =
+      key !== undefined && typeof field?.value === 'object' && (index >= field.line || IS_KNOWN.has(key));
+    return { text: line, suspect: !isNested && !IS_RESTRICTING.has(key ?? '') && !/^\s*#/.test(line) };
+  });
 }

@@ -22,8 +22,7 @@ const whole = (subject: string, action: Rule['action']): Rule => ({ subject, pat
 export function readLimits(header: Header, allowLists: string[], warn: Warn): Limits {
   const read = <Result>(keys: string[], reader: (field: Field, site: RuleSite) => Result[]) =>
     header.all(...keys).flatMap((field) => {
-      if (field.error)
-        refuse({ ...field, line: field.error.line }, `cannot be read: ${field.error.message.slice(0, -1)}`);
+      if (field.error) refuse(field, `cannot be read: ${field.error.message.slice(0, -1)}`);
       return reader(field, { line: field.line, warn });
     });
 
@@ -118,7 +117,7 @@ function switched(field: Field, site: RuleSite): Limits {
       continue;
     }
     // To opencode, `write` and `edit` are one switch.
-    const off = /^(?:write|edit)$/i.test(name) ? ['Write', 'Edit'] : toolsRestricted(name, site);
+    const off = /^(?:write|edit)$/.test(fold(name)) ? ['Write', 'Edit'] : toolsRestricted(name, site);
     for (const tool of off) {
       if (tool.startsWith('mcp__') && name !== '*') rules.push(whole(tool.toLowerCase(), 'deny'));
       else if (!isOn(tool) || fold(name) === fold(tool)) tools.delete(tool);

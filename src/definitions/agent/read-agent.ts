@@ -42,7 +42,7 @@ export function readAgent(file: string, source: AgentDefinition['source'], warn:
   const description = header.text('description', 'when_to_use')?.replaceAll('\\n', '\n');
   const disabled = Boolean(header.flag('disable') || header.flag('disabled') || header.flag('enabled') === false);
   const prompt = body || header.text('prompt', 'system') || description;
-  if (!prompt && !disabled) throw new Unreadable('The agent has no prompt.');
+  if (!firstLineOf(prompt ?? '') && !disabled) throw new Unreadable('The agent has no prompt.');
   if (header.text('kind') === 'remote') throw new Unreadable('Swarm does not run remote agents.');
   if (!description && !disabled) warn('It has no `description`, so its first line stands in for one.', 1);
   const name = header.text('name')?.replace(/\s+/g, ' ').normalize() ?? stemOf(file);

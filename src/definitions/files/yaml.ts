@@ -31,7 +31,8 @@ export function parseYaml(written: string, firstLine = 1): Yaml {
     prettyErrors: false,
     logLevel: 'error',
   });
-  const [error] = document.errors;
+  // A warning means that text was taken for a tag or an anchor, and dropped.
+  const [error] = [...document.errors, ...document.warnings];
   if (error) throw new Unreadable(`${error.message}.`, line(error.pos[0]));
   const lineOf = (...keys: PropertyKey[]) => {
     let [node, offset]: [unknown, number] = [document.contents, 0];
