@@ -14,7 +14,7 @@ import type { Site } from './site';
 import { AccessDenied, type Ticket } from './trackers/tracker';
 import { laneOf } from './work';
 
-export interface Night {
+interface Night {
   why: Halt['why'] | 'finished';
   summary: string;
 }

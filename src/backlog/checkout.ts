@@ -4,6 +4,8 @@ import path from 'node:path';
 import { setUpCheckout } from '../engine/worktree-set-up';
 import { messageOf } from '../protocol/errors';
 import { isInside, realPath } from '../workspace/paths';
+import { SnapshotStore } from '../workspace/snapshot-store';
+import { folderStorage } from '../workspace/storage';
 import { newKey } from './desk';
 import type { Site } from './site';
 
@@ -133,4 +135,7 @@ async function remove({ repository, shift }: Site, root: string): Promise<void> 
   );
   // Twice, for one that is still locked because its creation was cut short.
   await repository.ask(['worktree', 'remove', '--force', '--force', root]);
+  // A stage's checkpoint leaves an index of the checkout, which nothing will read again.
+  const { env, folder } = shift.host;
+  await new SnapshotStore(folderStorage(env, folder), env, 'backlog').forgetIndex(root);
 }

@@ -1,5 +1,4 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
-import path from 'node:path';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { toString } from 'mdast-util-to-string';
 import { Refusal } from '../protocol/errors';
@@ -60,7 +59,7 @@ export function sectionsOf({ text }: Document): Section[] {
   const source = text.replace(/^---\n[^]*?\n---(?=\n)/, (header) => header.replace(/.+/g, ''));
   const starts = fromMarkdown(source).children.flatMap((node) =>
     node.type === 'heading' && node.position
-      ? { title: toString(node).replace(/\s+/g, ' '), depth: node.depth as number, first: node.position.start.line }
+      ? { title: toString(node).replace(/\s+/g, ' '), depth: Number(node.depth), first: node.position.start.line }
       : [],
   );
   if (starts.length === 0) {

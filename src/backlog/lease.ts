@@ -1,11 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { z } from 'zod';
 import type { Location } from '../engine/run-paths';
 import { Refusal } from '../protocol/errors';
-import { takeLock } from '../workspace/process-lock';
+import { lockHolder, takeLock } from '../workspace/process-lock';
 import { folderStorage } from '../workspace/storage';
 import { newKey, type Desk } from './desk';
 import { wait } from './patience';
@@ -31,7 +31,7 @@ export class Lease {
   /** Throws a `Refusal` that names the holder. */
   static async take(desk: Desk, { env, folder }: Location, signal: AbortSignal): Promise<Lease> {
     const storage = folderStorage(env, folder);
-    const lock = takeLock(path.join(storage, 'backlog-lock'));
+    const lock = takeLock(lockIn(storage));
     const who = `${env.USER ?? env.USERNAME ?? 'a user'} on ${hostname()}`;
     if ('heldBy' in lock) throw held(`${who} (process ${lock.heldBy})`);
     try {
@@ -63,6 +63,14 @@ export class Lease {
   }
 }
 
+/** Who else is working on the backlog, as far as can be told without claiming it. */
+export async function otherHolder(desk: Desk, { env, folder }: Location): Promise<string | undefined> {
+  const storage = folderStorage(env, folder);
+  const isHeldHere = (lockHolder(lockIn(storage)) ?? process.pid) !== process.pid;
+  const live = (await desk.notes(Claim)).filter(({ note }) => Date.now() - note.updatedAt < LEASE_MS);
+  return live.find(({ data }) => isHeldHere || data.place !== placeOf(storage))?.data.holder;
+}
+
 /** A claim wins only if it sees no other, so two can never both win. Undefined when both withdrew. */
 async function compete(desk: Desk, claim: Claim, signal: AbortSignal): Promise<string | undefined> {
   const own = await desk.addNote(textOf(claim), claim);
@@ -86,9 +94,11 @@ async function compete(desk: Desk, claim: Claim, signal: AbortSignal): Promise<s
 /** Names this folder on this machine. Host names will not do: hosted runners share theirs. */
 function placeOf(storage: string): string {
   const file = path.join(storage, 'backlog-place');
+  mkdirSync(storage, { recursive: true });
   if (!existsSync(file)) writeFileAtomic.sync(file, newKey());
   return readFileSync(file, 'utf8');
 }
 
+const lockIn = (storage: string) => path.join(storage, 'backlog-lock');
 const textOf = ({ holder }: Claim) => `This backlog is held by ${holder}.`;
 const held = (holder: string, advice = '') => new Refusal(`This backlog is held by ${holder}.${advice}`);

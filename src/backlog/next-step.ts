@@ -108,13 +108,14 @@ function reasonToWait(board: Board, ticket: Ticket, work: Work | undefined): str
     .filter((blocker) => !board.ownersOf(blocker).some((owner) => board.ownersOf(ticket).includes(owner)))
     .flatMap((blocker) => workOf(board, blocker)?.tickets.filter((member) => roleOf(member) === 'gate') ?? []);
   const goesFirst = (member: Ticket) =>
-    member !== ticket &&
     (verifies(role) || role === 'gate') &&
-    !board.upstreamOf(member, () => true).includes(ticket) &&
     (roleOf(member) === 'fix' || member === work?.rejection?.ticket || (role === 'gate' && verifies(roleOf(member))));
-  const open = [...blockers, ...gates, ...(work?.tickets.filter(goesFirst) ?? [])].filter(
-    ({ state }) => state !== 'done',
+  const isOpen = ({ state }: Ticket) => state !== 'done';
+  // One that is itself blocked by this ticket cannot go first.
+  const implied = [...gates, ...(work?.tickets.filter(goesFirst) ?? [])].filter(
+    (other) => other !== ticket && isOpen(other) && !board.upstreamOf(other, () => true).includes(ticket),
   );
+  const open = [...blockers.filter(isOpen), ...implied];
   return open.length > 0 ? `It waits for ${idsOf([...new Set(open)])}.` : undefined;
 }
 

@@ -1,6 +1,8 @@
 import type { Board } from './board';
+import { otherHolder } from './lease';
 import { nextStep, type Step } from './next-step';
 import { recordsOf, type TicketRecord } from './records';
+import type { Shift } from './shift';
 import type { Ticket } from './trackers/tracker';
 
 export const STATUSES = ['running', 'ready', 'waiting', 'blocked', 'done'] as const;
@@ -14,12 +16,25 @@ export interface TicketView {
   results: TicketRecord[];
 }
 
+export interface Reading {
+  board: Board;
+  /** Another Swarm that is working on the backlog. */
+  holder?: string;
+}
+
+export async function readBacklog({ desk, host }: Shift): Promise<Reading> {
+  const board = await desk.read();
+  const isUnderWay = board.tickets.some(({ state }) => state === 'doing');
+  return { board, holder: isUnderWay ? await otherHolder(desk, host) : undefined };
+}
+
 /** `running` holds the stage of each ticket that is being worked on here. */
-export function overview(board: Board, running: ReadonlyMap<string, string> = new Map()): TicketView[] {
+export function overview({ board, holder }: Reading, running: ReadonlyMap<string, string> = new Map()): TicketView[] {
   return board.tickets.map((ticket) => {
     const step = nextStep(board, ticket);
     const results = recordsOf(ticket).filter(({ kind }) => kind === 'result' || kind === 'merged');
-    const stage = running.get(ticket.id);
+    const isTheirs = holder && ticket.state === 'doing' && step.kind !== 'rest';
+    const stage = isTheirs ? `${describeStep(step)}, by ${holder}` : running.get(ticket.id);
     if (stage) return { ticket, results, status: 'running', detail: stage };
     return { ticket, results, status: step.kind === 'rest' ? step.status : 'ready', detail: describeStep(step) };
   });

@@ -14,7 +14,7 @@ import { Outage } from './trackers/tracker';
 /** The shell's codes for a command that it cannot find or start. */
 const NOT_STARTED: unknown[] = [126, 127];
 
-export interface Preflight {
+interface Preflight {
   /** Absent when the repository cannot be used. */
   site: Site | undefined;
   /** Each keeps the night from starting. */
@@ -90,7 +90,7 @@ export async function tryCheck(site: Site): Promise<void> {
 export async function forecast(shift: Shift): Promise<string[]> {
   const { config, desk, allowance } = shift;
   const board = await desk.read();
-  const tickets = overview(board);
+  const tickets = overview({ board });
   const group = (heading: string, status: string) => {
     const lines = tickets
       .filter((view) => view.status === status)

@@ -15,7 +15,7 @@ const NO_INVENTIONS =
   'Propose only what the plan or the user asks for, and nothing that a ticket or the code already covers. Never propose a blocked ticket again, in any wording.';
 
 /** Every ticket: open ones in full, and finished ones by their title. */
-export function backlogBrief(shift: Shift, board: Board): string {
+function backlogBrief(shift: Shift, board: Board): string {
   const describe = (ticket: Ticket) => {
     const after = ticket.blockedBy.length > 0 ? [`after ${ticket.blockedBy.join(', ')}`] : [];
     const heading = `## ${ticket.id}: ${ticket.title} (${[ticket.state, ...ticket.labels, ...after].join(', ')})`;

@@ -32,8 +32,8 @@ export type Facts = z.infer<typeof Facts>;
 export type TicketRecord = Facts & { text: string };
 
 const VERSION = 1;
-const LAST_BLOCK = /(?:^|\n)`{3,}\w*\n(\{.*\})\s*`{3,}\s*$/;
-const RESULT_HEADING = /^[\s#*_`>]*(?:STAGE|VALIDATION|REVIEW)\\?_RESULT[*_`]*\s*:/im;
+const LAST_BLOCK = /(?:^|\n)`{3,}\w*\s+(\{.*\})\s*`{3,}\s*$/;
+const RESULT_HEADING = /^[ \t#*_`>]*(?:STAGE|VALIDATION|REVIEW)\\?_RESULT[*_`]*\s*:/im;
 
 /** Data goes last, in a code block: trackers keep that as it is, and no text above it can stand in for it. */
 export function withData(text: string, data: object): string {

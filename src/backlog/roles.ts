@@ -16,7 +16,7 @@ export function roleLabels({ labels }: Ticket): string[] {
   return labels.filter((label) => /^role\s*:/i.test(label));
 }
 
-export function roleNamedBy(label: string): Role | undefined {
+function roleNamedBy(label: string): Role | undefined {
   return ROLES.find((role) => label.toLowerCase().replace(/\s/g, '') === `role:${role}`);
 }
 

@@ -1,7 +1,7 @@
 import { checkAgents, offerFreshStart, runTicket } from '../backlog/attended';
 import { archiveBacklog } from '../backlog/audit';
 import { dryRun, limitsOf, runAutopilot } from '../backlog/autopilot';
-import { overview } from '../backlog/overview';
+import { overview, readBacklog } from '../backlog/overview';
 import { talkToProductOwner } from '../backlog/product-owner';
 import { Halt, Shift } from '../backlog/shift';
 import { Refusal } from '../protocol/errors';
@@ -43,8 +43,8 @@ export async function backlogCommand({ operands: [name = '', ...operands], flags
 }
 
 async function next(shift: Shift, _: string[], flags: Flags): Promise<number> {
-  const board = await shift.desk.read();
-  const views = overview(board);
+  const { board, holder } = await readBacklog(shift);
+  const views = overview({ board, holder });
   if (flags.json) {
     const tickets = views.map(({ ticket: { id, title, state, labels, blockedBy }, status, detail }) => {
       return { id, title, state, labels, blocked_by: blockedBy, status, detail };
@@ -56,7 +56,7 @@ async function next(shift: Shift, _: string[], flags: Flags): Promise<number> {
   for (const { ticket, detail } of ready) print(`${ticket.id}  ${ticket.title}  (${detail})`);
   if (ready.length === 0) complain(`Nothing is ready in ${shift.desk.tracker.name}.`);
   for (const { ticket, status, detail } of views) {
-    if (status === 'waiting' || status === 'blocked') complain(`${ticket.id} is ${status}. ${detail}`);
+    if (status !== 'ready' && status !== 'done') complain(`${ticket.id} is ${status}. ${detail}`);
   }
   board.problems().forEach(complain);
   return EXIT.done;

@@ -64,3 +64,12 @@ test('a stranger cannot hold the backlog', async () => {
   await (await as('stranger')).addNote(withData('Mine.', { kind: 'lease', key: 'k', place: 'p', holder: 'mallory' }));
   await expect(take('bob')).resolves.toBeInstanceOf(Lease);
 });
+
+test("the list shows another machine's ticket as running, and a dead holder's as ready", async () => {
+  const { take, add, tracker, age, swarm } = await machines('markdown');
+  await tracker.setState(await add('One'), 'doing');
+  await take('ada');
+  expect((await swarm('backlog', 'next')).stderr).toContain('T-1 is running. product, by ada on');
+  age(LEASE_MS + 5000);
+  expect((await swarm('backlog', 'next')).stdout).toBe('T-1  One  (product)\n');
+});

@@ -103,8 +103,12 @@ test('new IDs follow the ones in use', async () => {
   expect(await tracker.create({ title: 'A', body: '', labels: [] })).toBe('APP-010');
 });
 
-test('a ticket as the first release stored it is taken up where it was', async () => {
-  const { tracker } = backlog({ 'T-1.md': readFileSync(new URL('stored/T-1.md', import.meta.url)) });
+test.each([
+  ['untouched', (text: string) => text],
+  ['with spaces at the ends of lines', (text: string) => text.replaceAll('\n', '  \n')],
+  ['with a remark above a marker', (text: string) => text.replace(/(<!-- end.*)\n\n(Sorting.*)/, '$2\n$1')],
+])('a ticket as the first release stored it is taken up where it was, %s', async (_, edit) => {
+  const { tracker } = backlog({ 'T-1.md': edit(readFileSync(new URL('stored/T-1.md', import.meta.url), 'utf8')) });
   const board = new Board(await tracker.list());
   expect(board.get('T-1').comments.map(({ author }) => author)).toEqual([
     'swarm',

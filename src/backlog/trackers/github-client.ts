@@ -10,7 +10,7 @@ export const PAGE_SIZE = 100;
 type Response = Awaited<ReturnType<Octokit['request']>>;
 
 /** GitHub answered, and said no. */
-export class GitHubRefusal extends Refusal {
+class GitHubRefusal extends Refusal {
   constructor(
     readonly status: number,
     message: string,

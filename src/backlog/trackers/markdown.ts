@@ -11,7 +11,7 @@ import type { Draft, Listing, Note, Ticket, TicketState, Tracker } from './track
 
 const LARGEST_TICKET = 5 * 1024 * 1024;
 
-export function backlogFolder(mainFolder: string): string {
+function backlogFolder(mainFolder: string): string {
   return path.join(mainFolder, '.swarm', 'backlog');
 }
 

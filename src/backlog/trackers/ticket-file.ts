@@ -5,6 +5,7 @@ import { TICKET_STATES, type Draft, type Ticket, type Written } from './tracker'
 
 const OPENING = /^[ \t]*<!-- swarm comment\b.*-->[ \t]*$/m;
 const CLOSING = /^[ \t]*<!-- end of swarm comment -->[ \t]*$/m;
+const THROUGH_DATA = /^[^]*\n```swarm\s+\{.*\}\s*```/;
 const MARKER = /^(?=[ \t\\]*<!-- (?:end of )?swarm comment\b)/gm;
 const ESCAPED_MARKER = /^\\(?=[ \t\\]*<!-- (?:end of )?swarm comment\b)/gm;
 
@@ -25,7 +26,10 @@ export function parseTicket(file: string): Omit<Ticket, 'id' | 'link' | 'closedB
 
   const [body = '', ...blocks] = header.rest.replace(/\r\n?/g, '\n').split(OPENING);
   const comments = blocks.flatMap((block) => {
-    const [own = '', ...added] = block.split(CLOSING);
+    const [inside = '', ...below] = block.split(CLOSING);
+    // A person may type between the comment's data and its closing marker.
+    const own = THROUGH_DATA.exec(inside)?.[0] ?? inside;
+    const added = [inside.slice(own.length), ...below];
     return [{ ...byPerson(own), author: 'swarm' }, ...added.map(byPerson)].filter((comment) => comment.body);
   });
   return {

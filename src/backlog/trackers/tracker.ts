@@ -4,7 +4,7 @@ export const TICKET_STATES = ['todo', 'doing', 'blocked', 'done'] as const;
 export type TicketState = (typeof TICKET_STATES)[number];
 
 /** `trusted` is Swarm's own account and `trusted_authors`. A `member` belongs to the organisation. */
-export type Standing = 'trusted' | 'member' | 'stranger';
+type Standing = 'trusted' | 'member' | 'stranger';
 
 export interface Written {
   author: string;

@@ -38,8 +38,8 @@ export class BacklogCommands implements vscode.Disposable {
     const { shifts, session } = this;
     if (!session.folder || !vscode.workspace.isTrusted) return [];
     try {
-      const board = await shifts.read();
-      return boardRows(overview(board, shifts.running), board.problems(), [...shifts.questions.pending]);
+      const reading = await shifts.read();
+      return boardRows(overview(reading, shifts.running), reading.board.problems(), [...shifts.questions.pending]);
     } catch (error) {
       return [problemRow(messageOf(error))];
     }
@@ -117,7 +117,7 @@ export class BacklogCommands implements vscode.Disposable {
   async open(target?: unknown): Promise<void> {
     const id = ticketOf(target);
     if (!id) return this.answer(target);
-    const { link } = (await this.shifts.read()).get(id);
+    const { link } = (await this.shifts.read()).board.get(id);
     await (/^https?:/.test(link) ? vscode.env.openExternal(vscode.Uri.parse(link)) : openFile(link));
   }
 

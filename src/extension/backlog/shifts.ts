@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { Board } from '../../backlog/board';
+import { readBacklog, type Reading } from '../../backlog/overview';
 import { Halt, Shift, type ShiftOptions, type Watcher } from '../../backlog/shift';
 import type { Host } from '../../engine/host';
 import type { Run } from '../../engine/run';
@@ -24,7 +24,7 @@ export class Shifts implements vscode.Disposable {
   private closing: Promise<void> = Promise.resolve();
   /** Kept, because a tracker remembers what it has fetched. */
   private reader?: Promise<Shift>;
-  private board?: Promise<Board>;
+  private board?: Promise<Reading>;
   private reread?: NodeJS.Timeout;
 
   constructor(
@@ -38,8 +38,8 @@ export class Shifts implements vscode.Disposable {
     return this.active?.running ?? new Map();
   }
 
-  read(): Promise<Board> {
-    return (this.board ??= this.reading().then((shift) => shift.desk.read()));
+  read(): Promise<Reading> {
+    return (this.board ??= this.reading().then(readBacklog));
   }
 
   /** A shift that only reads, and takes no lease. */
