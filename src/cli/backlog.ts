@@ -11,6 +11,7 @@ import type { CommandLine, Flags } from './flags';
 import { terminalHost } from './host';
 import { interruption } from './interruption';
 import { complain, print } from './output';
+import { offerTrust } from './trust';
 
 type Action = (shift: Shift, operands: string[], flags: Flags) => Promise<number>;
 
@@ -21,7 +22,8 @@ export async function backlogCommand({ operands: [name = '', ...operands], flags
   const action = ACTIONS.get(name);
   if (!action) throw new Refusal('Usage: swarm backlog next | run ID | auto [--dry-run] | po ["TOPIC"] | archive');
   if (flags['dry-run'] && name !== 'auto') throw new Refusal('--dry-run goes with swarm backlog auto.');
-  const host = await terminalHost(flags);
+  await offerTrust(flags);
+  const host = terminalHost(flags);
   const attended = host.attended && name !== 'auto';
   const caps = { cost: flags['max-cost'], tokens: flags['max-tokens'] };
   const shift = await Shift.open(host, {
