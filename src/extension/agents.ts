@@ -7,7 +7,8 @@ import { acceptTrust } from '../definitions/trust';
 import type { Project } from '../definitions/project';
 import { Refusal } from '../protocol/errors';
 import { swarmHome } from '../workspace/storage';
-import { orCancel } from './commands';
+import { Obstacle, orCancel } from './commands';
+import { windowObstacle } from './folders';
 import { openFile } from './open-file';
 import type { Session } from './session';
 
@@ -91,7 +92,10 @@ export async function reviewRepository(session: Session): Promise<void> {
   await acceptRepository(session, fingerprintOf(project));
 }
 
-export async function openConfiguration(): Promise<void> {
+/** The user's own file, unless a fault elsewhere keeps runs from starting. */
+export async function openConfiguration(session: Session): Promise<void> {
+  const fault: unknown = !windowObstacle() && (await session.host().catch((error: unknown) => error));
+  if (fault instanceof Obstacle) return fault.takeNextStep();
   const file = path.join(swarmHome(process.env), 'config.yaml');
   mkdirSync(path.dirname(file), { recursive: true });
   if (!existsSync(file)) writeFileSync(file, CONFIGURATION);

@@ -9,6 +9,10 @@ export class Obstacle extends Refusal {
   ) {
     super(message);
   }
+
+  async takeNextStep(): Promise<void> {
+    await vscode.commands.executeCommand(this.next.command, ...((this.next.arguments ?? []) as unknown[]));
+  }
 }
 
 /** Registers a command whose failures reach the user as plain messages. */
@@ -29,9 +33,9 @@ export async function reportingErrors(action: () => unknown): Promise<void> {
 
 async function showError(error: unknown): Promise<void> {
   if (!(error instanceof Refusal)) console.error(error);
-  const buttons = error instanceof Obstacle ? [error.next] : [];
-  const chosen = await vscode.window.showErrorMessage(withoutLinks(messageOf(error)), ...buttons);
-  if (chosen) await vscode.commands.executeCommand(chosen.command, ...((chosen.arguments ?? []) as unknown[]));
+  const message = withoutLinks(messageOf(error));
+  if (!(error instanceof Obstacle)) await vscode.window.showErrorMessage(message);
+  else if (await vscode.window.showErrorMessage(message, error.next.title)) await error.takeNextStep();
 }
 
 /** Notifications and prompts turn `[text](command:…)` into a link, which a model's or a file's text must not become. */

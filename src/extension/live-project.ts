@@ -25,7 +25,7 @@ export class LiveProject {
   check(): void {
     if (!this.fatal) return;
     const next = isInFile(this.fatal)
-      ? { title: 'Show Problems', command: 'workbench.actions.view.problems' }
+      ? { title: 'Open File', command: 'vscode.open', arguments: [vscode.Uri.file(this.fatal.path)] }
       : { title: 'Open Settings', command: 'swarm.openSettings' };
     throw new Obstacle(formatProblem(this.fatal), next);
   }

@@ -54,7 +54,7 @@ function commands(session: Session, sidebar: Sidebar): Record<string, (argument?
     newAgent: async () => (await agents()).newAgent(session),
     saveAgent: async (name) => (await agents()).saveAgent(session, name),
     reviewRepository: async () => (await agents()).reviewRepository(session),
-    openConfiguration: async () => (await agents()).openConfiguration(),
+    openConfiguration: async () => (await agents()).openConfiguration(session),
     showHistory: async () => (await history()).showHistory(session),
     exportRun: async () => (await history()).exportShown(session),
     showAllChanges: () => showAllChanges(session),

@@ -21,6 +21,8 @@ export class Session {
   shown?: Run;
   /** Each open run, and whether this session opened it and so closes it once it is idle. */
   private readonly runs = new Map<Run, { own: boolean }>();
+  /** Settles once the runs that are being closed have let go of their locks and processes. */
+  private closed?: Promise<unknown>;
   private chosenFolder?: string;
   private hosts?: Promise<FolderHosts>;
   private readonly changed = new vscode.EventEmitter<void>();
@@ -111,6 +113,7 @@ export class Session {
     const open = this.openRuns.find((run) => run.id === id);
     if (open) return this.show(open);
     const { openRun } = await import('../engine/open-run');
+    await this.closed;
     this.track(await openRun(await this.host(), { resume: id }), { own: true });
   }
 
@@ -127,7 +130,9 @@ export class Session {
   async close(run: Run): Promise<void> {
     this.release(run);
     if (this.shown === run) this.show(undefined);
-    await run.close();
+    const closing = run.close();
+    this.closed = Promise.allSettled([this.closed, closing]);
+    await closing;
   }
 
   /** Without a run, shows the page that starts one. Runs that are still at work go on behind it. */
@@ -149,7 +154,7 @@ export class Session {
 
   /** Ends every request and process. Unfinished runs can be resumed. */
   async shutDown(): Promise<void> {
-    await Promise.allSettled(this.openRuns.map((run) => run.close()));
+    await Promise.allSettled([this.closed, ...this.openRuns.map((run) => run.close())]);
   }
 
   private track(run: Run, holding: { own: boolean }): void {

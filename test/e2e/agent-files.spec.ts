@@ -58,8 +58,15 @@ test("a user's own agents, context and repository settings reach the run", async
     expect(scratch.read('.swarm/agents/translator.md')).toContain('name: translator');
   });
 
-  await test.step("a repository's allow counts once it is accepted", async () => {
+  await test.step('a broken configuration is named, and one click opens it', async () => {
     await code.command('Swarm: New Run');
+    scratch.write({ '.swarm/config.yaml': 'budget: many\n' });
+    await expect(sidebar.getByText(/config\.yaml.*budget/)).toBeVisible();
+    await button('Open Configuration').click();
+    await expect(page.locator('.view-line', { hasText: 'many' })).toBeVisible();
+  });
+
+  await test.step("a repository's allow counts once it is accepted", async () => {
     scratch.write({ '.swarm/config.yaml': 'permission:\n  bash: { "touch *": allow }\n' });
     await expect(sidebar.getByRole('group', { name: /repository/ })).toContainText('touch *');
     await button('Accept').click();
