@@ -58,7 +58,7 @@ export class FolderHosts {
 
   private add(folder: string) {
     const { env } = process;
-    const live = new LiveProject(folder, () => this.inspect(folder), this.onChange);
+    const live = new LiveProject(() => this.inspect(folder), this.onChange);
     const models = new Gateway({
       settings: () => live.project.config,
       env,

@@ -11,14 +11,12 @@ export class LiveProject {
   project: Project;
   private fatal?: Problem;
   private readonly diagnostics = vscode.languages.createDiagnosticCollection('swarm');
-  private readonly watcher: PathWatcher;
+  private readonly watcher = new PathWatcher(() => this.reload());
 
   constructor(
-    folder: string,
     private readonly inspect: () => Project,
     private readonly onChange: () => void,
   ) {
-    this.watcher = new PathWatcher(folder, () => this.reload());
     this.project = this.load();
   }
 

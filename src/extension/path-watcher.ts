@@ -1,77 +1,81 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync, watch, type FSWatcher } from 'node:fs';
 import path from 'node:path';
-import * as vscode from 'vscode';
-import { realPath } from '../workspace/paths';
+import { isDeepStrictEqual } from 'node:util';
 
 /** An editor's save, or a checkout, is a burst of events. */
 const SETTLE_MS = 150;
+const DEEPEST = 6;
+const SKIPPED = ['node_modules', '.git'];
 
-/** Calls back when anything changes at or below some paths, which need not exist yet. */
+/**
+ * Calls back when a file changes at or below some paths, which need not exist yet. VS Code's own watchers start some
+ * time after they are asked for, and miss what happens until then.
+ */
 export class PathWatcher {
   private paths: string[] = [];
-  private readonly watchers = new Map<string, vscode.Disposable>();
-  private readonly saves = vscode.workspace.onDidSaveTextDocument(({ uri }) => this.hear(uri));
-  private readonly realFolder: string;
+  private files: string[] = [];
+  private readonly watchers: FSWatcher[] = [];
   private timer?: NodeJS.Timeout;
 
-  constructor(
-    private readonly folder: string,
-    private readonly onChange: () => void,
-  ) {
-    this.realFolder = realPath(process.cwd(), folder);
-  }
+  constructor(private readonly onChange: () => void) {}
 
-  /** Replaces the paths. Call it after each change, since a folder that has appeared is watched in another way. */
   watch(paths: string[]): void {
-    this.paths = paths.map((watched) => this.asOpened(watched));
-    const patterns = this.paths.map((watched) => this.patternFor(watched));
-    const wanted = new Map(patterns.map((pattern) => [path.join(pattern.baseUri.fsPath, pattern.pattern), pattern]));
-    for (const [key, watcher] of this.watchers) {
-      if (wanted.has(key)) continue;
-      watcher.dispose();
-      this.watchers.delete(key);
-    }
-    for (const [key, pattern] of wanted) {
-      if (this.watchers.has(key)) continue;
-      const watcher = vscode.workspace.createFileSystemWatcher(pattern);
-      for (const on of [watcher.onDidCreate, watcher.onDidChange, watcher.onDidDelete]) on((uri) => this.hear(uri));
-      this.watchers.set(key, watcher);
-    }
+    if (isDeepStrictEqual(paths, this.paths)) return;
+    this.paths = paths;
+    this.survey();
   }
 
   dispose(): void {
     this.watch([]);
-    this.saves.dispose();
     clearTimeout(this.timer);
   }
 
-  /** VS Code watches the open folder anyway. Elsewhere, a missing path shows up in its nearest existing parent. */
-  private patternFor(watched: string): vscode.RelativePattern {
-    const pattern = (base: string, glob: string) => new vscode.RelativePattern(vscode.Uri.file(base), glob);
-    if (contains(this.folder, watched)) return pattern(this.folder, '**');
-    if (existsSync(watched) && statSync(watched).isDirectory()) return pattern(watched, '**');
-    let parent = path.dirname(watched);
-    while (!existsSync(parent) && parent !== path.dirname(parent)) parent = path.dirname(parent);
-    return pattern(parent, '*');
+  /** Watches the folders that exist now, and notes each file's size and time. */
+  private survey(): void {
+    for (const watcher of this.watchers.splice(0)) watcher.close();
+    this.files = [];
+    for (const parent of new Set(this.paths.map(existingParent))) {
+      this.listen(parent, (changed) =>
+        this.paths.some((watched) => (watched + path.sep).startsWith(changed + path.sep)),
+      );
+    }
+    for (const watched of this.paths) this.visit(watched, 0);
   }
 
-  /** Events name the open folder as it was opened, which may be through a link. */
-  private asOpened(file: string): string {
-    return contains(this.realFolder, file) ? path.join(this.folder, path.relative(this.realFolder, file)) : file;
+  private visit(place: string, depth: number): void {
+    try {
+      const stats = statSync(place, { throwIfNoEntry: false });
+      if (stats?.isFile()) this.files.push(`${place} ${stats.size} ${stats.ctimeMs}`);
+      if (!stats?.isDirectory() || depth > DEEPEST) return;
+      this.listen(place, () => true);
+      for (const name of readdirSync(place)) if (!SKIPPED.includes(name)) this.visit(path.join(place, name), depth + 1);
+    } catch {
+      // Loading reports what cannot be read.
+    }
   }
 
-  private hear({ fsPath }: vscode.Uri): void {
-    if (!this.paths.some((watched) => contains(watched, fsPath) || contains(fsPath, watched))) return;
-    clearTimeout(this.timer);
-    this.timer = setTimeout(this.onChange, SETTLE_MS);
+  private listen(folder: string, matters: (changed: string) => boolean): void {
+    const hear = () => {
+      clearTimeout(this.timer);
+      this.timer = setTimeout(() => this.compare(), SETTLE_MS);
+    };
+    try {
+      const watcher = watch(folder, (_, name) => (!name || matters(path.join(folder, name))) && hear());
+      this.watchers.push(watcher.on('error', hear));
+    } catch {
+      // The system may be out of watchers. A new run reads the files again in any case.
+    }
+  }
+
+  /** The sandbox makes and removes empty folders for every command, which changes no file. */
+  private compare(): void {
+    const before = this.files;
+    this.survey();
+    if (!isDeepStrictEqual(before, this.files)) this.onChange();
   }
 }
 
-function contains(outer: string, inner: string): boolean {
-  return comparable(inner + path.sep).startsWith(comparable(outer + path.sep));
-}
-
-/** On Windows, VS Code writes a drive's letter in lower case. */
-function comparable(file: string): string {
-  return process.platform === 'win32' ? file.toLowerCase() : file;
+function existingParent(file: string): string {
+  const parent = path.dirname(file);
+  return existsSync(parent) || parent === file ? parent : existingParent(parent);
 }
