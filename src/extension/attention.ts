@@ -65,7 +65,7 @@ export class Attention {
     const { openRuns } = this.session;
     const waiting = openRuns.flatMap((run) => needsOf(run).map((text) => ({ run, text })));
     const summary = `${waiting.length} waiting for you`;
-    this.sidebar.setBadge({ value: waiting.length, tooltip: summary });
+    this.sidebar.setBadge({ value: waiting.length, tooltip: waiting.length > 0 ? summary : '' });
 
     const active = openRuns.filter(({ state }) => isActive(agentOf(state, ROOT).status));
     this.item.text = waiting.length > 0 ? `$(bell-dot) Swarm: ${summary}` : progressOf(active);

@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import type { Host } from '../engine/host';
 import type { NewRun } from '../engine/new-run';
+import type { PastRun } from '../engine/open-run';
 import type { Run } from '../engine/run';
 import { Refusal } from '../protocol/errors';
 import { agentOf, isActive, ROOT } from '../protocol/state';
@@ -101,20 +102,16 @@ export class Session {
     return host;
   }
 
-  async start(request: NewRun, host?: Host): Promise<Run> {
-    const { openRun } = await import('../engine/open-run');
-    const run = await openRun(host ?? (await this.readyHost()), request);
-    this.track(run, { own: true });
-    return run;
+  async start(request: NewRun, host: Host): Promise<void> {
+    await this.open(host, request, 'Starting the swarm');
   }
 
   /** Shows a run of the folder's history. An unfinished one comes back paused. */
   async reopen(id: string): Promise<void> {
     const open = this.openRuns.find((run) => run.id === id);
     if (open) return this.show(open);
-    const { openRun } = await import('../engine/open-run');
     await this.closed;
-    this.track(await openRun(await this.host(), { resume: id }), { own: true });
+    await this.open(await this.host(), { resume: id }, 'Opening the run');
   }
 
   /** Shows a run that someone else drives, and closes it if the window goes first. */
@@ -155,6 +152,13 @@ export class Session {
   /** Ends every request and process. Unfinished runs can be resumed. */
   async shutDown(): Promise<void> {
     await Promise.allSettled([this.closed, ...this.openRuns.map((run) => run.close())]);
+  }
+
+  /** MCP servers start first, which can take a while. */
+  private async open(host: Host, request: NewRun | PastRun, title: string): Promise<void> {
+    const { openRun } = await import('../engine/open-run');
+    const progress = { location: vscode.ProgressLocation.Window, title };
+    this.track(await vscode.window.withProgress(progress, () => openRun(host, request)), { own: true });
   }
 
   private track(run: Run, holding: { own: boolean }): void {

@@ -44,7 +44,7 @@ test("a user's own agents, context and repository settings reach the run", async
   });
 
   await test.step('/agents lists it and opens its file', async () => {
-    await send('/agents');
+    await send('/agents ');
     await expect(code.quickInput).toContainText('Checks prices and changes nothing.');
     await code.screenshot('show-agents');
     await code.pick('auditor');
