@@ -68,7 +68,7 @@ export function readCommand(file: string, kind: Command['kind'], warn: Warn): Co
     parameters: parameters.filter((parameter) => typeof parameter === 'string'),
     agent: agent?.replace(/^(?:ask|plan|explore)$/i, 'explorer') || undefined,
     model: modelOf(header),
-    limits: readLimits(header, ['tools'], warn),
+    limits: readLimits(header, { allowLists: ['tools'], setsMode: false }, warn),
     allows,
     forUser: header.flag('user-invocable') !== false,
     forModel: !header.flag('disable-model-invocation'),

@@ -1,8 +1,7 @@
 import path from 'node:path';
-import type { z } from 'zod';
 import type { Rule } from '../protocol/rules';
 import { ConfigLayer } from './config';
-import { conform } from './conform';
+import { conform, describeIssues } from './conform';
 import { readJson } from './files/json';
 import { isFile, readText } from './files/text';
 import { parseYaml } from './files/yaml';
@@ -59,10 +58,6 @@ function readConfig(file: string, warn: Warn): ConfigFile {
     servers: { file, servers, lineOf: (name) => lineOf('mcp_servers', name) },
     lineOf,
   };
-}
-
-export function describeIssues({ issues }: z.ZodError): string {
-  return issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`).join('\n');
 }
 
 /** The `permissions` of one of Claude Code's settings files. `root` is what its `/paths` are relative to. */

@@ -51,3 +51,7 @@ function fitMap(value: Record<string, unknown>, shape: Shape, keys: string[], on
   }
   return Object.fromEntries(fitted);
 }
+
+export function describeIssues({ issues }: z.ZodError): string {
+  return issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`).join('\n');
+}

@@ -7,7 +7,7 @@ import { isFile } from './files/text';
 import type { Loading } from './loading';
 import type { Place } from './places';
 import { Unreadable } from './problem';
-import { conform } from './conform';
+import { conform, describeIssues } from './conform';
 import { fold, isMap } from './spelling';
 
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
@@ -65,7 +65,7 @@ export function collectServers(lists: ServerList[], loading: Loading): Map<strin
         if (chosen.has(name)) return warn(`A stronger file also has a server ${written}, which is used instead.`, line);
         const unknown = (keys: string[]) => warn(`Server ${written}: \`${keys.join('.')}\` is ignored.`, line);
         const { data: entry, error } = Entry.safeParse(conform(given, Entry, unknown));
-        if (!entry) throw new Unreadable(`Server ${written}: ${z.prettifyError(error)}`, line);
+        if (!entry) throw new Unreadable(`Server ${written}: ${describeIssues(error)}`, line);
         if (entry.disabled || entry.enabled === false) return void chosen.set(name, undefined);
         const server = serverOf(name, entry, list, loading);
         if (!list.fromRepository || loading.trust.accepts(list.file, describe(written, entry)))

@@ -47,9 +47,11 @@ test('no damage to a header yields more tools', () => {
     scratch.write({ 'checker.md': content });
     return readAgent(scratch.path('checker.md'), 'user', () => undefined).definition.tools;
   };
+  const intended = new Map<string, string[]>();
   const outcomes = { loaded: 0, refused: 0 };
   const property = fc.property(agentFile, damage, fc.nat(), (clean, harm, position) => {
-    const meant = toolsOf(clean);
+    const meant = intended.get(clean) ?? toolsOf(clean);
+    intended.set(clean, meant);
     const damaged = harm(clean, position % (clean.lastIndexOf('---') + 4));
     try {
       expect(meant, JSON.stringify(damaged)).toEqual(expect.arrayContaining(toolsOf(damaged)));

@@ -38,6 +38,7 @@ test.each([
   ['permissionMode: Plan', allBut('Write', 'Edit')],
   ['readonly: YES\npermission: allow', allBut('Write', 'Edit')],
   ['commandExecutionPolicy: off', allBut('Bash')],
+  [`tools: '{"bash": false}'`, allBut('Bash')],
   ['agents: []', allBut('DelegateTask')],
 ])('%j gives %j', (header, expected) => {
   const { agent } = loadAgent(described(header));
@@ -116,6 +117,26 @@ test('an unknown tool is a warning, and the agent still loads', () => {
   const { agent, problems } = loadAgent(described('tools: Read, teleport'));
   expect(agent.tools).toEqual(['Read']);
   expect(problems).toMatchObject([{ severity: 'warning', line: 3, message: expect.stringContaining('teleport') }]);
+});
+
+test.each([
+  ['max_turn: 3', /did you mean `max_turns`/],
+  ['mode: helper', /Write primary, subagent or all/],
+  ['model: a/b\nModel: a/c', /given twice/],
+])('%j loads with a warning', (header, message) => {
+  expect(loadAgent(described(header)).problems).toMatchObject([
+    { severity: 'warning', message: expect.stringMatching(message) },
+  ]);
+});
+
+test('a denial is as broad as in its own product, and a plugin approves no edits through its mode', () => {
+  const { project } = load({
+    '.opencode/agent/one.md': described('permission:\n  edit: { "src/*.ts": deny }\n  bash: { "git push": deny }'),
+    '~/.agents/plugins/kit/plugin.json': '{}',
+    '~/.agents/plugins/kit/agents/two.md': described('permissionMode: acceptEdits'),
+  });
+  expect(project.agents.get('one').rules.map(({ pattern }) => pattern)).toEqual(['src/**/*.ts', 'git push *']);
+  expect(project.agents.get('two').rules).toEqual([]);
 });
 
 test('a huge file and an alias bomb are refused, and the others load', () => {

@@ -38,6 +38,15 @@ export class Header {
     return booleanOf(field.value) ?? refuse(field, 'must be true or false');
   }
 
+  /** Keys that were surely meant to count, and why they do not. */
+  doubts(): [Field, string][] {
+    return this.fields.flatMap((field): [Field, string][] => {
+      if (IS_KNOWN.has(fold(field.key))) return this.all(field.key)[0] === field ? [] : [[field, 'it is given twice.']];
+      const meant = nearMiss(field.key, ['name', 'description', 'model', 'mode', 'max_turns', 'isolation']);
+      return meant ? [[field, `did you mean \`${meant}\`?`]] : [];
+    });
+  }
+
   /** Letter case and separators do not count. */
   choice<Choice extends string>(key: string, choices: readonly Choice[]): Choice | undefined {
     const [field] = this.all(key);

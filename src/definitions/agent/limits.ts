@@ -2,6 +2,7 @@ import { matchesWildcard } from '../../permissions/match';
 import type { Rule } from '../../protocol/rules';
 import { builtInToolName, DELEGATION_TOOLS } from '../../protocol/tool-names';
 import type { Field } from '../files/front-matter';
+import { parseYaml } from '../files/yaml';
 import type { Warn } from '../problem';
 import { entryRules, readEntry, readRules, splitEntries, toolsAllowed, toolsRestricted, whollyDenied } from '../rules';
 import type { RuleSite } from '../rules';
@@ -14,21 +15,30 @@ export interface Limits {
   rules: Rule[];
 }
 
+interface Dialect {
+  /** The keys that list its tools. In a command, `allowed-tools` does not. */
+  allowLists: string[];
+  /** Whether `permissionMode` can approve edits. */
+  setsMode: boolean;
+}
+
 const PERMISSION_MODES = ['default', 'manual', 'acceptEdits', 'auto', 'dontAsk', 'bypassPermissions', 'plan'] as const;
 
 const whole = (subject: string, action: Rule['action']): Rule => ({ subject, pattern: '*', action });
 
 /** What a header lets an agent do. Each key can only take away from what the others leave. */
-export function readLimits(header: Header, allowLists: string[], warn: Warn): Limits {
+export function readLimits(header: Header, { allowLists, setsMode }: Dialect, warn: Warn): Limits {
   const read = <Result>(keys: string[], reader: (field: Field, site: RuleSite) => Result[]) =>
     header.all(...keys).flatMap((field) => {
       if (field.error) refuse(field, `cannot be read: ${field.error.message.slice(0, -1)}`);
-      return reader(field, { line: field.line, warn });
+      // Aru also takes JSON in a string.
+      const json = typeof field.value === 'string' && /^\s*[[{]/.test(field.value) && field.value;
+      return reader(json ? { ...field, value: parseYaml(json, field.line).value } : field, { line: field.line, warn });
     });
 
   const mode = header.choice('permissionMode', PERMISSION_MODES);
   const own = [
-    ...(mode === 'acceptEdits' || mode === 'bypassPermissions' ? [whole('edit', 'allow')] : []),
+    ...(setsMode && (mode === 'acceptEdits' || mode === 'bypassPermissions') ? [whole('edit', 'allow')] : []),
     ...hookRules(header, warn),
     ...read(['permission', 'permissions'], ({ value }, site) => readRules(value, site)),
   ];

@@ -1,8 +1,9 @@
 import path from 'node:path';
 import type { AgentDefinition } from '../../protocol/definition';
-import { readText } from '../files/text';
+import type { Rule } from '../../protocol/rules';
+import { isFile, readText } from '../files/text';
 import { Unreadable, type Warn } from '../problem';
-import { handleOf, isMap } from '../spelling';
+import { fold, handleOf, isMap, nearMiss } from '../spelling';
 import { Header, readDefinition, refuse } from './header';
 import { readLimits } from './limits';
 
@@ -35,9 +36,10 @@ export function firstLineOf(body: string): string {
 
 /** Undefined for a file that is not meant as an agent. */
 export function readAgent(file: string, source: AgentDefinition['source'], warn: Warn): AgentFile | undefined {
-  if (/^readme\./i.test(path.basename(file))) return undefined;
+  if (/^(?:readme\.|skill\.md$)/i.test(path.basename(file))) return undefined;
   const text = readText(file);
-  if (isDocumentation(file) && !text.trimStart().startsWith('---')) return undefined;
+  const besideAgent = fold(path.basename(file)) !== 'agentmd' && isFile(path.join(path.dirname(file), 'agent.md'));
+  if ((isDocumentation(file) || besideAgent) && !text.trimStart().startsWith('---')) return undefined;
   const { header = new Header([]), body } = readDefinition(text);
   const description = header.text('description', 'when_to_use')?.replaceAll('\\n', '\n');
   const disabled = Boolean(header.flag('disable') || header.flag('disabled') || header.flag('enabled') === false);
@@ -51,13 +53,22 @@ export function readAgent(file: string, source: AgentDefinition['source'], warn:
     if ([value].flat().some(isMap)) warn('Swarm starts no server from an agent file. Put it in .mcp.json.', line);
   }
 
+  for (const [field, problem] of header.doubts()) warn(`\`${field.key}\` is ignored: ${problem}`, field.line);
+  // As in Claude Code, a plugin's agent does not choose its own mode.
+  const { tools, rules } = readLimits(
+    header,
+    { allowLists: ['tools', 'allowedTools'], setsMode: source !== 'plugin' },
+    warn,
+  );
+
   const definition: AgentDefinition = {
     name,
     description: description ?? firstLineOf(body),
     prompt: prompt ?? '',
-    mode: modeOf(header, file),
+    mode: modeOf(header, file, warn),
     model: modelOf(header),
-    ...readLimits(header, ['tools', 'allowedTools'], warn),
+    tools,
+    rules: rules.map((rule) => asBroadAsMeant(rule, file)),
     maxTurns: turnsOf(header),
     grantsAll: header.text('grants')?.toLowerCase() === 'all' || undefined,
     isolation: header.text('isolation')?.toLowerCase() === 'worktree' ? 'worktree' : undefined,
@@ -69,8 +80,20 @@ export function readAgent(file: string, source: AgentDefinition['source'], warn:
   return { definition, disabled, skills: skills.filter((skill) => typeof skill === 'string') };
 }
 
-function modeOf(header: Header, file: string): AgentDefinition['mode'] {
-  const mode = header.text('mode')?.toLowerCase().replace('-', '');
+/** Some products' patterns match more than Swarm's do, and a denial must lose none of it. */
+function asBroadAsMeant(rule: Rule, file: string): Rule {
+  const { subject, pattern, action } = rule;
+  if (action !== 'deny') return rule;
+  // To Aru, a command is a prefix. To opencode, `*` also matches a slash.
+  if (subject === 'bash' && !pattern.includes('*')) return { ...rule, pattern: `${pattern} *` };
+  const isOpencodePath = /^(?:read|edit|write)$/.test(subject) && /[\\/]\.?opencode[\\/]/.test(file);
+  return isOpencodePath ? { ...rule, pattern: pattern.replace(/(?<=^|\/)\*(?!\*|$)/g, '**/*') } : rule;
+}
+
+function modeOf(header: Header, file: string, warn: Warn): AgentDefinition['mode'] {
+  const written = header.text('mode') ?? 'all';
+  const mode = nearMiss(written, ['primary', 'subagent', 'all']);
+  if (!mode) warn(`\`mode: ${written}\` is ignored. Write primary, subagent or all.`, header.all('mode')[0]?.line);
   const delegable = header.flag('subagent', 'infer') !== false && !header.flag('disable-model-invocation');
   if (!delegable || mode === 'primary' || /^modes?$/.test(path.basename(path.dirname(file)))) return 'primary';
   return mode === 'subagent' || header.flag('mainAgent', 'user-invocable') === false ? 'subagent' : 'all';

@@ -3,6 +3,7 @@ import { Unreadable } from '../problem';
 import { lineAt } from './text';
 
 const MOST_CHARACTERS = 100_000;
+const MOST_LINES = 2000;
 
 export interface Yaml {
   /** Every scalar is text, or null where nothing is written: the reader knows which type it wants. */
@@ -22,6 +23,8 @@ export function withPlainSpaces(text: string): string {
 
 export function parseYaml(written: string, firstLine = 1): Yaml {
   if (written.length > MOST_CHARACTERS) throw new TooLarge('The YAML is longer than 100,000 characters.', firstLine);
+  if (lineAt(written, written.length) > MOST_LINES)
+    throw new TooLarge('The YAML is longer than 2,000 lines.', firstLine);
   const text = withPlainSpaces(written);
   const line = (offset: number) => firstLine - 1 + lineAt(text, offset);
   const document = parseDocument(text, {
