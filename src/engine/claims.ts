@@ -14,24 +14,33 @@ import type { Engine } from './engine';
 
 const ADVICE = 'Take it up with your parent.';
 
-/** Refuses a write to a file that another agent holds, or that is outside what this one was given. */
-export function checkMayWrite({ state, memory, host }: Engine, id: string, file: string): void {
-  if (isInside(artifactsFolder(host.folder), file)) return;
+/** Refuses a write to a file that is another agent's, or that is outside what this one was given. */
+export function checkMayWrite(engine: Engine, id: string, file: string): void {
+  const { state, host } = engine;
   const { workspace } = agentOf(state, id);
-  const line = lineOf(state, id);
   const shown = displayPath(workspace, file);
-
-  const holder = [...(memory.holders.get(file) ?? [])].find((other) => !line.some((own) => own.id === other));
-  if (holder) throw new Refusal(`${shown} is held by ${nameOf(state, holder)} until that agent ends. ${ADVICE}`);
-
-  const given = line.find((agent) => agent.files)?.files;
-  if (given && isInside(workspace, file) && !matchesGlobs(given, shown)) {
+  const given = lineOf(state, id).find((agent) => agent.files)?.files;
+  const bound = given && isInside(workspace, file) && !isInside(artifactsFolder(host.folder), file);
+  if (bound && !matchesGlobs(given, shown)) {
     throw new Refusal(`${shown} is outside the files that you were given (${given.join(', ')}). ${ADVICE}`);
   }
-  const owner = rivalsOf(state, line).find(
-    (other) => isInside(other.workspace, file) && matchesGlobs(other.files ?? [], displayPath(other.workspace, file)),
-  );
-  if (owner) throw new Refusal(`${shown} was given to ${nameOf(state, owner.id)}. ${ADVICE}`);
+  checkUnclaimed(engine, id, [file]);
+}
+
+/** Refuses a change to files of which one is held by, or was given to, an agent other than this one and those above it. */
+export function checkUnclaimed(engine: Engine, id: string, files: string[], advice = ADVICE): void {
+  const { state, memory, host } = engine;
+  const line = lineOf(state, id);
+  const rivals = rivalsOf(engine, line);
+  for (const file of files.filter((one) => !isInside(artifactsFolder(host.folder), one))) {
+    const shown = displayPath(line.find(({ workspace }) => isInside(workspace, file))?.workspace ?? host.folder, file);
+    const holder = [...(memory.holders.get(file) ?? [])].find((other) => !line.some((own) => own.id === other));
+    if (holder) throw new Refusal(`${shown} is held by ${nameOf(state, holder)} until that agent ends. ${advice}`);
+    const owner = rivals.find(
+      (other) => isInside(other.workspace, file) && matchesGlobs(other.files ?? [], displayPath(other.workspace, file)),
+    );
+    if (owner) throw new Refusal(`${shown} was given to ${nameOf(state, owner.id)}. ${advice}`);
+  }
 }
 
 /** The globs for a new child, made regular. Refuses those that its parent does not have, or that others do. */
@@ -52,17 +61,18 @@ export function claimForChild(engine: Engine, parent: string, wanted: string[], 
 export function checkMayWake(engine: Engine, id: string): void {
   const line = lineOf(engine.state, id);
   for (const [index, agent] of line.entries()) {
-    if (!agent.files || isUnfinished(agent.status)) continue;
+    if (!agent.files || keepsFiles(engine, agent)) continue;
     checkFree(engine, agent.files, agent.workspace, [...line.slice(index), ...subtreeOf(engine.state, agent.id)]);
   }
 }
 
-function checkFree({ state, memory }: Engine, globs: string[], workspace: string, own: AgentState[]): void {
+function checkFree(engine: Engine, globs: string[], workspace: string, own: AgentState[]): void {
+  const { state, memory } = engine;
   const refuse = (what: string, other: string) =>
     new Refusal(
       `The files ${globs.join(', ')} overlap ${what} ${nameOf(state, other)}. Choose others, or wait until it ends.`,
     );
-  for (const rival of rivalsOf(state, own).filter((agent) => agent.workspace === workspace)) {
+  for (const rival of rivalsOf(engine, own).filter((agent) => agent.workspace === workspace)) {
     const theirs = rival.files?.find((glob) => globs.some((mine) => globsOverlap(mine, glob)));
     if (theirs) throw refuse(`${theirs}, given to`, rival.id);
   }
@@ -74,10 +84,14 @@ function checkFree({ state, memory }: Engine, globs: string[], workspace: string
   }
 }
 
-function rivalsOf(state: RunState, own: AgentState[]): AgentState[] {
-  return [...state.agents.values()].filter(
-    (agent) => agent.files && isUnfinished(agent.status) && !own.includes(agent),
+function rivalsOf(engine: Engine, own: AgentState[]): AgentState[] {
+  return [...engine.state.agents.values()].filter(
+    (agent) => agent.files && keepsFiles(engine, agent) && !own.includes(agent),
   );
+}
+
+function keepsFiles({ memory }: Engine, { id, status }: AgentState): boolean {
+  return isUnfinished(status) && !memory.of(id).abandoned;
 }
 
 function lineOf(state: RunState, id: string): AgentState[] {

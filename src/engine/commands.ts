@@ -9,6 +9,7 @@ import type { Shell, ShellLine } from '../tools/context';
 import { readOutput } from '../workspace/output';
 import { groupEnds, groupIsAlive, type RunningCommand } from '../workspace/processes';
 import { removePlaceholders } from '../workspace/sandbox-placeholders';
+import { checkUnclaimed } from './claims';
 import { rightsFor, sandboxAdvice } from './confinement';
 import type { Actor, Engine } from './engine';
 import { foreground, startCommand, waitFor, type Rights } from './host-command';
@@ -131,9 +132,12 @@ export class Commands {
     return `${text.trimEnd() || '[No new output.]'}\n[${running ? 'It is running.' : ending}]`;
   }
 
-  private async launch({ id, signal }: Actor, { command, rights }: Job): Promise<Started> {
+  private async launch({ id, signal }: Actor, { command, accesses, rights }: Job): Promise<Started> {
     const { host, paths, state } = this.engine;
     signal.throwIfAborted();
+    // A model whose Write was refused tends to try `cat >` or `sed -i` next.
+    const written = accesses.flatMap((access) => (access.kind === 'edit' && !access.uncertain ? access.path : []));
+    checkUnclaimed(this.engine, id, written);
     const logPath = path.join(paths.output, `${id}-${randomUUID().slice(0, 8)}.log`);
     const cwd = agentOf(state, id).workspace;
     const start = { command, cwd, temp: paths.temp, logPath, notes: paths.processes, rights };

@@ -8,6 +8,7 @@ import { withFileLock } from '../workspace/files';
 import { isInside } from '../workspace/paths';
 import { addsConflict, applyEdits, THEIRS_SUFFIX } from '../workspace/three-way';
 import { applyOptions, listFiles } from './changes';
+import { checkUnclaimed } from './claims';
 import type { Actor, Engine } from './engine';
 import { deliverMail, sendNotice } from './mail';
 import { mergedChanges } from './merged-changes';
@@ -110,6 +111,11 @@ export function beforeDone(actor: Actor, ending: Ending): Promise<Ending> | unde
 async function merge({ engine, id, signal }: Actor, worktree: Worktree): Promise<string | undefined> {
   const { root, target, owner } = worktree;
   const inParent = (files: string[]) => listFiles(path.join(target, path.relative(root, owner.workspace)), files);
+  const options = applyOptions(engine);
+  const beforeWrite = (files: string[]) => {
+    options.beforeWrite(files);
+    checkUnclaimed(engine, id, files, 'It can be merged when that agent has ended.');
+  };
   show(engine, id, 'merging its worktree');
   for (let attempt = 0; attempt < MERGE_ATTEMPTS; attempt++) {
     const { state } = worktree;
@@ -120,7 +126,7 @@ async function merge({ engine, id, signal }: Actor, worktree: Worktree): Promise
 
     const changes = await mergedChanges(engine, worktree, edits);
     signal.throwIfAborted();
-    const first = await applyEdits(edits, applyOptions(engine));
+    const first = await applyEdits(edits, { ...options, beforeWrite });
     if (first.applied) {
       engine.ledger.emit({ type: 'worktree.merged', agent: id, root, tree, changes });
       tellHolders(

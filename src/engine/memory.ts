@@ -2,7 +2,7 @@ import type { Message, ToolCall } from '../protocol/conversation';
 import type { Ending, Mail, Profile, RunEvent, ToolResult } from '../protocol/events';
 import type { Receipt } from '../protocol/receipt';
 import type { Rule } from '../protocol/rules';
-import { agentOf, type RunState } from '../protocol/state';
+import { agentOf, subtreeOf, type RunState } from '../protocol/state';
 import { WorkRecord } from './work-record';
 
 /** What the engine keeps for one agent, beyond what the tree shows. */
@@ -17,6 +17,8 @@ export class AgentMemory {
   startedCall?: string;
   /** How it will end once it has no open calls. */
   pendingEnd?: Ending;
+  /** It is blocked, and an agent above it has ended without answering, so its files are free. */
+  abandoned = false;
   /** How often each call has failed since the last one that worked. */
   readonly failures = new Map<string, number>();
   readonly granted: Rule[] = [];
@@ -77,11 +79,14 @@ export class Memory {
         const memory = this.of(event.agent);
         Object.assign(memory, { turns: 0, pendingEnd: undefined });
         memory.failures.clear();
-        if (event.status !== 'blocked') this.releaseFiles(event.agent);
+        if (event.status !== 'blocked') this.releaseFiles(event.agent, state);
         const { parent } = agentOf(state, event.agent);
         if (parent && event.report) this.of(parent).inbox.push(event.report);
         break;
       }
+      case 'agent.status':
+        this.of(event.agent).abandoned = false;
+        break;
       case 'agent.replied': {
         const memory = this.of(event.agent);
         const { inputTokens, outputTokens } = event.usage;
@@ -155,9 +160,13 @@ export class Memory {
     this.of(agent).commands.push({ text, exitCode, agent, order: this.commandCount++ });
   }
 
-  private releaseFiles(agent: string): void {
-    for (const file of this.held.get(agent) ?? []) this.holders.get(file)?.delete(agent);
-    this.held.delete(agent);
+  /** Those of blocked agents below it too. Nobody who needed one could reach them. */
+  private releaseFiles(agent: string, state: RunState): void {
+    for (const { id, status } of subtreeOf(state, agent)) {
+      this.of(id).abandoned = status === 'blocked';
+      for (const file of this.held.get(id) ?? []) this.holders.get(file)?.delete(id);
+      this.held.delete(id);
+    }
   }
 }
 

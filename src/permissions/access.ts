@@ -15,6 +15,8 @@ export interface PathAccess {
   path: string;
   /** The narrower subject that rules may also name. */
   via?: 'glob' | 'grep' | 'write';
+  /** One of several paths that a word may mean, after a `cd` that may not have held. */
+  uncertain?: boolean;
 }
 
 export interface CommandAccess {

@@ -23,8 +23,11 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
   const touch = (kind: 'read' | 'edit', word: Word, surely: boolean) => {
     if (STREAMS.test(word.text) || !(word.literal || word.glob)) return;
     const via = kind === 'edit' ? 'write' : undefined;
-    const files = [...(surely ? latest : visited)].flatMap((folder) => expand(folder, word));
-    for (const file of new Set(files)) accesses.push({ kind, via, path: file });
+    const readings = [...(surely ? latest : visited)].map((folder) => expand(folder, word));
+    for (const file of new Set(readings.flat())) {
+      const uncertain = !readings.every((files) => files.includes(file));
+      accesses.push({ kind, via, path: file, ...(uncertain && { uncertain }) });
+    }
   };
 
   const enter = (target: string, surely: boolean) => {

@@ -2,7 +2,7 @@ import { chmodSync, linkSync, lstatSync, readdirSync, statSync, symlinkSync } fr
 import { expect, test } from 'vitest';
 import { byAgent, hang, start } from '../support/harness';
 import { delegate, gate, send } from '../support/scripts';
-import { begin, change, edit, finish, LINES, read, write } from './support';
+import { bash, begin, change, edit, finish, LINES, read, write } from './support';
 
 const files = { 'a.txt': LINES };
 const texts = (results) => results.map((result) => result.text);
@@ -190,4 +190,52 @@ test('fifty agents editing overlapping files lose no accepted write', async () =
   expect(edits.some((one) => one.text.includes('is held by'))).toBe(true);
   await world.run.send({ type: 'undo', agent: 'a0' });
   expect(shared.map(world.read)).toEqual(shared.map(() => 'END'));
+});
+
+test.each([
+  ['holds', {}, 'a.txt is held by owner (a1) until that agent ends.'],
+  ['was given', { files: ['a.txt'] }, 'a.txt was given to owner (a1).'],
+])('neither a shell line nor a merge changes a file that another agent %s', async (_, given, refusal) => {
+  const holding = gate('Done.');
+  const lines = ['echo mine > a.txt', 'sed -i.bak s/six/SIX/ a.txt', 'mkdir b; cd b; echo mine > a.txt'];
+  const trying = gate([delegate('shell'), delegate('apart', { isolation: 'worktree' })]);
+  const { run, results, until, server, ending, ...world } = await begin(
+    byAgent({
+      root: [delegate('owner', given), trying.reply],
+      owner: ['files' in given ? read('a.txt') : change('a.txt', 'two', 'TWO'), holding.reply],
+      shell: [lines.map((line) => bash(line))],
+      apart: [change('a.txt', 'four', 'FOUR')],
+    }),
+    { files },
+  );
+  await expect.poll(() => server.turnsOf('owner').length).toBe(2);
+  const owners = world.read('a.txt');
+  trying.open();
+  await until('shell', 'done');
+  await until('apart', 'blocked');
+  const refused = expect.stringContaining(refusal);
+  expect(texts(results('shell'))).toEqual([refused, refused, '[Exit code 0.]']);
+  expect(ending('apart').text).toEqual(refused);
+  expect(world.read('a.txt')).toBe(owners);
+
+  holding.open();
+  await run.settled();
+  await run.send({ type: 'message', agent: world.agent('apart').id, text: 'It is free now.' });
+  await run.settled();
+  expect(world.read('a.txt')).toBe(owners.replace('four', 'FOUR'));
+});
+
+test('a blocked agent whose lead has ended without answering keeps no files', async () => {
+  const { run, agent, until, ...world } = await begin(
+    byAgent({
+      root: [delegate('lead', { budget: 1 }), 'Waiting.', delegate('fixer', { files: ['a.txt'] })],
+      lead: [delegate('asker', { files: ['a.txt'] })],
+      asker: [[...change('a.txt', 'two', 'TWO'), send('parent', 'Which one?', { blocked: true })]],
+      fixer: [change('a.txt', 'six', 'SIX'), hang],
+    }),
+    { files },
+  );
+  await expect.poll(() => world.read('a.txt')).toBe(LINES.replace('two', 'TWO').replace('six', 'SIX'));
+  await until('asker', 'blocked');
+  await expect(run.send({ type: 'message', agent: agent('asker').id, text: 'That one.' })).rejects.toThrow(/fixer/);
 });
