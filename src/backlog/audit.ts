@@ -17,13 +17,13 @@ const MOST_NAMED = 100;
 /** The plan as it was when the backlog last agreed with it. `key` is its digest. */
 const PlanNote = z.object({ kind: z.literal('plan'), key: z.string(), sections: z.array(z.string()) });
 
-/** Undefined when there is no plan, or the backlog has been audited against it. */
+/** Undefined when there is no plan, or this shift has already dealt with it. */
 export async function findPlanChange(shift: Shift) {
   const documents = readDocuments(shift.host.folder, 'plan', shift.config.plan);
   if (documents.length === 0) return undefined;
   const key = shortDigest(documents.map(({ name, text }) => `${name} ${text}`).join(' '));
+  if (key === shift.auditedPlan) return undefined;
   const earlier = (await shift.desk.notes(PlanNote)).filter(({ note }) => note.standing === 'trusted');
-  if (earlier.length === 1 && earlier[0]?.data.key === key) return undefined;
   const sections = documents.flatMap((document) =>
     sectionsOf(document).map((section) => ({ ...section, name: document.name })),
   );
@@ -49,6 +49,7 @@ export function auditIfChanged(site: Site): Promise<Ticket[]> {
       earlier.find(({ data }) => data.key === key)?.note ??
       (await desk.addNote('The backlog agrees with this version of the plan.', note));
     for (const { note } of earlier) if (note.id !== kept.id) await desk.ask((tracker) => tracker.removeNote(note.id));
+    site.shift.auditedPlan = key;
     return stale;
   });
 }

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Outage } from './trackers/tracker';
 
 const LONGEST_WAIT_MS = 5 * 60_000;
-const ATTENDED_RETRIES = 2;
 
 /** `isRetry` tells work that cannot simply be repeated to look first for what the last attempt did. */
 export type Patiently = <Output>(work: (isRetry: boolean) => Promise<Output>) => Promise<Output>;
@@ -15,15 +14,15 @@ export async function wait(milliseconds: number, signal: AbortSignal): Promise<v
   await sleep(milliseconds, undefined, { signal }).catch(() => signal.throwIfAborted());
 }
 
-/** Waits out rate limits, and outages too unless a person is there to be told. */
-export function patience(forever: () => boolean, signal: AbortSignal, say: (text: string) => void): Patiently {
+/** Waits out every rate limit, and an outage for as many retries as are allowed just then. */
+export function patience(mostRetries: () => number, signal: AbortSignal, say: (text: string) => void): Patiently {
   return async (work) => {
     for (let failures = 0; ; failures++) {
       try {
         return await work(failures > 0);
       } catch (error) {
         if (!(error instanceof Outage)) throw error;
-        if (!forever() && error.retryAfterMs === undefined && failures >= ATTENDED_RETRIES) throw error;
+        if (error.retryAfterMs === undefined && failures >= mostRetries()) throw error;
         const delay = Math.max(error.retryAfterMs ?? 0, backoff(failures));
         say(`${error.message} Trying again in ${Math.ceil(delay / 1000)} s.`);
         await wait(delay, signal);

@@ -11,6 +11,10 @@ import { Desk } from './desk';
 import { Lease, RENEW_MS } from './lease';
 import { patience } from './patience';
 import { openTracker } from './trackers/open-tracker';
+import { Outage } from './trackers/tracker';
+
+/** At first the user would rather hear that the tracker is down. Later, giving up could lose a paid-for result. */
+const RETRIES = { atFirst: 2, attended: 8 };
 
 export interface Question {
   ticket?: string;
@@ -71,6 +75,8 @@ export class Shift {
   readonly deliveries: Delivery[] = [];
   readonly oneMergeAtATime = pLimit(1);
   readonly oneAuditAtATime = pLimit(1);
+  /** The digest of the plan that the backlog is known to agree with. */
+  auditedPlan?: string;
   private lease?: Promise<Lease>;
   private renewal?: NodeJS.Timeout;
 
@@ -91,9 +97,8 @@ export class Shift {
   static async open(host: Host, options: ShiftOptions): Promise<Shift> {
     const config = host.project().config.backlog;
     const controller = new AbortController();
-    // Until the lease is taken, someone is still watching, and would rather hear that the tracker is down.
-    const waitsOutOutages = () => shift.isAutopilot && shift.renewal !== undefined;
-    const patiently = patience(waitsOutOutages, controller.signal, (text) => options.watcher.say(text));
+    const mostRetries = () => (!shift.renewal ? RETRIES.atFirst : shift.isAutopilot ? Infinity : RETRIES.attended);
+    const patiently = patience(mostRetries, controller.signal, (text) => options.watcher.say(text));
     const desk = new Desk(await openTracker(config, host.folder, host.env), patiently);
     const shift: Shift = new Shift(host, config, desk, controller, options);
     return shift;
@@ -131,7 +136,8 @@ export class Shift {
       await lease.release();
       throw error;
     }
-    const renew = () => this.hold().catch((error: unknown) => this.halt(messageOf(error), 'failed'));
+    const renew = () =>
+      this.hold().catch((error: unknown) => error instanceof Outage || this.halt(messageOf(error), 'failed'));
     this.renewal = setInterval(() => void renew(), RENEW_MS / 2).unref();
     return lease;
   }

@@ -141,7 +141,7 @@ describe.each(['linear', 'github'] as const)('a shared tracker: %s', (kind) => {
     const desk = new Desk(
       tracker,
       patience(
-        () => true,
+        () => Infinity,
         new AbortController().signal,
         () => undefined,
       ),

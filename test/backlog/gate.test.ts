@@ -1,0 +1,43 @@
+import { renameSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { startService } from './support/service';
+import { backlogWorld, CLEAN } from './support/world';
+
+test('when develop moves during the check, the new merged tree is checked', async () => {
+  let checks = 0;
+  const bell = await startService(() => {
+    // The first check is the one before the night starts.
+    if (++checks === 2)
+      world.git('branch', '-f', 'develop', world.git('commit-tree', 'develop^{tree}', '-p', 'develop', '-m', 'Mine'));
+    return { body: {} };
+  });
+  const world = await backlogWorld(undefined, { backlog: { check: `node -e 'fetch("${bell.url}")'` } });
+  await world.add('One');
+  await world.night();
+  expect(checks).toBe(3);
+  expect(world.git('log', '--first-parent', '--format=%s', 'develop')).toBe('Merge T-1: One\nMine\nStart');
+});
+
+test("a merge that GitHub refuses blocks the ticket with GitHub's reason", async () => {
+  const world = await backlogWorld(undefined, { kind: 'github' });
+  world.service.before = ({ method }) =>
+    method === 'PUT' ? { status: 405, body: { message: 'One approving review is required.' } } : undefined;
+  const id = await world.add('One');
+  await world.night();
+  expect(await world.story(id)).toBe(`blocked: ${CLEAN}, blocked`);
+  expect(await world.lastComment(id)).toContain('One approving review is required.');
+  expect(world.merged()).toEqual(['README.md']);
+});
+
+test('a folder inside a larger repository is built and checked in its own place', async () => {
+  const world = await backlogWorld(undefined, { backlog: { check: 'test -f README.md' } });
+  renameSync(world.path('.git'), world.path('../.git'));
+  world.git('add', '-A', '--', '.', '../README.md');
+  world.git('commit', '-m', 'Move into a folder');
+  world.git('branch', '-f', 'develop');
+  await world.add('One');
+  await world.night();
+  expect(world.git('ls-tree', '-r', '--name-only', '--full-tree', 'develop')).toBe(
+    'project/README.md\nproject/one.txt',
+  );
+});
