@@ -4,7 +4,7 @@ import { booleanOf, fold, isMap } from './spelling';
 type Shape = z.core.JSONSchema.JSONSchema;
 
 /** Told of a key that the schema lacks, by its path, with the keys that could stand there. */
-export type OnUnknown = (keys: string[], known: string[]) => void;
+type OnUnknown = (keys: string[], known: string[]) => void;
 
 const shapes = new WeakMap<z.ZodType, Shape>();
 

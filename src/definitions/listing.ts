@@ -21,7 +21,7 @@ export interface Completion {
   kind: 'agent' | 'command' | 'skill';
 }
 
-export function usableTools({ tools }: AgentDefinition, { userRules, projectRules }: Project): string[] {
+function usableTools({ tools }: AgentDefinition, { userRules, projectRules }: Project): string[] {
   return tools.filter((tool) => !whollyDenied(tool, userRules) && !whollyDenied(tool, projectRules));
 }
 

@@ -1,7 +1,7 @@
 import { builtInToolName, TOOL_NAMES } from '../../protocol/tool-names';
 import { readFrontMatter, type Field, type FrontMatter } from '../files/front-matter';
 import { Unreadable } from '../problem';
-import { booleanOf, fold, isMap, nearMiss } from '../spelling';
+import { booleanOf, fold, nearMiss } from '../spelling';
 import { findStray, type Line } from './stray';
 
 /** Every key that can take something away from an agent. A file in which one cannot be read is refused. */
@@ -107,8 +107,8 @@ function headerLines(text: string, { fields, body, bodyLine }: FrontMatter): Lin
   const paragraph = /^\n{0,2}(?:\n.*\S.*){1,30}/.exec(body)?.[0].split('\n') ?? [];
   const fence = paragraph.findIndex((line, index) => index > 1 && /^\s*---+\s*$/.test(line));
   const last = fields.at(-1);
-  const denies = last && IS_RESTRICTING.has(fold(last.key)) && (fold(last.key) !== 'tools' || isMap(last.value));
-  if (fence > 0 && denies) throw new Unreadable(`This --- seems to cut \`${last.key}\` short.`, bodyLine);
+  if (fence > 0 && last && IS_RESTRICTING.has(fold(last.key)))
+    throw new Unreadable(`This --- seems to cut \`${last.key}\` short.`, bodyLine);
 
   let owner = -1;
   return text.split('\n', bodyLine + Math.max(fence, 0)).map((line, index) => {

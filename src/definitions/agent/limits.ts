@@ -127,7 +127,9 @@ function switched(field: Field, site: RuleSite): Limits {
       continue;
     }
     // To opencode, `write` and `edit` are one switch.
-    const off = /^(?:write|edit)$/.test(fold(name)) ? ['Write', 'Edit'] : toolsRestricted(name, site);
+    const isFileSwitch =
+      name !== '*' && ['write', 'edit'].some((key) => key === fold(name) || matchesWildcard(name, key));
+    const off = [...toolsRestricted(name, site), ...(isFileSwitch ? ['Write', 'Edit'] : [])];
     for (const tool of off) {
       if (tool.startsWith('mcp__') && name !== '*') rules.push(whole(tool.toLowerCase(), 'deny'));
       else if (!isOn(tool) || fold(name) === fold(tool)) tools.delete(tool);

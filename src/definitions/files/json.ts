@@ -10,7 +10,7 @@ import { Unreadable } from '../problem';
 import { isMap } from '../spelling';
 import { lineAt, readText } from './text';
 
-export interface Json {
+interface Json {
   value: Record<string, unknown>;
   lineOf: (...keys: (string | number)[]) => number;
 }

@@ -5,7 +5,7 @@ import { lineAt } from './text';
 const MOST_CHARACTERS = 100_000;
 const MOST_LINES = 2000;
 
-export interface Yaml {
+interface Yaml {
   /** Every scalar is text, or null where nothing is written: the reader knows which type it wants. */
   value: unknown;
   document: Document;
