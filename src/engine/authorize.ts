@@ -8,16 +8,16 @@ import type { AccessRequest } from '../tools/context';
 import type { Actor } from './engine';
 import { policyOf } from './policy';
 
-/** Returns when the call may run, having asked the user if need be. Otherwise throws what the agent is told. */
-export async function authorize(actor: Actor, { accesses = [], preview, label }: AccessRequest): Promise<void> {
-  if (accesses.length === 0) return;
+/** Returns when the call may run, and tells whether the user had to be asked. Otherwise throws what the agent is told. */
+export async function authorize(actor: Actor, { accesses = [], preview, label }: AccessRequest): Promise<boolean> {
+  if (accesses.length === 0) return false;
   const { engine, id } = actor;
   const policy = policyOf(engine, id);
   const decisions = accesses.map((access) => ({ access, ...decide(access, policy) }));
   const denial = decisions.find(({ action }) => action === 'deny');
   if (denial) throw new Refusal(`Permission denied. ${denial.reason} Do not try another way around this.`);
   const asking = decisions.filter(({ action }) => action === 'ask');
-  if (asking.length === 0) return;
+  if (asking.length === 0) return false;
 
   const needed = asking.map(({ access }) => access);
   const reason = asking.find((decision) => decision.reason)?.reason;
@@ -35,7 +35,7 @@ export async function authorize(actor: Actor, { accesses = [], preview, label }:
     offersAllEdits: allows(needed, policy, [ALL_EDITS]),
   };
   const answer = await engine.prompts.ask(actor, request, () => allows(accesses, policyOf(engine, id)));
-  if (answer.kind !== 'deny') return;
+  if (answer.kind !== 'deny') return true;
   throw new Refusal(`The user denied this. ${answer.reason ? `Their reason: ${answer.reason}` : 'Do not retry it.'}`);
 }
 

@@ -16,6 +16,10 @@ import { snapshotsOf } from './worktree-paths';
 
 const LARGEST_FILE = 50 * 2 ** 20;
 const MOST = { files: 500_000, bytes: 4 * 2 ** 30 };
+const PATIENCE_MS = 5000;
+const STILL_SAVING =
+  'Saving a checkpoint of the folder, so that this run can be undone. Edits and commands wait for it. ' +
+  'Later runs here read only what has changed.';
 
 export interface CheckpointView {
   /** All that differs from the checkpoint, whoever changed it. Restoring takes back exactly these. */
@@ -26,9 +30,10 @@ export interface CheckpointView {
 
 /** Takes the run's checkpoint before the first call that can change a file. A run that only reads has none. */
 export function checkpointBefore(actor: Actor, accesses: Access[] = []): Promise<void> | undefined {
-  const { engine, signal } = actor;
+  const { engine, id, signal } = actor;
   if (engine.memory.work.checkpoint || !accesses.some(canChangeFiles)) return undefined;
-  return engine.ledger.unpaused(signal).then(() => withFileLock(leftOutFile(engine), () => take(actor), signal));
+  engine.ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: 'saving a checkpoint' } });
+  return withFileLock(leftOutFile(engine), () => take(actor), signal);
 }
 
 function canChangeFiles(access: Access): boolean {
@@ -36,10 +41,10 @@ function canChangeFiles(access: Access): boolean {
   return access.kind === 'named' ? access.subject.startsWith('mcp__') : access.kind === 'edit';
 }
 
-async function take({ engine, id, signal }: Actor): Promise<void> {
+async function take({ engine, signal }: Actor): Promise<void> {
   const { ledger, memory } = engine;
   if (memory.work.checkpoint) return;
-  ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: 'saving a checkpoint' } });
+  const explain = setTimeout(() => ledger.emit({ type: 'agent.note', agent: ROOT, text: STILL_SAVING }), PATIENCE_MS);
   try {
     const options = { largestFile: LARGEST_FILE, most: MOST, listLeftOut: true, signal };
     const { tree, leftOut } = await takeSnapshot(snapshotsOf(engine), folderOf(engine), options);
@@ -50,6 +55,8 @@ async function take({ engine, id, signal }: Actor): Promise<void> {
     const problem = `This run has no checkpoint, so what its commands change cannot be undone. ${messageOf(error)}`;
     ledger.emit({ type: 'checkpoint.failed', problem });
     ledger.emit({ type: 'agent.note', agent: ROOT, text: problem });
+  } finally {
+    clearTimeout(explain);
   }
 }
 

@@ -2,7 +2,7 @@ import type { ToolCall } from '../protocol/conversation';
 import { messageOf, Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
 import { DELEGATION_TOOLS } from '../protocol/tool-names';
-import type { Tool } from '../tools/tool';
+import type { PreparedCall, Tool } from '../tools/tool';
 import { authorize } from './authorize';
 import { checkpointBefore } from './checkpoint';
 import type { Actor } from './engine';
@@ -37,9 +37,8 @@ async function attempt(actor: Actor, call: ToolCall): Promise<ToolResult> {
   if (engine.memory.of(id).startedCall === call.id) throw new Refusal(INTERRUPTED);
   const tool = toolFor(actor, call.name);
   const prepared = await tool.prepare(parseArguments(call.arguments), toolContext(actor));
-  await authorize(actor, prepared);
-  await checkpointBefore(actor, prepared.accesses);
-  await ledger.unpaused(signal);
+  await clear(actor, prepared);
+  signal.throwIfAborted();
   ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: prepared.label } });
   if (!prepared.repeatable) {
     // On disk before it starts, so that a resumed run never does it twice.
@@ -47,6 +46,25 @@ async function attempt(actor: Actor, call: ToolCall): Promise<ToolResult> {
     while (!ledger.flush()) await ledger.unpaused(signal);
   }
   return prepared.run();
+}
+
+/** Returns when the call may run now. A paused run still puts its questions to the user. */
+async function clear(actor: Actor, prepared: PreparedCall): Promise<void> {
+  // With nobody to ask, opening a paused run to undo something would deny what waits for the user.
+  if (!actor.engine.host.attended) await pauseOf(actor);
+  for (let approved = false; ;) {
+    // The mode, and who else is writing, can change during a wait.
+    approved ||= await authorize(actor, prepared);
+    const wait = prepared.onlyAsks ? undefined : (pauseOf(actor) ?? checkpointBefore(actor, prepared.accesses));
+    if (!wait) return;
+    await wait;
+  }
+}
+
+function pauseOf({ engine: { state, ledger }, id, signal }: Actor): Promise<void> | undefined {
+  if (!state.summary.pause) return undefined;
+  ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'delayed', reason: 'paused' } });
+  return ledger.unpaused(signal);
 }
 
 function toolFor({ engine, id }: Actor, spelling: string): Tool {

@@ -20,7 +20,7 @@ export function toolContext(actor: Actor): ToolContext {
       return inOwn ? realPath(engine.host.folder, file.slice(workspace.length + 1)) : file;
     },
     mayShow: (file, root) => mayShow(engine, id, file, root),
-    authorize: (request) => authorize(actor, request),
+    authorize: async (request) => void (await authorize(actor, request)),
     files: filesFor(actor),
     shell: engine.commands.shellFor(actor),
     team: teamFor(actor),

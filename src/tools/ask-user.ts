@@ -8,6 +8,7 @@ export const askUser = defineTool({
   prepare: ({ question, options = [] }, { team }) => ({
     label: 'asking you',
     repeatable: true,
+    onlyAsks: true,
     run: async () => ({ text: await team.askUser(question, options) }),
   }),
 });

@@ -9,6 +9,8 @@ import type { AccessRequest, ToolContext } from './context';
 export interface PreparedCall extends AccessRequest {
   /** It changes nothing, so it may simply run again after a crash. */
   repeatable?: boolean;
+  /** It only puts a question to the user, so a pause does not hold it back. */
+  onlyAsks?: boolean;
   run: () => ToolResult | Promise<ToolResult>;
 }
 

@@ -2,9 +2,12 @@ import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync, truncateSy
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { deleteRun } from '../../src/engine/history';
+import { runPaths } from '../../src/engine/run-paths';
+import { withFileLock } from '../../src/workspace/files';
 import { folderStorage } from '../../src/workspace/storage';
 import { byAgent, hang } from '../support/harness';
-import { bash, begin, change, finish, LINES, read } from './support';
+import { delegate } from '../support/scripts';
+import { bash, begin, change, finish, LINES, read, write } from './support';
 
 const alone = (...replies) => byAgent({ root: replies });
 const names = (world, { files }) => files.map((file) => path.relative(world.folder, file.path));
@@ -168,4 +171,17 @@ test("deleting a run keeps another's checkpoint, and deleting the last frees the
   await second.run.close();
   await deleteRun(world.host, second.run.id);
   expect(world.exists(path.join(folderStorage(world.env, world.folder), 'snapshots'))).toBe(false);
+});
+
+test('every agent that waits for the checkpoint shows it', async () => {
+  const { run, host, agent, exists } = await begin(
+    byAgent({ root: [[delegate('one'), delegate('two')]], one: [write('1', '1')], two: [write('2', '2')] }),
+  );
+  const activities = () => ['one', 'two'].map((name) => agent(name)?.activity?.label);
+  await withFileLock(path.join(runPaths(host, run.id).root, 'left-out.json'), async () => {
+    await expect.poll(activities).toEqual(['saving a checkpoint', 'saving a checkpoint']);
+    expect(['1', '2'].some(exists)).toBe(false);
+  });
+  await run.settled();
+  expect(['1', '2'].every(exists)).toBe(true);
 });
