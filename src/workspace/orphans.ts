@@ -1,14 +1,15 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { uptime } from 'node:os';
 import path from 'node:path';
-import { processStamp } from './process-stamp';
+import { codeOf } from '../protocol/errors';
+import { isMarkedProcess, markProcess, processStamp } from './process-stamp';
 import { killGroup } from './processes';
 
 /** Notes a process group, so that it can be found after a crash. Returns what removes the note. */
 export function recordProcess(folder: string, pid: number): () => void {
   const file = path.join(folder, String(pid));
   mkdirSync(folder, { recursive: true });
-  writeFileSync(file, processStamp(pid) ?? '');
+  writeFileSync(file, markProcess(pid));
   return () => rmSync(file, { force: true });
 }
 
@@ -18,11 +19,23 @@ export async function killOrphans(folder: string): Promise<void> {
   await Promise.all(
     pids.map(async (pid) => {
       const file = path.join(folder, String(pid));
+      const note = readNote(file);
+      if (!note) return;
       const stamp = processStamp(pid);
       // A group can outlive its shell. Its id is not reused while it lives, unless the machine has restarted.
-      const sinceBoot = statSync(file).mtimeMs > Date.now() - uptime() * 1000;
-      if (stamp === undefined ? sinceBoot : stamp === readFileSync(file, 'utf8')) await killGroup(pid);
+      const sinceBoot = note.at > Date.now() - uptime() * 1000;
+      if (stamp === undefined ? sinceBoot : isMarkedProcess(stamp, note.mark)) await killGroup(pid);
       rmSync(file, { force: true });
     }),
   );
+}
+
+/** Undefined when another window, which is opening at the same moment, has dealt with it. */
+function readNote(file: string): { at: number; mark: string } | undefined {
+  try {
+    return { at: statSync(file).mtimeMs, mark: readFileSync(file, 'utf8') };
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw error;
+  }
 }

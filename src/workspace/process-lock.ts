@@ -13,8 +13,6 @@ import path from 'node:path';
 import { codeOf } from '../protocol/errors';
 import { processStamp } from './process-stamp';
 
-let ownStamp: string | undefined;
-
 /**
  * A lock that is free the moment its holder dies. Each taker links the next numbered file into the folder, which only
  * one can do, so two that find the same dead holder cannot both succeed.
@@ -22,7 +20,7 @@ let ownStamp: string | undefined;
 export function takeLock(folder: string): { release: () => void } | { heldBy: number } {
   mkdirSync(folder, { recursive: true });
   const draft = path.join(folder, randomUUID());
-  writeFileSync(draft, `${process.pid}\n${(ownStamp ??= processStamp(process.pid))}`);
+  writeFileSync(draft, `${process.pid}\n${processStamp(process.pid)}`);
   try {
     for (;;) {
       const latest = latestNumber(folder);
