@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { availableParallelism, tmpdir } from 'node:os';
 import path from 'node:path';
@@ -15,6 +15,8 @@ import { Slots } from '../workspace/slots';
 import { folderStorage } from '../workspace/storage';
 import { untilAborted } from './abort';
 import type { Host } from './host';
+
+const LOGS_KEPT_MS = 7 * 24 * 3_600_000;
 
 type Surroundings = Pick<Host, 'folder' | 'env' | 'project'>;
 
@@ -91,7 +93,7 @@ export interface CommandOutcome {
   /** Null after a signal or a timeout. */
   exitCode: number | null;
   timedOut: boolean;
-  /** When long, its head and tail, and the path of the file that has it all. */
+  /** When long, its head and tail, and the path of the file that has it all for a week. */
   output: string;
 }
 
@@ -119,10 +121,15 @@ export async function runCommand(host: Surroundings, request: CommandRequest): P
   }
 }
 
-/** Ends what `runCommand` had running in a process that has crashed. Returns the folder of its logs and notes. */
+/** Ends what `runCommand` had running in a process that has crashed, and prunes its logs. Returns their folder. */
 export async function endLeftCommands({ env, folder }: Pick<Host, 'env' | 'folder'>): Promise<string> {
   const commands = path.join(folderStorage(env, folder), 'commands');
-  const owners = (existsSync(commands) ? readdirSync(commands) : []).filter((name) => /^\d+$/.test(name));
+  const names = existsSync(commands) ? readdirSync(commands) : [];
+  for (const log of names.filter((name) => name.endsWith('.log')).map((name) => path.join(commands, name))) {
+    const written = statSync(log, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+    if (written < Date.now() - LOGS_KEPT_MS) await rm(log, { force: true });
+  }
+  const owners = names.filter((name) => /^\d+$/.test(name));
   for (const owner of owners.filter((pid) => Number(pid) !== process.pid && !processStamp(Number(pid)))) {
     await killOrphans(path.join(commands, owner));
     await rm(path.join(commands, owner), { recursive: true, force: true });

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { runCommand } from '../../src/engine/host-command';
 import { runPaths } from '../../src/engine/run-paths';
@@ -182,4 +182,16 @@ test('a configured command reports its end, and leaves nothing running', async (
   expect(await run('sleep 120', { timeout: 50 })).toMatchObject({ exitCode: null, timedOut: true });
   await expect(run('sleep 120', { signal: AbortSignal.timeout(100) })).rejects.toThrow(/timeout/);
   await expect(run('true', { cwd: path('gone') })).rejects.toThrow(/no longer exists/);
+});
+
+test("a configured command's long log is kept for a week", async () => {
+  const { host, folder, exists } = await setUp(hang);
+  const logOfNext = async () => {
+    const { output } = await runCommand(host, { command: 'seq 10000', cwd: folder, timeout: 30_000 });
+    return /The whole output is in (.*)\]/.exec(output)[1];
+  };
+  const [old, recent] = [await logOfNext(), await logOfNext()];
+  utimesSync(old, 0, Date.now() / 1000 - 8 * 86_400);
+  await logOfNext();
+  expect([old, recent].map(exists)).toEqual([false, true]);
 });
