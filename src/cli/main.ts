@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { useProxyFrom } from '../models/proxy';
+import { setUpNetwork } from '../models/network';
 import { messageOf, Refusal } from '../protocol/errors';
 import { printAgents } from './agents';
 import { EXIT } from './exit';
@@ -40,7 +40,7 @@ async function dispatch(line: CommandLine): Promise<number> {
 }
 
 try {
-  await useProxyFrom(process.env);
+  await setUpNetwork(process.env);
   process.exitCode = await dispatch(parseCommandLine(process.argv.slice(2)));
 } catch (error) {
   complain(messageOf(error));

@@ -3,7 +3,7 @@ import type { Endpoint } from '../endpoint';
 import type { Adapter } from '../provider';
 import { AnthropicReply } from './anthropic-reply';
 import { anthropicBody } from './anthropic-request';
-import { readEvents } from './event-stream';
+import { fromResponse, readEvents } from './event-stream';
 import { asFailure } from './failures';
 import { CLIENT_OPTIONS } from './wire';
 
@@ -14,7 +14,7 @@ export function anthropic({ name, address, key }: Endpoint): Adapter {
     async complete(request, options) {
       const reply = new AnthropicReply(options.onText);
       const pending = client.post('/v1/messages', { body: anthropicBody(request), signal: options.signal });
-      await readEvents(pending.asResponse(), reply, options);
+      await readEvents(pending.asResponse().then(fromResponse), reply, options);
       return reply.result(name);
     },
     async listModels(signal) {

@@ -14,13 +14,19 @@ const REFUSED_KEYWORDS = new Set(['$schema', 'additionalProperties', 'propertyNa
 const NAMED_SCHEMAS = new Set(['properties', '$defs', 'definitions']);
 const LITERALS = new Set(['enum', 'default', 'examples']);
 
+const TOOLS = Buffer.from(',"tools":');
+const MESSAGES = Buffer.from(',"messages":[');
+const COMMA = Buffer.from(',');
+const END = Buffer.from(']}');
+
+/** Every turn sends the whole history again, so each message and tool list is encoded once and then only copied. */
+const encoded = new WeakMap<object, { dialect: Dialect; bytes: Buffer }>();
+
 /** Fields that are `undefined` are not sent: Gemini and Mistral refuse any that they do not know. */
-export function chatBody(request: ProviderRequest, dialect: Dialect): object {
+export function chatBody(request: ProviderRequest, dialect: Dialect): Buffer {
   const { model, tools, effort } = request;
-  return {
+  const fields = {
     model,
-    tools: tools.length > 0 ? tools.map((spec) => toolOf(spec, dialect)) : undefined,
-    messages: messagesOf(request, dialect),
     stream: true,
     stream_options: dialect.noStreamOptions ? undefined : { include_usage: true },
     [dialect.maxCompletionTokens ? 'max_completion_tokens' : 'max_tokens']: request.maxOutputTokens,
@@ -28,6 +34,24 @@ export function chatBody(request: ProviderRequest, dialect: Dialect): object {
     prompt_cache_key: dialect.cacheKey ? prefixKey(request) : undefined,
     cache_control: dialect.cacheControl?.test(model) ? { type: 'ephemeral' } : undefined,
   };
+  const parts: Buffer[] = [Buffer.from(JSON.stringify(fields).slice(0, -1))];
+  if (tools.length > 0)
+    parts.push(
+      TOOLS,
+      encodeOnce(tools, dialect, () => tools.map((spec) => toolOf(spec, dialect))),
+    );
+  const messages = messagesOf(request, dialect).flatMap((message) => [COMMA, message]);
+  return Buffer.concat([...parts, MESSAGES, ...messages.slice(1), END]);
+}
+
+function encode(value: object): Buffer {
+  return Buffer.from(JSON.stringify(value));
+}
+
+function encodeOnce(source: object, dialect: Dialect, translate: () => object): Buffer {
+  let known = encoded.get(source);
+  if (known?.dialect !== dialect) encoded.set(source, (known = { dialect, bytes: encode(translate()) }));
+  return known.bytes;
 }
 
 function toolOf({ name, description, parameters }: ToolSpec, { plainSchemas }: Dialect): object {
@@ -50,32 +74,38 @@ function plain(schema: unknown): unknown {
   );
 }
 
-function messagesOf({ model, system, messages }: ProviderRequest, dialect: Dialect): object[] {
+function messagesOf({ model, system, messages }: ProviderRequest, dialect: Dialect): Buffer[] {
   // A mark after the system prompt lets agents share it; the request's own mark covers only one conversation.
   const marked = dialect.cacheControl?.test(model) && [
     { type: 'text', text: system, cache_control: { type: 'ephemeral' } },
   ];
-  const wire: object[] = system ? [{ role: 'system', content: marked || system }] : [];
-  let previous: Message['role'] | undefined;
-  const addUser = (text: string, images?: Image[]) => {
-    if (dialect.strictHistory && previous === 'tool') wire.push({ role: 'assistant', content: 'Noted.' });
-    wire.push({ role: 'user', content: images?.length ? withImages(text, images) : text });
-    previous = 'user';
-  };
+  const wire = system ? [encode({ role: 'system', content: marked || system })] : [];
   // A tool message cannot hold an image, so images follow the last result.
   let shown: Image[] = [];
+  let previous: Message | undefined;
+  const add = (message: Message) => {
+    if (dialect.strictHistory && previous?.role === 'tool' && message.role === 'user') {
+      wire.push(encode({ role: 'assistant', content: 'Noted.' }));
+    }
+    wire.push(encodeOnce(message, dialect, () => messageOf(message, dialect)));
+    previous = message;
+  };
   for (const [index, message] of messages.entries()) {
-    if (message.role === 'user') addUser(message.text, message.images);
-    else if (message.role === 'assistant') wire.push(assistantOf(message, dialect));
-    else wire.push({ role: 'tool', tool_call_id: idOf(message.callId, dialect), content: message.text || NOTHING });
-    previous = message.role;
+    add(message);
     if (message.role === 'tool' && message.images) shown.push(...message.images);
     if (shown.length > 0 && messages[index + 1]?.role !== 'tool') {
-      addUser('The images from those results:', shown);
+      add({ role: 'user', text: 'The images from those results:', images: shown });
       shown = [];
     }
   }
   return wire;
+}
+
+function messageOf(message: Message, dialect: Dialect): object {
+  if (message.role === 'assistant') return assistantOf(message, dialect);
+  const { role, text, images } = message;
+  if (role === 'user') return { role, content: images?.length ? withImages(text, images) : text };
+  return { role, tool_call_id: idOf(message.callId, dialect), content: text || NOTHING };
 }
 
 function withImages(text: string, images: Image[]): object[] {

@@ -8,20 +8,19 @@ import { OpenAiClient } from './openai-client';
 
 export function chatCompletions(endpoint: Endpoint): Adapter {
   const client = new OpenAiClient(endpoint);
-  const dialect: Dialect = { ...endpoint.preset.quirks };
+  let dialect: Dialect = { ...endpoint.preset.quirks };
 
   async function complete(request: ProviderRequest, options: StreamOptions): Promise<ProviderReply> {
-    const used = { ...dialect };
+    const used = dialect;
     const reply = new ChatReply(options.onText);
     try {
-      const body = chatBody(request, used);
-      await readEvents(client.post('/chat/completions', { body, signal: options.signal }).asResponse(), reply, options);
+      await readEvents(client.stream('/chat/completions', chatBody(request, used), options.signal), reply, options);
     } catch (error) {
       if (!(error instanceof ModelError) || error.kind !== 'request') throw error;
       if (error.details.code?.includes('tool_use_failed')) return malformedCall(error);
       const lesson = lessonOf(error.message, used);
       if (!lesson) throw error;
-      Object.assign(dialect, lesson);
+      dialect = { ...dialect, ...lesson };
       return complete(request, options);
     }
     return reply.result(endpoint.name, used, request.maxOutputTokens);

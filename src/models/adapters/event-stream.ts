@@ -6,6 +6,25 @@ import { asFailure, failureFrom } from './failures';
 /** After the last event, the time that a server gets to close the response, which frees the connection for reuse. */
 const CLOSING_MS = 1000;
 
+/** The body of a successful response. */
+export interface Incoming {
+  type: string;
+  /** Hands over each chunk, and rejects if the connection breaks or `take` throws. */
+  read(take: (chunk: Uint8Array) => void): Promise<void>;
+  close(): void;
+}
+
+export function fromResponse({ headers, body }: Response): Incoming {
+  const reader = body?.getReader() as ReadableStreamDefaultReader<Uint8Array> | undefined;
+  return {
+    type: headers.get('content-type') ?? '',
+    close: () => void reader?.cancel().catch(() => undefined),
+    async read(take) {
+      for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) take(chunk.value);
+    },
+  };
+}
+
 /** Builds one reply from a stream's events. */
 export interface Assembler<Event> {
   /** Throws a `ModelError` for an event that reports a failure. */
@@ -21,12 +40,12 @@ export interface Assembler<Event> {
  * and `error:` lines, and take a stream that just stops for a finished one.
  */
 export async function readEvents<Event>(
-  pending: Promise<Response>,
+  pending: Promise<Incoming>,
   assembler: Assembler<Event>,
   { onActivity }: StreamOptions,
 ): Promise<void> {
   const response = await pending.catch((error: unknown) => Promise.reject(asFailure(error)));
-  const type = response.headers.get('content-type') ?? '';
+  const { type } = response;
   let events = 0;
   let done = false;
   const take = (data: string, name?: string) => {
@@ -48,22 +67,21 @@ export async function readEvents<Event>(
   // A server that ignores `stream`, or reports an error with a 200, sends one JSON document.
   let document = type.includes('application/json') ? '' : undefined;
   const decoder = new TextDecoder();
-  const reader = response.body?.getReader() as ReadableStreamDefaultReader<Uint8Array> | undefined;
-  const hangUp = () => void reader?.cancel().catch(() => undefined);
   let closing: NodeJS.Timeout | undefined;
   try {
     if (type.includes('text/html')) throw new ModelError('request', 'it sent a web page', { status: 404 });
-    for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
-      if (document === undefined) parser.feed(decoder.decode(chunk.value, { stream: true }));
-      else document += decoder.decode(chunk.value, { stream: true });
+    await response.read((chunk) => {
+      const text = decoder.decode(chunk, { stream: true });
+      if (document === undefined) parser.feed(text);
+      else document += text;
       onActivity?.(events);
       events = 0;
-      if (done || assembler.closed) closing ??= setTimeout(hangUp, CLOSING_MS);
-    }
+      if (done || assembler.closed) closing ??= setTimeout(() => response.close(), CLOSING_MS);
+    });
     if (document && parsed(document)) take(document);
     else parser.feed(`${document ?? ''}\n\n`);
   } catch (error) {
-    hangUp();
+    response.close();
     // A finished reply is paid for, and good even if the connection drops before its usage.
     if (!assembler.finished) throw asFailure(error);
   } finally {
@@ -75,7 +93,7 @@ export function endedEarly(): ModelError {
   return new ModelError('transient', 'the stream ended before the reply did');
 }
 
-function parsed(text: string): unknown {
+export function parsed(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {

@@ -1,7 +1,10 @@
 import OpenAI from 'openai';
 import type { Endpoint } from '../endpoint';
+import { isDirect } from '../network';
 import { PRESETS } from '../presets';
+import { fromResponse, type Incoming } from './event-stream';
 import { asFailure } from './failures';
+import { post } from './sockets';
 import { CLIENT_OPTIONS } from './wire';
 
 export class OpenAiClient extends OpenAI {
@@ -16,6 +19,13 @@ export class OpenAiClient extends OpenAI {
     });
     // The SDK has added OPENAI_CUSTOM_HEADERS, which are not for other providers.
     if (name !== 'openai') this._options.defaultHeaders = isAzure ? { 'api-key': key } : undefined;
+  }
+
+  async stream(path: string, body: object, signal: AbortSignal): Promise<Incoming> {
+    const request = { body, headers: { 'content-type': 'application/json' }, signal };
+    if (!isDirect()) return fromResponse(await this.post(path, request).asResponse());
+    const { url, req } = await this.buildRequest({ ...request, method: 'post', path });
+    return post(url, req.headers, req.body as string | Uint8Array, signal);
   }
 
   async listModels(signal: AbortSignal): Promise<string[]> {

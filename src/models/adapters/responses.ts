@@ -29,8 +29,7 @@ export function responses(endpoint: Endpoint): Adapter {
     const reasons = !withoutReasoning.has(request.model);
     const reply = new ResponsesReply(options.onText);
     try {
-      const pending = client.post('/responses', { body: bodyOf(request, reasons), signal: options.signal });
-      await readEvents(pending.asResponse(), reply, options);
+      await readEvents(client.stream('/responses', bodyOf(request, reasons), options.signal), reply, options);
     } catch (error) {
       if (!(reasons && error instanceof ModelError && /encrypted content is not supported/i.test(error.message)))
         throw error;

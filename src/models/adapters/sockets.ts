@@ -1,0 +1,68 @@
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { finished } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { codeOf } from '../../protocol/errors';
+import { ModelError } from '../errors';
+import { parsed, type Incoming } from './event-stream';
+import { failureFrom } from './failures';
+
+const POOL = { keepAlive: true, maxFreeSockets: Infinity };
+const PLAIN = { request: http.request, agent: new http.Agent(POOL) };
+const SECURE = { request: https.request, agent: new https.Agent(POOL) };
+
+/** Posts over Node's own HTTP client, which takes far less processor time for a stream than `fetch` does. */
+export async function post(
+  url: string,
+  headers: Headers,
+  body: string | Uint8Array,
+  signal: AbortSignal,
+): Promise<Incoming> {
+  const response = await send(url, Object.fromEntries(headers), body, signal);
+  const { statusCode: status = 0 } = response;
+  if (status >= 300) {
+    const said = await text(response);
+    if (status < 400) throw new ModelError('transient', 'unexpected redirect', { unreachable: true });
+    const fields = Object.entries(response.headers).map(([name, value]) => [name, String(value)]);
+    throw failureFrom(parsed(said) ?? said, status, new Headers(fields));
+  }
+  return {
+    type: response.headers['content-type'] ?? '',
+    close: () => void response.destroy(),
+    read: (take) =>
+      new Promise((resolve, reject: (error: Error) => void) => {
+        finished(response, (error) => (error ? reject(error) : resolve()));
+        response.on('data', (chunk: Buffer) => {
+          try {
+            if (!response.destroyed) take(chunk);
+          } catch (error) {
+            reject(error as Error);
+            response.destroy();
+          }
+        });
+      }),
+  };
+}
+
+function send(
+  url: string,
+  headers: Record<string, string>,
+  body: string | Uint8Array,
+  signal: AbortSignal,
+): Promise<IncomingMessage> {
+  const { request, agent } = url.startsWith('https:') ? SECURE : PLAIN;
+  return new Promise((resolve, reject) => {
+    let isAnswered = false;
+    const outgoing = request(url, { method: 'POST', headers, agent, signal }, (response) => {
+      isAnswered = true;
+      resolve(response);
+    });
+    outgoing.on('error', (error) => {
+      // The server had closed this idle connection, and never saw the request.
+      const isStale = !isAnswered && outgoing.reusedSocket && /ECONNRESET|EPIPE/.test(String(codeOf(error)));
+      if (isStale) resolve(send(url, headers, body, signal));
+      else reject(error);
+    });
+    outgoing.end(body);
+  });
+}
