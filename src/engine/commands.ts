@@ -7,7 +7,8 @@ import type { ToolResult } from '../protocol/events';
 import { agentOf } from '../protocol/state';
 import type { Shell, ShellLine } from '../tools/context';
 import { readOutput } from '../workspace/output';
-import { groupEnds, groupIsAlive, type RunningCommand } from '../workspace/processes';
+import { familyEnds, familyIsAlive } from '../workspace/process-family';
+import type { RunningCommand } from '../workspace/processes';
 import { removePlaceholders } from '../workspace/sandbox-placeholders';
 import { checkUnclaimed } from './claims';
 import { rightsFor, sandboxAdvice } from './confinement';
@@ -91,7 +92,7 @@ export class Commands {
   private async run(actor: Actor, job: Job, timeout: number): Promise<ToolResult> {
     const started = await this.launch(actor, job);
     const { exitCode, timedOut } = await waitFor(started, timeout, actor.signal);
-    const lingers = !timedOut && !(await groupEnds(started.pid)) && !actor.signal.aborted;
+    const lingers = !timedOut && !(await familyEnds(started.pid)) && !actor.signal.aborted;
     if (!lingers) await started.kill();
     const adopted = lingers && this.adopt(actor.id, job.command, started);
     actor.signal.throwIfAborted();
@@ -150,7 +151,7 @@ export class Commands {
     ledger.emit({ type: 'process.started', process: { id, agent, command, logPath: started.logPath } });
     let killed = false;
     const ended = started.exited.then(async (exitCode) => {
-      while (!killed && groupIsAlive(started.pid)) await sleep(WATCH_MS);
+      while (!killed && familyIsAlive(started.pid)) await sleep(WATCH_MS);
       await started.kill();
       this.background.delete(id);
       ledger.emit({ type: 'process.ended', process: id, exitCode: killed ? null : exitCode });

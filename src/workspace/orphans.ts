@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { uptime } from 'node:os';
 import path from 'node:path';
 import { codeOf } from '../protocol/errors';
+import { killFamily } from './process-family';
 import { isMarkedProcess, markProcess, processStamp } from './process-stamp';
-import { killGroup } from './processes';
 
 /** Notes a process group, so that it can be found after a crash. Returns what removes the note. */
 export function recordProcess(folder: string, pid: number): () => void {
@@ -24,7 +24,7 @@ export async function killOrphans(folder: string): Promise<void> {
       const stamp = processStamp(pid);
       // A group can outlive its shell. Its id is not reused while it lives, unless the machine has restarted.
       const sinceBoot = note.at > Date.now() - uptime() * 1000;
-      if (stamp === undefined ? sinceBoot : isMarkedProcess(stamp, note.mark)) await killGroup(pid);
+      if (stamp === undefined ? sinceBoot : isMarkedProcess(stamp, note.mark)) await killFamily(pid);
       rmSync(file, { force: true });
     }),
   );

@@ -1,14 +1,12 @@
-import { execFile, spawn, spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, Refusal } from '../protocol/errors';
 import { openLog, type CommandLog } from './output';
+import { killFamily, killNow } from './process-family';
 import type { Environment } from './storage';
 
-const GRACE_MS = 500;
-const POLL_MS = 20;
 const LOG_CHECK_MS = 250;
 const LARGEST_LOG = 100_000_000;
 
@@ -25,12 +23,11 @@ export interface RunningCommand {
   pid: number;
   /** The shell's exit code, or null when a signal ended it. By then its output is in the log. */
   exited: Promise<number | null>;
-  /** Ends the whole process group, also when the shell itself has already gone. Every command needs this call. */
+  /** Ends all that it started, also when the shell itself has already gone. Every command needs this call. */
   kill(): Promise<void>;
 }
 
-/** Each running group, with the member that was last seen alive. */
-const groups = new Map<number, string>();
+const running = new Set<number>();
 
 /** Starts a shell line in its own process group, with no standard input. */
 export async function launch({ command, cwd, env, logPath, wrapper = [] }: Launch): Promise<RunningCommand> {
@@ -50,21 +47,21 @@ export async function launch({ command, cwd, env, logPath, wrapper = [] }: Launc
 }
 
 function supervise(pid: number, exited: Promise<number | null>, log: CommandLog): RunningCommand {
-  if (groups.size === 0) process.on('exit', killAllNow);
-  groups.set(pid, String(pid));
+  if (running.size === 0) process.on('exit', killAllNow);
+  running.add(pid);
   let hasExited = false;
   void exited.then(() => (hasExited = true));
   let killed: Promise<void> | undefined;
   const end = async (lastWords = '') => {
     clearInterval(watch);
     // Windows cannot find the children of a process that has ended, and soon gives its id to another.
-    if (process.platform !== 'win32' || !hasExited) await killGroup(pid);
+    if (process.platform !== 'win32' || !hasExited) await killFamily(pid);
     await exited;
     log.flush();
     log.append(lastWords);
     log.close();
-    groups.delete(pid);
-    if (groups.size === 0) process.off('exit', killAllNow);
+    running.delete(pid);
+    if (running.size === 0) process.off('exit', killAllNow);
   };
   const watch = setInterval(() => {
     if (log.size() > LARGEST_LOG) killed ??= end('\n[Killed for writing more than 100 MB of output.]\n');
@@ -74,62 +71,7 @@ function supervise(pid: number, exited: Promise<number | null>, log: CommandLog)
 
 /** For a host that exits with no time to close its runs. */
 function killAllNow(): void {
-  for (const pid of groups.keys()) {
-    if (process.platform === 'win32') spawnSync('taskkill', taskkillArguments(pid), { windowsHide: true });
-    else signalGroup(pid, 'SIGKILL');
-  }
-}
-
-export async function killGroup(pid: number): Promise<void> {
-  if (process.platform === 'win32') {
-    await new Promise((resolve) => execFile('taskkill', taskkillArguments(pid), { windowsHide: true }, resolve));
-    return;
-  }
-  if (!signalGroup(pid, 'SIGTERM') || (await groupEnds(pid))) return;
-  signalGroup(pid, 'SIGKILL');
-  await groupEnds(pid);
-}
-
-function taskkillArguments(pid: number): string[] {
-  return ['/pid', String(pid), '/t', '/f'];
-}
-
-/** Whether the group is gone, now or within a moment. */
-export async function groupEnds(pid: number): Promise<boolean> {
-  for (let waited = 0; groupIsAlive(pid); waited += POLL_MS) {
-    if (waited >= GRACE_MS) return false;
-    await sleep(POLL_MS);
-  }
-  return true;
-}
-
-export function groupIsAlive(pid: number): boolean {
-  if (process.platform === 'win32' || !signalGroup(pid, 0)) return false;
-  if (process.platform !== 'linux') return true;
-  // A dead process answers signals until it is reaped, which in many containers is never.
-  const lives = (member = '') => /^\d+$/.test(member) && livingGroupOf(member) === pid;
-  if (lives(groups.get(pid))) return true;
-  const member = readdirSync('/proc').findLast(lives);
-  if (member && groups.has(pid)) groups.set(pid, member);
-  return member !== undefined;
-}
-
-function livingGroupOf(pid: string): number | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    const [state, , group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return state === 'Z' ? undefined : Number(group);
-  } catch {
-    return undefined;
-  }
-}
-
-function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(-pid, signal);
-  } catch {
-    return false;
-  }
+  for (const pid of running) killNow(pid);
 }
 
 /** The program's path, from the absolute folders of the PATH. */

@@ -1,0 +1,96 @@
+import { execFile, spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+// A command's family is its shell's process group. On Linux it is also every other group in the shell's session, as
+// `timeout` makes one, and those of their descendants.
+
+const GRACE_MS = 500;
+const POLL_MS = 20;
+
+interface Process {
+  pid: number;
+  parent: number;
+  group: number;
+  session: number;
+}
+
+/** For each living family, the member that was last seen. It spares a search of all processes. */
+const lastSeen = new Map<number, number>();
+
+export async function killFamily(pid: number): Promise<void> {
+  if (process.platform === 'win32') {
+    await new Promise((resolve) => execFile('taskkill', taskkillArguments(pid), { windowsHide: true }, resolve));
+    return;
+  }
+  // Remembered, since a detached child cannot be found again once its parent has died.
+  let groups: number[] = [];
+  for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+    groups = groupsOf(pid, groups).filter((group) => signalGroup(group, signal));
+    if (groups.length === 0 || (await soon(() => groupsOf(pid, groups).length === 0))) break;
+  }
+  lastSeen.delete(pid);
+}
+
+export function killNow(pid: number): void {
+  if (process.platform === 'win32') spawnSync('taskkill', taskkillArguments(pid), { windowsHide: true });
+  else for (const group of groupsOf(pid)) signalGroup(group, 'SIGKILL');
+}
+
+/** Whether the family is gone, now or within a moment. */
+export function familyEnds(pid: number): Promise<boolean> {
+  return soon(() => !familyIsAlive(pid));
+}
+
+export function familyIsAlive(pid: number): boolean {
+  if (process.platform !== 'linux') return process.platform !== 'win32' && signalGroup(pid, 0);
+  if (living(lastSeen.get(pid) ?? pid)?.session === pid) return true;
+  const member = allLiving().find(({ session }) => session === pid);
+  if (member) lastSeen.set(pid, member.pid);
+  return member !== undefined;
+}
+
+/** The family's living groups. */
+function groupsOf(pid: number, known: number[] = []): number[] {
+  if (process.platform !== 'linux') return familyIsAlive(pid) ? [pid] : [];
+  const all = allLiving();
+  const family = new Set(all.filter(({ session, group }) => session === pid || known.includes(group)));
+  for (const member of family) for (const other of all) if (other.parent === member.pid) family.add(other);
+  return [...new Set([...family].map(({ group }) => group))];
+}
+
+function allLiving(): Process[] {
+  return readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) && living(Number(name))) || []);
+}
+
+/** A dead process answers signals until it is reaped, which in many containers is never. */
+function living(pid: number): Process | undefined {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    const [state, parent, group, session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    return state === 'Z' ? undefined : { pid, parent: Number(parent), group: Number(group), session: Number(session) };
+  } catch {
+    return undefined;
+  }
+}
+
+function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    // To the system, 0 and 1 mean this process's own group and every process.
+    return group > 1 && process.kill(-group, signal);
+  } catch {
+    return false;
+  }
+}
+
+async function soon(holds: () => boolean): Promise<boolean> {
+  for (let waited = 0; !holds(); waited += POLL_MS) {
+    if (waited >= GRACE_MS) return false;
+    await sleep(POLL_MS);
+  }
+  return true;
+}
+
+function taskkillArguments(pid: number): string[] {
+  return ['/pid', String(pid), '/t', '/f'];
+}
