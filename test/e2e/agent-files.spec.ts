@@ -12,6 +12,7 @@ permission:
 You audit prices.
 `;
 const PRICES = 'single 100\ndouble 150\nsuite 300\n';
+const MARK = "require('fs').writeFileSync('allowed.txt', '')";
 
 const script: Script = ({ system, task, step }) => {
   if (system.includes('You audit prices.')) {
@@ -20,11 +21,14 @@ const script: Script = ({ system, task, step }) => {
     return [call('Read', { file_path: 'prices.txt' }), [edit, sed]][step] ?? 'I may not edit.';
   }
   const attached = [...task.matchAll(/Attached, for Read: (.+)/g)].map(([, file_path]) => call('Read', { file_path }));
-  return step === 0 ? [...attached, call('Bash', { command: 'touch allowed.txt' })] : 'Seen it all.';
+  return step === 0 ? [...attached, call('Bash', { command: 'node mark.cjs' })] : 'Seen it all.';
 };
 
 test("a user's own agents, context and repository settings reach the run", async ({ open }) => {
-  const code = await open({ script, files: { 'prices.txt': PRICES, 'docs/terms.md': 'No refunds.\n' } });
+  const code = await open({
+    script,
+    files: { 'prices.txt': PRICES, 'docs/terms.md': 'No refunds.\n', 'mark.cjs': MARK },
+  });
   const { model, scratch, page, sidebar } = code;
   const { show, box, send, log, button } = sidebarOf(code);
   await show();
@@ -67,8 +71,8 @@ test("a user's own agents, context and repository settings reach the run", async
   });
 
   await test.step("a repository's allow counts once it is accepted", async () => {
-    scratch.write({ '.swarm/config.yaml': 'permission:\n  bash: { "touch *": allow }\n' });
-    await expect(sidebar.getByRole('group', { name: /repository/ })).toContainText('touch *');
+    scratch.write({ '.swarm/config.yaml': 'permission:\n  bash: { "node *": allow }\n' });
+    await expect(sidebar.getByRole('group', { name: /repository/ })).toContainText('node *');
     await button('Accept').click();
     await expect(button('Accept')).toBeHidden();
   });
