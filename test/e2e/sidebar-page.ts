@@ -31,9 +31,9 @@ export function sidebarOf({ page, sidebar, activityIcon }: Code) {
         .include({ fromFrames: [FRAME, '#active-frame', '#root'] })
         .analyze();
       const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-      expect(
-        serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)),
-      ).toEqual([]);
+      expect
+        .soft(serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)))
+        .toEqual([]);
       expect(passes.map(({ id }) => id)).toContain('color-contrast');
     },
   };

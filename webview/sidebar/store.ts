@@ -81,7 +81,8 @@ export async function attempt<Method extends keyof Requests>(method: Method, par
 }
 
 export function select(agent: string): void {
-  if (!state.run?.agents.has(agent)) return;
+  const isShown = state.selected === agent && state.log?.agent === agent;
+  if (isShown || !state.run?.agents.has(agent)) return;
   update({ selected: agent, selectedIn: state.run.summary.id });
   void attempt('follow', { agent });
 }

@@ -12,6 +12,9 @@ import { attempt } from '../store';
 import type { RunView } from '../view';
 import './run-header.css';
 
+/** The figures below say the same, and the title has little room. */
+const LEADING_BUDGET = /^\s*agent budget \d+[.,:;]\s+(?=\S)/i;
+
 export function RunHeader({ run }: { run: RunView }) {
   const { goal, pause, startedAt } = run.summary;
   const root = agentOf(run, ROOT);
@@ -27,7 +30,7 @@ export function RunHeader({ run }: { run: RunView }) {
     <section className="run-header" aria-label="Run">
       <div className="run-title">
         <h1 className="ellipsis grow" title={goal}>
-          {goal}
+          {goal.replace(LEADING_BUDGET, '')}
         </h1>
         {active && (
           <IconButton
