@@ -109,7 +109,7 @@ function ModeChoice({
     return (
       <Form action="Use Auto Anyway" onSubmit={() => (onChoose('auto'), onClose())} onCancel={onClose}>
         <p role="alert" tabIndex={-1} ref={takeFocus}>
-          <strong>There is no sandbox here.</strong> In Auto, agents run any command unasked, with all your rights.
+          <strong>There is no sandbox here.</strong> Agents would run commands unasked.
         </p>
         <p className="small muted">{noSandbox}</p>
       </Form>

@@ -1,0 +1,150 @@
+import { delegate, gate, refuse } from '../support/scripts';
+import { sidebarOf } from './sidebar-page';
+import { byAgent, call, expect, test } from './support';
+
+const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
+
+const markup = (address: string) =>
+  `<b id="bold">raw</b> ![pixel](${address}/pixel.png) [settings](command:workbench.action.openSettings) and \`notes.txt:2\``;
+
+test('the conversation, the changes, pauses and the composer', async ({ open }) => {
+  let keyIsWrong = true;
+  const lastWords = gate('The very end.');
+  const story = byAgent({
+    root: [
+      () => ({
+        text: markup(code.model.url),
+        calls: [delegate('<i>tester</i>'), delegate('reader', { budget: 1 })],
+        tokens: { input: 5000, output: 10 },
+      }),
+      'Waiting.',
+    ],
+    '<i>tester</i>': [
+      call('Write', { file_path: 'sum.js', content: 'export const sum = 1;\n' }),
+      call('Bash', { command: 'sleep 600', run_in_background: true }),
+      call('Bash', { command: 'touch by-shell.txt; exit 3' }),
+      'All tests pass.',
+    ],
+    reader: [Array.from({ length: 250 }, () => call('ListAgents')), lastWords.reply],
+  });
+  const code = await open({
+    script: (turn) => (keyIsWrong ? refuse(401, 'Incorrect API key')(turn) : story(turn)),
+    files: { 'notes.txt': 'one\ntwo\n', '.swarm/config.yaml': 'permission:\n  bash: allow\n  edit: allow\n' },
+  });
+  const { sidebar, page, model, scratch } = code;
+  const { box, log, row, button, tab, show, send, expectAccessible } = sidebarOf(code);
+  const field = (name: string) => sidebar.getByRole('spinbutton', { name });
+
+  await test.step('a repository’s rules wait to be accepted', async () => {
+    await show();
+    await expect(sidebar.getByRole('group', { name: /repository/ })).toContainText(/bash.*edit|edit.*bash/s);
+    await code.screenshot('sidebar-repository', 'sidebar');
+    await button('Accept').click();
+    await expect(button('Accept')).toBeHidden();
+  });
+
+  await test.step('a refused draft stays, also while the sidebar is hidden', async () => {
+    await box.fill('@nobody do it');
+    await box.press('Enter');
+    await expect(sidebar.getByRole('alert')).toContainText('nobody');
+    await code.activityIcon.click();
+    await expect(box).toBeHidden();
+    await show();
+    await expect(box).toHaveValue('@nobody do it');
+    await box.fill('@revi');
+    await expect(sidebar.getByRole('option').first()).toContainText('reviewer');
+    await box.press('Tab');
+    await expect(box).toHaveValue('@reviewer ');
+  });
+
+  await test.step('a wrong key and then the cap pause the run', async () => {
+    await button(/^Limits/).click();
+    await field('Cap in tokens').fill('4000');
+    await button('Apply').click();
+    await send('Test the sum');
+    await expect(button('Change Key or Model…')).toBeVisible();
+    await code.screenshot('sidebar-wrong-key', 'sidebar');
+    keyIsWrong = false;
+    await button('Continue').click();
+    await expect(field('Cap in tokens')).toHaveValue('8000');
+    await code.screenshot('sidebar-cap', 'sidebar');
+    await field('Cap in tokens').fill('0');
+    await button('Raise and Continue').click();
+    await expect(row('<i>tester</i>, done · command failed')).toBeVisible();
+  });
+
+  await test.step('a model’s markup stays text, and its file names open', async () => {
+    await log.press('Home');
+    await expect(log).toContainText('<b id="bold">raw</b> [image: pixel] settings');
+    await expect(sidebar.locator('#root').locator('b, i, img, [href]')).toHaveCount(0);
+    await expect(log.getByRole('link', { name: 'settings' })).toHaveCount(0);
+    await log.getByRole('link', { name: 'notes.txt:2' }).click();
+    await expect(code.tab('notes.txt')).toBeVisible();
+    await expect(code.statusBar).toContainText('Ln 2');
+  });
+
+  await test.step('a long log follows its end unless it is scrolled up', async () => {
+    await row('reader').click();
+    await expect.poll(() => model.turnsOf('reader').length).toBe(2);
+    await expect(log.getByText('thinking')).toBeInViewport();
+    expect(await log.getByRole('button', { name: 'ListAgents' }).count()).toBeLessThan(50);
+    await log.hover();
+    await page.mouse.wheel(0, -10_000);
+    await expect(log.getByText('Do the reader part.')).toBeInViewport();
+    lastWords.open();
+    await expect(row('reader, done')).toBeVisible();
+    await expect(log.getByText('Do the reader part.')).toBeInViewport();
+    await button('Go to the end').click();
+    await expect(log.getByText('The very end.')).toBeInViewport();
+  });
+
+  await test.step('a receipt shows a failed command, in every theme', async () => {
+    await row('<i>tester').click();
+    await expect(log).toContainText(/All tests pass\..*The last command failed: touch by-shell.txt; exit 3/);
+    await button('Write').click();
+    await expect(log.getByRole('group', { name: 'Diff' })).toContainText('+export const sum = 1;');
+    await button('Receipt').click();
+    for (const theme of ['light', 'contrast', 'dark'] as const) {
+      await code.theme(theme);
+      await expectAccessible();
+      await code.screenshot(`sidebar-receipt-${theme}`, 'sidebar');
+    }
+    await button('Stop sleep 600').click();
+    await expect(button('Stop sleep 600')).toBeHidden();
+  });
+
+  await test.step('changes are undone, put back, and restored from the checkpoint', async () => {
+    const present = () => ['sum.js', 'by-shell.txt'].filter(scratch.exists);
+    await tab('Changes').click();
+    await button('Undo').click();
+    await expect.poll(present).toEqual(['by-shell.txt']);
+    await button('Redo').click();
+    await button('sum.js').click();
+    await expect(code.tab(/sum\.js/)).toBeVisible();
+    await tab('Whole run').click();
+    await expect(sidebar.getByRole('list', { name: 'Changed files' })).toContainText('by-shell.txt');
+    await button('Restore Checkpoint…').click();
+    await expectAccessible();
+    await code.screenshot('sidebar-checkpoint', 'sidebar');
+    await button('Restore').click();
+    await expect.poll(present).toEqual([]);
+    await button('Undo the Restore').click();
+    await expect.poll(present).toEqual(['sum.js', 'by-shell.txt']);
+  });
+
+  await test.step('a file and a pasted image go with a message to one agent', async () => {
+    await row('reader').click();
+    await box.fill('Look at #not');
+    await sidebar.getByRole('option', { name: 'notes.txt' }).click();
+    await box.evaluate((element, base64) => {
+      const clipboardData = new DataTransfer();
+      const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+      clipboardData.items.add(new File([bytes], 'shot.png', { type: 'image/png' }));
+      element.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
+    }, PIXEL);
+    await expect(sidebar.getByRole('list', { name: 'Attachments' })).toHaveText('notes.txtshot.png');
+    await box.press('Enter');
+    await expect.poll(() => model.turnsOf('reader').at(-1).news).toMatch(/Look at #notes\.txt.*notes\.txt.*\.png/s);
+    await expect(sidebar.getByRole('list', { name: 'Attachments' })).toBeHidden();
+  });
+});
