@@ -3,13 +3,13 @@ import * as vscode from 'vscode';
 import type { Config } from '../definitions/config';
 import { inspectProject, type Project } from '../definitions/project';
 import type { Host } from '../engine/host';
-import { Gateway } from '../models/gateway';
 import { suggestModels } from '../models/setup';
 import { userHome } from '../workspace/storage';
 import { editor } from './editor';
 import { LiveProject } from './live-project';
 import { EDITOR, EditorModels } from './models/editor-models';
 import { Keys } from './models/keys';
+import { PacedGateway } from './models/paced-gateway';
 import { settingsLayer } from './settings';
 
 /** How long the first use waits to hear of the editor's models. Any that come later are taken up then. */
@@ -59,7 +59,7 @@ export class FolderHosts {
   private add(folder: string) {
     const { env } = process;
     const live = new LiveProject(() => this.inspect(folder), this.onChange);
-    const models = new Gateway({
+    const models = new PacedGateway({
       settings: () => live.project.config,
       env,
       storedKey: (provider) => this.keys.get(provider),

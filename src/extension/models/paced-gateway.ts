@@ -1,0 +1,15 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Gateway } from '../../models/gateway';
+import type { CallOptions, ModelReply } from '../../models/models';
+import type { ModelRequest } from '../../models/provider';
+
+/** Starts one request in each turn of the event loop. A hundred in one turn would stall every other extension. */
+export class PacedGateway extends Gateway {
+  private lastTurn: Promise<unknown> = Promise.resolve();
+
+  override async call(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
+    if (!options.urgent) await (this.lastTurn = this.lastTurn.then(() => nextTurn()));
+    options.signal.throwIfAborted();
+    return super.call(request, options);
+  }
+}
