@@ -47,7 +47,10 @@ test('the conversation, the changes, pauses and the composer', async ({ open }) 
     await box.fill('@nobody do it');
     await box.press('Enter');
     await expect(sidebar.getByRole('alert')).toContainText('nobody');
-    await code.activityIcon.click();
+    await page
+      .locator('.activitybar')
+      .getByRole('tab', { name: /^Explorer/ })
+      .click();
     await expect(box).toBeHidden();
     await show();
     await expect(box).toHaveValue('@nobody do it');
@@ -146,5 +149,7 @@ test('the conversation, the changes, pauses and the composer', async ({ open }) 
     await box.press('Enter');
     await expect.poll(() => model.turnsOf('reader').at(-1).news).toMatch(/Look at #notes\.txt.*notes\.txt.*\.png/s);
     await expect(sidebar.getByRole('list', { name: 'Attachments' })).toBeHidden();
+    await tab('Log').click();
+    await expect(log.getByRole('link', { name: /\.png$/ })).toBeVisible();
   });
 });

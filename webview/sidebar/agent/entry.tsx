@@ -4,7 +4,7 @@ import { Icon } from '../../common/icon';
 import { Link } from '../../common/link';
 import { Markdown } from '../../common/markdown';
 import { StatusIcon } from '../../common/status-icon';
-import { openLink } from '../actions';
+import { openFile, openLink } from '../actions';
 import { select } from '../store';
 import { ENDINGS } from '../tree/activity';
 import type { EntryContext } from './fold';
@@ -48,9 +48,26 @@ function Note({ text }: { text: string }) {
   );
 }
 
+/** The engine lists attachments under the text, one a line. */
+function FromUser({ text }: { text: string }) {
+  const [said = '', ...attached] = text.split('\nAttached, for Read: ');
+  return (
+    <div className="from-user">
+      {said.trimEnd()}
+      {attached.map((file, index) => (
+        <div key={index} className="small">
+          <Link title={file} onOpen={() => openFile(file)}>
+            {file.split(/[/\\]/).at(-1)}
+          </Link>
+        </div>
+      ))}
+    </div>
+  );
+}
+
 function Letter({ mail, ...context }: { mail: Mail } & EntryContext) {
   if (mail.from === 'swarm') return <Note text={mail.text} />;
-  if (mail.from === 'user') return <p className="from-user">{mail.text}</p>;
+  if (mail.from === 'user') return <FromUser text={mail.text} />;
   const sender = <Link onOpen={() => select(mail.from)}>{context.run.agents.get(mail.from)?.name ?? mail.from}</Link>;
   const ended = (status: EndStatus) => (
     <>
