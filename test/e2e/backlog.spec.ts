@@ -23,7 +23,15 @@ test('a ticket runs from the Backlog view, and its merge waits for the user', as
   const { page, scratch } = code;
   const row = (name: string | RegExp) => page.locator('.part.sidebar').getByRole('treeitem', { name });
   await code.activityIcon.click();
-  await page.getByRole('button', { name: 'Backlog Section' }).click();
+  const header = page.getByRole('button', { name: 'Backlog Section' });
+  await header.click();
+  await row('T-1 List the rooms, ready').hover();
+  // A tree draws only the rows that fit, so the view is dragged taller.
+  const { x, y } = await header.boundingBox();
+  await page.mouse.move(x + 100, y);
+  await page.mouse.down();
+  await page.mouse.move(x + 100, 480, { steps: 5 });
+  await page.mouse.up();
   await expect(row('T-2 Book a room, waiting')).toBeVisible();
   await expect(row('T-3 Take payments, blocked')).toBeVisible();
 
@@ -32,7 +40,7 @@ test('a ticket runs from the Backlog view, and its merge waits for the user', as
   await expect(row(/Merge T-1/)).toBeVisible({ timeout: 120_000 });
   await expect(code.sidebar.getByText('T-1 review: List the rooms').first()).toBeVisible();
   await row('T-1 List the rooms, running').locator('.monaco-tl-twistie').click();
-  await expect(row(/qa.*pass|pass.*qa/)).toBeVisible();
+  await expect(row('qa: pass')).toBeVisible();
   await code.screenshot('backlog');
   expect(scratch.git('rev-parse', 'develop')).toBe(scratch.git('rev-parse', 'main'));
 

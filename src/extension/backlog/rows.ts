@@ -67,10 +67,12 @@ function ticketRow({ ticket, status, detail, results }: TicketView): Row {
 }
 
 function resultRow(id: string, { kind, role, verdict = 'pass', text }: TicketRecord): Row {
-  const row = new Row(kind === 'merged' ? 'merged' : `${role}: ${verdict}`);
+  const label = kind === 'merged' ? 'merged' : `${role}: ${verdict}`;
+  const row = new Row(label);
   const [heading, summary] = text.split(/\n\s*\n/);
   row.description = (summary ?? heading?.replace(/^MERGED: /, ''))?.replace(/\s+/g, ' ').slice(0, 200);
   row.tooltip = text.slice(0, 2000);
+  row.accessibilityInformation = { label: `${label}, ${row.description}` };
   row.iconPath = icon(kind === 'merged' ? { icon: 'git-merge' } : VERDICTS[verdict]);
   row.command = showing(`${id} ${role ?? kind}`, text);
   return row;
