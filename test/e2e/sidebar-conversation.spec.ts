@@ -20,7 +20,7 @@ test('the conversation, the changes, pauses and the composer', async ({ open }) 
       'Waiting.',
     ],
     '<i>tester</i>': [
-      call('Write', { file_path: 'sum.js', content: 'export const sum = 1;\n' }),
+      call('Write', { file_path: 'sum.txt', content: 'export const sum = 1;\n' }),
       call('Bash', { command: 'sleep 600', run_in_background: true }),
       call('Bash', { command: 'touch by-shell.txt; exit 3' }),
       'All tests pass.',
@@ -117,13 +117,13 @@ test('the conversation, the changes, pauses and the composer', async ({ open }) 
   });
 
   await test.step('changes are undone, put back, and restored from the checkpoint', async () => {
-    const present = () => ['sum.js', 'by-shell.txt'].filter(scratch.exists);
+    const present = () => ['sum.txt', 'by-shell.txt'].filter(scratch.exists);
     await tab('Changes').click();
     await button('Undo').click();
     await expect.poll(present).toEqual(['by-shell.txt']);
     await button('Redo').click();
-    await button('sum.js').click();
-    await expect(code.tab(/sum\.js/)).toBeVisible();
+    await button('sum.txt').click();
+    await expect(code.tab(/sum\.txt/)).toBeVisible();
     await tab('Whole run').click();
     await expect(sidebar.getByRole('list', { name: 'Changed files' })).toContainText('by-shell.txt');
     await button('Restore Checkpoint…').click();
@@ -132,7 +132,7 @@ test('the conversation, the changes, pauses and the composer', async ({ open }) 
     await button('Restore').click();
     await expect.poll(present).toEqual([]);
     await button('Undo the Restore').click();
-    await expect.poll(present).toEqual(['sum.js', 'by-shell.txt']);
+    await expect.poll(present).toEqual(['sum.txt', 'by-shell.txt']);
   });
 
   await test.step('a file and a pasted image go with a message to one agent', async () => {
