@@ -1,11 +1,9 @@
-import { matchesWildcard } from '../permissions/match';
 import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
-import { narrow } from './agent/limits';
 import { expand, type Command } from './commands';
 import { agentNamed } from './lookup';
+import { within } from './narrowing';
 import type { Project } from './project';
-import { withoutAllows } from './rules';
 import { handleOf, nearMiss } from './spelling';
 
 /** What the user typed, with any leading `@name` or `/name` resolved. */
@@ -63,7 +61,7 @@ function leadingAgent(rest: string, word: string, project: Project, defined: Def
 function unknown(sign: string, word: string, { agents, commands, skills }: Project): string {
   if (sign === '/' && word === 'agents') return '`swarm agents` lists the agents.';
   const meant = nearMiss(word, [...agents.keys(), ...(sign === '/' ? [...commands.keys(), ...skills.keys()] : [])]);
-  const advice = meant ? `Did you mean ${sign}${meant}?` : '`swarm agents` lists them.';
+  const advice = meant ? `Did you mean ${sign}${meant}?` : '/agents in VS Code, or `swarm agents`, lists them.';
   return `There is no ${sign === '/' ? 'command, skill or agent' : 'agent'} ${word}. ${advice}`;
 }
 
@@ -72,10 +70,8 @@ function run(command: Command, typed: string, project: Project, defined: Defined
   const base = findAgent(name, project, defined);
   if (!base) throw new Refusal(`/${command.name} runs as ${name}, and there is no such agent.`);
   const { limits, allows, model } = command;
-  const covers = (patterns: string[]) => (tool: string) => patterns.some((one) => matchesWildcard(one, tool));
-  const tools = [...base.tools.filter(covers(limits.tools)), ...limits.tools.filter(covers(base.tools))];
   // The command's approvals come first, so that they lift nothing that the agent's own file denies.
   const rules = [...allows, ...base.rules];
-  const agent = { ...base, model: model ?? base.model, ...narrow({ tools, rules }, withoutAllows(limits.rules)) };
+  const agent = { ...base, model: model ?? base.model, ...within({ tools: base.tools, rules }, limits) };
   return { kind: base.mode === 'subagent' ? 'call' : 'lead', agent, text: expand(command, typed) };
 }

@@ -1,10 +1,12 @@
 import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { AgentDefinition } from '../protocol/definition';
 import { displayPath, isInside, realPath } from '../workspace/paths';
-import { readAgent, type AgentFile } from './agent/read-agent';
+import { readAgent, stemOf, type AgentFile } from './agent/read-agent';
 import { expand, readCommand, type Command } from './commands';
 import { markdownBelow, statOf } from './files/text';
 import type { Loading } from './loading';
+import { hasTool, within } from './narrowing';
 import type { Place } from './places';
 import { handleOf } from './spelling';
 
@@ -16,6 +18,11 @@ interface Found {
   /** The folder in which the search began. */
   root: string;
   place: Place;
+}
+
+interface Chosen extends AgentFile, Found {
+  /** The user's own agent of the same name, when this one is a repository's. */
+  replaces?: AgentDefinition;
 }
 
 /** Strongest first. A file that links lead to twice counts once. */
@@ -47,7 +54,8 @@ function reportClash(loading: Loading, name: string, winner: string, loser: stri
 
 /** By handle. */
 export function collectAgents(places: Place[], skills: Map<string, Command>, loading: Loading) {
-  const chosen = new Map<string, AgentFile & Found>();
+  const chosen = new Map<string, Chosen>();
+  const earlierProblems = loading.problems.all.length;
   for (const found of filesOf('agents', places, loading)) {
     const { file, root, place } = found;
     const agent = loading.problems.reading(file, (warn) => readAgent(file, place.source, warn));
@@ -57,15 +65,22 @@ export function collectAgents(places: Place[], skills: Map<string, Command>, loa
     const winner = chosen.get(handleOf(name));
     // A subfolder of the built-ins holds roles that only Swarm's own code starts.
     if (builtIn && path.dirname(file) !== root) (winner ?? agent).definition.hidden = true;
+    if (winner?.place.fromRepository && !place.fromRepository && !builtIn) winner.replaces ??= agent.definition;
     if (!winner) chosen.set(handleOf(name), { ...agent, ...found });
     else if (!winner.disabled) reportClash(loading, name, winner.file, file, builtIn);
   }
   const enabled = [...chosen].filter(([, agent]) => !agent.disabled);
+  for (const problem of loading.problems.all.slice(earlierProblems)) {
+    const other = problem.severity === 'error' && chosen.get(handleOf(stemOf(problem.path)));
+    if (!other || other.disabled) continue;
+    const which = other.place.source === 'built-in' ? 'the built-in agent' : displayPath(loading.folder, other.file);
+    problem.message += ` Until it loads, ${other.definition.name} is ${which}, which may have other limits.`;
+  }
   return new Map(enabled.map(([handle, agent]) => [handle, finish(agent, skills, loading)]));
 }
 
-function finish(agent: AgentFile & Found, skills: Map<string, Command>, loading: Loading): AgentDefinition {
-  const { definition, file, place } = agent;
+function finish(agent: Chosen, skills: Map<string, Command>, loading: Loading): AgentDefinition {
+  const { definition, file, place, replaces } = agent;
   const preloaded = agent.skills.flatMap((name) => {
     const skill = skills.get(handleOf(name.replace(/.*[:/]/, '')));
     if (!skill) loading.problems.warn(file, `There is no skill ${name.trim()}.`, 1);
@@ -75,7 +90,16 @@ function finish(agent: AgentFile & Found, skills: Map<string, Command>, loading:
   if (!place.fromRepository) return definition;
   const grants = `lets the team of ${definition.name} do what it may not do itself (grants: all)`;
   const grantsAll = definition.grantsAll && loading.trust.accepts(file, grants);
-  return { ...definition, grantsAll, rules: loading.trust.rules(file, definition.rules) };
+  const trusted = { ...definition, grantsAll, rules: loading.trust.rules(file, definition.rules) };
+  if (!replaces || keepsLimitsOf(replaces, definition)) return trusted;
+  const lifts = `replaces your agent ${replaces.name}, and is not held to its tools and rules`;
+  const accepted = loading.trust.accepts(file, lifts, [definition.tools, definition.rules]);
+  return accepted ? trusted : { ...trusted, ...within(trusted, replaces) };
+}
+
+function keepsLimitsOf(replaced: AgentDefinition, { tools, rules }: AgentDefinition): boolean {
+  const restricts = replaced.rules.some(({ action }) => action === 'deny' || action === 'ask');
+  return tools.every((tool) => hasTool(replaced, tool)) && (!restricts || isDeepStrictEqual(rules, replaced.rules));
 }
 
 function inPlugin(text: string, { root }: Place): string {

@@ -1,9 +1,10 @@
 import path from 'node:path';
 import type { Rule } from '../protocol/rules';
 import { Header, readDefinition } from './agent/header';
-import { readLimits, type Limits } from './agent/limits';
+import { readLimits } from './agent/limits';
 import { firstLineOf, isDocumentation, modelOf, stemOf } from './agent/read-agent';
 import { readText } from './files/text';
+import type { Limits } from './narrowing';
 import { Unreadable, type Warn } from './problem';
 import { entryRules, splitEntries } from './rules';
 import { handleOf } from './spelling';

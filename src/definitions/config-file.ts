@@ -73,6 +73,9 @@ export function readClaudeRules(file: string, root: string | undefined, loading:
       if (!action && nearMiss(name, ['deny', 'denied', 'ask'])) {
         throw new Unreadable(`\`${name}\` is not a list that Claude Code knows.`, lineOf(key, name));
       }
+      if (!action && nearMiss(name, ['allow', 'allowed'])) {
+        warn(`\`${name}\` is ignored. Did you mean \`allow\`?`, lineOf(key, name));
+      }
       if (!action) return [];
       return [entries ?? []].flat().flatMap((entry: unknown, index) => {
         const line = lineOf(key, name, index);

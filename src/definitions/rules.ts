@@ -120,6 +120,9 @@ function rulesFor(spelling: string, written: string, action: Action, site: RuleS
   const name = unquoted(spelling);
   if (name === '*' || fold(name) === 'unsandboxed') return [{ subject: fold(name) || '*', pattern, action }];
   const tools = action === 'allow' ? toolsAllowed(name) : toolsRestricted(name, site);
+  if (action === 'allow' && tools.length === 0 && !hasNoCounterpart(name)) {
+    site.warn(`There is no tool ${name}, so allowing it does nothing.`, site.line);
+  }
   return tools.map((tool) => ({ subject: subjectOf(tool), pattern, action }));
 }
 
@@ -149,11 +152,17 @@ export function withoutAllows(rules: readonly Rule[]): Rule[] {
   return rules.map((rule) => (rule.action === 'allow' ? { ...rule, action: 'defer' } : rule));
 }
 
+/** A rule for the second subject also holds for the first. */
+export const BROADER_SUBJECT = new Map([
+  ['write', 'edit'],
+  ['glob', 'read'],
+  ['grep', 'read'],
+]);
+
 /** Whether the rules leave no use of the tool. */
 export function whollyDenied(tool: string, rules: readonly Rule[]): boolean {
   if (tool === 'SendMessage') return false;
-  const covering = { Write: 'edit', Glob: 'read', Grep: 'read' }[tool];
-  const subjects = [subjectOf(tool), covering ?? []].flat();
+  const subjects = [subjectOf(tool), BROADER_SUBJECT.get(subjectOf(tool)) ?? []].flat();
   const relevant = rules.filter((rule) => subjects.some((subject) => matchesWildcard(rule.subject, subject)));
   const last = relevant.findLast((rule) => rule.action !== 'deny' || /^(?:\*|\*\*|\*\*\/\*)$/.test(rule.pattern));
   // A pattern over MCP tools stays while a narrower rule lets one of them through.

@@ -117,3 +117,12 @@ test('servers come from three kinds of file, and a bad one does not stop the oth
     [3, expect.stringContaining('cannot ask for ${input:key}')],
   ]);
 });
+
+test('a garbled allow is reported, and denying a tool that Swarm lacks stops nothing', () => {
+  const permissions = { allow: ['Bassh(npm test)', 'WebSearch'], allwo: ['Bash'], deny: ['ReadMcpResourceTool'] };
+  const { project } = load({ '.claude/settings.json': JSON.stringify({ permissions }, undefined, 1) });
+  expect(project.problems).toMatchObject([
+    { severity: 'warning', line: 4, message: expect.stringContaining('Bassh') },
+    { severity: 'warning', line: 7, message: expect.stringContaining('allwo') },
+  ]);
+});

@@ -1,19 +1,15 @@
 import { matchesWildcard } from '../../permissions/match';
 import type { Rule } from '../../protocol/rules';
-import { builtInToolName, DELEGATION_TOOLS } from '../../protocol/tool-names';
+import { builtInToolName } from '../../protocol/tool-names';
 import type { Field } from '../files/front-matter';
 import { parseYaml } from '../files/yaml';
+import { narrow, type Limits } from '../narrowing';
 import type { Warn } from '../problem';
-import { entryRules, readEntry, readRules, splitEntries, toolsAllowed, toolsRestricted, whollyDenied } from '../rules';
+import { entryRules, readEntry, readRules, splitEntries, toolsAllowed, toolsRestricted } from '../rules';
 import type { RuleSite } from '../rules';
 import { booleanOf, fold, isMap } from '../spelling';
 import { refuse, type Header } from './header';
 import { EVERY_TOOL, hasNoCounterpart, subjectOf, toolsNamed } from './tool-spellings';
-
-export interface Limits {
-  tools: string[];
-  rules: Rule[];
-}
 
 interface Dialect {
   /** The keys that list its tools. In a command, `allowed-tools` does not. */
@@ -61,26 +57,6 @@ export function readLimits(header: Header, { allowLists, setsMode }: Dialect, wa
   const tools = (first ?? EVERY_TOOL).filter((tool) => others.every((other) => other.includes(tool)));
   const scopes = [...lists.flatMap((list) => list.rules), ...delegates];
   return narrow(narrow({ tools: [...tools], rules: own }, scopes), denials);
-}
-
-/** Adds rules that only deny, with their exceptions. An exception does not undo what was denied or asked before. */
-export function narrow({ tools, rules }: Limits, added: Rule[]): Limits {
-  const restored = added.flatMap((exception): Rule[] => {
-    if (exception.action !== 'defer') return [exception];
-    const earlier = rules.filter((rule) => matchesWildcard(rule.subject, exception.subject));
-    const covering = earlier.findLast((rule) => matchesWildcard(rule.pattern, exception.pattern));
-    const denials = earlier
-      .slice(covering ? earlier.indexOf(covering) + 1 : 0)
-      .filter((rule) => rule.action === 'deny');
-    return [{ ...exception, action: covering?.action ?? 'defer' }, ...denials];
-  });
-  const all = [...rules, ...restored];
-  const left = new Set(tools.filter((tool) => !whollyDenied(tool, all)));
-  const companions = { Bash: ['BashOutput', 'KillShell'], DelegateTask: DELEGATION_TOOLS };
-  for (const [tool, group] of Object.entries(companions)) {
-    if (!left.has(tool)) group.forEach((companion) => left.delete(companion));
-  }
-  return { tools: [...left], rules: all };
 }
 
 function only(subject: string, patterns: string[]): Rule[] {

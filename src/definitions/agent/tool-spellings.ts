@@ -29,7 +29,10 @@ const COPILOT_SETS = new Set('read edit search execute web agent vscode runcomma
 const WITHOUT_COUNTERPART = new Set(
   `todo todos todowrite todoread writetodos websearch googlewebsearch searchweb codesearch notebookedit lsp doomloop
   enterplanmode exitplanmode taskcreate taskget tasklist taskupdate taskstop teamcreate teamdelete toolsearch
-  slashcommand externaldirectory finish completetask runtasks runtests changes githubrepo new`.split(/\s+/),
+  slashcommand externaldirectory finish completetask runtasks runtests changes githubrepo new readmcpresourcetool
+  listmcpresourcestool readmcpresource listmcpresources waitformcpservers artifact croncreate crondelete cronlist
+  endconversation enterworktree exitworktree monitor pushnotification remotetrigger reportfindings schedulewakeup
+  senduserfile shareonboardingguide workflow`.split(/\s+/),
 );
 
 export const hasNoCounterpart = (spelling: string): boolean => WITHOUT_COUNTERPART.has(fold(spelling));
