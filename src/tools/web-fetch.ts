@@ -5,8 +5,15 @@ import { defineTool } from './tool';
 
 const MOST_BYTES = 2_000_000;
 const PAGE_LENGTH = 30_000;
+const FIRST_PART = 200_000;
 const MOST_REDIRECTS = 10;
 const TIMEOUT_SECONDS = 30;
+
+interface Body {
+  content: string;
+  isHtml: boolean;
+  isCut: boolean;
+}
 
 export const webFetch = defineTool({
   name: 'WebFetch',
@@ -21,9 +28,10 @@ export const webFetch = defineTool({
       ...request(first),
       repeatable: true,
       async run() {
-        const { text, address } = await follow(first, context);
+        const { body, address } = await follow(first, context);
         const end = offset + PAGE_LENGTH;
-        const more = text.length > end && `[${text.length - end} more characters. Go on with offset ${end}.]`;
+        const text = await textOf(body, address, end);
+        const more = text.length > end && `[There is more. Go on with offset ${end}.]`;
         const moved = address.href !== first.href && `[Redirected to ${address.href}]`;
         const page = text.slice(offset, end).toWellFormed() || '[Nothing here.]';
         return { text: [moved, page, more].filter(Boolean).join('\n\n') };
@@ -48,25 +56,25 @@ function request({ hostname, href }: URL): AccessRequest {
   };
 }
 
-async function follow(first: URL, { signal, authorize }: ToolContext): Promise<{ text: string; address: URL }> {
+async function follow(first: URL, { signal, authorize }: ToolContext): Promise<{ body: Body; address: URL }> {
   let address = first;
   for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
     const answer = await get(address, signal);
-    if (typeof answer === 'string') return { text: answer, address };
+    if (!(answer instanceof URL)) return { body: answer, address };
     if (answer.host !== address.host) await authorize(request(answer));
     address = answer;
   }
   throw new Refusal(`${first.href} redirects more than ${MOST_REDIRECTS} times.`);
 }
 
-/** The page's text, or where it has moved. */
-async function get(address: URL, stop: AbortSignal): Promise<string | URL> {
+/** The page, or where it has moved. */
+async function get(address: URL, stop: AbortSignal): Promise<Body | URL> {
   const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
   try {
     const headers = { accept: 'text/markdown, text/html;q=0.9, */*;q=0.8', 'user-agent': 'Swarm' };
     const response = await fetch(address, { headers, redirect: 'manual', signal: AbortSignal.any([stop, timeout]) });
     const type = response.headers.get('content-type') ?? 'text/plain';
-    if (response.ok && /^text\/|json|xml|javascript|yaml/i.test(type)) return await textOf(response, type, address);
+    if (response.ok && /^text\/|json|xml|javascript|yaml/i.test(type)) return await bodyOf(response, type);
     await response.body?.cancel();
     const location = response.status >= 300 && response.status < 400 && response.headers.get('location');
     if (location) return addressOf(location, address);
@@ -78,7 +86,7 @@ async function get(address: URL, stop: AbortSignal): Promise<string | URL> {
   }
 }
 
-async function textOf(response: Response, type: string, address: URL): Promise<string> {
+async function bodyOf(response: Response, type: string): Promise<Body> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
@@ -87,9 +95,18 @@ async function textOf(response: Response, type: string, address: URL): Promise<s
     if (size > MOST_BYTES) break;
   }
   const charset = /charset="?([\w-]+)/i.exec(type)?.[1];
-  const text = new TextDecoder(charset).decode(Buffer.concat(chunks).subarray(0, MOST_BYTES));
-  const page = /html/i.test(type) ? await toMarkdown(text, address) : text;
-  return size > MOST_BYTES ? `${page}\n\n[The page is cut at 2 MB.]` : page;
+  const content = new TextDecoder(charset).decode(Buffer.concat(chunks).subarray(0, MOST_BYTES));
+  return { content, isHtml: /html/i.test(type), isCut: size > MOST_BYTES };
+}
+
+/** All of the text, or well over `needed` characters of it. Converting a long page whole holds up every agent. */
+async function textOf({ content, isHtml, isCut }: Body, address: URL, needed: number): Promise<string> {
+  for (let length = FIRST_PART; isHtml && length < content.length; length *= 3) {
+    const start = await toMarkdown(content.slice(0, length), address);
+    if (start.length > needed + PAGE_LENGTH) return start;
+  }
+  const text = isHtml ? await toMarkdown(content, address) : content;
+  return isCut ? `${text}\n\n[The page is cut at 2 MB.]` : text;
 }
 
 async function toMarkdown(html: string, address: URL): Promise<string> {

@@ -26,7 +26,7 @@ test('a page comes as Markdown, capped in size, and what is not a page is an err
   const { results } = await play(script, { agent: 'build', mode: 'auto' });
   expect(results('root').map(({ text }) => text)).toEqual([
     `# Café\n\nSee [more](${site}/more).`,
-    ...[/^x{30000}\n\n\[1970\d+ more/, /HTTP 404/, /redirects more than/, /not text/, /not an http/].map((one) =>
+    ...[/^x{30000}\n\n\[There is more/, /HTTP 404/, /redirects more than/, /not text/, /not an http/].map((one) =>
       expect.stringMatching(one),
     ),
   ]);
@@ -48,4 +48,14 @@ test('it asks once for a host, and again before following a redirect to another'
   expect(await answer({ kind: 'once' })).toMatchObject({ target: `${other}/` });
   await run.settled();
   expect(results('root')).toMatchObject([{ isError: true }, { text: expect.stringContaining('Visit 1') }]);
+});
+
+test('the parts of a long page join up', async () => {
+  const lines = Array.from({ length: 1500 }, (_, n) => `Line ${n} ${'x'.repeat(50)}`);
+  const html = lines.map((line) => `<p class="${'y'.repeat(100)}">${line}</p>`).join('');
+  const url = await serve((_, response) => response.writeHead(200, { 'content-type': 'text/html' }).end(html));
+  const calls = [0, 30_000, 60_000, 90_000].map((offset) => call('WebFetch', { url, offset }));
+  const { results } = await play(byAgent({ root: [calls] }), { agent: 'build', mode: 'auto' });
+  const parts = results('root').map(({ text }) => text.replace(/\n\n\[There is more.*/, ''));
+  expect(parts.join('')).toBe(lines.join('\n\n'));
 });
