@@ -29,7 +29,9 @@ export function terminalHost(flags: Flags): Host {
     ? { ...config.providers, [provider]: { ...config.providers[provider], base_url: address } }
     : config.providers;
   const settings = { ...config, providers };
-  return { folder, env, project, models: new Gateway({ settings: () => settings, env }), attended: isAttended() };
+  const models = new Gateway({ settings: () => settings, env });
+  const onSlowServers = (names: string[]) => complain(`Waiting for MCP servers to start: ${names.join(', ')}.`);
+  return { folder, env, project, models, attended: isAttended(), onSlowServers };
 }
 
 /** Loads again when a file has changed. While the configuration is unusable, the last good one holds. */

@@ -33,7 +33,14 @@ async function drive(request: NewRun | PastRun, flags: Flags): Promise<number> {
   const interrupted = interruption();
   const early: (RunEvent | StreamEvent)[] = [];
   let show = (event: RunEvent | StreamEvent): void => void early.push(event);
-  const run = await openRun(host, request, (event) => show(event));
+  const opening = new AbortController();
+  void interrupted.then(() => opening.abort());
+  const run = await openRun({ ...host, signal: opening.signal }, request, (event) => show(event)).catch(
+    (error: unknown) => {
+      if (error !== opening.signal.reason) throw error;
+    },
+  );
+  if (!run) return EXIT.interrupted;
   try {
     const prompts = host.attended ? new TerminalPrompts(run) : undefined;
     show = (event) => {

@@ -8,9 +8,9 @@ import { handleOf, nearMiss } from './spelling';
 
 /** What the user typed, with any leading `@name` or `/name` resolved. */
 export type Addressed =
-  | { kind: 'plain'; text: string }
+  | { kind: 'plain'; text: string; skillFolder?: undefined }
   /** `call` hands one task to the agent. `lead` hands it the main conversation. */
-  | { kind: 'call' | 'lead'; agent: AgentDefinition; text: string };
+  | { kind: 'call' | 'lead'; agent: AgentDefinition; text: string; skillFolder?: string };
 
 /** The agents that a run has made for itself, by name. */
 type Defined = ReadonlyMap<string, AgentDefinition>;
@@ -69,9 +69,9 @@ function run(command: Command, typed: string, project: Project, defined: Defined
   const name = command.agent ?? 'build';
   const base = findAgent(name, project, defined);
   if (!base) throw new Refusal(`/${command.name} runs as ${name}, and there is no such agent.`);
-  const { limits, allows, model } = command;
+  const { limits, allows, model, skillFolder } = command;
   // The command's approvals come first, so that they lift nothing that the agent's own file denies.
   const rules = [...allows, ...base.rules];
   const agent = { ...base, model: model ?? base.model, ...within({ tools: base.tools, rules }, limits) };
-  return { kind: base.mode === 'subagent' ? 'call' : 'lead', agent, text: expand(command, typed) };
+  return { kind: base.mode === 'subagent' ? 'call' : 'lead', agent, text: expand(command, typed), skillFolder };
 }

@@ -84,9 +84,10 @@ function finish(agent: Chosen, skills: Map<string, Command>, loading: Loading): 
   const preloaded = agent.skills.flatMap((name) => {
     const skill = skills.get(handleOf(name.replace(/.*[:/]/, '')));
     if (!skill) loading.problems.warn(file, `There is no skill ${name.trim()}.`, 1);
-    return skill ? expand(skill, '') : [];
+    return skill ?? [];
   });
-  definition.prompt = [inPlugin(definition.prompt, place), ...preloaded].join('\n\n');
+  definition.prompt = [inPlugin(definition.prompt, place), ...preloaded.map((skill) => expand(skill, ''))].join('\n\n');
+  if (preloaded.length > 0) definition.skillFolders = preloaded.flatMap(({ skillFolder }) => skillFolder ?? []);
   if (!place.fromRepository) return definition;
   const grants = `lets the team of ${definition.name} do what it may not do itself (grants: all)`;
   const grantsAll = definition.grantsAll && loading.trust.accepts(file, grants);

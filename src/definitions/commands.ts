@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { Rule } from '../protocol/rules';
+import { realPath } from '../workspace/paths';
 import { Header, readDefinition } from './agent/header';
 import { readLimits } from './agent/limits';
 import { firstLineOf, isDocumentation, modelOf, stemOf } from './agent/read-agent';
@@ -30,6 +31,8 @@ export interface Command {
   forUser: boolean;
   forModel: boolean;
   path: string;
+  /** A skill's real folder. Once the skill is loaded, agents may read there. */
+  skillFolder?: string;
 }
 
 export function readCommand(file: string, kind: Command['kind'], warn: Warn): Command | undefined {
@@ -74,6 +77,7 @@ export function readCommand(file: string, kind: Command['kind'], warn: Warn): Co
     forUser: header.flag('user-invocable') !== false,
     forModel: !header.flag('disable-model-invocation'),
     path: file,
+    skillFolder: kind === 'skill' ? realPath(file, path.dirname(file)) : undefined,
   };
 }
 

@@ -15,6 +15,10 @@ export interface Host {
   /** Whether anyone can answer a prompt. */
   attended: boolean;
   editor?: Editor;
+  /** Told which MCP servers a run is waiting for, when they are slow to start. */
+  onSlowServers?: (names: string[]) => void;
+  /** Ends the wait for MCP servers. Opening the run then throws the signal's reason. */
+  signal?: AbortSignal;
   /** Tools of the host's own. The root has them whatever its definition says, and no other agent does. */
   rootTools?: Tool[];
   /** The sandbox lets no command move a branch. */

@@ -46,6 +46,8 @@ export function callKey(call: ToolCall): string {
 export class Memory {
   readonly profiles = new Map<string, Profile>();
   readonly granted: Rule[] = [];
+  /** Of the skills that anyone in the run has loaded, so that a parent can point a child to their files. */
+  readonly skillFolders = new Set<string>();
   readonly work = new WorkRecord();
   /** Each written file's writers that have not ended since, by path. */
   readonly holders = new Map<string, Set<string>>();
@@ -61,6 +63,7 @@ export class Memory {
 
   apply(event: RunEvent, state: RunState): void {
     this.work.apply(event);
+    for (const folder of skillFoldersIn(event)) if (folder) this.skillFolders.add(folder);
     switch (event.type) {
       case 'profile.created':
         this.profiles.set(event.profile.id, event.profile);
@@ -168,6 +171,13 @@ export class Memory {
       this.held.delete(id);
     }
   }
+}
+
+function skillFoldersIn(event: RunEvent): (string | undefined)[] {
+  if (event.type === 'profile.created') return event.profile.definition.skillFolders ?? [];
+  if (event.type === 'agent.created') return [event.task.skillFolder];
+  if (event.type === 'mail.sent') return [event.mail.skillFolder];
+  return event.type === 'tool.finished' ? [event.result.skillFolder] : [];
 }
 
 /** Providers bind reasoning state to the exact prompt and history before it, so none survives a rewrite. */

@@ -45,7 +45,7 @@ export function planRun(host: Host, request: NewRun) {
   const definition = typeof wanted === 'object' ? wanted : findAgent(wanted, project, new Map());
   if (!definition) throw new Refusal(`There is no agent ${wanted as string}. \`swarm agents\` lists them.`);
 
-  const task = fromUser('task', addressed.text, request.attachments);
+  const task = fromUser('task', addressed, request.attachments);
   const root: Birth = { definition, budget, counted: false, task, workspace: request.workspace };
   const caps = request.caps ?? { cost: config.max_cost, tokens: config.max_tokens };
   return { root, run: { goal: request.title ?? request.task, model, mode: request.mode ?? config.mode, caps } };

@@ -39,10 +39,10 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
   const toolbox = new Toolbox(host);
   try {
     const { folded, length } = plan ? { folded: new Folded(), length: 0 } : replay(paths);
+    // An agent's tools are fixed when it is created. A finished run that is only looked at starts no server.
+    const failures = plan || isActive(agentOf(folded.state, ROOT).status) ? await toolbox.connect() : [];
     const engine = assemble(host, paths, toolbox, folded, length);
     if (listener) engine.ledger.subscribe(listener);
-    // An agent's tools are fixed when it is created. A finished run that is only looked at starts no server.
-    const failures = plan || isActive(agentOf(engine.state, ROOT).status) ? await toolbox.connect() : [];
     if (plan) {
       engine.ledger.emit({ type: 'run.started', run: paths.id, folder: host.folder, ...plan.run });
       spawn(engine, plan.root);

@@ -11,7 +11,7 @@ const limits = new WeakMap<Profile, Limits>();
 
 /** Everything that decides what one agent may do, as it stands now. What a read does not need is found on demand. */
 export function policyOf(engine: Engine, id: string): Policy {
-  const { state, memory, host, paths, prompts, toolbox } = engine;
+  const { state, memory, host, paths, prompts } = engine;
   const project = host.project();
   const own = memory.of(id);
   const { workspace } = agentOf(state, id);
@@ -30,7 +30,7 @@ export function policyOf(engine: Engine, id: string): Policy {
       workspace,
       mainFolder: host.folder,
       inside: [paths.output, paths.temp, paths.attachments],
-      skills: toolbox.folders,
+      skills: [...memory.skillFolders].filter((folder) => !isInside(folder, workspace)),
       get configuration() {
         return (linked ??= [
           ...project.configurationPaths,

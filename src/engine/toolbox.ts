@@ -1,4 +1,3 @@
-import path from 'node:path';
 import type { McpServer } from '../definitions/mcp-servers';
 import { withoutProviderKeys } from '../models/keys';
 import { messageOf } from '../protocol/errors';
@@ -7,8 +6,9 @@ import { BUILT_IN_TOOLS } from '../tools/built-in';
 import type { McpConnection } from '../tools/mcp/connection';
 import { skillTool } from '../tools/skill';
 import type { Tool } from '../tools/tool';
-import { isInside, realPath } from '../workspace/paths';
 import type { Host } from './host';
+
+const SLOW_MS = 1500;
 
 /** Every tool that an agent of this run could be given. It holds the run's one connection to each MCP server. */
 export class Toolbox {
@@ -16,22 +16,9 @@ export class Toolbox {
   tools: readonly Tool[];
   private readonly attempts = new Map<string, Promise<McpConnection | undefined>>();
   private readonly closing = new AbortController();
-  private readonly skillFolders = new WeakMap<object, string[]>();
 
   constructor(private readonly host: Host) {
     this.tools = [...BUILT_IN_TOOLS, skillTool(() => host.project().skills), ...(host.rootTools ?? [])];
-  }
-
-  /** The skills' folders outside the workspace, which agents may read. */
-  get folders(): readonly string[] {
-    const { skills } = this.host.project();
-    const folders =
-      this.skillFolders.get(skills) ??
-      [...skills.values()]
-        .map((skill) => realPath(this.host.folder, path.dirname(skill.path)))
-        .filter((folder) => !isInside(this.host.folder, folder));
-    this.skillFolders.set(skills, folders);
-    return folders;
   }
 
   /** By any of its spellings. */
@@ -44,15 +31,21 @@ export class Toolbox {
   async connect(): Promise<string[]> {
     const failures: string[] = [];
     const fresh = [...this.host.project().mcpServers.values()].filter(({ name }) => !this.attempts.has(name));
+    const starting = new Set(fresh.map(({ name }) => name));
     for (const server of fresh) {
-      const attempt = this.open(server).catch((error: unknown) => {
-        failures.push(`The MCP server ${server.name} is not available: ${messageOf(error)}`);
-        return undefined;
-      });
+      const attempt = this.open(server)
+        .catch((error: unknown) => {
+          failures.push(`The MCP server ${server.name} is not available: ${messageOf(error)}`);
+          return undefined;
+        })
+        .finally(() => starting.delete(server.name));
       this.attempts.set(server.name, attempt);
     }
+    const slow = setTimeout(() => starting.size > 0 && this.host.onSlowServers?.([...starting]), SLOW_MS);
     // In the configuration's order, not the order of answering, so that requests start with the same bytes.
     const offered = (await Promise.all(this.attempts.values())).flatMap((connection) => connection?.tools ?? []);
+    clearTimeout(slow);
+    this.host.signal?.throwIfAborted();
     if (offered.some((tool) => !this.tools.includes(tool))) this.tools = [...new Set([...this.tools, ...offered])];
     return this.closing.signal.aborted ? [] : failures;
   }
@@ -64,6 +57,8 @@ export class Toolbox {
 
   private async open(server: McpServer): Promise<McpConnection> {
     const { connectTo } = await import('../tools/mcp/connection');
-    return connectTo(server, withoutProviderKeys(this.host.env, this.host.project().config), this.closing.signal);
+    const { env, project, signal } = this.host;
+    const abandoned = AbortSignal.any([this.closing.signal, ...(signal ? [signal] : [])]);
+    return connectTo(server, withoutProviderKeys(env, project().config), abandoned);
   }
 }

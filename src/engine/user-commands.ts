@@ -1,4 +1,4 @@
-import { interpret } from '../definitions/addressing';
+import { interpret, type Addressed } from '../definitions/addressing';
 import type { Command } from '../protocol/commands';
 import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
@@ -11,9 +11,9 @@ import { fromSwarm, sendNotice } from './mail';
 import { spawn } from './spawn';
 import { redo, undo } from './undo';
 
-export function fromUser(kind: 'task' | 'message', text: string, attachments: string[] = []): Mail {
+export function fromUser(kind: 'task' | 'message', { text, skillFolder }: Addressed, attachments: string[] = []): Mail {
   const attached = attachments.map((file) => `\nAttached, for Read: ${file}`).join('');
-  return { from: 'user', kind, text: attached ? `${text}\n${attached}` : text, urgent: true };
+  return { from: 'user', kind, text: attached ? `${text}\n${attached}` : text, urgent: true, skillFolder };
 }
 
 /** Throws a `Refusal` for what cannot be done. */
@@ -58,13 +58,13 @@ function message(engine: Engine, { agent, text, attachments }: Extract<Command, 
   const { host, state, lifecycle } = engine;
   if (!text.trim() && !attachments?.length) throw new Refusal('The message is empty.');
   const addressed = interpret(text, host.project(), state.definitions);
-  if (addressed.kind === 'plain') return lifecycle.wake(agent, fromUser('message', addressed.text, attachments));
+  if (addressed.kind === 'plain') return lifecycle.wake(agent, fromUser('message', addressed, attachments));
   if (addressed.kind === 'lead') {
     recast(engine, addressed.agent);
-    return lifecycle.wake(ROOT, fromUser('message', addressed.text, attachments));
+    return lifecycle.wake(ROOT, fromUser('message', addressed, attachments));
   }
   if (!isActive(agentOf(state, ROOT).status)) lifecycle.reopen(ROOT);
-  const task = fromUser('task', addressed.text, attachments);
+  const task = fromUser('task', addressed, attachments);
   const child = spawn(engine, { parent: ROOT, definition: addressed.agent, budget: 0, counted: false, task });
   sendNotice(engine, ROOT, `The user gave ${addressed.agent.name} (${child}) this task: ${addressed.text}`);
 }

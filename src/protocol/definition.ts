@@ -13,6 +13,8 @@ export interface AgentDefinition {
   tools: string[];
   rules: Rule[];
   maxTurns?: number;
+  /** The real folders of the skills that are in its prompt. */
+  skillFolders?: string[];
   /** Its limits are a division of labour and do not bind its team. */
   grantsAll?: boolean;
   isolation?: 'worktree';

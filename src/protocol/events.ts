@@ -27,6 +27,8 @@ export interface Mail {
   /** How the sender ended, on a result. */
   status?: EndStatus;
   receipt?: Receipt;
+  /** The real folder of the skill that the user called with it. */
+  skillFolder?: string;
 }
 
 /** The fixed start of every request of the agents that share it. */
@@ -65,6 +67,8 @@ export interface ToolResult {
   change?: { diff: string; added: number; removed: number };
   /** A command that ran in the foreground. A signal or a timeout leaves no exit code. */
   command?: { text: string; exitCode: number | null };
+  /** The real folder of the skill that the call loaded. */
+  skillFolder?: string;
   /** The child that the call created. */
   child?: string;
   /** Ends the agent once the other calls of the same reply have their results. */

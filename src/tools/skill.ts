@@ -38,7 +38,7 @@ export function skillTool(skills: () => Skills): Tool {
         accesses: [{ kind: 'named', subject: 'skill', target: skill.name, free: true }],
         preview: () => ({ verb: 'load the skill', target: skill.name }),
         repeatable: true,
-        run: () => ({ text: expand(skill, typed) }),
+        run: () => ({ text: expand(skill, typed), skillFolder: skill.skillFolder }),
       };
     },
   });

@@ -59,7 +59,7 @@ function groupsOf(pid: number, known: number[] = []): number[] {
   return [...new Set([...family].map(({ group }) => group))];
 }
 
-function allLiving(): Process[] {
+export function allLiving(): Process[] {
   return readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) && living(Number(name))) || []);
 }
 

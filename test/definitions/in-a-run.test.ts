@@ -112,6 +112,24 @@ test('a skill costs only its description until it is loaded, and then its files 
   ]);
 });
 
+test('only a loaded skill’s folder is read unasked, however it was loaded, also after reopening', async () => {
+  const names = ['typed', 'preloaded', 'called', 'later', 'unused'];
+  const files = Object.fromEntries(names.map((name) => [`~/.claude/skills/${name}/SKILL.md`, file('description: A')]));
+  const reads = () => names.map((name) => call('Read', { file_path: world.path(`~/.claude/skills/${name}/SKILL.md`) }));
+  const script = byAgent({ root: [call('Skill', { name: 'called' }), 'Loaded.', reads] });
+  const world = await setUp(script, {
+    files: { ...files, '~/.claude/agents/build.md': file('description: Builds\nskills: preloaded') },
+    attended: false,
+  });
+  const first = await world.open({ task: '/typed' });
+  await first.run.settled();
+  await first.run.close();
+  const { run, results } = await world.open({ resume: undefined });
+  await run.send({ type: 'message', agent: ROOT, text: '/later' });
+  await run.settled();
+  expect(results('root').map(({ isError }) => Boolean(isError))).toEqual([false, false, false, false, true]);
+});
+
 test('a command runs in the main conversation with its own limits, until another takes over', async () => {
   const files = {
     '~/.claude/commands/look.md': file('allowed-tools: Bash(node:*)\ndisallowed-tools: Edit', 'Look at $1.'),

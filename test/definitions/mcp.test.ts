@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { byAgent, call, play, start } from '../support/harness';
+import { byAgent, call, play, setUp, start } from '../support/harness';
 import { file } from './support';
 
 const SERVER = fileURLToPath(
@@ -92,4 +92,25 @@ test('streamable HTTP works, and a server that dies in mid-call is an error', as
   child.kill('SIGKILL');
   await run.settled();
   expect(results('root')).toMatchObject([{ text: 'Echo: hello' }, { isError: true }]);
+});
+
+/** Ignores the end of its input, but not for ever. */
+const LINGERING = { 'mark.cjs': `${STDIO['mark.cjs']} setTimeout(process.exit, 100_000);` };
+const behindShell = (line: string) => ({
+  '.mcp.json': JSON.stringify({ mcpServers: { all: { command: 'sh', args: ['-c', `${line}; true`] } } }),
+});
+
+test('a server behind a wrapper ends with the run, so that the command exits', async () => {
+  const files = { ...LINGERING, ...behindShell(`node -r ./mark.cjs '${SERVER}'`) };
+  const { swarm, modelFlags, server } = await setUp(byAgent({ root: [echo] }), { files });
+  expect(await swarm('run', '/build echo', '--trust', '--mode', 'auto', ...modelFlags)).toMatchObject({ code: 0 });
+  expect(server.turns[1].results).toEqual(['Echo: hello']);
+});
+
+test('a slow server is named, and an interruption ends the wait and leaves no run', async () => {
+  const world = await setUp(byAgent({}), { files: { ...LINGERING, ...behindShell('node mark.cjs') } });
+  const { child, result } = world.start('run', '/build echo', '--trust', ...world.modelFlags);
+  child.stderr.once('data', () => child.kill('SIGINT'));
+  expect(await result).toMatchObject({ code: 130, stderr: 'Waiting for MCP servers to start: all.\n' });
+  expect((await world.swarm('resume')).stderr).toContain('no runs');
 });

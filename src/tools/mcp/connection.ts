@@ -4,6 +4,7 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import type { CallToolResult, Tool as Offered } from '@modelcontextprotocol/sdk/types.js';
 import type { McpServer } from '../../definitions/mcp-servers';
 import { messageOf, Refusal } from '../../protocol/errors';
+import { endTree } from '../../workspace/process-tree';
 import type { Environment } from '../../workspace/storage';
 import type { Tool } from '../tool';
 import { mcpTool } from './tool';
@@ -15,6 +16,15 @@ const KEPT_OUTPUT = 500;
 export interface McpConnection {
   tools: Tool[];
   close(): Promise<void>;
+}
+
+/** The SDK signals only the process that it started, and after a failed start does not wait for it. */
+class ServerProcess extends StdioClientTransport {
+  private closed?: Promise<void>;
+
+  override close(): Promise<void> {
+    return (this.closed ??= this.pid ? endTree(this.pid, () => super.close()) : super.close());
+  }
 }
 
 /** Starts or reaches a server and lists its tools. A failure leaves nothing running. */
@@ -94,5 +104,5 @@ function transportFor(server: McpServer, env: Environment) {
   const inherited = Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined);
   const { command, args, cwd } = server;
   const variables = { ...Object.fromEntries(inherited), ...server.env };
-  return new StdioClientTransport({ command, args, cwd, env: variables, stderr: 'pipe' });
+  return new ServerProcess({ command, args, cwd, env: variables, stderr: 'pipe' });
 }

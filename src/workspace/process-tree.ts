@@ -1,0 +1,43 @@
+import { execFile } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { allLiving, killFamily } from './process-family';
+
+const PATIENCE_MS = 1000;
+
+/**
+ * Ends a process that has no group of its own, with all that it started. `ask` requests its end and resolves when the
+ * last of them has gone. A signal to a wrapper such as `npx` or `sh -c` alone would leave the real program running.
+ */
+export async function endTree(pid: number, ask: () => Promise<void>): Promise<void> {
+  // First, since a child cannot be found once its parent has died.
+  const tree = process.platform === 'win32' ? [] : await treeOf(pid);
+  const ended = ask().then(() => true);
+  for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+    if (await Promise.race([ended, sleep(PATIENCE_MS, false, { ref: false })])) return;
+    if (process.platform === 'win32') return killFamily(pid);
+    for (const member of tree) signalIfAlive(member, signal);
+  }
+  await ended;
+}
+
+async function treeOf(root: number): Promise<number[]> {
+  const all = process.platform === 'linux' ? allLiving() : await listedByPs();
+  const tree = new Set([root]);
+  for (const member of tree) for (const { pid, parent } of all) if (parent === member) tree.add(pid);
+  return [...tree];
+}
+
+async function listedByPs(): Promise<{ pid: number; parent: number }[]> {
+  const table = await new Promise<string>((resolve) =>
+    execFile('ps', ['-A', '-o', 'pid=', '-o', 'ppid='], (_, output) => resolve(output)),
+  );
+  return [...table.matchAll(/(\d+) +(\d+)/g)].map(([, pid, parent]) => ({ pid: Number(pid), parent: Number(parent) }));
+}
+
+function signalIfAlive(pid: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(pid, signal);
+  } catch {
+    // It has ended.
+  }
+}
