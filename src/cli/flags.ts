@@ -5,7 +5,7 @@ import { MODES } from '../protocol/rules';
 
 export const USAGE = `Usage:
   swarm run "TASK" [flags]       start a run in this folder
-  swarm resume [RUN] [flags]     go on with an interrupted or paused run
+  swarm resume [RUN] [flags]     go on with a run that is not done
   swarm agents [--json]          list the agents, commands and skills, and their files' problems
   swarm runs [--json]            list this folder's runs
   swarm undo AGENT [--run RUN]   take back the edits of an agent and its team

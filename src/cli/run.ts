@@ -64,11 +64,17 @@ async function drive(request: NewRun | PastRun, flags: Flags): Promise<number> {
 }
 
 async function goOn(run: Run, flags: Flags): Promise<void> {
-  const { caps } = run.state.summary;
+  const { caps, folder } = run.state.summary;
+  const { status, workspace } = agentOf(run.state, ROOT);
+  // It would go on without the backlog's branch guard, and nothing would collect its result.
+  if (workspace !== folder) throw new Refusal(`Run ${run.id} is a backlog stage. Go on with \`swarm backlog\`.`);
   const raised = { cost: flags['max-cost'] ?? caps.cost, tokens: flags['max-tokens'] ?? caps.tokens };
   await run.send({ type: 'configure', mode: flags.mode, caps: raised, model: flags.model });
   const more = (flags.budget ?? 0) - agentOf(run.state, ROOT).budget;
   if (more > 0) await run.send({ type: 'addBudget', amount: more });
+  if (!isActive(status) && status !== 'done') {
+    await run.send({ type: 'message', agent: ROOT, text: 'Go on with the task from where it stopped.' });
+  }
   await run.send({ type: 'continue' });
 }
 
