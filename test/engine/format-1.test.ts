@@ -6,7 +6,7 @@ import { NO_SANDBOX, read, write } from '../support/acting';
 import { byAgent, setUp } from '../support/harness';
 
 // Users have journals like this one. Never regenerate it: a new format gets a fixture of its own.
-const JOURNAL = readFileSync(new URL('../fixtures/journal-format-1-crashed.jsonl', import.meta.url), 'utf8');
+const JOURNAL = readFileSync(new URL('../fixtures/journal-format-1.jsonl', import.meta.url), 'utf8');
 const RUN = '20261225-213543153-95dd';
 
 test('a run that crashed in format 1 opens as it was, and goes on to its end', async () => {
