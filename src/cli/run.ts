@@ -64,10 +64,8 @@ async function drive(request: NewRun | PastRun, flags: Flags): Promise<number> {
 }
 
 async function goOn(run: Run, flags: Flags): Promise<void> {
-  const { caps, folder } = run.state.summary;
-  const { status, workspace } = agentOf(run.state, ROOT);
-  // It would go on without the backlog's branch guard, and nothing would collect its result.
-  if (workspace !== folder) throw new Refusal(`Run ${run.id} is a backlog stage. Go on with \`swarm backlog\`.`);
+  const { caps } = run.state.summary;
+  const { status } = agentOf(run.state, ROOT);
   const raised = { cost: flags['max-cost'] ?? caps.cost, tokens: flags['max-tokens'] ?? caps.tokens };
   await run.send({ type: 'configure', mode: flags.mode, caps: raised, model: flags.model });
   const more = (flags.budget ?? 0) - agentOf(run.state, ROOT).budget;

@@ -49,7 +49,7 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
       engine.ledger.flush();
     } else recover(engine);
     for (const text of failures) engine.ledger.emit({ type: 'agent.note', agent: ROOT, text });
-    return new Run(engine, folded.logs, lock.release);
+    return new Run(engine, folded.logs, lock.release, !plan);
   } catch (error) {
     await toolbox.close();
     lock.release();

@@ -24,6 +24,7 @@ export class Run {
     private readonly engine: Engine,
     readonly logs: Logs,
     private readonly releaseLock: () => void,
+    private readonly reopened: boolean,
   ) {
     this.id = engine.paths.id;
     this.state = engine.state;
@@ -37,6 +38,11 @@ export class Run {
   /** Rejects with a `Refusal`, whose message is for the user, when the command cannot be carried out. */
   async send(command: Command): Promise<void> {
     if (this.closing) throw new Refusal('This run is closed. Open it again from the history.');
+    const isPastStage = this.reopened && agentOf(this.state, ROOT).workspace !== this.state.summary.folder;
+    // It would go on without the backlog's branch guard, and nothing would collect its result.
+    if (isPastStage && (command.type === 'continue' || command.type === 'message')) {
+      throw new Refusal(`Run ${this.id} is a backlog stage. Go on from the Backlog view, or with \`swarm backlog\`.`);
+    }
     await obey(this.engine, command);
   }
 
