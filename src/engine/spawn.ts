@@ -29,6 +29,10 @@ export function spawn(engine: Engine, { definition, name, notify = false, start,
   if (parent && (start ?? definition.isolation)) Object.assign(birth, planWorktree(engine, id, parent, start));
   ledger.emit({ type: 'agent.created', agent: id, name: unique, profile: profile.id, model, notify, ...birth });
   if (note) ledger.emit({ type: 'agent.note', agent: id, text: note });
+  if (!parent && definition.isolation && !birth.workspace) {
+    const text = 'It leads the conversation, so it works in your folder: `isolation` holds only for a child.';
+    ledger.emit({ type: 'agent.note', agent: id, text });
+  }
   engine.lifecycle.start(id);
   return id;
 }

@@ -126,3 +126,8 @@ test('a garbled allow is reported, and denying a tool that Swarm lacks stops not
     { severity: 'warning', line: 7, message: expect.stringContaining('allwo') },
   ]);
 });
+
+test('a second document in the configuration is refused at its line', () => {
+  const { project } = load({ '~/.swarm/config.yaml': 'budget: 1\n---\nmax_cost: 1' });
+  expect(project.problems).toMatchObject([{ line: 2, message: 'Remove this --- line.', fatal: true }]);
+});

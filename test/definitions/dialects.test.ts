@@ -171,3 +171,17 @@ test('a saved definition and the template load again as they were meant', () => 
   expect(agents.get('my-helper').tools).toEqual(['Read', 'Glob', 'Grep']);
   expect(() => newAgentFile(folder, 'my helper')).toThrow(/already exists/);
 });
+
+test.each(['Read, -Bash', '["*", "!Bash"]', 'All tools except Edit, Write'])('tools: %s is refused', (tools) => {
+  const { agent, problems } = loadAgent(file(`description: A\ntools: ${tools}`));
+  expect([agent, problems[0].message]).toEqual([undefined, expect.stringContaining('disallowedTools')]);
+});
+
+test.each([
+  ['^(Edit|Write)$', ['edit', 'write']],
+  ['Web.*', ['webfetch']],
+  ['(Multi)?Edit', expect.arrayContaining(['edit'])],
+])('a hook that matches %s makes those calls ask', (matcher, subjects) => {
+  const { agent } = loadAgent(file(`hooks: { PreToolUse: [{ matcher: "${matcher}" }] }`));
+  expect(agent.rules.filter(({ action }) => action === 'ask').map(({ subject }) => subject)).toEqual(subjects);
+});

@@ -169,3 +169,9 @@ test('Diagnostics gives the editor’s errors first', async () => {
   await run.settled();
   expect(results('root')[0].text).toBe('a.ts:4: error: No such name\na.ts:1: warning: Unused');
 });
+
+test('an isolated agent that is the root says that it works in the folder', async () => {
+  const files = { '.claude/agents/apart.md': file('description: Apart\nisolation: worktree') };
+  const { events } = await play(byAgent({}), { files, task: '@apart go' });
+  expect(events).toContainEqual(expect.objectContaining({ text: expect.stringContaining('works in your folder') }));
+});

@@ -65,10 +65,17 @@ function only(subject: string, patterns: string[]): Rule[] {
 }
 
 /** An allow list. `Bash(git diff:*)` gives the tool for those commands alone. */
-function listed({ value }: Field, site: RuleSite): Limits {
+function listed(field: Field, site: RuleSite): Limits {
+  const { value } = field;
   const patterns = new Map<string, string[]>();
   const unknown: string[] = [];
   for (const { name, patterns: own = ['*'] } of splitEntries(value, site).map((entry) => readEntry(entry, site))) {
+    if (/^[-!]|\b(?:except|excluding|without|but|not?) /i.test(name)) {
+      refuse(
+        field,
+        `only lists what the agent has, so "${name}" cannot be read. Take tools away with \`disallowedTools\``,
+      );
+    }
     // Copilot's `edit` is a set of tools, and Claude Code's `Edit` is one.
     const tools = name === 'edit' && Array.isArray(value) ? ['Edit', 'Write'] : toolsNamed(name);
     if (tools.length === 0) unknown.push(name);
@@ -127,7 +134,19 @@ function hookRules(header: Header, warn: Warn): Rule[] {
   );
   return [vetting?.[1] ?? []].flat().flatMap((hook: unknown) => {
     const matcher = (isMap(hook) && typeof hook.matcher === 'string' && hook.matcher) || 'Bash|Edit';
-    const tools = matcher.split('|').flatMap((name) => toolsNamed(name.trim().replaceAll('.*', '*')));
-    return tools.map((tool) => whole(subjectOf(tool), 'ask'));
+    return toolsMatched(matcher).map((tool) => whole(subjectOf(tool), 'ask'));
+  });
+}
+
+/** A matcher is a regular expression. One that is more than a choice of names is taken to match every tool. */
+function toolsMatched(matcher: string): readonly string[] {
+  const choices = matcher.replace(/^\^?(?:\((?:\?:)?([^()]*)\))\$?$/, '$1').split('|');
+  return choices.flatMap((choice) => {
+    const name = choice
+      .trim()
+      .replace(/^\^|\$$/g, '')
+      .replaceAll('.*', '*');
+    if (!/^[\w*-]+$/.test(name)) return EVERY_TOOL;
+    return [...new Set([...toolsNamed(name), ...EVERY_TOOL.filter((tool) => matchesWildcard(name, tool))])];
   });
 }

@@ -36,6 +36,7 @@ export function parseYaml(written: string, firstLine = 1): Yaml {
   });
   // A warning means that text was taken for a tag or an anchor, and dropped.
   const [error] = [...document.errors, ...document.warnings];
+  if (error?.code === 'MULTIPLE_DOCS') throw new Unreadable('Remove this --- line.', line(error.pos[0]));
   if (error) throw new Unreadable(`${error.message}.`, line(error.pos[0]));
   const lineOf = (...keys: PropertyKey[]) => {
     let [node, offset]: [unknown, number] = [document.contents, 0];
