@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { Refusal } from '../protocol/errors';
 import { orCancel, withoutLinks } from './commands';
 import type { Session } from './session';
 
@@ -15,7 +16,21 @@ export async function startSwarm(session: Session, given?: unknown): Promise<voi
     ignoreFocusOut: true,
     validateInput: (text) => (text.trim() ? undefined : 'Say what the swarm should do.'),
   };
-  const task = typeof given === 'string' ? given : await orCancel(vscode.window.showInputBox(options));
-  await session.start({ task }, host);
+  if (typeof given === 'string') await session.start({ task: given }, host);
+  else await askUntilStarted(options, (task) => session.start({ task }, host));
   await session.reveal();
+}
+
+/** A refused task, such as one with a mistyped @name, comes back in the box with the reason. */
+async function askUntilStarted(options: vscode.InputBoxOptions, start: (task: string) => Promise<void>): Promise<void> {
+  const task = await orCancel(vscode.window.showInputBox(options));
+  try {
+    await start(task);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    await askUntilStarted(
+      { ...options, value: task, valueSelection: [task.length, task.length], prompt: withoutLinks(error.message) },
+      start,
+    );
+  }
 }

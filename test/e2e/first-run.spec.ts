@@ -65,6 +65,7 @@ test('a new user picks a folder, sets up a model and mends a key that stops work
   });
   const { model, scratch } = code;
   const { log, send, button } = sidebarOf(code);
+  const typed = code.quickInput.locator('.quick-input-box input');
   const connect = async (address: string, key: string) => {
     await code.answer('address of its API', address);
     await code.answer('Paste the API key', key);
@@ -84,9 +85,13 @@ test('a new user picks a folder, sets up a model and mends a key that stops work
   await connect(model.url, 'mistyped-key');
   await code.pick('scripted');
   await tryAgainAfter('refused the key');
+  await expect(typed).toHaveValue(model.url);
   await connect(model.url, validKey);
   await code.pick('scripted');
-  await code.answer('What should the swarm do?', 'Say hello');
+  await code.answer('What should the swarm do?', '/nothing Say hello');
+  await expect(code.quickInput).toContainText('There is no command');
+  await expect(typed).toHaveValue('/nothing Say hello');
+  await code.answer('There is no command', 'Say hello');
   await expect(log).toContainText('Hello.');
   expect(model.turns.at(-1).task).toContain(scratch.path('site'));
 

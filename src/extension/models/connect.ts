@@ -7,17 +7,22 @@ import { orCancel } from '../commands';
 
 export const STEP = { title: 'Set Up a Model', ignoreFocusOut: true };
 
-/** Asks for what the provider needs. `typedKey` is absent when the user keeps the key that there is. */
+/**
+ * Asks for what the provider needs. `typedKey` is absent when the user keeps the key that there is.
+ * `lastTyped` is the address of an attempt that failed.
+ */
 export async function askConnection(
   provider: string,
   settings: ProviderSettings,
   storedKey: string | undefined,
+  lastTyped: string | undefined,
 ): Promise<Connection & { typedKey?: string; typedAddress?: string }> {
   const { env } = process;
   const known = endpointOf(provider, settings, env, storedKey);
   const { preset, keyVariable } = known;
   // A hosted provider is always at its own address. A local one may be anywhere.
-  const baseUrl = preset.needsKey && preset.address ? known.address : await askAddress(preset.label, known.address);
+  const baseUrl =
+    preset.needsKey && preset.address ? known.address : await askAddress(preset.label, lastTyped ?? known.address);
   const moved = baseUrl !== known.address;
   // A stored key was meant for the address that it was stored with.
   const kept = moved ? endpointOf(provider, settings, env).key : known.key;

@@ -66,11 +66,13 @@ async function pickProvider(hosts: FolderHosts, { providers }: ModelSettings): P
 }
 
 function setUpServer({ keys }: FolderHosts, { providers }: ModelSettings, provider: string): Promise<Choice> {
+  let typedAddress: string | undefined;
   return untilItWorks(async () => {
-    const connection = await askConnection(provider, providers[provider] ?? {}, keys.get(provider));
+    const connection = await askConnection(provider, providers[provider] ?? {}, keys.get(provider), typedAddress);
+    ({ typedAddress } = connection);
     const names = await withProgress('Listing the models…', (signal) => listModels(connection, signal));
     const choice = await pickTiers(provider, names, (name, signal) => testModel(connection, name, signal));
-    const { typedKey, typedAddress } = connection;
+    const { typedKey } = connection;
     if (typedKey ?? typedAddress) await keys.set(provider, typedKey);
     if (typedAddress) {
       const saved = settingsLayer().providers;
