@@ -6,6 +6,7 @@ import { attachmentsFolder, type Location } from '../engine/run-paths';
 import { Refusal } from '../protocol/errors';
 import type { Attachment } from '../protocol/sidebar';
 
+const LONGEST_STEM = 50;
 const IMAGE_SUFFIXES: Record<string, string> = {
   'image/png': '.png',
   'image/jpeg': '.jpg',
@@ -28,19 +29,29 @@ async function save(location: Location, attachment: Attachment): Promise<string>
     case 'selection': {
       const { path: source, firstLine, lastLine, text } = attachment;
       const content = `The user selected lines ${firstLine} to ${lastLine} of ${source}:\n\n${text}\n`;
-      return store(location, 'selection', '.txt', content);
+      const lines = lastLine > firstLine ? `${firstLine}-${lastLine}` : firstLine;
+      return store(location, `${stemOf(source)}-L${lines}.txt`, content);
     }
     case 'image': {
       const suffix = IMAGE_SUFFIXES[attachment.mediaType];
       if (!suffix) throw new Refusal(`Models cannot read ${attachment.name}. Attach a PNG, JPEG, GIF or WebP image.`);
-      return store(location, 'image', suffix, Buffer.from(attachment.base64, 'base64'));
+      return store(location, stemOf(attachment.name) + suffix, Buffer.from(attachment.base64, 'base64'));
     }
   }
 }
 
-async function store(location: Location, stem: string, suffix: string, content: string | Buffer): Promise<string> {
-  const folder = attachmentsFolder(location);
-  const file = path.join(folder, `${stem}-${randomBytes(4).toString('hex')}${suffix}`);
+/** Safe as a file's name on every system. */
+function stemOf(name: string): string {
+  return path
+    .parse(name)
+    .name.replace(/[^\p{L}\d_-]+/gu, '-')
+    .slice(0, LONGEST_STEM);
+}
+
+/** Each has a folder of its own, so that it keeps a name that the user knows in the log. */
+async function store(location: Location, name: string, content: string | Buffer): Promise<string> {
+  const folder = path.join(attachmentsFolder(location), randomBytes(4).toString('hex'));
+  const file = path.join(folder, name);
   await mkdir(folder, { recursive: true, mode: 0o700 });
   await writeFile(file, content);
   return file;

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
 
 /** Loads a bundle of dist/webview. The page can load nothing else, and reaches no network. */
@@ -10,7 +9,7 @@ export function showPage(
 ): void {
   const bundles = vscode.Uri.joinPath(extensionUri, 'dist', 'webview');
   const address = (suffix: string) => webview.asWebviewUri(vscode.Uri.joinPath(bundles, name + suffix)).toString();
-  const nonce = randomUUID();
+  const nonce = crypto.randomUUID();
   const policy = [
     "default-src 'none'",
     // The bundle's own imports inherit its nonce.

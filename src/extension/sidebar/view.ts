@@ -1,13 +1,14 @@
 import * as vscode from 'vscode';
 import type { Attachment } from '../../protocol/sidebar';
 import type { Session } from '../session';
-import { showPage } from '../webview-page';
 import type { Connection } from './connection';
 
 /** The sidebar's place in the window. What it says and hears is the connection's, which loads when it first opens. */
 export class Sidebar {
   private view?: vscode.WebviewView;
   private connection?: Connection;
+  /** Attached before the view first opened. VS Code's focus command does not wait for that. */
+  private readonly early: Attachment[] = [];
   private readonly visibilityChanged = new vscode.EventEmitter<void>();
   readonly onDidChangeVisibility = this.visibilityChanged.event;
 
@@ -28,14 +29,16 @@ export class Sidebar {
 
   async attach(attachment: Attachment): Promise<void> {
     await this.session.reveal();
-    this.connection?.postWhenReady({ type: 'attach', attachment });
+    if (this.connection) this.connection.postWhenReady({ type: 'attach', attachment });
+    else this.early.push(attachment);
   }
 
   private async resolve(view: vscode.WebviewView): Promise<void> {
-    const { Connection } = await import('./connection');
+    const [{ Connection }, { showPage }] = await Promise.all([import('./connection'), import('../webview-page')]);
     const connection = new Connection(this.session, view.webview);
     this.view = view;
     this.connection = connection;
+    for (const attachment of this.early.splice(0)) connection.postWhenReady({ type: 'attach', attachment });
     view.onDidChangeVisibility(() => this.visibilityChanged.fire());
     view.onDidDispose(() => {
       connection.dispose();
