@@ -48,7 +48,9 @@ test("a user's own agents, context and repository settings reach the run", async
   });
 
   await test.step('/agents lists it and opens its file', async () => {
-    await send('/agents ');
+    await box.pressSequentially('/agents');
+    await expect(sidebar.getByRole('option', { name: /^agents/ })).toBeVisible();
+    await box.press('Enter');
     await expect(code.quickInput).toContainText('Checks prices and changes nothing.');
     await code.screenshot('show-agents');
     await code.pick('auditor');
@@ -104,5 +106,11 @@ test("a user's own agents, context and repository settings reach the run", async
     expect(news).toContain('No refunds.');
     expect(JSON.stringify(body)).toContain(icon.toString('base64'));
     expect(scratch.exists('allowed.txt')).toBe(true);
+    const bubble = log.locator('.from-user');
+    await expect(bubble.getByRole('link')).toHaveText(['prices-L2.txt', 'terms.md', 'shot.png']);
+    await expect(bubble).not.toContainText('Attached');
+    await code.screenshot('attachments');
+    await bubble.getByRole('link', { name: 'terms.md' }).click();
+    await expect(code.tab('terms.md')).toBeVisible();
   });
 });

@@ -45,8 +45,10 @@ export function MessageBox({
     if (event.nativeEvent.isComposing || event.shiftKey) return;
     const move = (step: number) => () => setActive((active + step + suggestions.length) % suggestions.length);
     const take = () => chosen && accept(chosen);
+    // A command that is typed in full has nothing left to complete.
+    const enter = trigger?.sign === '/' && draft.trim() === `/${chosen?.name}` ? onSend : take;
     const actions: Record<string, () => void> = chosen
-      ? { ArrowDown: move(1), ArrowUp: move(-1), Enter: take, Tab: take, Escape: () => setCaret(undefined) }
+      ? { ArrowDown: move(1), ArrowUp: move(-1), Enter: enter, Tab: take, Escape: () => setCaret(undefined) }
       : { Enter: onSend, Escape: () => focusOn('tree') };
     const action = actions[event.key];
     if (!action) return;
