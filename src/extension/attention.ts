@@ -2,9 +2,10 @@ import * as vscode from 'vscode';
 import type { Run } from '../engine/run';
 import type { RunEvent } from '../protocol/events';
 import { groupPrompts } from '../protocol/prompts';
-import { agentOf, isActive, pathOf, ROOT } from '../protocol/state';
+import { agentOf, pathOf, ROOT } from '../protocol/state';
 import { formatCost } from '../protocol/usage';
 import { registerCommand, withoutLinks } from './commands';
+import { isAtWork, runningCommands } from './run-activity';
 import type { Session } from './session';
 import type { Sidebar } from './sidebar/view';
 
@@ -67,11 +68,12 @@ export class Attention {
     const summary = `${waiting.length} waiting for you`;
     this.sidebar.setBadge({ value: waiting.length, tooltip: waiting.length > 0 ? summary : '' });
 
-    const active = openRuns.filter(({ state }) => isActive(agentOf(state, ROOT).status));
-    this.item.text = waiting.length > 0 ? `$(bell-dot) Swarm: ${summary}` : progressOf(active);
-    this.item.tooltip = waiting[0]?.text ?? 'Show the swarm';
+    const active = openRuns.filter(isAtWork);
+    const commands = openRuns.flatMap(runningCommands);
+    this.item.text = waiting.length > 0 ? `$(bell-dot) Swarm: ${summary}` : progressOf(active, commands);
+    this.item.tooltip = waiting[0]?.text ?? ['Show the swarm', ...commands.map(quote)].join('\n');
     this.item.backgroundColor = waiting[0] && new vscode.ThemeColor('statusBarItem.warningBackground');
-    if (active.length > 0) this.item.show();
+    if (active.length + commands.length > 0) this.item.show();
     else this.item.hide();
 
     const unseen = waiting.find(({ run }) => !this.isInSight(run));
@@ -97,7 +99,9 @@ export class Attention {
     const { shown, openRuns } = this.session;
     const runs = openRuns.toSorted((a, b) => Number(b === shown) - Number(a === shown));
     const wanted =
-      runs.find((run) => needsOf(run).length > 0) ?? runs.find(({ state }) => isActive(agentOf(state, ROOT).status));
+      runs.find((run) => needsOf(run).length > 0) ??
+      runs.find(isAtWork) ??
+      runs.find((run) => runningCommands(run).length > 0);
     if (wanted && wanted !== shown) this.session.show(wanted);
     await this.session.reveal();
   }
@@ -115,7 +119,8 @@ function needsOf({ state }: Run): string[] {
   return pause && pause.cause !== 'user' ? [`The swarm is paused. ${pause.message}`, ...cards] : cards;
 }
 
-function progressOf(active: Run[]): string {
+function progressOf(active: Run[], commands: string[]): string {
+  if (active.length === 0) return `$(terminal) Swarm: ${commands.length} still running`;
   const going = active.filter(({ state }) => !state.summary.pause).map(({ state }) => agentOf(state, ROOT));
   const [first] = going;
   if (!first) return '$(debug-pause) Swarm: paused';

@@ -1,5 +1,4 @@
 import * as vscode from 'vscode';
-import { Refusal } from '../protocol/errors';
 import { orCancel } from './commands';
 import { openDiff } from './diff-editor';
 import type { Session } from './session';
@@ -10,14 +9,14 @@ const UNCHANGED = 'The folder is as it was before this run.';
 /** Everything that differs from before the run, what commands changed included. */
 export async function showAllChanges(session: Session): Promise<void> {
   const { files } = await session.requireShown().checkpoint();
-  if (files.length === 0) throw new Refusal(UNCHANGED);
+  if (files.length === 0) return void vscode.window.showInformationMessage(UNCHANGED);
   await openDiff('Since the run began', files);
 }
 
 export async function restoreCheckpoint(session: Session): Promise<void> {
   const run = session.requireShown();
   const { files } = await run.checkpoint();
-  if (files.length === 0) throw new Refusal(UNCHANGED);
+  if (files.length === 0) return void vscode.window.showInformationMessage(UNCHANGED);
   const names = files.slice(0, MOST_NAMED).map(({ path }) => vscode.workspace.asRelativePath(path));
   const rest = files.length > MOST_NAMED ? [`and ${files.length - MOST_NAMED} more`] : [];
   const detail = ['This also takes back your own edits to these files. It can be undone.', '', ...names, ...rest];

@@ -2,11 +2,11 @@ import * as vscode from 'vscode';
 import type { Command } from '../protocol/commands';
 import { Attention } from './attention';
 import { registerBacklog } from './backlog/register';
-import { restoreCheckpoint, showAllChanges } from './checkpoint';
 import { registerCommand, reportingErrors } from './commands';
 import { registerDashboard } from './dashboard/register';
 import { registerStoredCopies } from './diff-editor';
 import { windowObstacle } from './folders';
+import { isAtWork } from './run-activity';
 import { Session } from './session';
 import { Sidebar } from './sidebar/view';
 import { startSwarm } from './start';
@@ -38,11 +38,12 @@ function commands(session: Session, sidebar: Sidebar): Record<string, (argument?
   const models = () => import('./models/set-up');
   const agents = () => import('./agents');
   const history = () => import('./history');
+  const checkpoint = () => import('./checkpoint');
   return {
     start: (task) => startSwarm(session, task),
     newRun: () => (session.show(undefined), session.reveal()),
     chooseFolder: () => session.chooseFolder(),
-    pause: send({ type: 'pause' }),
+    pause: () => pause(session),
     continue: send({ type: 'continue' }),
     stopAll: send({ type: 'stop' }),
     addSelection: () => addSelection(sidebar),
@@ -57,12 +58,19 @@ function commands(session: Session, sidebar: Sidebar): Record<string, (argument?
     openConfiguration: async () => (await agents()).openConfiguration(session),
     showHistory: async () => (await history()).showHistory(session),
     exportRun: async () => (await history()).exportShown(session),
-    showAllChanges: () => showAllChanges(session),
-    restoreCheckpoint: () => restoreCheckpoint(session),
+    showAllChanges: async () => (await checkpoint()).showAllChanges(session),
+    restoreCheckpoint: async () => (await checkpoint()).restoreCheckpoint(session),
     undoRestore: send({ type: 'undoRestore' }),
     openSettings: () =>
       vscode.commands.executeCommand('workbench.action.openSettings', `@ext:${session.context.extension.id}`),
   };
+}
+
+/** A pause on a run that has ended would only hold up the user's next message. */
+async function pause(session: Session): Promise<void> {
+  const run = session.requireShown();
+  if (isAtWork(run)) await run.send({ type: 'pause' });
+  else void vscode.window.showInformationMessage('This run has ended, so there is nothing to pause.');
 }
 
 async function addSelection(sidebar: Sidebar): Promise<void> {

@@ -4,9 +4,9 @@ import type { NewRun } from '../engine/new-run';
 import type { PastRun } from '../engine/open-run';
 import type { Run } from '../engine/run';
 import { Refusal } from '../protocol/errors';
-import { agentOf, isActive, ROOT } from '../protocol/state';
 import type { FolderHosts } from './folder-hosts';
 import { openFolders, pickFolder, windowObstacle } from './folders';
+import { isAtWork, runningCommands } from './run-activity';
 
 const REMEMBERED = 'session';
 
@@ -167,7 +167,7 @@ export class Session {
   }
 }
 
-function isIdle({ state }: Run): boolean {
-  const busy = isActive(agentOf(state, ROOT).status) && state.summary.pause?.cause !== 'interrupted';
-  return !busy && ![...state.processes.values()].some((process) => process.running);
+function isIdle(run: Run): boolean {
+  const busy = isAtWork(run) && run.state.summary.pause?.cause !== 'interrupted';
+  return !busy && runningCommands(run).length === 0;
 }

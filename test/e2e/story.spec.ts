@@ -74,6 +74,15 @@ test('three levels of agents build a hotel app while the user approves, stops an
     expect(scratch.read('.swarm/agents/api-tester.md')).toContain('You test.');
   });
 
+  await test.step('the app that still runs behind a new run is in the status bar, which leads back', async () => {
+    await code.command('Swarm: Pause Run');
+    await expect(code.notifications.filter({ hasText: 'nothing to pause' })).toBeVisible();
+    await code.command('Swarm: New Run');
+    await expect(row('coordinator')).toBeHidden();
+    await code.statusBar.getByText('Swarm: 1 still running').click();
+    await expect(button('Stop node server.mjs')).toBeVisible();
+  });
+
   await test.step('closing the window ends the app', async () => {
     await code.page.goto('about:blank');
     await expect
