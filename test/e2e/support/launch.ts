@@ -13,6 +13,8 @@ const QUIET_SETTINGS = {
   'chat.disableAIFeatures': true,
   'security.workspace.trust.startupPrompt': 'never',
   'remote.autoForwardPorts': false,
+  // Or opening a script would start `npm install` in the scratch home.
+  'typescript.disableAutomaticTypeAcquisition': true,
   'git.enabled': false,
   'files.autoSave': 'off',
   'files.hotExit': 'off',
