@@ -13,14 +13,26 @@ export function registerStoredCopies(): vscode.Disposable {
 }
 
 export async function openDiff(title: string, files: ChangedFile[]): Promise<void> {
-  const sides = files.map(({ path: file, before, after }) => {
-    const uri = vscode.Uri.file(file);
-    return [uri, ...[before, after].map((copy) => uri.with({ scheme: SCHEME, query: copy ?? '' }))];
-  });
   const [only] = files;
   if (only && files.length === 1) {
     const name = path.basename(only.path);
     const label = title.includes(name) ? title : `${name} (${title})`;
-    await vscode.commands.executeCommand('vscode.diff', ...sides.flat().slice(1), label);
-  } else await vscode.commands.executeCommand('vscode.changes', title, sides);
+    await vscode.commands.executeCommand(
+      'vscode.diff',
+      storedCopy(only.path, only.before),
+      storedCopy(only.path, only.after),
+      label,
+    );
+    return;
+  }
+  // This editor marks a file with a missing side as added or deleted.
+  const sides = files.map(({ path: file, before, after }) => [
+    vscode.Uri.file(file),
+    ...[before, after].map((copy) => copy && storedCopy(file, copy)),
+  ]);
+  await vscode.commands.executeCommand('vscode.changes', title, sides);
+}
+
+function storedCopy(file: string, copy = ''): vscode.Uri {
+  return vscode.Uri.file(file).with({ scheme: SCHEME, query: copy });
 }

@@ -55,7 +55,9 @@ export function CapFields({ caps, autoFocus }: { caps: Caps; autoFocus?: boolean
     <>
       <NumberField label="Cap in dollars" name="cost" step="any" defaultValue={caps.cost} autoFocus={autoFocus} />
       <NumberField label="Cap in tokens" name="tokens" defaultValue={caps.tokens} />
-      <p className="small muted">The run pauses at either cap. 0 means no cap.</p>
+      <p className="small muted">
+        The run pauses at either cap. 0 means no cap. With no known price, only tokens count.
+      </p>
     </>
   );
 }
