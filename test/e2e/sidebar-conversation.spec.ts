@@ -137,6 +137,10 @@ test('the conversation, the changes, pauses and the composer', async ({ open }) 
 
   await test.step('a file and a pasted image go with a message to one agent', async () => {
     await row('reader').click();
+    await tab('Log').click();
+    await expect(log.getByText('The very end.')).toBeInViewport();
+    await log.press('Home');
+    await expect(button('Go to the end')).toBeVisible();
     await box.fill('Look at #not');
     await sidebar.getByRole('option', { name: 'notes.txt' }).click();
     await box.evaluate((element, base64) => {
@@ -148,8 +152,7 @@ test('the conversation, the changes, pauses and the composer', async ({ open }) 
     await expect(sidebar.getByRole('list', { name: 'Attachments' })).toHaveText('notes.txtshot.png');
     await box.press('Enter');
     await expect.poll(() => model.turnsOf('reader').at(-1).news).toMatch(/Look at #notes\.txt.*notes\.txt.*\.png/s);
+    await expect(log.getByRole('link', { name: 'shot.png' })).toBeInViewport();
     await expect(sidebar.getByRole('list', { name: 'Attachments' })).toBeHidden();
-    await tab('Log').click();
-    await expect(log.getByRole('link', { name: /\.png$/ })).toBeVisible();
   });
 });

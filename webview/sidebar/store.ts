@@ -27,6 +27,8 @@ interface State extends Saved {
   log?: LogView;
   /** What the user has changed, for the next run, from the configured defaults. */
   choices: Partial<Setup['defaults']>;
+  /** How many messages the user has sent from this page. */
+  sent: number;
   /** Why the last request was refused. */
   refusal?: string;
 }
@@ -38,6 +40,7 @@ let state: State = {
   solo: false,
   selected: ROOT,
   choices: {},
+  sent: 0,
   ...(vscode.getState() as Partial<Saved> | undefined),
 };
 let saved = '';

@@ -7,7 +7,7 @@ import { StatusIcon } from '../../common/status-icon';
 import { openLink } from '../actions';
 import { useNow } from '../parts/use-now';
 import { ROW_HEIGHT, useRows } from '../parts/use-rows';
-import { fetchPage } from '../store';
+import { fetchPage, useStore } from '../store';
 import { describeAgent } from '../tree/activity';
 import type { LogView, RunView } from '../view';
 import { Entry } from './entry';
@@ -22,6 +22,10 @@ export function Conversation({ run, log }: { run: RunView; log: LogView }) {
   const { following, follow, onScroll } = useFollowing(scroller);
   const [unfolded, setUnfolded] = useState<ReadonlySet<number>>(new Set());
   const items = list.getVirtualItems();
+
+  // Whoever sends a message wants to see it, and the reply.
+  const sent = useStore((state) => state.sent);
+  useEffect(() => follow(true), [sent, follow]);
 
   const asked = useRef(new Set<number>());
   const missing = items.find(({ index }) => index < log.length && !log.entries.has(index))?.index;

@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef, useState, type RefObject } from 'react';
+import { useCallback, useEffect, useLayoutEffect, useRef, useState, type RefObject } from 'react';
 
 const NEAR_END = 4;
 
@@ -9,7 +9,7 @@ export function useFollowing(scroller: RefObject<HTMLElement | null>) {
   const [following, setFollowing] = useState(true);
   // Also in a ref: a batch that is drawn between a scroll and its own render must not pull the list back.
   const latest = useRef({ following, top: 0 });
-  const follow = (value: boolean) => setFollowing((latest.current.following = value));
+  const follow = useCallback((value: boolean) => setFollowing((latest.current.following = value)), []);
 
   const keepUp = () => {
     const element = scroller.current;

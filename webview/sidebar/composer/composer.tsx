@@ -30,6 +30,7 @@ export const Composer = memo(function Composer({ setup }: { setup: Setup }) {
     // The user may have gone on typing.
     const now = getState();
     update({
+      sent: now.sent + 1,
       draft: now.draft.startsWith(draft) ? now.draft.slice(draft.length) : now.draft,
       attachments: now.attachments.filter((attachment) => !attachments.includes(attachment)),
     });
