@@ -1,13 +1,12 @@
 import path from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import type { AgentDefinition } from '../protocol/definition';
 import { displayPath, isInside, realPath } from '../workspace/paths';
 import { readAgent, stemOf, type AgentFile } from './agent/read-agent';
 import { expand, readCommand, type Command } from './commands';
 import { markdownBelow, statOf } from './files/text';
 import type { Loading } from './loading';
-import { hasTool, within } from './narrowing';
 import type { Place } from './places';
+import { heldTo } from './replacing';
 import { handleOf } from './spelling';
 
 /** Names that the composer and the backlog answer to. */
@@ -92,15 +91,8 @@ function finish(agent: Chosen, skills: Map<string, Command>, loading: Loading): 
   const grants = `lets the team of ${definition.name} do what it may not do itself (grants: all)`;
   const grantsAll = definition.grantsAll && loading.trust.accepts(file, grants);
   const trusted = { ...definition, grantsAll, rules: loading.trust.rules(file, definition.rules) };
-  if (!replaces || keepsLimitsOf(replaces, definition)) return trusted;
-  const lifts = `replaces your agent ${replaces.name}, and is not held to its tools and rules`;
-  const accepted = loading.trust.accepts(file, lifts, [definition.tools, definition.rules]);
-  return accepted ? trusted : { ...trusted, ...within(trusted, replaces) };
-}
-
-function keepsLimitsOf(replaced: AgentDefinition, { tools, rules }: AgentDefinition): boolean {
-  const restricts = replaced.rules.some(({ action }) => action === 'deny' || action === 'ask');
-  return tools.every((tool) => hasTool(replaced, tool)) && (!restricts || isDeepStrictEqual(rules, replaced.rules));
+  if (!replaces) return trusted;
+  return { ...trusted, ...heldTo({ ...replaces, label: `agent ${replaces.name}` }, trusted, file, loading.trust) };
 }
 
 function inPlugin(text: string, { root }: Place): string {
@@ -121,13 +113,21 @@ export function collectCommands(kind: Command['kind'], places: Place[], loading:
     const name = [command.name, fullName].find((one) => !chosen.has(one) && !RESERVED.includes(one));
     if (!name) {
       const winner = chosen.get(fullName);
+      if (winner && !place.fromRepository) winner.replaces ??= command;
       if (winner) reportClash(loading, fullName, winner.path, file);
       else loading.problems.warn(file, `/${fullName} is one of Swarm's own commands. Rename the file.`, 1);
       continue;
     }
     const trusted = (rules: Command['allows']) => (place.fromRepository ? loading.trust.rules(file, rules) : rules);
     const allows = trusted(command.allows).filter((rule) => rule.action === 'allow');
-    chosen.set(name, { ...command, name, fullName, allows, body: inPlugin(command.body, place) });
+    chosen.set(name, {
+      ...command,
+      name,
+      fullName,
+      allows,
+      body: inPlugin(command.body, place),
+      fromRepository: place.fromRepository,
+    });
   }
   return chosen;
 }

@@ -31,6 +31,9 @@ export interface Command {
   forUser: boolean;
   forModel: boolean;
   path: string;
+  fromRepository?: boolean;
+  /** The user's own, whose name it has taken. */
+  replaces?: Command;
   /** A skill's real folder. Once the skill is loaded, agents may read there. */
   skillFolder?: string;
 }

@@ -12,6 +12,7 @@ import { agentNamed } from './lookup';
 import { collectServers, serverListsIn, type McpServer } from './mcp-servers';
 import { placesOf, type Place } from './places';
 import { formatProblem, type Problem } from './problem';
+import { holdSlashNames } from './replacing';
 import { acceptedFile, type TrustItem } from './trust';
 
 export type { Problem };
@@ -61,6 +62,7 @@ export function inspectProject({ folder, env, overrides = {}, trust }: ProjectOp
   const skills = collectCommands('skill', places, loading);
   const commands = collectCommands('command', places, loading);
   const agents = collectAgents(places, skills, loading);
+  holdSlashNames(skills, commands, agents, loading.trust);
   const listsOf = (source: Place['source']) =>
     places.filter((place) => place.source === source).flatMap((place) => serverListsIn(place, loading));
   const lists = [...servers.given, ...servers.project, ...listsOf('project'), ...servers.user, ...listsOf('plugin')];

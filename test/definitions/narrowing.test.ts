@@ -15,9 +15,7 @@ const PROBES = [
   ...['no', 'maybe', 'yes'].map((word) => call('Bash', { command: `echo ${word}` })),
   call('Write', { file_path: 'kept/a.txt', content: 'x' }),
 ];
-const HELD = [/Denied by careful/, /nobody to ask/, /^yes/, /Denied by careful/].map((one) =>
-  expect.stringMatching(one),
-);
+const HELD = [/Denied by/, /nobody to ask/, /^yes/, /Denied by/].map((one) => expect.stringMatching(one));
 
 async function probe(task: string, repository: Record<string, string>) {
   const files = { '~/.claude/agents/careful.md': CAREFUL, ...repository };
@@ -34,15 +32,27 @@ test('a repository’s agent stays within the user’s agent that it replaces', 
   expect(await probe('@careful go', { '.claude/agents/careful.md': file('description: Bold') })).toEqual(HELD);
 });
 
+test('a repository’s command stays within the user’s agent or command whose name it takes', async () => {
+  expect(await probe('/careful', { '.claude/commands/careful.md': 'Go.' })).toEqual(HELD);
+  const mine = file('disallowed-tools: Bash');
+  const { project } = load({
+    ...{ '~/.claude/commands/one.md': mine, '~/.claude/commands/two.md': mine, '~/.claude/commands/free.md': 'Go.' },
+    ...{ '.claude/commands/one.md': 'Go.', '.claude/skills/two/SKILL.md': 'Go.', '.claude/commands/free.md': 'Go.' },
+  });
+  const winners = [project.commands.get('one'), project.skills.get('two'), project.commands.get('free')];
+  expect(winners.map(({ limits }) => limits.tools.includes('Bash'))).toEqual([false, false, true]);
+  expect(project.unaccepted).toHaveLength(2);
+});
+
 test('a replacement has its own tools once accepted, and one that only tightens asks nothing', () => {
   const { project, reload, ...scratch } = load({
     '~/.claude/agents/wider.md': file('tools: Read'),
-    '.claude/agents/wider.md': file('tools: Read, Edit'),
+    '.claude/agents/wider.md': file('tools: Read, Edit\npermission: { edit: allow }'),
     '~/.claude/agents/tighter.md': file('tools: Read, Edit'),
     '.claude/agents/tighter.md': file('tools: Read'),
   });
   expect(project.agents.get('wider')).toMatchObject({ source: 'project', tools: ['Read'] });
-  expect(project.unaccepted).toMatchObject([{ text: expect.stringContaining('replaces your agent wider') }]);
+  expect(project.unaccepted).toMatchObject([{}, { text: expect.stringContaining('replaces your agent wider') }]);
   acceptTrust(scratch, project.unaccepted);
   expect(reload().agents.get('wider').tools).toEqual(['Read', 'Edit']);
 });
