@@ -53,7 +53,7 @@ async function drive(request: NewRun | PastRun, flags: Flags): Promise<number> {
     if ('resume' in request) await goOn(run, flags);
     do {
       if ((await Promise.race([run.settled(), interrupted])) === 'interrupted') {
-        complain(`Interrupted. Go on with: swarm resume ${run.id}`);
+        complain(`Interrupted. Go on with: ${resumeCommand(run, flags)}`);
         return EXIT.interrupted;
       }
     } while (host.attended && (await Promise.race([offerToContinue(run), interrupted])) === true);
@@ -84,12 +84,17 @@ async function offerToContinue(run: Run): Promise<boolean> {
   return true;
 }
 
+/** A run does not store its provider's address, and without the flag its requests would go to the usual one. */
+function resumeCommand({ id, state }: Run, { 'base-url': address }: Flags): string {
+  return `swarm resume ${id}${address ? ` --model ${state.summary.model} --base-url ${address}` : ''}`;
+}
+
 function report(run: Run, flags: Flags): number {
   const { status, spent, budget, subtreeUsage } = agentOf(run.state, ROOT);
   const { pause } = run.state.summary;
   if (isActive(status)) {
     const raise = pause?.cause === 'cap' ? ' with a higher --max-cost or --max-tokens' : '';
-    complain(`${pause?.message}\nGo on with: swarm resume ${run.id}${raise}`);
+    complain(`${pause?.message}\nGo on with: ${resumeCommand(run, flags)}${raise}`);
   } else if (!flags.json) {
     const log = run.logs.of(ROOT);
     const answer =

@@ -47,7 +47,7 @@ test('with nobody to ask, ask means deny and the agent is told why', async () =>
 test('at a cap it exits 1, and resumes with a higher one', async () => {
   const { swarm, modelFlags } = await setUp(byAgent({ root: [call('Glob', { pattern: '*' }), 'Found.'] }));
   const capped = await swarm('run', 'Go.', '--max-tokens', '10', ...modelFlags);
-  expect(capped).toMatchObject({ code: 1, stderr: expect.stringMatching(/swarm resume \S+ with a higher/) });
+  expect(capped).toMatchObject({ code: 1, stderr: expect.stringMatching(/swarm resume \S+ --model .* with a higher/) });
   expect(await swarm('resume', '--max-tokens', '0', ...modelFlags)).toMatchObject({ code: 0, stdout: 'Found.\n' });
 });
 
