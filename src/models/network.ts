@@ -19,8 +19,8 @@ export async function setUpNetwork(env: Environment): Promise<void> {
   const exempt = read('NO_PROXY')?.trim() ?? '';
   direct = (!httpProxy && !httpsProxy) || exempt === '*';
   if (direct) return;
-  if (![httpProxy, httpsProxy].every((address) => !address || URL.canParse(address))) {
-    throw new Refusal('HTTPS_PROXY or HTTP_PROXY is not an address. Write it as http://HOST:PORT.');
+  if (![httpProxy, httpsProxy].every((address) => !address || (URL.canParse(address) && /^https?:/i.test(address)))) {
+    throw new Refusal('HTTPS_PROXY or HTTP_PROXY is not the address of an HTTP proxy. Write it as http://HOST:PORT.');
   }
   const { sendThroughProxy } = await import('./proxy-agent');
   sendThroughProxy({ httpProxy, httpsProxy, noProxy: `${LOOPBACK},${exempt}` });

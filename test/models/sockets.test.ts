@@ -6,6 +6,7 @@ import {
   DONE,
   dropped,
   finish,
+  gatewayTo,
   json,
   KEY,
   says,
@@ -56,6 +57,17 @@ test('a connection is reused, and replaced without a wait when the server has cl
   server.on('connection', () => connections++);
   await ask();
   expect([(await ask()).message.text, told.delays, connections]).toEqual(['Two', [], 2]);
+});
+
+test('https to a server that speaks plain HTTP says so', async () => {
+  const { url } = await serve(says('Hi'));
+  const { ask } = gatewayTo(url.replace('http:', 'https:'), 'custom/m');
+  await expect(ask()).rejects.toThrow(/does not speak TLS.*http:/);
+});
+
+test('a proxy of another kind is refused by the name of its variable', async () => {
+  await expect(setUpNetwork({ HTTPS_PROXY: 'socks5h://proxy.invalid' })).rejects.toThrow(/HTTPS_PROXY/);
+  await setUpNetwork({});
 });
 
 test('a stop closes the connection', async () => {

@@ -25,7 +25,8 @@ const BUSY = /rate.?limit|slow_down|overloaded|RESOURCE_EXHAUSTED|too_many_reque
 const BAD_REQUEST = /invalid_request|invalid_prompt|content_filter|tool_use_failed|_policy/i;
 const STATED_WINDOW = /maximum context length is (\d+)|(\d+) maximum context length|tokens > (\d+) maximum/i;
 const NO_CONNECTION =
-  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|SSL|SIGNATURE/;
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT|EPROTO)$|CERT|SSL|SIGNATURE/;
+const NO_WAY_THROUGH = /redirect|bad port|includes credentials|Proxy response \(4/;
 
 type Fields = Record<string, unknown>;
 
@@ -55,9 +56,10 @@ export function asFailure(error: unknown): ModelError {
   let cause = error;
   while (cause instanceof Error && cause.cause instanceof Error) cause = cause.cause;
   const code = String(codeOf(cause));
-  const message = messageOf(cause) || code;
+  const said = messageOf(cause) || code;
+  const message = /wrong version number|packet length too long/.test(said) ? 'it does not speak TLS' : said;
   return new ModelError('transient', message, {
-    unreachable: NO_CONNECTION.test(code) || /redirect|bad port|includes credentials/.test(message),
+    unreachable: NO_CONNECTION.test(code) || NO_WAY_THROUGH.test(message),
   });
 }
 
@@ -65,7 +67,7 @@ function kindOf(status: number | undefined, text: string, hasRetryAfter: boolean
   // OpenRouter's 402 with a time to wait is about requests in flight, not the balance.
   if (status === 402) return hasRetryAfter ? 'rate' : 'credit';
   if (NO_CREDIT.test(text)) return 'credit';
-  if (status === 403 && /moderation|flagged/i.test(text)) return 'request';
+  if (status === 403 && /moderation|flagged|model_not_found/i.test(text)) return 'request';
   if (status === 401 || status === 403 || status === 407 || WRONG_KEY.test(text)) return 'auth';
   // A request that alone exceeds a minute's allowance would be refused for ever, however long it waited.
   if (status === 429) return /request too large/i.test(text) ? 'overflow' : 'rate';

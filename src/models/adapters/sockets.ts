@@ -7,9 +7,12 @@ import { ModelError } from '../errors';
 import { parsed, type Incoming } from './event-stream';
 import { failureFrom } from './failures';
 
+/** As `fetch` has it. A firewall that drops packets would otherwise pass for a model that thinks. */
+const CONNECT_SECONDS = 10;
+
 const POOL = { keepAlive: true, maxFreeSockets: Infinity };
-const PLAIN = { request: http.request, agent: new http.Agent(POOL) };
-const SECURE = { request: https.request, agent: new https.Agent(POOL) };
+const PLAIN = { request: http.request, ready: 'connect', agent: new http.Agent(POOL) };
+const SECURE = { request: https.request, ready: 'secureConnect', agent: new https.Agent(POOL) };
 
 /** Posts over Node's own HTTP client, which takes far less processor time for a stream than `fetch` does. */
 export async function post(
@@ -50,12 +53,19 @@ function send(
   body: string | Uint8Array,
   signal: AbortSignal,
 ): Promise<IncomingMessage> {
-  const { request, agent } = url.startsWith('https:') ? SECURE : PLAIN;
+  const { request, agent, ready } = url.startsWith('https:') ? SECURE : PLAIN;
   return new Promise((resolve, reject) => {
     let isAnswered = false;
     const outgoing = request(url, { method: 'POST', headers, agent, signal }, (response) => {
       isAnswered = true;
       resolve(response);
+    });
+    outgoing.once('socket', (socket) => {
+      if (outgoing.reusedSocket) return;
+      const giveUp = () =>
+        outgoing.destroy(new ModelError('transient', `no connection in ${CONNECT_SECONDS} s`, { unreachable: true }));
+      const timer = setTimeout(giveUp, CONNECT_SECONDS * 1000);
+      for (const event of [ready, 'close']) socket.once(event, () => clearTimeout(timer));
     });
     outgoing.on('error', (error) => {
       // The server had closed this idle connection, and never saw the request.
