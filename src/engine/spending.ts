@@ -32,8 +32,10 @@ export class Spending {
       const turn = new Promise<void>((resolve) => this.held[agent === ROOT ? 'unshift' : 'push'](resolve));
       return untilAborted(turn, signal);
     }
-    this.reserved.set(agent, { ...most });
-    this.count(most, 1);
+    // A request that could cost anything takes the whole cap, which keeps the sum finite.
+    const reservation = { ...most, cost: Number.isFinite(most.cost) ? most.cost : state.summary.caps.cost };
+    this.reserved.set(agent, reservation);
+    this.count(reservation, 1);
     this.held.shift()?.();
     return undefined;
   }

@@ -95,7 +95,7 @@ export class Call {
     try {
       const reply = await route.provider.complete(sent, { signal: watchdog.signal, onText, onActivity: watchdog.hear });
       this.scheduler.succeeded(slot);
-      model.isUnknown = false;
+      model.answered(reply.tokens);
       return {
         message: incoming(reply, request),
         usage: reply.tokens ? model.usage(reply.tokens) : this.estimate(estimateTokens(sizeOf(reply.message))),
@@ -134,7 +134,7 @@ export class Call {
     if (error.kind === 'transient')
       return this.afterFailure(error, route, error.details.status ? 'server error' : 'no answer');
     this.model.isUnknown = isUnknownModel(error);
-    throw this.explained(error, route);
+    throw this.explained(this.model.isUnknown ? new ModelError('model', error.message, error.details) : error, route);
   }
 
   /** However often it is refused, a request keeps its place for as long as the provider answers anyone. */

@@ -1,8 +1,9 @@
 /**
  * The gateway retries `rate` and `transient`, and reports a long run of them as an `outage`. `auth`, `credit` and
- * `outage` hit every agent alike, so they pause the run. `overflow` asks for a shorter history. `request` fails the agent.
+ * `outage` hit every agent alike, so they pause the run. So does `model`, no such model, unless the agent can fall back
+ * to another. `overflow` asks for a shorter history. `request` fails the agent.
  */
-export type FailureKind = 'rate' | 'transient' | 'auth' | 'credit' | 'outage' | 'overflow' | 'request';
+export type FailureKind = 'rate' | 'transient' | 'auth' | 'credit' | 'outage' | 'model' | 'overflow' | 'request';
 
 export interface FailureDetails {
   /** How long the provider asks everyone to wait. */
@@ -28,6 +29,6 @@ export class ModelError extends Error {
   }
 
   get pausesRun(): boolean {
-    return this.kind === 'auth' || this.kind === 'credit' || this.kind === 'outage';
+    return ['auth', 'credit', 'outage', 'model'].includes(this.kind);
   }
 }

@@ -4,6 +4,15 @@ import { redact } from './keys';
 
 const LONGEST_QUOTE = 600;
 
+const CONNECTION_HINTS: [sign: RegExp, next: string][] = [
+  [
+    /self.signed|unable to (get|verify)/i,
+    "If you trust the certificate, name its authority's PEM file in NODE_EXTRA_CA_CERTS.",
+  ],
+  [/not speak TLS/, 'Its address may start with http:// instead.'],
+  [/Proxy response \(407\)/, 'The proxy wants a user and password, as in http://USER:PASSWORD@HOST:PORT.'],
+];
+
 export function isUnknownModel({ kind, message, details }: ModelError): boolean {
   const said = /model_not_found|DeploymentNotFound|invalid.model|not a valid model|model not exist/i;
   return kind === 'request' && (details.status === 404 || said.test(`${details.code} ${message}`));
@@ -23,7 +32,11 @@ export function explain(error: ModelError, endpoint: Endpoint, model?: string): 
 function advice(error: ModelError, endpoint: Endpoint, model?: string): [what: string, next: string] {
   const { name, address, key, keyVariable = `providers.${name}.api_key_env`, preset } = endpoint;
   if (error.details.unreachable) {
-    return [`cannot be reached at ${address}`, 'Check that the server is running, and the address, network and proxy.'];
+    const hint = CONNECTION_HINTS.find(([sign]) => sign.test(error.message))?.[1];
+    return [
+      `cannot be reached at ${address}`,
+      hint ?? 'Check that the server is running, and the address, network and proxy.',
+    ];
   }
   switch (error.kind) {
     case 'auth':
@@ -42,8 +55,9 @@ function advice(error: ModelError, endpoint: Endpoint, model?: string): [what: s
       return ['is not taking requests', 'Try again later, or choose another model.'];
     case 'overflow':
       return ['cannot fit the request', preset.windowSetting ? `${preset.windowSetting}.` : ''];
+    case 'model':
     case 'request':
-      if (!isUnknownModel(error)) return ['refused the request', ''];
+      if (error.kind === 'request' && !isUnknownModel(error)) return ['refused the request', ''];
       return [
         `has no ${model ? `model "${model}"` : 'list of models'} at ${address}`,
         "Check the model's name and the address.",

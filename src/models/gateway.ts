@@ -60,8 +60,8 @@ export class Gateway implements Models {
     return this.model(model).facts();
   }
 
-  price(model: string, inputTokens: number, outputTokens: number): Usage {
-    return this.model(model).usage({ input: inputTokens, cached: 0, output: outputTokens });
+  mostUsage(model: string, inputTokens: number): Usage {
+    return this.model(model).mostUsage(inputTokens);
   }
 
   call(request: ModelRequest, options: CallOptions): Promise<ModelReply> {

@@ -1,4 +1,5 @@
 import type { Usage } from '../protocol/usage';
+import { Charges } from './charges';
 import type { Endpoint } from './endpoint';
 import type { ModelError } from './errors';
 import { dropReasoning, hasImages, outgoing } from './history';
@@ -28,6 +29,7 @@ interface Sources {
 export class Model {
   /** The provider has said that there is no such model. */
   isUnknown = false;
+  private readonly charges = new Charges();
   private statedWindow?: number;
   private listedWindow?: number;
   private outputLimit = USUAL_OUTPUT_TOKENS;
@@ -54,6 +56,20 @@ export class Model {
 
   usage(tokens: TokenCounts): Usage {
     return usageOf(tokens, this.sources.options().price, this.priceList, this.name);
+  }
+
+  /** The whole output limit, and no cache hit. Writing to the cache can cost more than plain input, or less. */
+  mostUsage(input: number): Usage {
+    const tokens = { input, cached: 0, output: this.facts().maxOutputTokens };
+    const [plain, written] = [this.usage(tokens), this.usage({ ...tokens, cacheWritten: input })];
+    const most = written.cost > plain.cost ? written : plain;
+    if (this.sources.options().price) return most;
+    return { ...most, cost: this.charges.mostFor(most, this.sources.endpoint().preset.statesCharges) };
+  }
+
+  answered(tokens: TokenCounts | undefined): void {
+    this.isUnknown = false;
+    this.charges.note(tokens, (counts) => this.usage(counts));
   }
 
   prepare(request: ModelRequest): ProviderRequest {

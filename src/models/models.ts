@@ -39,8 +39,8 @@ export interface Models {
   /** The model for an agent that wants a model or a tier, with a note when it gets another. */
   resolve(wanted: string | undefined, inherited: string, runModel: string): { model: string; note?: string };
   facts(model: string): ModelFacts;
-  /** What these tokens cost with no cache hit. */
-  price(model: string, inputTokens: number, outputTokens: number): Usage;
+  /** The most that a request with this much input can use. Its cost is infinite while nothing bounds it. */
+  mostUsage(model: string, inputTokens: number): Usage;
   /** Retries what can be retried. Throws a `ModelError`, or the signal's reason. */
   call(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
 }

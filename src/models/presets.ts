@@ -29,6 +29,8 @@ export interface Preset {
   keyVariables: string[];
   /** Its id in genai-prices. */
   priceList?: string;
+  /** Each reply says what it cost. */
+  statesCharges?: boolean;
   /** A lower ceiling, for a server that queues what it cannot take and so never says that it is full. */
   concurrency?: number;
   /** For a server that is silent while a model reasons, loads or reads its prompt. */
@@ -85,6 +87,7 @@ const presets = {
     address: 'https://openrouter.ai/api/v1',
     keyVariables: ['OPENROUTER_API_KEY'],
     priceList: 'openrouter',
+    statesCharges: true,
     quirks: { cacheControl: /^~?anthropic\//, nestedEffort: true },
   },
   deepseek: {

@@ -50,6 +50,8 @@ export interface Pause {
   message: string;
   /** What the provider's failure was. Only an outage passes by itself. */
   failure?: string;
+  /** The model that met it. */
+  model?: string;
 }
 
 export interface Ending {
@@ -127,6 +129,8 @@ export type EventBody =
   | ({ type: 'agent.ended'; agent: string; receipt: Receipt; report?: Mail } & Ending)
   /** Another definition takes over the conversation. */
   | { type: 'agent.recast'; agent: string; profile: string; name: string; model: string }
+  /** Its model is not available, so it goes on with this one. */
+  | { type: 'agent.moved'; agent: string; model: string }
   | { type: 'agent.activity'; agent: string; activity: Activity }
   | { type: 'agent.note'; agent: string; text: string }
   | { type: 'agent.replied'; agent: string; message: AssistantMessage; usage: Usage }

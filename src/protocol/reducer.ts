@@ -27,6 +27,8 @@ export function reduce(state: RunState, event: RunEvent): AgentState[] {
     case 'run.configured': {
       const { mode = summary.mode, caps = summary.caps, model = summary.model } = event;
       state.summary = { ...summary, mode, caps, model };
+      if (model !== summary.model && summary.pause?.model)
+        state.summary.abandonedModels = [...(summary.abandonedModels ?? []), summary.pause.model];
       const moved = [...state.agents.values()].filter(
         (agent) => agent.model === summary.model && agent.model !== model,
       );
@@ -56,6 +58,8 @@ export function reduce(state: RunState, event: RunEvent): AgentState[] {
       agent.activity = event.activity;
       return [agent];
     }
+    case 'agent.moved':
+      return [Object.assign(agentOf(state, event.agent), { model: event.model })];
     case 'agent.recast': {
       const agent = agentOf(state, event.agent);
       return [Object.assign(agent, { name: event.name, definition: event.name, model: event.model })];

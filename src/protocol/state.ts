@@ -55,6 +55,8 @@ export interface RunSummary {
   mode: Mode;
   caps: Caps;
   pause?: Pause;
+  /** Those whose failure paused the run, after which the user chose another. */
+  abandonedModels?: string[];
   startedAt: number;
 }
 

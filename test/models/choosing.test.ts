@@ -96,7 +96,7 @@ test('the price and the window are known by the time the first request is admitt
   const model = 'deepseek/deepseek-v4-pro';
   const { ask, gateway } = await connect(model, [says('ok')]);
   let known;
-  await ask({}, { admit: () => void (known = { ...gateway.price(model, 10, 10), ...gateway.facts(model) }) });
+  await ask({}, { admit: () => void (known = { ...gateway.mostUsage(model, 10), ...gateway.facts(model) }) });
   expect(known).toMatchObject({ unpricedTokens: 0, contextWindow: 1_000_000 });
 });
 

@@ -1,0 +1,30 @@
+import type { Usage } from '../protocol/usage';
+import type { TokenCounts } from './provider';
+
+/** What a provider's stated charges show about the most that a request to one model can cost. */
+export class Charges {
+  private isAnswered = false;
+  /** Dollars a token. Each is an upper bound, since it lays a whole charge on one side of the request. */
+  private rates?: { input: number; output: number };
+  /** The most that a charge has been above the list's price, as a factor. */
+  private markup = 1;
+
+  note(tokens: TokenCounts | undefined, listed: (tokens: TokenCounts) => Usage): void {
+    this.isAnswered = true;
+    if (!tokens?.cost) return;
+    const { cost, input, cached, output } = tokens;
+    const expected = listed({ ...tokens, cost: undefined }).cost;
+    if (expected > 0) this.markup = Math.max(this.markup, cost / expected);
+    this.rates = {
+      input: Math.min(this.rates?.input ?? Infinity, cost / Math.max(1, input - cached)),
+      output: Math.min(this.rates?.output ?? Infinity, cost / Math.max(1, output)),
+    };
+  }
+
+  /** A model that is not listed could cost anything until its provider, if it states charges, has stated one. */
+  mostFor({ inputTokens, outputTokens, cost, unpricedTokens }: Usage, statesCharges = false): number {
+    if (unpricedTokens === 0) return cost * this.markup;
+    if (this.rates) return inputTokens * this.rates.input + outputTokens * this.rates.output;
+    return statesCharges && !this.isAnswered ? Infinity : 0;
+  }
+}
