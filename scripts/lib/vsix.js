@@ -30,6 +30,8 @@ export async function makeVsix(packagePath, { target = THIS_TARGET, scanForSecre
       target,
       dependencies: false,
       allowMissingRepository: true,
+      // The extension's page in VS Code can show neither the README's picture nor its links.
+      readmePath: 'media/details.md',
       rewriteRelativeLinks: false,
       allowPackageAllSecrets: !scanForSecrets,
       allowPackageEnvFile: !scanForSecrets,
