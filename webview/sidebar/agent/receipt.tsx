@@ -29,7 +29,7 @@ export function ReceiptView({ receipt, run, agent, open, onToggle }: { receipt: 
         <div key={index} className="note bad">
           <Icon name="error" />
           <p>
-            {what}: <code>{text}</code> <Exit code={exitCode} />
+            {what}: <code>{text}</code> (<Exit code={exitCode} />)
           </p>
         </div>
       ))}
