@@ -10,7 +10,7 @@ const CONNECTION_HINTS: [sign: RegExp, next: string][] = [
     "If you trust the certificate, name its authority's PEM file in NODE_EXTRA_CA_CERTS.",
   ],
   [/not speak TLS/, 'Its address may start with http:// instead.'],
-  [/Proxy response \(407\)/, 'The proxy wants a user and password, as in http://USER:PASSWORD@HOST:PORT.'],
+  [/Proxy response \(407\)/, 'The proxy wants a user and password. Put USER:PASSWORD@ before its host in HTTPS_PROXY.'],
 ];
 
 export function isUnknownModel({ kind, message, details }: ModelError): boolean {

@@ -47,7 +47,7 @@ test('HTTPS_PROXY is given its password, and a wrong one is named but not shown'
   const { host } = new URL(proxy.url);
   Object.assign(env, { NODE_EXTRA_CA_CERTS: certificate, HTTPS_PROXY: `http://me:mistyped@${host}` });
   const { code, stderr } = await run(DISTANT);
-  expect([code, stderr]).toEqual([1, expect.stringContaining('The proxy wants a user and password')]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining('Put USER:PASSWORD@ before its host')]);
   expect(stderr).not.toContain('mistyped');
 
   env.HTTPS_PROXY = `http://me:p%40ss@${host}`;
