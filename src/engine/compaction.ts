@@ -8,6 +8,8 @@ import { BYTES_PER_TOKEN, contextTokens, messageTokens, profileTokens, textToken
 
 const FULL_SHARE = 0.85;
 const KEPT_SHARE = 0.25;
+/** The model has not yet read the newest message or results, and a summary would be all that it ever saw of them. */
+const NEWEST_SHARE = 0.5;
 const MOST_KEPT_TOKENS = 20_000;
 const LONGEST_QUOTED_RESULT = 2000;
 const SHORTEST_TRANSCRIPT = 1000;
@@ -33,7 +35,7 @@ export async function compact(actor: Actor): Promise<boolean> {
   if (memory.history.length < 2) return false;
   const window = engine.host.models.facts(agentOf(engine.state, id).model).contextWindow ?? Infinity;
   const size = Math.min(window, contextTokens(memory));
-  const cut = cutPoint(memory.history, Math.min(MOST_KEPT_TOKENS, (size - profileTokens(memory.profile)) * KEPT_SHARE));
+  const cut = cutPoint(memory.history, size - profileTokens(memory.profile));
   const older = memory.history.slice(0, cut);
   const account = await summarise(actor, older.map(quote).join('\n\n'), (size / 2) * BYTES_PER_TOKEN);
 
@@ -50,12 +52,13 @@ export async function compact(actor: Actor): Promise<boolean> {
 }
 
 /** Where the kept part starts: never at a tool result, which would be parted from its call. */
-function cutPoint(history: readonly Message[], allowance: number): number {
+function cutPoint(history: readonly Message[], room: number): number {
+  const allowance = Math.min(MOST_KEPT_TOKENS, room * KEPT_SHARE);
   let cut = history.length;
   let tokens = 0;
   for (const [index, message] of [...history.entries()].slice(1).reverse()) {
     tokens += messageTokens(message);
-    if (tokens > allowance) break;
+    if (tokens > (cut === history.length ? room * NEWEST_SHARE : allowance)) break;
     if (message.role !== 'tool') cut = index;
   }
   return cut;

@@ -69,3 +69,16 @@ test('near a known window, the history is compacted before any request overflows
   expect(server.turns.filter(isSummary).length).toBeGreaterThan(0);
   expect(Math.max(...server.turns.map(size)) / 4).toBeLessThan(20_000);
 });
+
+test('a long message that fills the window reaches the model word for word', async () => {
+  const models = { 'custom/scripted': { context_window: 20_000, max_output_tokens: 1000 } };
+  const { run, server, until } = await play(
+    (turn) => (isSummary(turn) ? 'So far.' : { text: 'Done.', tokens: { input: 12_000, output: 10 } }),
+    { config: { models } },
+  );
+  const text = `Apply this exactly:${'\nA line of the specification.'.repeat(600)}`;
+  await run.send({ type: 'message', agent: 'a0', text });
+  await until('root', 'done');
+  expect(server.turns.filter(isSummary)).toHaveLength(1);
+  expect(server.turns.at(-1).news).toContain(text);
+});
