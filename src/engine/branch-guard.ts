@@ -10,7 +10,6 @@ import { folderStorage, type Environment } from '../workspace/storage';
 import type { Host } from './host';
 
 const DENIED = ['git push *', 'git send-pack *', 'git subtree push *', 'gh pr merge *', 'glab mr merge *'];
-const RULES = DENIED.map((pattern): Rule => ({ subject: 'bash', pattern, action: 'deny' }));
 
 /**
  * A host whose agents cannot push, or move the given branches. Rules refuse the commands that say so. Git itself
@@ -18,10 +17,13 @@ const RULES = DENIED.map((pattern): Rule => ({ subject: 'bash', pattern, action:
  * Where there is a sandbox, it also holds every branch read-only, which no change of environment undoes.
  */
 export async function guardBranches(host: Host, branches: readonly string[]): Promise<Host> {
+  // Git runs no hook for the target of `git branch --copy` or `--move`.
+  const overwrites = branches.map((branch) => `git branch * ${branch}`);
+  const rules = [...DENIED, ...overwrites].map((pattern): Rule => ({ subject: 'bash', pattern, action: 'deny' }));
   const guarded = new WeakMap<Project, Project>();
   const project = () => {
     const plain = host.project();
-    if (!guarded.has(plain)) guarded.set(plain, { ...plain, projectRules: [...plain.projectRules, ...RULES] });
+    if (!guarded.has(plain)) guarded.set(plain, { ...plain, projectRules: [...plain.projectRules, ...rules] });
     return guarded.get(plain) ?? plain;
   };
   return { ...host, project, keepsBranches: true, env: await guardedEnvironment(host, branches) };

@@ -89,10 +89,12 @@ test('with guarded branches an agent can commit, but no script of its can push o
     git('worktree', 'add', '-b', 'side', path('../side'));
     Object.assign(host, await guardBranches({ ...host, folder: path('../side') }, ['main', 'master']));
   };
-  const lines = [COMMIT, 'git push origin HEAD:main', ...Object.keys(scripts).map((name) => `sh ${name}`)];
+  const typed = [COMMIT, 'git push origin HEAD:main', 'git branch -C main'];
+  const lines = [...typed, ...Object.keys(scripts).map((name) => `sh ${name}`)];
   const { texts, git } = await act([lines.map((line) => bash(line))], { files: scripts, before, config: NO_SANDBOX });
   const answers = [
     /code 0/,
+    /Denied/,
     /Denied/,
     /agents-may-not-push/,
     /may not push/,
