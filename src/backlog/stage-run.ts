@@ -107,6 +107,9 @@ class Stage {
       if (!/^(?:accept|y|yes|ok)$/i.test(answer.trim()))
         throw new Refusal(`Not recorded: the user did not accept your assumptions. Their answer: ${answer}`);
     }
+    // One reply can hold several calls.
+    if (this.result && this.result.verdict !== 'pass')
+      throw new Refusal(`You have already submitted \`${this.result.verdict}\`, and that stands.`);
     this.result = result;
   }
 
