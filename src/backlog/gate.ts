@@ -53,6 +53,9 @@ export async function passGate(site: Site, ticket: Ticket, work: Work): Promise<
       const pull = await publish(site, work, head);
       // Someone merged during the check, so it has checked another tree.
       if ((await repository.base()) !== base) continue;
+      // A person, or an audit, may have taken the ticket out of the queue meanwhile.
+      const { state } = await desk.ask((tracker) => tracker.get(ticket.id));
+      if (state !== 'doing' && state !== 'todo') return;
       try {
         await (pulls && pull ? pulls.merge(pull, work.branch, head) : advanceBase(site, base, commit));
       } catch (error) {

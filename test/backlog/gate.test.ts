@@ -41,3 +41,16 @@ test('a folder inside a larger repository is built and checked in its own place'
     'project/README.md\nproject/one.txt',
   );
 });
+
+test('a ticket that a person blocks during the check is not merged', async () => {
+  let checks = 0;
+  const bell = await startService(() => {
+    if (++checks === 2) void world.tracker.setState(id, 'blocked');
+    return { body: {} };
+  });
+  const world = await backlogWorld(undefined, { backlog: { check: `node -e 'fetch("${bell.url}")'` } });
+  const id = await world.add('One');
+  await world.night();
+  expect(await world.story(id)).toBe(`blocked: ${CLEAN}`);
+  expect(world.merged()).toEqual(['README.md']);
+});
