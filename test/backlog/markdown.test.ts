@@ -119,3 +119,15 @@ test.each([
   ]);
   expect(nextStep(board, board.get('T-1'))).toEqual({ kind: 'stage', role: 'fix' });
 });
+
+test.each(['#12', '\n  - #12'])('the blocker %j is not lost as a comment', async (value) => {
+  const { tracker } = backlog({ 'A.md': `---\ntitle: A\nblocked_by: ${value}\nstate: todo\n---\n` });
+  await expect(tracker.get('A')).rejects.toThrow('# starts a comment');
+});
+
+test('a NUL in what an agent wrote leaves the ticket readable', async () => {
+  const { tracker } = backlog({});
+  const id = await tracker.create({ title: 'A', body: 'a\0b', labels: [] });
+  await tracker.comment(id, 'c\0d');
+  expect(await tracker.get(id)).toMatchObject({ body: 'a␀b', comments: [{ body: 'c␀d' }] });
+});

@@ -43,6 +43,8 @@ export class Frontmatter {
   /** A YAML list, or names with commas between them. */
   list(key: string): string[] {
     const node = this.node(key);
+    if ((isSeq(node) ? node.items : [node]).some(isSwallowedNumber))
+      throw new Refusal(`in \`${key}\`, # starts a comment. Write the number without it.`);
     const items = isSeq(node) ? node.items.map(itemText) : itemText(node).split(',');
     return items.map((item) => item.trim()).filter((item) => !/^(?:|~|null|none)$/i.test(item));
   }
@@ -105,6 +107,11 @@ function itemText(item: unknown): string {
   if (isMap(item)) return item.items.map(({ key, value }) => `${itemText(key)}:${itemText(value)}`).join(',');
   const value = isScalar(item) ? item.value : item;
   return typeof value === 'string' ? value.trim() : '';
+}
+
+/** YAML reads `#12` as nothing, with a comment. */
+function isSwallowedNumber(item: unknown): boolean {
+  return isScalar(item) && !item.value && /^\d/.test(item.comment ?? '');
 }
 
 export function flowList(items: string[]): string {

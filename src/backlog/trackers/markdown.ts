@@ -46,11 +46,12 @@ export class MarkdownTracker implements Tracker {
   get = promised((id: string) => readTicket(this.fileOf(id), ticketFiles(this.archived).map(idOf)));
 
   create = promised((draft: Draft): string => {
+    const text = newTicketFile({ ...draft, body: fitBody(draft.body) });
     mkdirSync(this.folder, { recursive: true });
     for (;;) {
       const id = nextId([...ticketFiles(this.folder), ...ticketFiles(this.archived)].map(idOf));
       try {
-        writeFileSync(path.join(this.folder, `${id}.md`), newTicketFile(draft), { flag: 'wx' });
+        writeFileSync(path.join(this.folder, `${id}.md`), text, { flag: 'wx' });
         return id;
       } catch (error) {
         if (codeOf(error) !== 'EEXIST') throw error;

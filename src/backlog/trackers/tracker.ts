@@ -99,7 +99,9 @@ export function includesName(names: readonly string[], name: string): boolean {
 const LONGEST_BODY = 65_000;
 
 /** Cuts the middle, so that a comment keeps its verdict at the top and its record at the bottom. */
-export function fitBody(body: string): string {
+export function fitBody(text: string): string {
+  // A NUL would make a ticket's file read as binary.
+  const body = text.replaceAll('\0', '␀');
   if (body.length <= LONGEST_BODY) return body;
   const gap = `\n\n[${body.length - LONGEST_BODY} characters were cut here, to fit the tracker.]\n\n`;
   return `${body.slice(0, 20_000)}${gap}${body.slice(20_000 - LONGEST_BODY)}`.toWellFormed();
