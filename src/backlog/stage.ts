@@ -4,10 +4,10 @@ import type { StageResult } from '../tools/submit-result';
 import type { Board } from './board';
 import { diffBrief, documentsBrief, joinSections, ticketBrief } from './brief';
 import { Checkout } from './checkout';
-import { headOf, publish } from './branch';
+import { headOf, publish, requireBlockersMerged } from './branch';
 import { checkProposals, describeProposal, withoutCopies } from './proposals';
 import { fingerprint, resultHeading, type Facts } from './records';
-import { builds, verifies } from './roles';
+import { builds, roleOf, verifies } from './roles';
 import type { Site } from './site';
 import { runStage, type Assignment, type Outcome } from './stage-run';
 import type { Ticket } from './trackers/tracker';
@@ -28,6 +28,7 @@ type Played = Outcome & { commit?: string; pull?: string; remark?: string };
 /** Runs one stage of a ticket and records how it ended. */
 export async function playStage(job: Job): Promise<void> {
   const work = workOf(job.board, job.ticket);
+  if (work?.owner === job.ticket && !verifies(job.role)) await requireBlockersMerged(job.site, job.board, work);
   const played = builds(job.role) && work ? await build(job, work) : await examine(job, work);
   await job.site.shift.hold();
   await recordOutcome(job, work, played);
@@ -89,7 +90,11 @@ async function build(job: Job, work: Work): Promise<Played> {
   if (!(await repository.diff(base, commit)))
     return { ...outcome, result: undefined, failure: `It reported a pass, but ${branch} changes nothing.` };
   await shift.hold();
-  return { ...outcome, commit, pull: (await publish(site, work, commit))?.url };
+  const hasGate = work.tickets.some((member) => roleOf(member) === 'gate' || roleOf(member) === 'feature');
+  const remark = hasGate
+    ? undefined
+    : `No role:gate ticket follows ${work.owner.id}, so Swarm will not merge ${branch}.`;
+  return { ...outcome, commit, remark, pull: (await publish(site, work, commit))?.url };
 }
 
 function run(job: Job, { folder }: Checkout, notes: (string | false | undefined)[], check: Assignment['check']) {
@@ -140,7 +145,7 @@ async function recordOutcome(job: Job, work: Work | undefined, played: Played): 
   if (assumptions.length > 0) await desk.ask((tracker) => tracker.addLabel(ticket.id, ASSUMPTION_LABEL));
   await desk.record(ticket.id, text, facts);
   if (holds) await desk.ask((tracker) => tracker.setState(ticket.id, 'blocked'));
-  watcher.say(`${ticket.id} ${role}: ${verdict}`);
+  watcher.say(`${ticket.id} ${role}: ${verdict}${played.remark ? `. ${played.remark}` : ''}`);
 }
 
 export function listed(heading: string, items: string[]): string | undefined {

@@ -9,3 +9,20 @@ test('a failure stands, whichever side of it the same reply has a pass', async (
   await world.night();
   expect(await Promise.all(ids.map(world.story))).toEqual(['blocked: qa fail', 'blocked: qa fail']);
 });
+
+test('nothing is built on work that no gate has merged', async () => {
+  const world = await backlogWorld();
+  const first = await world.add('First', 'role:implementation');
+  const second = await world.add(
+    'Second',
+    'role:implementation',
+    await world.add('Design', 'role:architecture', first),
+  );
+  await world.night();
+  expect(await world.lastComment(first)).toContain('No role:gate ticket follows');
+  expect(await world.lastComment(second)).toContain(`swarm/${first} is not merged into develop`);
+
+  world.git('branch', '-f', 'develop', `swarm/${first}`);
+  await world.run(second);
+  expect(world.git('ls-tree', '--name-only', `swarm/${second}`)).toBe('README.md\nfirst.txt\nsecond.txt');
+});
