@@ -107,6 +107,7 @@ export class Checkout {
    * are those that the orchestrator knows, whatever an agent did to HEAD.
    */
   async commit(message: string): Promise<string> {
+    await this.dissolveRepositories();
     const input = ['.', ...this.furniture.map((name) => `:(exclude,literal)${name}`)].join('\0');
     await this.git(['add', '-A', '--pathspec-from-file=-', '--pathspec-file-nul'], input);
     const tree = await this.git(['write-tree']);
@@ -118,6 +119,13 @@ export class Checkout {
   /** Makes a commit of this checkout its HEAD, for commands that ask git where they are. */
   async settleOn(commit: string): Promise<void> {
     await this.git(['reset', '-q', commit]);
+  }
+
+  /** Project generators run `git init`. Git would commit a pointer to such a folder, and none of its files. */
+  private async dissolveRepositories(): Promise<void> {
+    const nested = (await this.list('ls-files', '--others', '--exclude-standard')).filter((name) => name.endsWith('/'));
+    for (const folder of nested.filter((name) => !this.furniture.some((made) => name.startsWith(made))))
+      await rm(path.join(this.root, folder, '.git'), { recursive: true, force: true });
   }
 
   private git(args: string[], input?: string): Promise<string> {

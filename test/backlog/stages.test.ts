@@ -26,3 +26,11 @@ test('nothing is built on work that no gate has merged', async () => {
   await world.run(second);
   expect(world.git('ls-tree', '--name-only', `swarm/${second}`)).toBe('README.md\nfirst.txt\nsecond.txt');
 });
+
+test('the files of a folder that a generator made a repository are committed', async () => {
+  const generate = bash('git init -q app && echo 1 > app/main.js');
+  const world = await backlogWorld(() => [generate, submit('pass', 'Generated.')]);
+  const id = await world.add('One', 'role:implementation');
+  await world.run(id);
+  expect(world.git('show', `swarm/${id}:app/main.js`)).toBe('1');
+});
