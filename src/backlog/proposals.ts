@@ -35,8 +35,10 @@ export function checkProposals(proposals: Proposal[], board: Board): void {
 
 /** Without those that the backlog already has. What depended on a copy depends on the original. */
 export function withoutCopies(proposals: Proposal[], board: Board): Proposal[] {
+  // A stranger's ticket never runs, so it covers nothing.
+  const tickets = board.tickets.filter(({ standing }) => standing !== 'stranger');
   const originalOf = (title: string) =>
-    board.tickets.find((ticket) => likeness(ticket.title, title) >= (ticket.state === 'blocked' ? COPY : 1));
+    tickets.find((ticket) => likeness(ticket.title, title) >= (ticket.state === 'blocked' ? COPY : 1));
   const resolve = (name: string) =>
     (proposals.some(({ title }) => sameName(title, name)) && originalOf(name)?.id) || name;
   return proposals

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { Board } from '../../src/backlog/board';
 import { presentDocument, readDocuments } from '../../src/backlog/documents';
 import { nextStep } from '../../src/backlog/next-step';
+import { withoutCopies } from '../../src/backlog/proposals';
 import { gitHubRepositoryAt } from '../../src/backlog/pull-requests';
 import { recordsOf, withData } from '../../src/backlog/records';
 import { weakenedTests } from '../../src/backlog/test-changes';
@@ -78,6 +79,12 @@ test("a branch is never guessed, and a person's own ticket is left alone", () =>
     kind: 'label',
     problem: 'role:tester is not a role.',
   });
+});
+
+test("a stranger's ticket does not keep one of the same title from being created", () => {
+  const tickets = [ticket('ours', 'feature', 'todo'), { ...ticket('theirs', '', 'todo'), standing: 'stranger' }];
+  const proposals = ['ours', 'theirs'].map((title) => ({ title, body: '', role: 'feature', blocked_by: [] }));
+  expect(withoutCopies(proposals, new Board({ tickets, problems: [] }))).toMatchObject([{ title: 'theirs' }]);
 });
 
 test("a record in an agent's summary is only text", () => {
