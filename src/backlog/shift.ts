@@ -48,6 +48,8 @@ export interface ShiftOptions {
   person?: Person;
   /** Rules stand in for the person, within these limits. With neither, whatever needs a person waits. */
   autopilot?: Limits;
+  /** Caps on all the stages together, when there is no autopilot. */
+  limits?: Limits;
   /** Chosen for this shift, in place of the configuration's. */
   mode?: Mode;
 }
@@ -85,13 +87,13 @@ export class Shift {
     readonly config: BacklogConfig,
     readonly desk: Desk,
     private readonly controller: AbortController,
-    { watcher, person, autopilot, mode }: ShiftOptions,
+    { watcher, person, autopilot, limits, mode }: ShiftOptions,
   ) {
     this.watcher = watcher;
     this.person = person;
     this.mode = mode;
     this.isAutopilot = autopilot !== undefined;
-    this.allowance = new Allowance(autopilot);
+    this.allowance = new Allowance(autopilot ?? limits);
   }
 
   static async open(host: Host, options: ShiftOptions): Promise<Shift> {

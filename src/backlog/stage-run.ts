@@ -142,9 +142,9 @@ class Stage {
     const { shift } = this;
     const { pause } = run.state.summary;
     if (!pause) return true;
+    if (pause.cause === 'cap' && shift.allowance.reached) throw reachedCap(shift);
     if (shift.person) return shift.person.attend(run, shift.signal);
     if (pause.cause === 'user') return movesAgain(run, shift.signal);
-    if (pause.cause === 'cap' && shift.allowance.reached) throw reachedCap(shift);
     if (pause.cause === 'cap') return false;
     // A refused key, an empty account or a full disk would stop every other ticket too.
     if (pause.failure !== 'outage' || !shift.isAutopilot) throw shift.halt(pause.message, 'failed');

@@ -30,6 +30,7 @@ export async function backlogCommand({ operands: [name = '', ...operands], flags
     watcher: terminalWatcher(flags, attended),
     person: attended ? terminalPerson : undefined,
     autopilot: name === 'auto' ? limitsOf(host.project().config.backlog, caps) : undefined,
+    limits: { tickets: 0, hours: 0, cost: caps.cost ?? 0, tokens: caps.tokens ?? 0 },
     mode: flags.mode,
   });
   void interruption().then(() => shift.halt('Interrupted. Run it again to go on.', 'stopped'));

@@ -34,3 +34,13 @@ test('the files of a folder that a generator made a repository are committed', a
   await world.run(id);
   expect(world.git('show', `swarm/${id}:app/main.js`)).toBe('1');
 });
+
+test("--max-cost holds all of a ticket's stages together", async () => {
+  const costly = { calls: [submit('pass', 'Done.')], tokens: { input: 900_000, output: 0 } };
+  const models = { 'custom/scripted': { price: { input: 1, output: 1 }, context_window: 9_000_000 } };
+  const world = await backlogWorld(() => costly, { config: { models } });
+  const id = await world.add('One');
+  const ended = await world.swarm('backlog', 'run', id, '--max-cost', '1');
+  expect(ended).toMatchObject({ code: 1, stderr: expect.stringContaining('$1 is reached') });
+  expect(await world.story(id)).toBe('doing: product pass, architecture pass');
+});
