@@ -14,7 +14,9 @@ export function gitHubRepositoryAt(url: string, env: Environment): string | unde
   const [, host = '', name] =
     /^(?:[\w+]+:\/\/)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=\/))?[:/]\/?([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/.exec(url) ?? [];
   const own = new URL(env.GITHUB_API_URL || 'https://api.github.com').hostname.replace(/^api\./, '');
-  return sameName(host.replace(/^(?:ssh|www)\./, ''), own) ? name : undefined;
+  // People with several accounts give the host an SSH alias, such as github.com-work or github-work.
+  const plain = host.replace(/^github(?:\.com)?(?:[-_][\w-]+)?$/i, 'github.com').replace(/^(?:ssh|www)\./, '');
+  return sameName(host, own) || sameName(plain, own) ? name : undefined;
 }
 
 export async function findPullRequests(shift: Shift, repository: Repository): Promise<PullRequests | undefined> {

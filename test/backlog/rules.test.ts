@@ -133,6 +133,8 @@ test.each([
   ['git@github.com:acme/app.git', 'acme/app'],
   ['https://token@github.com/acme/my.app/', 'acme/my.app'],
   ['ssh://git@ssh.github.com:443/acme/app.git', 'acme/app'],
+  ['git@github.com-work:acme/app.git', 'acme/app'],
+  ['github-work:acme/app', 'acme/app'],
   ['https://github.com.example.com/acme/app', undefined],
   ['/srv/github.com/acme/app', undefined],
 ])('the remote %s is the GitHub repository %s', (url, name) => {
