@@ -22,6 +22,11 @@ export class AgentMemory {
   /** How often each call has failed since the last one that worked. */
   readonly failures = new Map<string, number>();
   readonly granted: Rule[] = [];
+  /** The names that a new child cannot have, in lower case, each with the first number to try after it. */
+  readonly childNames = new Map([
+    ['parent', 2],
+    ['user', 2],
+  ]);
   /** The content that it last read or wrote, by path. */
   readonly seen = new Map<string, string>();
   readonly instructionsGiven = new Set<string>();
@@ -70,6 +75,7 @@ export class Memory {
         break;
       case 'agent.created':
         this.agents.set(event.agent, new AgentMemory(this.profile(event.profile), event.task, event.notify));
+        if (event.parent) this.of(event.parent).childNames.set(event.name.toLowerCase(), 2);
         break;
       case 'agent.recast': {
         const memory = this.of(event.agent);

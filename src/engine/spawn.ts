@@ -1,6 +1,6 @@
 import type { AgentDefinition } from '../protocol/definition';
 import type { AgentCreated } from '../protocol/events';
-import { agentOf, childrenOf } from '../protocol/state';
+import { agentOf } from '../protocol/state';
 import type { Engine } from './engine';
 import { planWorktree } from './isolation';
 
@@ -37,11 +37,12 @@ export function spawn(engine: Engine, { definition, name, notify = false, start,
   return id;
 }
 
-function uniqueName({ state }: Engine, parent: string, wanted: string): string {
-  const taken = new Set(['parent', 'user', ...childrenOf(state, parent).map((child) => child.name.toLowerCase())]);
-  let name = wanted;
-  const key = `${wanted.toLowerCase()}-`;
-  const numbered = [...taken].filter((other) => other.startsWith(key) && /^\d+$/.test(other.slice(key.length)));
-  for (let number = numbered.length + 2; taken.has(name.toLowerCase()); number++) name = `${wanted}-${number}`;
-  return name;
+function uniqueName({ memory }: Engine, parent: string, wanted: string): string {
+  const { childNames } = memory.of(parent);
+  const key = wanted.toLowerCase();
+  let number = childNames.get(key);
+  if (number === undefined) return wanted;
+  while (childNames.has(`${key}-${number}`)) number++;
+  childNames.set(key, number);
+  return `${wanted}-${number}`;
 }

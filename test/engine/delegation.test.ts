@@ -148,3 +148,9 @@ test("the project's instructions reach every agent, and a subfolder's an agent t
   expect(server.turns.every((turn) => turn.system.includes('Use tabs.'))).toBe(true);
   expect([mentions('api'), mentions('web')]).toEqual([1, 0]);
 });
+
+test('siblings get names of their own, in any letter case', async () => {
+  const { run } = await play(byAgent({ root: [['kid', 'kid-2', 'KID', 'kid', 'user'].map((name) => delegate(name))] }));
+  const [, ...names] = [...run.state.agents.values()].map((one) => one.name);
+  expect(names).toEqual(['kid', 'kid-2', 'KID-3', 'kid-4', 'user-2']);
+});
