@@ -21,6 +21,7 @@ export async function startRun({ operands, flags }: CommandLine): Promise<number
 }
 
 export async function resumeRun({ operands, flags }: CommandLine): Promise<number> {
+  if (flags['base-url'] && !flags.model) throw new Refusal('Give --model too, to say whose address --base-url is.');
   return drive({ resume: operands[0] ?? flags.run }, flags);
 }
 

@@ -34,6 +34,7 @@ test.each([
   [['run', 'Go.', '--mode', 'wild'], /--mode/],
   [['run', 'Go.', '--fast'], /--fast/],
   [['resume'], /no runs/],
+  [['resume', '--base-url', 'https://llm.example.com'], /--model too/],
 ])('swarm %j is bad usage', async (args, message) => {
   expect(await scratchFor().swarm(...args)).toEqual({ code: 2, stdout: '', stderr: expect.stringMatching(message) });
 });
