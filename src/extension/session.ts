@@ -154,11 +154,9 @@ export class Session {
     await Promise.allSettled([this.closed, ...this.openRuns.map((run) => run.close())]);
   }
 
-  /** MCP servers start first, which can take a while. */
   private async open(host: Host, request: NewRun | PastRun, title: string): Promise<void> {
-    const { openRun } = await import('../engine/open-run');
-    const progress = { location: vscode.ProgressLocation.Window, title };
-    this.track(await vscode.window.withProgress(progress, () => openRun(host, request)), { own: true });
+    const { openWithProgress } = await import('./opening');
+    this.track(await openWithProgress(host, request, title), { own: true });
   }
 
   private track(run: Run, holding: { own: boolean }): void {

@@ -113,4 +113,17 @@ test("a user's own agents, context and repository settings reach the run", async
     await bubble.getByRole('link', { name: 'terms.md' }).click();
     await expect(code.tab('terms.md')).toBeVisible();
   });
+
+  await test.step('an MCP server that never starts is named, and cancelling keeps the draft', async () => {
+    const config = '~/.swarm/config.yaml';
+    scratch.write({ [config]: `${scratch.read(config)}mcp_servers: { silent: { command: sleep, args: ['600'] } }\n` });
+    await code.command('Swarm: New Run');
+    await expect(log).toBeHidden();
+    await box.fill('Use the server');
+    await box.press('Enter');
+    await code.notifications.filter({ hasText: 'to start: silent' }).getByRole('button', { name: 'Cancel' }).click();
+    await expect(button('Send')).toBeEnabled();
+    await expect(box).toHaveValue('Use the server');
+    await expect(log).toBeHidden();
+  });
 });
