@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { Refusal } from '../protocol/errors';
 import type { RunEvent } from '../protocol/events';
 
-export const FORMAT = 1;
+const FORMAT = 1;
 
 const Header = z.object({ format: z.int().positive() });
 const NEWLINE = 10;
