@@ -55,8 +55,10 @@ export async function startCommand(host: Surroundings, start: Start): Promise<Ru
   try {
     const started = (running = await launch({ command, cwd, env, logPath, wrapper: sandbox?.wrapper }));
     const forget = recordProcess(notes, started.pid);
+    started.begin();
     let killed: Promise<void> | undefined;
-    return { ...started, kill: () => (killed ??= started.kill().then(() => (forget(), sandbox?.release()))) };
+    const kill = () => (killed ??= started.kill().then(() => (forget(), sandbox?.release())));
+    return { pid: started.pid, exited: started.exited, kill };
   } catch (error) {
     await running?.kill();
     sandbox?.release();

@@ -9,6 +9,8 @@ import type { Environment } from './storage';
 
 const LOG_CHECK_MS = 250;
 const LARGEST_LOG = 100_000_000;
+/** Waits for a line. If Swarm dies before it sends one, the input ends and the command never runs. */
+const GATE = 'read -r && exec "$0" -c "$1" </dev/null';
 
 export interface Launch {
   command: string;
@@ -29,17 +31,21 @@ export interface RunningCommand {
 
 const running = new Set<number>();
 
-/** Starts a shell line in its own process group, with no standard input. */
-export async function launch({ command, cwd, env, logPath, wrapper = [] }: Launch): Promise<RunningCommand> {
+/** Prepares a shell line in its own process group, with no standard input. It runs once `begin` is called. */
+export async function launch(request: Launch): Promise<RunningCommand & { begin(): void }> {
+  const { command, cwd, env, logPath, wrapper = [] } = request;
   if (!existsSync(cwd)) throw new Refusal(`The folder ${cwd} no longer exists.`);
-  const [program = '', ...args] = [...wrapper, findShell(env), '-c', command];
+  const shell = findShell(env);
+  const [program = '', ...args] = [...wrapper, shell, '-c', GATE, shell, command];
   const log = await openLog(logPath);
   try {
     const detached = process.platform !== 'win32';
-    const child = spawn(program, args, { cwd, env, detached, stdio: ['ignore', log.fd, log.fd], windowsHide: true });
+    const child = spawn(program, args, { cwd, env, detached, stdio: ['pipe', log.fd, log.fd], windowsHide: true });
     const exited = new Promise<number | null>((resolve) => child.once('exit', resolve)).finally(() => log.flush());
     if (child.pid === undefined) await once(child, 'spawn');
-    return supervise(Number(child.pid), exited, log);
+    // A wrapper that fails closes the pipe early. Its exit code and output say why.
+    child.stdin?.on('error', () => undefined);
+    return { ...supervise(Number(child.pid), exited, log), begin: () => void child.stdin?.end('\n') };
   } catch (error) {
     log.close();
     throw codeOf(error) === 'ENOENT' ? new Refusal(`Commands need ${program}, which is not on the PATH.`) : error;

@@ -126,6 +126,18 @@ describe.each([
   });
 });
 
+test('a command is noted before its first step, so that a crash at that step leaves nothing behind', async () => {
+  const crash = `trap '' TERM; echo $$ > pid; kill -9 $PPID; sleep 120`;
+  const world = await setUp(byAgent({ root: [bash(crash), hang] }), {
+    files: { '~/.swarm/config.yaml': 'sandbox: { enabled: false }' },
+  });
+  await world.swarm('run', 'Go.', '--agent', 'build', '--mode', 'auto', ...world.modelFlags);
+  const pid = await pidIn(world.path('pid'));
+  expect(isAlive(pid)).toBe(true);
+  await world.open({ resume: undefined });
+  expect(isAlive(pid)).toBe(false);
+});
+
 test('the command line ends its background commands when it exits', async () => {
   const replies = [background(STUBBORN), bash('until [ -s pid ]; do sleep 0.05; done')];
   const world = await setUp(byAgent({ root: replies }), {
