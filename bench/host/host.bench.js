@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import path from 'node:path';
 import { expect, test } from '../../test/e2e/support';
 
-const WINDOWS = 5;
+const WINDOWS = 11;
 const AGENTS = 100;
 const READS = 5;
 

@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
-import { readFileSync, rmSync } from 'node:fs';
+import { once } from 'node:events';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { createRequire } from 'node:module';
 import path from 'node:path';
 import * as vscode from 'vscode';
 import { call, latest, pathOf, resultsOf, textOf, until, write } from './support';
@@ -20,6 +23,26 @@ describe('the editor', () => {
       declared.filter((command) => !registered.includes(command)),
       [],
     );
+  });
+
+  it('can load every part of the extension that waits for its first use', () => {
+    const dist = path.join(vscode.extensions.getExtension('swarm.swarm').extensionPath, 'dist');
+    const load = createRequire(path.join(dist, 'extension.cjs'));
+    const parts = readdirSync(dist).filter((name) => name.startsWith('extension-'));
+    assert.ok(parts.length > 20);
+    for (const name of parts) load(`./${name}`);
+  });
+
+  it('has the ripgrep and the page converter that its tools need', async () => {
+    await setting('mode', 'auto');
+    write('haystack.txt', 'a needle\n');
+    const site = createServer((_, response) => response.setHeader('content-type', 'text/html').end('<h1>Rooms</h1>'));
+    await once(site.listen(0, '127.0.0.1'), 'listening');
+    const url = `http://127.0.0.1:${site.address().port}/`;
+    const [found, page] = await resultsOf(call('Grep', { pattern: 'needle' }), call('WebFetch', { url }));
+    site.close();
+    assert.match(textOf(found), /haystack\.txt/);
+    assert.match(textOf(page), /# Rooms/);
   });
 
   it("keeps an agent from overwriting the user's unsaved edits", async () => {
