@@ -27,6 +27,11 @@ test('with no folder and no key, the user is told what to do and can watch the d
   await expect(code.sidebar.getByText('Scripted demo.')).toBeVisible();
   await expect(card).toContainText('node --test');
   await code.screenshot('demo-approval');
+  const size = code.page.viewportSize();
+  await code.page.setViewportSize({ ...size, height: 480 });
+  await expect(button('Send')).toBeInViewport({ ratio: 1 });
+  await code.screenshot('low-window');
+  await code.page.setViewportSize(size);
   await button('Always…').click();
   await card.getByText('For this agent').click();
   await expect(card).toContainText('node server.mjs');

@@ -29,7 +29,7 @@ export function App() {
     window.addEventListener('focus', onFocus);
     return () => window.removeEventListener('focus', onFocus);
   }, []);
-  if (!setup || run === undefined) return <Refusal />;
+  if (!setup || run === undefined) return <Loading />;
   const canCompose = run !== null || !setup.obstacle || setup.obstacle.kind === 'noModel';
   const repositoryCard = setup.unaccepted && !run?.demo && <RepositoryCard {...setup.unaccepted} />;
   return (
@@ -59,6 +59,16 @@ function Run({ run }: { run: RunView }) {
       <Processes run={run} />
       <AgentPane run={run} />
     </>
+  );
+}
+
+function Loading() {
+  const refused = useStore((state) => state.refusal !== undefined);
+  if (refused) return <Refusal />;
+  return (
+    <p className="row muted loading" role="status">
+      Loading…
+    </p>
   );
 }
 
