@@ -1,7 +1,7 @@
-import AxeBuilder from '@axe-core/playwright';
 import type { Turn } from '../support/model-server';
 import { delegate, gate } from '../support/scripts';
-import { byAgent, call, expect, test, type Code } from './support';
+import { byAgent, call, expect, test } from './support';
+import { expectAccessible } from './support/accessibility';
 
 const DESIGN = `# Plan
 
@@ -24,16 +24,6 @@ function writeDocuments({ task }: Turn) {
   const folder = /design documents in (\S+)\/\./.exec(task)[1];
   const documents = { 'about.md': DESIGN, 'api.md': '# Endpoints' };
   return Object.entries(documents).map(([name, content]) => call('Write', { file_path: `${folder}/${name}`, content }));
-}
-
-async function expectAccessible({ page }: Code) {
-  const tab = 'iframe.webview:not([src*="purpose=webviewView"])';
-  const { violations, passes } = await new AxeBuilder({ page })
-    .include({ fromFrames: [tab, '#active-frame', 'main'] })
-    .analyze();
-  expect(passes.map(({ id }) => id)).toContain('color-contrast');
-  const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-  expect(serious.flatMap(({ nodes }) => nodes.map((node) => `${node.html}: ${node.failureSummary}`))).toEqual([]);
 }
 
 test('the dashboard follows a run, draws its documents and comes back after a reload', async ({ open }) => {
@@ -90,7 +80,7 @@ test('the dashboard follows a run, draws its documents and comes back after a re
       await code.theme(theme);
       const kind = { light: 'vscode-light', contrast: 'vscode-high-contrast', dark: 'vscode-dark' }[theme];
       await expect(panel.locator('body')).toContainClass(kind);
-      await expectAccessible(code);
+      await expectAccessible(code.page, 'dashboard');
     }
   });
 
@@ -104,7 +94,7 @@ test('the dashboard follows a run, draws its documents and comes back after a re
     await expect(article).toContainText('<b>Raw</b>');
     await expect(article.locator('img')).toHaveCount(1);
     await expect(article.getByRole('link', { name: 'Run me' })).toHaveCount(0);
-    await expectAccessible(code);
+    await expectAccessible(code.page, 'dashboard');
     await article.getByRole('link', { name: 'the API' }).click();
     await expect(article.getByRole('heading')).toHaveText('Endpoints');
   });

@@ -1,7 +1,5 @@
-import AxeBuilder from '@axe-core/playwright';
 import { expect, type Code } from './support';
-
-const FRAME = 'iframe.webview[src*="purpose=webviewView"]';
+import { expectAccessible } from './support/accessibility';
 
 /** The sidebar's parts, found as a screen reader finds them. */
 export function sidebarOf({ page, sidebar, activityIcon }: Code) {
@@ -26,15 +24,6 @@ export function sidebarOf({ page, sidebar, activityIcon }: Code) {
     async press(...keys: string[]) {
       for (const key of keys) await page.keyboard.press(key);
     },
-    async expectAccessible() {
-      const { violations, passes } = await new AxeBuilder({ page })
-        .include({ fromFrames: [FRAME, '#active-frame', '#root'] })
-        .analyze();
-      const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-      expect
-        .soft(serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)))
-        .toEqual([]);
-      expect(passes.map(({ id }) => id)).toContain('color-contrast');
-    },
+    expectAccessible: () => expectAccessible(page, 'sidebar'),
   };
 }
