@@ -7,7 +7,7 @@ import { acceptTrust } from '../definitions/trust';
 import type { Project } from '../definitions/project';
 import { Refusal } from '../protocol/errors';
 import { swarmHome } from '../workspace/storage';
-import { Obstacle, orCancel } from './commands';
+import { NothingToDo, Obstacle, orCancel } from './commands';
 import { windowObstacle } from './folders';
 import { openFile } from './open-file';
 import type { Session } from './session';
@@ -60,7 +60,7 @@ export async function newAgent(session: Session): Promise<void> {
 /** Keeps for good an agent that the shown run defined for itself. */
 export async function saveAgent(session: Session, given?: unknown): Promise<void> {
   const { definitions, summary } = session.requireShown().state;
-  if (definitions.size === 0) throw new Refusal('This run has defined no agents of its own.');
+  if (definitions.size === 0) throw new NothingToDo('This run has defined no agents of its own.');
   const items = [...definitions.values()].map(({ name, description }) => ({ label: name, detail: description }));
   const pick = () => orCancel(vscode.window.showQuickPick(items, { placeHolder: 'Which agent should be kept?' }));
   const name = typeof given === 'string' ? given : (await pick()).label;

@@ -15,6 +15,9 @@ export class Obstacle extends Refusal {
   }
 }
 
+/** A refusal that is nobody's mistake, such as an empty list. */
+export class NothingToDo extends Refusal {}
+
 /** Registers a command whose failures reach the user as plain messages. */
 export function registerCommand<Args extends unknown[]>(
   id: string,
@@ -34,7 +37,8 @@ export async function reportingErrors(action: () => unknown): Promise<void> {
 async function showError(error: unknown): Promise<void> {
   if (!(error instanceof Refusal)) console.error(error);
   const message = withoutLinks(messageOf(error));
-  if (!(error instanceof Obstacle)) await vscode.window.showErrorMessage(message);
+  if (error instanceof NothingToDo) await vscode.window.showInformationMessage(message);
+  else if (!(error instanceof Obstacle)) await vscode.window.showErrorMessage(message);
   else if (await vscode.window.showErrorMessage(message, error.next.title)) await error.takeNextStep();
 }
 

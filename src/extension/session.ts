@@ -3,7 +3,7 @@ import type { Host } from '../engine/host';
 import type { NewRun } from '../engine/new-run';
 import type { PastRun } from '../engine/open-run';
 import type { Run } from '../engine/run';
-import { Refusal } from '../protocol/errors';
+import { NothingToDo } from './commands';
 import type { FolderHosts } from './folder-hosts';
 import { openFolders, pickFolder, windowObstacle } from './folders';
 import { isAtWork, runningCommands } from './run-activity';
@@ -59,7 +59,7 @@ export class Session {
   }
 
   requireShown(): Run {
-    if (!this.shown) throw new Refusal('No run is open. Start one, or open one from the history.');
+    if (!this.shown) throw new NothingToDo('No run is open. Start one, or open one from the history.');
     return this.shown;
   }
 

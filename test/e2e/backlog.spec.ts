@@ -1,4 +1,7 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { submit, team } from '../backlog/support/team';
+import { sidebarOf } from './sidebar-page';
 import { expect, test } from './support';
 
 const ticket = (title: string, more = '') =>
@@ -6,7 +9,8 @@ const ticket = (title: string, more = '') =>
 
 test('a ticket runs from the Backlog view, and its merge waits for the user', async ({ open }) => {
   const code = await open({
-    script: team(({ role, step }) => {
+    script: team(({ role, step, title }) => {
+      if (title === 'Never ends') return new Promise(() => undefined);
       if (role !== 'po') return undefined;
       return step === 0
         ? 'Who is it for?'
@@ -51,8 +55,8 @@ test('a ticket runs from the Backlog view, and its merge waits for the user', as
   expect(scratch.git('show', 'develop:list-the-rooms.txt')).toBe('built');
 
   const say = async (text: string) => {
-    await code.sidebar.getByRole('textbox', { name: 'Message' }).fill(text);
-    await code.sidebar.getByRole('button', { name: 'Send' }).click();
+    await sidebarOf(code).box.fill(text);
+    await sidebarOf(code).button('Send').click();
   };
   await say('/po A sign-in page');
   await expect(code.sidebar.getByText('Who is it for?')).toBeVisible();
@@ -61,10 +65,62 @@ test('a ticket runs from the Backlog view, and its merge waits for the user', as
   await code.quickInput.getByRole('button', { name: 'OK' }).click();
   await expect(row('T-4 Sign in, ready')).toBeVisible();
 
+  await code.command('Swarm: Preview Backlog Autopilot');
+  await expect(page.locator('.view-line', { hasText: /T-2\s+Book\sa\sroom/ })).toBeVisible();
   await code.command('Swarm: Start Backlog Autopilot');
   await expect(code.dialog).toContainText('T-2  Book a room');
   await code.screenshot('backlog-autopilot');
   await code.dialog.getByRole('button', { name: 'Start' }).click();
   await expect(code.notifications.filter({ hasText: 'The autopilot has ended' })).toBeVisible({ timeout: 150_000 });
   expect(scratch.git('ls-tree', '--name-only', 'develop')).toMatch(/book-a-room.txt[^]*sign-in.txt/);
+
+  await test.step('the digest opens, and an empty queue is news, not an error', async () => {
+    await code.command('Swarm: Open Delivery Digest');
+    await expect(code.tab(/digest/i)).toBeVisible();
+    await say('/next');
+    await expect(code.notifications.filter({ hasText: 'No ticket is ready' }).locator('.codicon-info')).toBeVisible();
+  });
+
+  await test.step('a new ticket is run with /issue, stopped and archived', async () => {
+    await code.command('Swarm: New Ticket');
+    await code.answer("The new ticket's title", 'Never ends');
+    await expect(code.tab('T-5.md')).toBeVisible();
+    await say('/issue T-5');
+    await expect.poll(code.model.inFlight).toBe(1);
+    await code.command('Swarm: Stop Backlog Work');
+    await expect.poll(code.model.inFlight).toBe(0);
+    await expect(row('T-5 Never ends, ready')).toBeVisible();
+    await code.screenshot('backlog-stopped');
+
+    await code.command('Swarm: Archive Backlog and Start Afresh');
+    await row(/Archive the/).click();
+    await code.dialog.getByRole('button', { name: 'Archive' }).click();
+    await expect(row(/T-5 Never ends/)).toBeHidden();
+    await expect.poll(() => scratch.exists('.swarm/backlog/archive/T-5.md')).toBe(true);
+  });
+});
+
+test("a tracker's token is asked for, and the stored one is sent", async ({ open }) => {
+  const tokens = [];
+  const linear = createServer((request, response) => {
+    tokens.push(request.headers.authorization);
+    const errors = [{ message: 'Authentication required', extensions: { type: 'authentication error' } }];
+    response.writeHead(401, { 'content-type': 'application/json' }).end(JSON.stringify({ errors }));
+  }).unref();
+  await once(linear.listen(0, '127.0.0.1'), 'listening');
+  const code = await open({
+    env: { LINEAR_API_URL: `http://127.0.0.1:${linear.address().port}/graphql` },
+    config: { backlog: { tracker: 'linear', team: 'ENG' } },
+  });
+  await code.activityIcon.click();
+  await code.page.getByRole('button', { name: 'Backlog Section' }).click();
+  const rows = code.page.locator('.part.sidebar').getByRole('treeitem');
+  const problem = rows.first();
+  await expect(problem).toContainText('LINEAR_API_KEY');
+  await rows.filter({ hasText: 'Set Tracker Token' }).click();
+  await code.pick('Linear');
+  await code.answer('Your Linear token', ' made-up ');
+  await expect(problem).toContainText('Linear does not accept the key');
+  expect([...new Set(tokens)]).toEqual(['made-up']);
+  await code.screenshot('backlog-wrong-token');
 });

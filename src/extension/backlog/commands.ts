@@ -5,14 +5,15 @@ import { dryRun, limitsOf, runAutopilot } from '../../backlog/autopilot';
 import { digestFile } from '../../backlog/delivery';
 import { overview } from '../../backlog/overview';
 import { talkToProductOwner } from '../../backlog/product-owner';
+import { AccessDenied } from '../../backlog/trackers/tracker';
 import type { Host } from '../../engine/host';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { Mode } from '../../protocol/rules';
 import { whyNoSandbox } from '../../workspace/sandbox';
-import { orCancel, withoutLinks } from '../commands';
+import { NothingToDo, orCancel, withoutLinks } from '../commands';
 import { openFile } from '../open-file';
 import type { Session } from '../session';
-import { boardRows, problemRow, Row } from './rows';
+import { boardRows, problemRow, Row, tokenRow } from './rows';
 import { secretName, Shifts, TOKENS } from './shifts';
 import { provideTexts, showText } from './texts';
 
@@ -41,7 +42,7 @@ export class BacklogCommands implements vscode.Disposable {
       const reading = await shifts.read();
       return boardRows(overview(reading, shifts.running), reading.board.problems(), [...shifts.questions.pending]);
     } catch (error) {
-      return [problemRow(messageOf(error))];
+      return [problemRow(messageOf(error)), ...(error instanceof AccessDenied ? [tokenRow()] : [])];
     }
   }
 
@@ -110,7 +111,7 @@ export class BacklogCommands implements vscode.Disposable {
   async answer(target?: unknown): Promise<void> {
     const [oldest] = this.shifts.questions.pending;
     const question = (target instanceof Row && target.question) || oldest;
-    if (!question) throw new Refusal('The backlog is not waiting for an answer.');
+    if (!question) throw new NothingToDo('The backlog is not waiting for an answer.');
     await question.ask();
   }
 
@@ -127,7 +128,7 @@ export class BacklogCommands implements vscode.Disposable {
 
   async digest(): Promise<void> {
     const file = digestFile((await this.session.host()).folder);
-    if (!existsSync(file)) throw new Refusal('Nothing has been delivered yet.');
+    if (!existsSync(file)) throw new NothingToDo('Nothing has been delivered yet.');
     await openFile(file);
   }
 
@@ -148,7 +149,8 @@ export class BacklogCommands implements vscode.Disposable {
   private async pickReady(): Promise<string> {
     this.shifts.forget();
     const views = overview(await this.shifts.read(), this.shifts.running).filter(({ status }) => status === 'ready');
-    if (views.length === 0) throw new Refusal('No ticket is ready. The Backlog view says what the others wait for.');
+    if (views.length === 0)
+      throw new NothingToDo('No ticket is ready. The Backlog view says what the others wait for.');
     const items = views.map(({ ticket: { id, title }, detail }) => ({
       id,
       label: `${id} ${title}`,

@@ -41,6 +41,13 @@ export function problemRow(text: string): Row {
   return row;
 }
 
+export function tokenRow(): Row {
+  const row = new Row('Set Tracker Token…');
+  row.iconPath = new vscode.ThemeIcon('key');
+  row.command = { command: 'swarm.backlog.token', title: 'Set Tracker Token' };
+  return row;
+}
+
 function questionRow(question: Pending): Row {
   const row = new Row(question.text);
   row.question = question;

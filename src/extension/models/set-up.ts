@@ -4,7 +4,7 @@ import { PRESETS } from '../../models/presets';
 import type { ModelSettings } from '../../models/settings';
 import { listModels, suggestModels, testModel } from '../../models/setup';
 import { messageOf, Refusal } from '../../protocol/errors';
-import { orCancel, withoutLinks } from '../commands';
+import { NothingToDo, orCancel, withoutLinks } from '../commands';
 import { isDemo } from '../demo/folder';
 import type { FolderHosts } from '../folder-hosts';
 import type { Session } from '../session';
@@ -46,7 +46,7 @@ export async function chooseModel(session: Session): Promise<void> {
 
 export async function forgetKey(session: Session): Promise<void> {
   const { keys } = await session.folderHosts();
-  if (keys.providers.length === 0) throw new Refusal('Swarm has no stored keys.');
+  if (keys.providers.length === 0) throw new NothingToDo('Swarm has no stored keys.');
   const options = { placeHolder: 'Whose key should Swarm forget?' };
   await keys.set(await orCancel(vscode.window.showQuickPick(keys.providers, options)), undefined);
 }
