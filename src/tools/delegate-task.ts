@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { defineTool } from './tool';
 
 /** Claude Code's names for the same parameters. Models trained on it use them with `Task`. */
+const Foreign = z.looseObject({ prompt: z.string(), subagent_type: z.string().optional() });
+
 function withOwnNames(input: unknown): unknown {
-  const foreign = z.looseObject({ prompt: z.string(), subagent_type: z.string().optional() }).safeParse(input).data;
+  const foreign = Foreign.safeParse(input).data;
   return foreign ? { task: foreign.prompt, agent: foreign.subagent_type, ...foreign } : input;
 }
 

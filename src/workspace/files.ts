@@ -1,19 +1,21 @@
 import { createHash } from 'node:crypto';
-import type { Stats } from 'node:fs';
-import { lstat, mkdir, open, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { readFileSync, statSync, type Stats } from 'node:fs';
+import { lstat, mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { codeOf, Refusal } from '../protocol/errors';
 
 export const LARGEST_FILE = 20 * 1024 * 1024;
+/** Up to this size, five trips through the thread pool cost the event loop more than the read itself. */
+const READ_AT_ONCE = 256 * 1024;
 
 /** A regular file's bytes, or undefined when there is none. */
 export async function readBytes(file: string): Promise<Buffer | undefined> {
   try {
-    const stats = await stat(file);
+    const stats = statSync(file);
     if (stats.isDirectory()) throw new Refusal(`${file} is a folder. List it with Glob.`);
     if (!stats.isFile()) throw new Refusal(`${file} is not a regular file.`);
     if (stats.size > LARGEST_FILE) throw new Refusal(`${file} is larger than 20 MB. Search it with Grep.`);
-    return await readFile(file);
+    return stats.size <= READ_AT_ONCE ? readFileSync(file) : await readFile(file);
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return undefined;
     throw error;

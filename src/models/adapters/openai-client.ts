@@ -4,10 +4,15 @@ import { isDirect } from '../network';
 import { PRESETS } from '../presets';
 import { fromResponse, type Incoming } from './event-stream';
 import { asFailure } from './failures';
-import { post } from './sockets';
+import { post, type Target } from './sockets';
 import { CLIENT_OPTIONS } from './wire';
 
+const headers = { 'content-type': 'application/json' };
+
 export class OpenAiClient extends OpenAI {
+  /** By path. The SDK is slow to work these out, and they are the same for every request. */
+  private readonly targets = new Map<string, Target>();
+
   constructor({ name, preset, address = '', key }: Endpoint) {
     const isAzure = preset === PRESETS.azure;
     super({
@@ -22,10 +27,9 @@ export class OpenAiClient extends OpenAI {
   }
 
   async stream(path: string, body: object, signal: AbortSignal): Promise<Incoming> {
-    const request = { body, headers: { 'content-type': 'application/json' }, signal };
-    if (!isDirect()) return fromResponse(await this.post(path, request).asResponse());
-    const { url, req } = await this.buildRequest({ ...request, method: 'post', path });
-    return post(url, req.headers, req.body as string | Uint8Array, signal);
+    if (!isDirect()) return fromResponse(await this.post(path, { body, headers, signal }).asResponse());
+    const target = this.targets.get(path) ?? (await this.learnTarget(path));
+    return post(target, body instanceof Uint8Array ? body : JSON.stringify(body), signal);
   }
 
   async listModels(signal: AbortSignal): Promise<string[]> {
@@ -36,6 +40,13 @@ export class OpenAiClient extends OpenAI {
     } catch (error) {
       throw asFailure(error);
     }
+  }
+
+  private async learnTarget(path: string): Promise<Target> {
+    const { url, req } = await this.buildRequest({ method: 'post', path, headers, body: {} });
+    const target = { url, headers: Object.fromEntries(req.headers) };
+    this.targets.set(path, target);
+    return target;
   }
 
   /** Keeps the whole body. The SDK keeps only `error`, which Gemini's and Mistral's bodies do not have. */

@@ -14,14 +14,14 @@ const POOL = { keepAlive: true, maxFreeSockets: Infinity };
 const PLAIN = { request: http.request, ready: 'connect', agent: new http.Agent(POOL) };
 const SECURE = { request: https.request, ready: 'secureConnect', agent: new https.Agent(POOL) };
 
+export interface Target {
+  url: string;
+  headers: Record<string, string>;
+}
+
 /** Posts over Node's own HTTP client, which takes far less processor time for a stream than `fetch` does. */
-export async function post(
-  url: string,
-  headers: Headers,
-  body: string | Uint8Array,
-  signal: AbortSignal,
-): Promise<Incoming> {
-  const response = await send(url, Object.fromEntries(headers), body, signal);
+export async function post(target: Target, body: string | Uint8Array, signal: AbortSignal): Promise<Incoming> {
+  const response = await send(target, body, signal);
   const { statusCode: status = 0 } = response;
   if (status >= 300) {
     const said = await text(response);
@@ -47,12 +47,8 @@ export async function post(
   };
 }
 
-function send(
-  url: string,
-  headers: Record<string, string>,
-  body: string | Uint8Array,
-  signal: AbortSignal,
-): Promise<IncomingMessage> {
+function send(target: Target, body: string | Uint8Array, signal: AbortSignal): Promise<IncomingMessage> {
+  const { url, headers } = target;
   const { request, agent, ready } = url.startsWith('https:') ? SECURE : PLAIN;
   return new Promise((resolve, reject) => {
     let isAnswered = false;
@@ -70,7 +66,7 @@ function send(
     outgoing.on('error', (error) => {
       // The server had closed this idle connection, and never saw the request.
       const isStale = !isAnswered && outgoing.reusedSocket && /ECONNRESET|EPIPE/.test(String(codeOf(error)));
-      if (isStale) resolve(send(url, headers, body, signal));
+      if (isStale) resolve(send(target, body, signal));
       else reject(error);
     });
     outgoing.end(body);
