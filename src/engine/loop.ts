@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import type { Ending } from '../protocol/events';
 import { agentOf } from '../protocol/state';
 import type { Actor, Engine } from './engine';
@@ -7,6 +8,8 @@ import { deliverMail, fromSwarm } from './mail';
 import { takeTurn } from './turn';
 
 const DEFAULT_MAX_TURNS = 200;
+/** Most calls never wait, so a reply with hundreds of them would hold up the whole process. */
+const CALLS_AT_A_STRETCH = 20;
 
 /** What an agent that has finished its turn does next. */
 export function afterAnswer({ state, memory }: Engine, id: string): 'continue' | 'wait' | 'done' {
@@ -27,6 +30,7 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
   const memory = engine.memory.of(id);
   const maxTurns = memory.profile.definition.maxTurns ?? DEFAULT_MAX_TURNS;
   let nudged = false;
+  let steps = 0;
 
   for (;;) {
     signal.throwIfAborted();
@@ -34,6 +38,7 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
     const step = beforeWork(actor) ?? (call && executeCall(actor, call));
     if (step) {
       await step;
+      if (++steps % CALLS_AT_A_STRETCH === 0) await breathe();
       continue;
     }
     if (memory.pendingEnd?.status === 'limit') return settle(await lastWords(actor, memory.pendingEnd.text));
