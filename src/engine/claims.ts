@@ -1,3 +1,5 @@
+import path from 'node:path';
+import type { Access } from '../permissions/access';
 import { Refusal } from '../protocol/errors';
 import {
   agentOf,
@@ -8,7 +10,7 @@ import {
   type AgentState,
   type RunState,
 } from '../protocol/state';
-import { globCovers, globsOverlap, matchesGlobs, normalizeGlob } from '../workspace/globs';
+import { alternatives, globCovers, globsOverlap, matchesGlobs, normalizeGlob } from '../workspace/globs';
 import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
 import type { Engine } from './engine';
 
@@ -25,6 +27,24 @@ export function checkMayWrite(engine: Engine, id: string, file: string): void {
     throw new Refusal(`${shown} is outside the files that you were given (${given.join(', ')}). ${ADVICE}`);
   }
   checkUnclaimed(engine, id, [file]);
+}
+
+/** The same for what a shell line's text says that it writes. */
+export function checkShellWrites(engine: Engine, id: string, accesses: readonly Access[]): void {
+  for (const access of accesses) {
+    // An empty folder takes nothing from anyone, and an agent's own files may need those above them.
+    if (access.kind !== 'edit' || access.uncertain || access.folder === 'makes') continue;
+    checkMayWrite(engine, id, access.path);
+    if (access.folder === 'removes') checkUnclaimed(engine, id, claimsBelow(engine, id, access.path));
+  }
+}
+
+/** Held files, and given globs as paths, which match themselves. */
+function claimsBelow(engine: Engine, id: string, folder: string): string[] {
+  const given = rivalsOf(engine, lineOf(engine.state, id)).flatMap(({ workspace, files = [] }) =>
+    files.flatMap(alternatives).map((glob) => path.join(workspace, glob)),
+  );
+  return [...engine.memory.holders.keys(), ...given].filter((claim) => isInside(folder, claim));
 }
 
 /** Refuses a change to files of which one is held by, or was given to, an agent other than this one and those above it. */

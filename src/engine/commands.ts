@@ -10,7 +10,7 @@ import { readOutput } from '../workspace/output';
 import { familyEnds, familyIsAlive } from '../workspace/process-family';
 import type { RunningCommand } from '../workspace/processes';
 import { removePlaceholders } from '../workspace/sandbox-placeholders';
-import { checkUnclaimed } from './claims';
+import { checkShellWrites } from './claims';
 import { rightsFor, sandboxAdvice } from './confinement';
 import type { Actor, Engine } from './engine';
 import { foreground, startCommand, waitFor, type Rights } from './host-command';
@@ -137,8 +137,7 @@ export class Commands {
     const { host, paths, state } = this.engine;
     signal.throwIfAborted();
     // A model whose Write was refused tends to try `cat >` or `sed -i` next.
-    const written = accesses.flatMap((access) => (access.kind === 'edit' && !access.uncertain ? access.path : []));
-    checkUnclaimed(this.engine, id, written);
+    checkShellWrites(this.engine, id, accesses);
     const logPath = path.join(paths.output, `${id}-${randomUUID().slice(0, 8)}.log`);
     const cwd = agentOf(state, id).workspace;
     const start = { command, cwd, temp: paths.temp, logPath, notes: paths.processes, rights };

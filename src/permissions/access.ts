@@ -4,6 +4,9 @@ export type Access = PathAccess | CommandAccess | NamedAccess;
 /** The subject of a request to run a command, which is its target, outside the sandbox. */
 export const UNSANDBOXED = 'unsandboxed';
 
+/** The subject of rules about every path outside the workspace. Only their denials count. */
+export const OUTSIDE = 'external_directory';
+
 /** Whether a shell line does nothing but read. */
 export function onlyReads(accesses: readonly Access[]): boolean {
   return accesses.every((access) => access.kind === 'read' || (access.kind === 'bash' && access.readOnly));
@@ -17,6 +20,8 @@ export interface PathAccess {
   via?: 'glob' | 'grep' | 'write';
   /** One of several paths that a word may mean, after a `cd` that may not have held. */
   uncertain?: boolean;
+  /** What a shell command does to the path if it is a folder. */
+  folder?: 'makes' | 'removes';
 }
 
 export interface CommandAccess {

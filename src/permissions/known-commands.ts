@@ -5,6 +5,8 @@ export interface Effects {
   readOnly: boolean;
   reads: Word[];
   writes: Word[];
+  /** Those of `writes` that go away, with everything in them. */
+  removes?: Word[];
 }
 
 const set = (names: string) => new Set(names.split(' '));
@@ -19,7 +21,7 @@ const SHOWS_CONTENT = set('cat head tail grep diff');
 const ALSO_READS = set('sed awk rg jq sort uniq cut nl tac less more base64 xxd od hexdump strings source .');
 /** Their first operand is a pattern or a script, unless an option has given it. */
 const TAKES_A_SCRIPT = set('grep rg sed awk jq perl');
-const WRITES_EVERY_OPERAND = set('rm rmdir mv touch mkdir tee truncate unlink');
+const WRITES_EVERY_OPERAND = set('rmdir touch mkdir tee truncate unlink');
 const COPIES = set('cp ln install');
 
 /** Options that make a reading program write, run something, or read files that are not among its operands. */
@@ -72,14 +74,21 @@ export function effectsOf(program: string, args: Word[]): Effects {
     return { ...nothing, writes: operands };
   }
   if (ALSO_READS.has(program)) return { ...nothing, reads: operands };
+  if (program === 'rm') return { ...nothing, writes: operands, removes: operands };
+  if (program === 'mv') return { ...nothing, writes: operands, removes: sourcesAndTarget(args, operands).sources };
   if (WRITES_EVERY_OPERAND.has(program)) return { ...nothing, writes: operands };
   if (program === 'chmod' || program === 'chown') return { ...nothing, writes: operands.slice(1) };
   if (COPIES.has(program)) {
-    const folders = valuesOf(/^(?:-t|--target-directory)(?:=|$)/, args);
-    const writes = folders.length > 0 ? folders : operands.slice(-1);
-    return { ...nothing, writes, reads: program === 'ln' ? [] : operands.filter((word) => !writes.includes(word)) };
+    const { sources, target } = sourcesAndTarget(args, operands);
+    return { ...nothing, writes: target, reads: program === 'ln' ? [] : sources };
   }
   return nothing;
+}
+
+function sourcesAndTarget(args: Word[], operands: Word[]): { sources: Word[]; target: Word[] } {
+  const folders = valuesOf(/^(?:-t|--target-directory)(?:=|$)/, args);
+  const target = folders.length > 0 ? folders : operands.slice(-1);
+  return { sources: operands.filter((word) => !target.includes(word)), target };
 }
 
 /** The arguments that name files. */

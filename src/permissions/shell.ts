@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
 import { realPath } from '../workspace/paths';
-import type { Access, CommandAccess } from './access';
+import type { Access, CommandAccess, PathAccess } from './access';
 import { gitEffects, withoutGitOptions } from './git-commands';
 import { effectsOf } from './known-commands';
 import { parseShell, type ShellPart, type Word } from './shell-syntax';
@@ -20,13 +20,13 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
   let visited = new Set([cwd]);
   let latest = visited;
 
-  const touch = (kind: 'read' | 'edit', word: Word, surely: boolean) => {
+  const touch = (kind: 'read' | 'edit', word: Word, surely: boolean, folder?: PathAccess['folder']) => {
     if (STREAMS.test(word.text) || !(word.literal || word.glob)) return;
     const via = kind === 'edit' ? 'write' : undefined;
-    const readings = [...(surely ? latest : visited)].map((folder) => expand(folder, word));
+    const readings = [...(surely ? latest : visited)].map((start) => expand(start, word));
     for (const file of new Set(readings.flat())) {
       const uncertain = !readings.every((files) => files.includes(file));
-      accesses.push({ kind, via, path: file, ...(uncertain && { uncertain }) });
+      accesses.push({ kind, via, path: file, ...(uncertain && { uncertain }), ...(folder && { folder }) });
     }
   };
 
@@ -54,7 +54,10 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
     });
     if (moves && !lost && args[0]) return enter(args[0].text, surely);
     for (const word of effects.reads) touch('read', word, surely);
-    for (const word of effects.writes) touch('edit', word, surely);
+    for (const word of effects.writes) {
+      const removes = effects.removes?.includes(word) ? 'removes' : undefined;
+      touch('edit', word, surely, program === 'mkdir' ? 'makes' : removes);
+    }
     if (script?.literal) await addLine(script.text, false);
   };
 

@@ -51,7 +51,8 @@ function segmentsOf(glob: string): string[][] {
   return alternatives(glob.toLowerCase()).map((one) => (HAS_EXTENSION.test(one) ? one : `${one}/**`).split('/'));
 }
 
-function alternatives(glob: string): string[] {
+/** The glob with its braces spelt out. */
+export function alternatives(glob: string): string[] {
   let found = [glob];
   while (found.some((one) => /\{[^{}]*\}/.test(one))) {
     found = found.flatMap((one) => {

@@ -225,6 +225,39 @@ test.each([
   expect(world.read('a.txt')).toBe(owners.replace('four', 'FOUR'));
 });
 
+test('a shell line stays within its agent’s files, and removes no folder with another’s in it', async () => {
+  const holding = gate('Done.');
+  const lines = {
+    bound: ['mkdir -p src/api && echo mine > src/api/a.go', 'echo mine > b.txt', 'rm -rf src', 'echo x > $TMPDIR/x'],
+    free: ['rm -rf held', 'mv web old', 'cp a.txt held', 'rm -rf dist'],
+  };
+  const trying = gate([delegate('bound', { files: ['src/api/*.go'] }), delegate('free')]);
+  const { results, until, server, ...world } = await begin(
+    byAgent({
+      root: [[delegate('holder'), delegate('owner', { files: ['{web,app}/pages/*.tsx'] })], trying.reply],
+      holder: [change('held/a.txt', 'two', 'TWO'), holding.reply],
+      owner: [hang],
+      bound: [lines.bound.map((line) => bash(line))],
+      free: [lines.free.map((line) => bash(line))],
+    }),
+    { files: { ...files, 'held/a.txt': LINES, 'web/pages/a.tsx': '', 'dist/a.js': '' } },
+  );
+  await expect.poll(() => server.turnsOf('holder').length).toBe(2);
+  trying.open();
+  await until('bound', 'done');
+  await until('free', 'done');
+  const ran = '[Exit code 0.]';
+  const saying = (text) => expect.stringContaining(text);
+  expect(texts(results('bound'))).toEqual([ran, saying('b.txt is outside'), saying('src is outside'), ran]);
+  expect(texts(results('free'))).toEqual([
+    saying('held/a.txt is held by holder'),
+    saying('web/pages/*.tsx was given to owner'),
+    ran,
+    ran,
+  ]);
+  expect(world.read('src/api/a.go')).toBe('mine\n');
+});
+
 test('a blocked agent whose lead has ended without answering keeps no files', async () => {
   const { run, agent, until, ...world } = await begin(
     byAgent({
