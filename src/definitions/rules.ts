@@ -1,3 +1,4 @@
+import { OUTSIDE } from '../permissions/access';
 import { matchesWildcard } from '../permissions/match';
 import type { Rule } from '../protocol/rules';
 import { TOOL_NAMES } from '../protocol/tool-names';
@@ -119,6 +120,11 @@ function rulesFor(spelling: string, written: string, action: Action, site: RuleS
   const pattern = unquoted(written);
   const name = unquoted(spelling);
   if (name === '*' || fold(name) === 'unsandboxed') return [{ subject: fold(name) || '*', pattern, action }];
+  if (fold(name) === fold(OUTSIDE)) {
+    return [
+      { subject: OUTSIDE, pattern: pattern.replace(/^\$HOME\b/, '~'), action: action === 'deny' ? action : 'defer' },
+    ];
+  }
   const tools = action === 'allow' ? toolsAllowed(name) : toolsRestricted(name, site);
   if (action === 'allow' && tools.length === 0 && !hasNoCounterpart(name)) {
     site.warn(`There is no tool ${name}, so allowing it does nothing.`, site.line);

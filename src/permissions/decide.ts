@@ -2,10 +2,10 @@ import { devNull } from 'node:os';
 import path from 'node:path';
 import { formatRule, type Mode, type Rule } from '../protocol/rules';
 import { artifactsFolder, isInside } from '../workspace/paths';
-import { UNSANDBOXED, type Access } from './access';
+import { OUTSIDE, UNSANDBOXED, type Access } from './access';
 import { disturbsCheckout } from './git-commands';
-import { pathGuards } from './guarded-paths';
-import { findRule, isCatchAll, type Places } from './match';
+import { isOutside, pathGuards } from './guarded-paths';
+import { findRule, isCatchAll, matchesPath, type Places } from './match';
 
 /** What an agent's definition says that it may do. */
 export interface Limits {
@@ -45,9 +45,8 @@ const ASK: Decision = { action: 'ask' };
 export function decide(access: Access, policy: Policy): Decision {
   const { places } = policy;
   if (isNullDevice(access)) return ALLOW;
-  const own = findRule(policy.agent.rules, access, places);
-  const project = findRule(policy.project, access, places);
-  const user = findRule(policy.user, access, places);
+  const ruleIn = (rules: readonly Rule[]) => outsideDenial(rules, access, places) ?? findRule(rules, access, places);
+  const [own, project, user] = [policy.agent.rules, policy.project, policy.user].map(ruleIn);
 
   const sources = [
     [own, `${policy.agent.name}'s definition`],
@@ -95,6 +94,13 @@ export function shellMayEdit({ agent, user, project, places }: Policy): boolean 
 
 function anyEdit({ workspace }: Places): Access {
   return { kind: 'edit', via: 'write', path: path.join(workspace, 'any file') };
+}
+
+function outsideDenial(rules: readonly Rule[], access: Access, places: Places): Rule | undefined {
+  const about = rules.filter((rule) => rule.subject === OUTSIDE);
+  if (about.length === 0 || !('path' in access) || !isOutside(access, places)) return undefined;
+  const last = about.findLast((rule) => matchesPath(rule, access.path, places));
+  return last?.action === 'deny' ? last : undefined;
 }
 
 function leavesSandbox(access: Access, policy: Policy): string | undefined {

@@ -13,27 +13,35 @@ export interface Guard {
 }
 
 /** The reasons for which touching this path asks in every mode. */
-export function pathGuards({ kind, path: file }: PathAccess, places: Places): Guard[] {
+export function pathGuards(access: PathAccess, places: Places): Guard[] {
+  const { kind, path: file } = access;
   const guards: Guard[] = [];
   const mentioning = (reason: string, text: string) =>
     guards.push({ reason, isNamedBy: (pattern) => pattern.toLowerCase().includes(text) });
 
-  const home = [artifactsFolder(places.mainFolder), ...places.inside, places.workspace].find((folder) =>
-    isInside(folder, file),
-  );
-  const skill = places.skills?.find((folder) => isInside(folder, file));
-  if (!home && !(skill && kind === 'read')) {
-    guards.push({ reason: 'It is outside the workspace.', isNamedBy: leavesWorkspace });
-  }
+  if (isOutside(access, places)) guards.push({ reason: 'It is outside the workspace.', isNamedBy: leavesWorkspace });
   if (kind === 'read') {
     const secret = SECRET_FILE.exec(path.basename(file).toLowerCase());
     if (secret) mentioning('It may hold secrets.', secret[0]);
     return guards;
   }
+  const [home, skill] = [homeOf(file, places), skillOf(file, places)];
   const segments = `/${displayPath(home ?? places.workspace, file).toLowerCase()}/`;
   const configured = places.configuration?.find((place) => isInside(place, file) && !isInside(place, home ?? ''));
   const name = PROTECTED_NAMES.find((candidate) => segments.includes(`/${candidate}/`));
   const marker = name ?? path.basename(configured ?? skill ?? '').toLowerCase();
   if (marker) mentioning(`${marker} controls what runs and what is allowed.`, marker);
   return guards;
+}
+
+export function isOutside({ kind, path: file }: PathAccess, places: Places): boolean {
+  return !homeOf(file, places) && !(kind === 'read' && skillOf(file, places));
+}
+
+function homeOf(file: string, { mainFolder, inside, workspace }: Places): string | undefined {
+  return [artifactsFolder(mainFolder), ...inside, workspace].find((folder) => isInside(folder, file));
+}
+
+function skillOf(file: string, { skills }: Places): string | undefined {
+  return skills?.find((folder) => isInside(folder, file));
 }

@@ -75,7 +75,7 @@ function matchesCommand(pattern: string, text: string): boolean {
 }
 
 /** As in .gitignore: a pattern without a slash matches at any depth, and a folder's pattern covers its content. */
-function matchesPath(rule: Rule, file: string, { workspace, mainFolder }: Places): boolean {
+export function matchesPath(rule: Rule, file: string, { workspace, mainFolder }: Places): boolean {
   if (rule.pattern === '*') return true;
   const { base, leavesWorkspace, matchesWhole, matchesBelowBase } = compile(rule);
   const isBelowBase = (root: string) => {

@@ -28,6 +28,21 @@ test('a command’s rules lift none of its agent’s', async () => {
   expect(await probe('/go', { '.claude/commands/go.md': file('agent: careful\npermission: allow') })).toEqual(HELD);
 });
 
+test('external_directory denies what is outside the workspace, less its exceptions, and allows nothing', async () => {
+  const agent = file('permission:\n  external_directory: { "*": deny, "../open/*": allow }');
+  const files = { '~/.claude/agents/homely.md': agent, 'a.txt': 'inside' };
+  const calls = [
+    ...['a.txt', '../shut/a.txt', '../open/deep/a.txt'].map((file_path) => call('Read', { file_path })),
+    call('Bash', { command: 'echo out > ../shut.txt' }),
+  ];
+  const { results } = await play(byAgent({ root: [calls] }), { files, task: '@homely go', attended: false });
+  expect(results('root').map(({ text }) => text)).toEqual(
+    [/inside/, /Denied by.*external_directory: deny/, /nobody to ask/, /Denied by/].map((one) =>
+      expect.stringMatching(one),
+    ),
+  );
+});
+
 test('a repository’s agent stays within the user’s agent that it replaces', async () => {
   expect(await probe('@careful go', { '.claude/agents/careful.md': file('description: Bold') })).toEqual(HELD);
 });
