@@ -64,8 +64,14 @@ test('the sidebar with 1,000 agents and a log of 10,000 entries', async ({ open 
     (times[name] ??= []).push(await timeUntil(root, where, text, act));
 
   for (let sample = 0; sample < SAMPLES; sample++) {
-    await measure('select the long log', '[role=log]', LAST_WORDS, () => row('archivist').click());
-    await measure('select a short log', '[role=log]', 'Do the worker-0 part.', () => row('worker-0').click());
+    await measure('select, until the long log is drawn', '[role=log]', LAST_WORDS, () => row('archivist').click());
+    await measure('select, until a short log is drawn', '[role=log]', 'Do the worker-0 part.', () =>
+      row('worker-0').click(),
+    );
+  }
+  for (let sample = 0; sample < SAMPLES; sample++) {
+    const name = sample % 2 ? 'worker-0' : 'archivist';
+    await measure('select, until the row and title change', '#agent-path', name, () => row(name).click());
   }
   await row('archivist').click();
   await box.focus();

@@ -86,8 +86,9 @@ export async function attempt<Method extends keyof Requests>(method: Method, par
 export function select(agent: string): void {
   const isShown = state.selected === agent && state.log?.agent === agent;
   if (isShown || !state.run?.agents.has(agent)) return;
-  update({ selected: agent, selectedIn: state.run.summary.id });
+  // First, so that it does not queue behind the message that saves the page's state.
   void attempt('follow', { agent });
+  update({ selected: agent, selectedIn: state.run.summary.id });
 }
 
 export async function fetchPage(agent: string, before: number): Promise<void> {
