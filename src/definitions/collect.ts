@@ -131,3 +131,23 @@ export function collectCommands(kind: Command['kind'], places: Place[], loading:
   }
   return chosen;
 }
+
+/** For one `/name`, a skill beats a command, which beats an agent that only leads. Any other agent still has `@name`. */
+export function reportSlashClashes(
+  skills: Map<string, Command>,
+  commands: Map<string, Command>,
+  agents: Map<string, AgentDefinition>,
+  loading: Loading,
+): void {
+  const winners = new Map<string, Command>();
+  for (const command of [...skills.values(), ...commands.values()].filter(({ forUser }) => forUser)) {
+    const winner = winners.get(command.name);
+    if (!winner) winners.set(command.name, command);
+    else if (command.name === command.fullName) reportClash(loading, `/${command.name}`, winner.path, command.path);
+  }
+  for (const [name, winner] of winners) {
+    const agent = agents.get(name);
+    if (agent?.mode !== 'primary' || !agent.path || agent.source === 'built-in') continue;
+    if (handleOf(winner.agent ?? '') !== name) reportClash(loading, `/${name}`, winner.path, agent.path);
+  }
+}

@@ -3,7 +3,7 @@ import { Refusal } from '../protocol/errors';
 import type { Rule } from '../protocol/rules';
 import { realPath } from '../workspace/paths';
 import { swarmHome, type Environment } from '../workspace/storage';
-import { collectAgents, collectCommands } from './collect';
+import { collectAgents, collectCommands, reportSlashClashes } from './collect';
 import type { Command } from './commands';
 import type { Config, ConfigLayer } from './config';
 import { readLayers } from './layers';
@@ -63,6 +63,7 @@ export function inspectProject({ folder, env, overrides = {}, trust }: ProjectOp
   const commands = collectCommands('command', places, loading);
   const agents = collectAgents(places, skills, loading);
   holdSlashNames(skills, commands, agents, loading.trust);
+  reportSlashClashes(skills, commands, agents, loading);
   const listsOf = (source: Place['source']) =>
     places.filter((place) => place.source === source).flatMap((place) => serverListsIn(place, loading));
   const lists = [...servers.given, ...servers.project, ...listsOf('project'), ...servers.user, ...listsOf('plugin')];

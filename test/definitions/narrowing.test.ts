@@ -59,6 +59,19 @@ test('a repository’s command stays within the user’s agent or command whose 
   expect(project.unaccepted).toHaveLength(2);
 });
 
+test('a command or primary agent that loses its /name to another kind of file is told so', () => {
+  const { project } = load({
+    ...{ '.claude/skills/ship/SKILL.md': 'Go.', '.claude/commands/ship.md': 'Go.' },
+    ...{ '.claude/commands/plan.md': 'Go.', '.claude/agents/plan.md': file('description: Plans\nmode: primary') },
+    '.claude/commands/own.md': file('agent: own'),
+    '.claude/agents/own.md': file('description: Runs its command\nmode: primary'),
+  });
+  expect(project.problems.filter(({ message }) => message.includes('clashes'))).toMatchObject([
+    { path: expect.stringMatching(/commands.ship\.md$/), message: expect.stringContaining('skills/ship/SKILL.md') },
+    { path: expect.stringMatching(/agents.plan\.md$/), message: expect.stringContaining('commands/plan.md') },
+  ]);
+});
+
 test('a replacement has its own tools once accepted, and one that only tightens asks nothing', () => {
   const { project, reload, ...scratch } = load({
     '~/.claude/agents/wider.md': file('tools: Read'),
