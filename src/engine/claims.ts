@@ -11,7 +11,8 @@ import {
   type RunState,
 } from '../protocol/state';
 import { alternatives, globCovers, globsOverlap, matchesGlobs, normalizeGlob } from '../workspace/globs';
-import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
+import { artifactsFolder, displayPath, isFolder, isInside } from '../workspace/paths';
+import { ripgrep } from '../workspace/ripgrep';
 import type { Engine } from './engine';
 
 const ADVICE = 'Take it up with your parent.';
@@ -30,21 +31,37 @@ export function checkMayWrite(engine: Engine, id: string, file: string): void {
 }
 
 /** The same for what a shell line's text says that it writes. */
-export function checkShellWrites(engine: Engine, id: string, accesses: readonly Access[]): void {
+export async function checkShellWrites(
+  engine: Engine,
+  id: string,
+  accesses: readonly Access[],
+  signal: AbortSignal,
+): Promise<void> {
   for (const access of accesses) {
     // An empty folder takes nothing from anyone, and an agent's own files may need those above them.
     if (access.kind !== 'edit' || access.uncertain || access.folder === 'makes') continue;
     checkMayWrite(engine, id, access.path);
-    if (access.folder === 'removes') checkUnclaimed(engine, id, claimsBelow(engine, id, access.path));
+    if (access.folder) checkUnclaimed(engine, id, await claimsBelow(engine, id, access.path, signal));
   }
 }
 
-/** Held files, and given globs as paths, which match themselves. */
-function claimsBelow(engine: Engine, id: string, folder: string): string[] {
-  const given = rivalsOf(engine, lineOf(engine.state, id)).flatMap(({ workspace, files = [] }) =>
+/** Held files, given globs as paths, which match themselves, and files that a glob from further up may match. */
+async function claimsBelow(engine: Engine, id: string, folder: string, signal: AbortSignal): Promise<string[]> {
+  const rivals = rivalsOf(engine, lineOf(engine.state, id));
+  const given = rivals.flatMap(({ workspace, files = [] }) =>
     files.flatMap(alternatives).map((glob) => path.join(workspace, glob)),
   );
-  return [...engine.memory.holders.keys(), ...given].filter((claim) => isInside(folder, claim));
+  const claims = [...engine.memory.holders.keys(), ...given];
+  const reaching = rivals.find(
+    ({ workspace, files = [] }) =>
+      isInside(workspace, folder) && files.some((glob) => globsOverlap(glob, `${displayPath(workspace, folder)}/**`)),
+  );
+  if (reaching && isFolder(folder)) {
+    // Listed from the top, so that an ignored folder such as node_modules counts as empty.
+    const { workspace } = reaching;
+    for await (const file of ripgrep(['--files'], workspace, signal)) claims.push(path.join(workspace, file));
+  }
+  return claims.filter((claim) => isInside(folder, claim));
 }
 
 /** Refuses a change to files of which one is held by, or was given to, an agent other than this one and those above it. */

@@ -137,7 +137,7 @@ export class Commands {
     const { host, paths, state } = this.engine;
     signal.throwIfAborted();
     // A model whose Write was refused tends to try `cat >` or `sed -i` next.
-    checkShellWrites(this.engine, id, accesses);
+    await checkShellWrites(this.engine, id, accesses, signal);
     const logPath = path.join(paths.output, `${id}-${randomUUID().slice(0, 8)}.log`);
     const cwd = agentOf(state, id).workspace;
     const start = { command, cwd, temp: paths.temp, logPath, notes: paths.processes, rights };

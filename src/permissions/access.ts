@@ -21,7 +21,7 @@ export interface PathAccess {
   /** One of several paths that a word may mean, after a `cd` that may not have held. */
   uncertain?: boolean;
   /** What a shell command does to the path if it is a folder. */
-  folder?: 'makes' | 'removes';
+  folder?: 'makes' | 'removes' | 'fills';
 }
 
 export interface CommandAccess {

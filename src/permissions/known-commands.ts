@@ -7,6 +7,8 @@ export interface Effects {
   writes: Word[];
   /** Those of `writes` that go away, with everything in them. */
   removes?: Word[];
+  /** What is copied or moved to the rest of `writes`. */
+  sources?: Word[];
 }
 
 const set = (names: string) => new Set(names.split(' '));
@@ -45,6 +47,8 @@ const TAKES_A_VALUE = byProgram({
   cut: /^-[dfc]$/,
   sort: /^-[tk]$/,
   mkdir: /^-m$/,
+  install: /^-[mog]$/,
+  touch: /^-[drt]$|^--(?:date|reference)$/,
   truncate: /^-s$/,
 });
 const GIVES_THE_SCRIPT = /^-[A-Za-z0-9]*[ef]$|^-e.|^--(?:reg|expr|file)/;
@@ -75,12 +79,12 @@ export function effectsOf(program: string, args: Word[]): Effects {
   }
   if (ALSO_READS.has(program)) return { ...nothing, reads: operands };
   if (program === 'rm') return { ...nothing, writes: operands, removes: operands };
-  if (program === 'mv') return { ...nothing, writes: operands, removes: sourcesAndTarget(args, operands).sources };
   if (WRITES_EVERY_OPERAND.has(program)) return { ...nothing, writes: operands };
   if (program === 'chmod' || program === 'chown') return { ...nothing, writes: operands.slice(1) };
-  if (COPIES.has(program)) {
+  if (COPIES.has(program) || program === 'mv') {
     const { sources, target } = sourcesAndTarget(args, operands);
-    return { ...nothing, writes: target, reads: program === 'ln' ? [] : sources };
+    if (program === 'mv') return { ...nothing, sources, writes: [...sources, ...target], removes: sources };
+    return { ...nothing, sources, writes: target, reads: program === 'ln' ? [] : sources };
   }
   return nothing;
 }

@@ -1,17 +1,15 @@
-import { readdirSync } from 'node:fs';
 import path from 'node:path';
-import picomatch from 'picomatch';
 import { realPath } from '../workspace/paths';
 import type { Access, CommandAccess, PathAccess } from './access';
 import { gitEffects, withoutGitOptions } from './git-commands';
 import { effectsOf } from './known-commands';
+import { expand, landings, namesPaths } from './shell-paths';
 import { parseShell, type ShellPart, type Word } from './shell-syntax';
 
 const WRAPPERS = new Set('timeout time nice nohup stdbuf command builtin exec env sudo doas xargs setsid'.split(' '));
 const SHELLS = new Set(['bash', 'sh', 'zsh', 'dash']);
 const STREAMS = /^\/dev\/(?:null|zero|u?random|stdin|stdout|stderr|fd\/\d)$/;
 const MOST_FOLDERS = 32;
-const MOST_MATCHES = 200;
 
 /** Everything that a shell line would do, as far as its text tells. */
 export async function shellAccesses(line: string, cwd: string): Promise<Access[]> {
@@ -20,10 +18,10 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
   let visited = new Set([cwd]);
   let latest = visited;
 
-  const touch = (kind: 'read' | 'edit', word: Word, surely: boolean, folder?: PathAccess['folder']) => {
-    if (STREAMS.test(word.text) || !(word.literal || word.glob)) return;
+  const touch = (kind: 'read' | 'edit', word: Word, surely: boolean, folder?: PathAccess['folder'], find = expand) => {
+    if (STREAMS.test(word.text) || !namesPaths(word)) return;
     const via = kind === 'edit' ? 'write' : undefined;
-    const readings = [...(surely ? latest : visited)].map((start) => expand(start, word));
+    const readings = [...(surely ? latest : visited)].map((start) => find(start, word));
     for (const file of new Set(readings.flat())) {
       const uncertain = !readings.every((files) => files.includes(file));
       accesses.push({ kind, via, path: file, ...(uncertain && { uncertain }), ...(folder && { folder }) });
@@ -54,9 +52,12 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
     });
     if (moves && !lost && args[0]) return enter(args[0].text, surely);
     for (const word of effects.reads) touch('read', word, surely);
-    for (const word of effects.writes) {
-      const removes = effects.removes?.includes(word) ? 'removes' : undefined;
-      touch('edit', word, surely, program === 'mkdir' ? 'makes' : removes);
+    const { writes, removes = [], sources = [] } = effects;
+    const lands = sources.length > 0 && sources.every(namesPaths);
+    for (const word of writes) {
+      if (removes.includes(word)) touch('edit', word, surely, 'removes');
+      else if (lands) touch('edit', word, surely, 'fills', (start) => landings(start, word, sources));
+      else touch('edit', word, surely, program === 'mkdir' ? 'makes' : undefined);
     }
     if (script?.literal) await addLine(script.text, false);
   };
@@ -78,21 +79,6 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
   await addLine(line, true);
   // A line with no command in it, such as a bare redirect, still needs the right to use the shell.
   return accesses.some((access) => access.kind === 'bash') ? accesses : [...accesses, notUnderstood(line)];
-}
-
-/** The real path of a word or, when its last part is a pattern, those of the files that it matches now. */
-function expand(folder: string, { text, glob }: Word): string[] {
-  const file = realPath(folder, text);
-  if (!glob) return [file];
-  try {
-    const matches = picomatch(path.basename(file));
-    const names = readdirSync(path.dirname(file)).filter((name) => matches(name));
-    if (names.length === 0) return [file];
-    const some = names.slice(0, MOST_MATCHES).map((name) => realPath(path.dirname(file), `./${name}`));
-    return names.length > MOST_MATCHES ? [file, ...some] : some;
-  } catch {
-    return [file];
-  }
 }
 
 /** False for a command that may change folder in a way that does not last, or that cannot be followed. */

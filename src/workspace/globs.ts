@@ -1,8 +1,7 @@
-import { statSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
 import { Refusal } from '../protocol/errors';
-import { toPosix } from './paths';
+import { isFolder, toPosix } from './paths';
 
 // The globs of `files` know only `*`, `?`, `**` and `{a,b}`, for which overlap can be decided exactly. Brackets and
 // parentheses are literal, as in `app/(shop)/[id]/page.tsx`. A glob covers what is below its matches, and letter case
@@ -21,8 +20,8 @@ export function normalizeGlob(glob: string, workspace: string): string {
   if (relative.length > LONGEST_GLOB) throw new Refusal(`A glob can have at most ${LONGEST_GLOB} characters.`);
   alternatives(relative);
   if (relative === '' || relative === '.') return '**';
-  const isFolder = () => statSync(path.join(workspace, relative), { throwIfNoEntry: false })?.isDirectory();
-  return HAS_EXTENSION.test(relative) && (glob.endsWith('/') || isFolder()) ? `${relative}/**` : relative;
+  const namesFolder = glob.endsWith('/') || isFolder(path.join(workspace, relative));
+  return HAS_EXTENSION.test(relative) && namesFolder ? `${relative}/**` : relative;
 }
 
 export function matchesGlobs(globs: readonly string[], file: string): boolean {

@@ -134,6 +134,7 @@ describe('in auto mode', () => {
     'echo x | tee .vscode/tasks.json',
     'cp a .claude/agents/a.md',
     'cp -t .claude/agents a.md',
+    'cp spare/.mcp.json ./',
     'mv .swarm/config.yaml old.yaml',
     'chmod +x .git/hooks/pre-commit build.sh',
     'curl -so .mcp.json localhost',

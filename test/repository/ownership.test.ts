@@ -229,7 +229,7 @@ test('a shell line stays within its agent’s files, and removes no folder with 
   const holding = gate('Done.');
   const lines = {
     bound: ['mkdir -p src/api && echo mine > src/api/a.go', 'echo mine > b.txt', 'rm -rf src', 'echo x > $TMPDIR/x'],
-    free: ['rm -rf held', 'mv web old', 'cp a.txt held', 'rm -rf dist'],
+    free: ['rm -rf held', 'mv web old', 'cp a.txt held/b.txt', 'rm -rf dist'],
   };
   const trying = gate([delegate('bound', { files: ['src/api/*.go'] }), delegate('free')]);
   const { results, until, server, ...world } = await begin(
@@ -256,6 +256,44 @@ test('a shell line stays within its agent’s files, and removes no folder with 
     ran,
   ]);
   expect(world.read('src/api/a.go')).toBe('mine\n');
+});
+
+test('a copy or a move into a folder is judged by where it lands', async () => {
+  const lines = {
+    bound: ['cp spare/b.go src', 'mv src/b.go lib/', 'touch -d yesterday lib/b.go', 'cp a.txt src/'],
+    free: ['cp spare/page.tsx web', 'mv spare/*.tsx web/', 'cp -r spare/. web', 'rm -r pkg', 'rm -r node_modules'],
+  };
+  const owner = delegate('owner', { files: ['web/*.tsx', '**/*.test.ts'] });
+  const present = ['spare/b.go', 'spare/page.tsx', 'src/a.go', 'lib/a.go', 'pkg/a.test.ts', 'node_modules/a.test.ts'];
+  const { results, until, ...world } = await begin(
+    byAgent({
+      root: [[owner, delegate('bound', { files: ['{src,lib}/*.go'] }), delegate('free')]],
+      owner: [hang],
+      bound: [lines.bound.map((line) => bash(line))],
+      free: [lines.free.map((line) => bash(line))],
+    }),
+    {
+      files: {
+        ...files,
+        ...Object.fromEntries(present.map((name) => [name, name])),
+        'web/page.tsx': 'theirs',
+        '.gitignore': 'node_modules\n',
+      },
+    },
+  );
+  await until('bound', 'done');
+  await until('free', 'done');
+  const ran = '[Exit code 0.]';
+  const given = (name) => expect.stringContaining(`${name} was given to owner`);
+  expect(texts(results('bound'))).toEqual([ran, ran, ran, expect.stringContaining('src/a.txt is outside')]);
+  expect(texts(results('free'))).toEqual([
+    given('web/page.tsx'),
+    given('web/page.tsx'),
+    given('web/*.tsx'),
+    given('pkg/a.test.ts'),
+    ran,
+  ]);
+  expect([world.read('lib/b.go'), world.read('web/page.tsx')]).toEqual(['spare/b.go', 'theirs']);
 });
 
 test('a blocked agent whose lead has ended without answering keeps no files', async () => {
