@@ -74,7 +74,7 @@ interface LanesProps {
 function Lanes({ view, rows, setExpanded }: LanesProps & { rows: Row[] }) {
   const { selected, select } = view;
   const scroller = useRef<HTMLDivElement>(null);
-  // eslint-disable-next-line react-hooks/incompatible-library -- Nothing here is memoised.
+  // oxlint-disable-next-line react/incompatible-library -- Nothing here is memoised.
   const list = useVirtualizer({
     count: rows.length,
     getScrollElement: () => scroller.current,

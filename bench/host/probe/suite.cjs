@@ -1,4 +1,4 @@
-/* eslint-disable @typescript-eslint/no-require-imports -- VS Code loads a suite as CommonJS. */
+/* oxlint-disable typescript/no-require-imports -- VS Code loads a suite as CommonJS. */
 const { readdirSync, readFileSync, writeFileSync } = require('node:fs');
 const path = require('node:path');
 const { monitorEventLoopDelay } = require('node:perf_hooks');

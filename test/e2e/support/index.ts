@@ -35,7 +35,7 @@ export const test = base.extend<
   { shared: { server: Server; browser: BrowserContext } }
 >({
   shared: [
-    // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+    // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
     async ({}, use) => {
       const profile = makeScratch();
       const [server, browser] = await Promise.all([startServer(), launchChromium(profile.folder)]);

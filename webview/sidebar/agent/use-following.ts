@@ -23,7 +23,7 @@ export function useFollowing(scroller: RefObject<HTMLElement | null>) {
     const observer = new ResizeObserver(keepUp);
     if (scroller.current) observer.observe(scroller.current);
     return () => observer.disconnect();
-    // eslint-disable-next-line react-hooks/exhaustive-deps -- keepUp reads only refs.
+    // oxlint-disable-next-line react/exhaustive-deps -- keepUp reads only refs.
   }, []);
 
   const onScroll = ({ currentTarget: element }: { currentTarget: HTMLElement }) => {

@@ -19,7 +19,7 @@ export function useRows(count: number, { pinned = -1, initialOffset }: Options =
     },
     [pinned],
   );
-  // eslint-disable-next-line react-hooks/incompatible-library -- The React Compiler is not in use.
+  // oxlint-disable-next-line react/incompatible-library -- The React Compiler is not in use.
   const list = useVirtualizer({
     count,
     getScrollElement: () => scroller.current,
