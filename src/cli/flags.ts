@@ -29,7 +29,8 @@ Flags:
   --concurrency N         the most requests in flight
   --max-cost USD          pause at this cost; 0 for no cap
   --max-tokens N          pause at this many tokens; 0 for no cap
-  --json                  print events, one a line, in place of the answer`;
+  --json                  print events, one a line, in place of the answer
+  --version               print Swarm's version`;
 
 const amount = z.string().trim().min(1).transform(Number);
 const Flags = z.object({
@@ -47,6 +48,7 @@ const Flags = z.object({
   'dry-run': z.boolean().optional(),
   undo: z.boolean().optional(),
   help: z.boolean().optional(),
+  version: z.boolean().optional(),
 });
 export type Flags = z.infer<typeof Flags>;
 

@@ -1,15 +1,16 @@
 #!/usr/bin/env node
-import { setUpNetwork } from '../models/network';
+import { version } from '../../package.json';
 import { messageOf, Refusal } from '../protocol/errors';
 import { printAgents } from './agents';
 import { EXIT } from './exit';
 import { parseCommandLine, USAGE, type CommandLine } from './flags';
 import { printChanges, printExport, printRuns, removeRun, restoreRun, undoAgent } from './history';
+import { setUpNetwork } from './network';
 import { complain } from './output';
 import { resumeRun, startRun } from './run';
 
 async function dispatch(line: CommandLine): Promise<number> {
-  switch (line.flags.help ? 'help' : line.command) {
+  switch (line.flags.help ? 'help' : line.flags.version ? 'version' : line.command) {
     case 'run':
       return startRun(line);
     case 'resume':
@@ -33,6 +34,9 @@ async function dispatch(line: CommandLine): Promise<number> {
       return (await import('./backlog')).backlogCommand(line);
     case 'help':
       console.log(USAGE);
+      return EXIT.done;
+    case 'version':
+      console.log(version);
       return EXIT.done;
     default:
       throw new Refusal(`${line.command ? `There is no command ${line.command}.\n\n` : ''}${USAGE}`);

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { setUpNetwork } from '../../src/models/network';
+import { setUpNetwork } from '../../src/cli/network';
 import {
   connect,
   delta,
