@@ -1,11 +1,13 @@
 import { copyFile, mkdir, rm, writeFile } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { build, transform } from 'esbuild';
+import { noticesFor } from './lib/notices.js';
 
 await rm('dist', { recursive: true, force: true });
 await mkdir('dist');
 
 // Splitting lets the engine, the SDKs, the parsers and Mermaid load on first use.
-const common = { bundle: true, splitting: true, format: 'esm', logLevel: 'warning' };
+const common = { bundle: true, splitting: true, format: 'esm', metafile: true, logLevel: 'warning' };
 
 // Chunks stay flat in dist/, where `packageFile` expects them. Each host is built alone, so that the few files that
 // activation loads are not split further for the sake of the command line.
@@ -35,7 +37,8 @@ const commandLine = () =>
 // splits only ES modules, so each chunk is turned into CommonJS afterwards.
 async function extension() {
   const options = { ...host('extension', 'src/extension/main.ts'), outExtension: { '.js': '.cjs' }, write: false };
-  for (const { path, text } of (await build(options)).outputFiles) {
+  const result = await build(options);
+  for (const { path, text } of result.outputFiles) {
     // Only imports of chunks: ripgrep's package is an ES module, and tree-sitter has a `require` of its own.
     const source = text.replaceAll(/\bimport(\("\.\/extension-[^"]+"\))/g, 'Promise.resolve().then(() => require$1)');
     const { code } = await transform(source, {
@@ -46,6 +49,7 @@ async function extension() {
     });
     await writeFile(path, code);
   }
+  return result;
 }
 
 const page = (name, entry) =>
@@ -61,13 +65,15 @@ const page = (name, entry) =>
     define: { 'process.env.NODE_ENV': '"production"' },
   });
 
-await Promise.all([
+const results = await Promise.all([
   commandLine(),
   extension(),
   page('sidebar', 'webview/main.tsx'),
   page('dashboard', 'webview/dashboard/main.tsx'),
 ]);
 
-for (const name of ['web-tree-sitter', 'tree-sitter-bash']) {
-  await copyFile(`node_modules/${name}/${name}.wasm`, `dist/${name}.wasm`);
-}
+const copied = ['web-tree-sitter', 'tree-sitter-bash'].map((name) => `node_modules/${name}/${name}.wasm`);
+for (const file of copied) await copyFile(file, `dist/${basename(file)}`);
+
+const bundled = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+await writeFile('dist/THIRD-PARTY-NOTICES.txt', noticesFor([...bundled, ...copied]));

@@ -1,9 +1,10 @@
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, realpathSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
+import { version } from '../../package.json';
 import { byAgent, call, scratchFor, setUp } from '../support/harness';
 import { delegate } from '../support/scripts';
 
@@ -36,7 +37,10 @@ async function installAndRun(source: string) {
     expect.stringContaining('hay.txt'),
     expect.stringMatching(/^\s*1\b/),
   ]);
-  expect(existsSync(path.join(prefix, 'node_modules/swarm/dist/webview'))).toBe(false);
+  const dist = path.join(prefix, 'node_modules/swarm/dist');
+  expect(existsSync(path.join(dist, 'webview'))).toBe(false);
+  expect(readFileSync(path.join(dist, 'THIRD-PARTY-NOTICES.txt'), 'utf8')).toMatch(/^openai .*\s+Apache License/m);
+  expect((await run(swarm, ['--version'], { env })).stdout.trim()).toBe(version);
 }
 
 test('swarm runs when installed from npm pack', { timeout: SLOW }, async () => {
