@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { version } from '../../package.json';
 import { messageOf, Refusal } from '../protocol/errors';
 import { printAgents } from './agents';
@@ -42,6 +43,9 @@ async function dispatch(line: CommandLine): Promise<number> {
       throw new Refusal(`${line.command ? `There is no command ${line.command}.\n\n` : ''}${USAGE}`);
   }
 }
+
+// V8 would spend a second optimising the shell grammar, which parses no faster for it, and the exit would wait.
+setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
 
 try {
   await setUpNetwork(process.env);
