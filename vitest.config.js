@@ -7,6 +7,10 @@ export default defineConfig({
     globalSetup: 'test/support/build.ts',
     // Most tests wait on processes for part of their time, so a worker for each core leaves cores idle.
     maxWorkers: availableParallelism() + 1,
+    // No test mocks a module, and loading the engine anew for each file takes minutes.
+    isolate: false,
+    // As in src/cli/main.ts.
+    execArgv: ['--no-wasm-tier-up', '--no-wasm-dynamic-tiering'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 20_000, interval: 20 } },

@@ -1,4 +1,4 @@
-import { goDirect } from '../models/network';
+import { setDirect } from '../models/network';
 import { Refusal } from '../protocol/errors';
 import type { Environment } from '../workspace/storage';
 
@@ -11,7 +11,7 @@ export async function setUpNetwork(env: Environment): Promise<void> {
     .map(read)
     .map((address) => (address && !address.includes('://') ? `http://${address}` : address));
   const exempt = read('NO_PROXY')?.trim() ?? '';
-  if ((!httpProxy && !httpsProxy) || exempt === '*') return goDirect();
+  if ((!httpProxy && !httpsProxy) || exempt === '*') return setDirect(true);
   if (![httpProxy, httpsProxy].every((address) => !address || (URL.canParse(address) && /^https?:/i.test(address)))) {
     throw new Refusal('HTTPS_PROXY or HTTP_PROXY is not the address of an HTTP proxy. Write it as http://HOST:PORT.');
   }

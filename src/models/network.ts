@@ -5,6 +5,6 @@ export function isDirect(): boolean {
   return direct;
 }
 
-export function goDirect(): void {
-  direct = true;
+export function setDirect(allowed: boolean): void {
+  direct = allowed;
 }

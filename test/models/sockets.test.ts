@@ -1,5 +1,6 @@
-import { beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { setUpNetwork } from '../../src/cli/network';
+import { setDirect } from '../../src/models/network';
 import {
   connect,
   delta,
@@ -19,6 +20,7 @@ import {
 
 // As in the command with no proxy. The other files go through `fetch`, as the extension does.
 beforeAll(() => setUpNetwork({}));
+afterAll(() => setDirect(false));
 
 const half = delta({ content: 'Half' });
 

@@ -1,20 +1,19 @@
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, test } from 'vitest';
+import { expect } from 'vitest';
 import { version } from '../../package.json';
 import { byAgent, call, scratchFor, setUp } from '../support/harness';
 import { delegate } from '../support/scripts';
 
-const SLOW = 400_000;
+export const SLOW = 400_000;
 const windows = process.platform === 'win32';
-const run = (program: string, args: string[], options = {}) =>
+export const run = (program: string, args: string[], options = {}) =>
   promisify(execFile)(program, args, { shell: windows, maxBuffer: 2 ** 26, ...options });
 
 /** The checkout's files, uncommitted work included, as a repository of their own. */
-async function copyOfCheckout() {
+export async function copyOfCheckout() {
   const copy = scratchFor();
   const { stdout } = await run('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
   for (const file of stdout.split('\0').filter((name) => name && existsSync(name))) cpSync(file, copy.path(file));
@@ -22,7 +21,7 @@ async function copyOfCheckout() {
 }
 
 /** Installs the package, then runs a swarm that needs its agents, its shell parser and its ripgrep. */
-async function installAndRun(source: string) {
+export async function installAndRun(source: string) {
   const script = byAgent({
     root: [delegate('finder'), 'Waiting.', 'Found it.'],
     finder: [[call('Grep', { pattern: 'needle' }), call('Bash', { command: 'cat hay.txt | wc -l' })]],
@@ -42,17 +41,3 @@ async function installAndRun(source: string) {
   expect(readFileSync(path.join(dist, 'THIRD-PARTY-NOTICES.txt'), 'utf8')).toMatch(/^openai .*\s+Apache License/m);
   expect((await run(swarm, ['--version'], { env })).stdout.trim()).toBe(version);
 }
-
-test('swarm runs when installed from npm pack', { timeout: SLOW }, async () => {
-  // Packing builds, which must not replace dist/ under the other tests.
-  const copy = await copyOfCheckout();
-  symlinkSync(realpathSync('node_modules'), copy.path('node_modules'), 'junction');
-  const { stdout } = await run('npm', ['pack', '--silent'], { cwd: copy.folder });
-  await installAndRun(copy.path(stdout.trim()));
-});
-
-test('swarm runs when installed from a git URL', { timeout: SLOW }, async () => {
-  const copy = await copyOfCheckout();
-  copy.commitAll();
-  await installAndRun(`git+${pathToFileURL(copy.folder)}`);
-});
