@@ -3,6 +3,7 @@ import tests from '../../playwright.config.js';
 
 export default defineConfig({
   ...tests,
+  use: { everyExtension: true },
   testDir: '.',
   testMatch: '*.bench.js',
   globalSetup: '../../test/e2e/support/install.ts',

@@ -4,6 +4,7 @@ import tests from '../../playwright.config.js';
 // npx playwright test -c bench/sidebar
 export default {
   ...tests,
+  use: { everyExtension: true },
   testDir: '.',
   globalSetup: path.resolve(tests.globalSetup),
   outputDir: path.resolve(tests.outputDir),

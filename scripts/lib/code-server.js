@@ -10,6 +10,8 @@ const PREFIX = process.env.SWARM_CODE_SERVER ?? path.join(homedir(), '.cache', '
 // The package's own launcher takes whichever Node is on PATH.
 const [NODE, ENTRY] = ['bin/node', 'share/code-server/out/node/entry.js'].map((file) => path.join(PREFIX, file));
 
+export const BUILT_IN_EXTENSIONS = path.join(PREFIX, 'share/code-server/lib/vscode/extensions');
+
 export const NO_CODE_SERVER = 'code-server is missing, and installing it takes micromamba, mamba or conda';
 
 /** Installs code-server from conda-forge if need be, and says whether it is there. */

@@ -10,7 +10,7 @@ export { expect } from '@playwright/test';
 export { byAgent, call, hang } from '../../support/model-server';
 
 /** `env` and `restricted` take a server of their own, which costs a few seconds. */
-export interface WindowOptions extends ServerOptions {
+export interface WindowOptions extends Omit<ServerOptions, 'everyExtension'> {
   /** Becomes the user's model. Without one, no model is set up. */
   script?: Script;
   files?: Files;
@@ -32,13 +32,13 @@ type Cleanups = (() => unknown)[];
 /** Tests share one server and one browser. Each `open` is a new window on new scratch folders, and takes seconds. */
 export const test = base.extend<
   { open: (options?: WindowOptions) => Promise<Code> },
-  { shared: { server: Server; browser: BrowserContext } }
+  { everyExtension: boolean; shared: { server: Server; browser: BrowserContext } }
 >({
+  everyExtension: [false, { option: true, scope: 'worker' }],
   shared: [
-    // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
-    async ({}, use) => {
+    async ({ everyExtension }, use) => {
       const profile = makeScratch();
-      const [server, browser] = await Promise.all([startServer(), launchChromium(profile.folder)]);
+      const [server, browser] = await Promise.all([startServer({ everyExtension }), launchChromium(profile.folder)]);
       browser.setDefaultTimeout(45_000);
       await use({ server, browser });
       await Promise.all([browser.close(), server.stop()]);

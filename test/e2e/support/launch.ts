@@ -1,6 +1,6 @@
-import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { startCodeServer } from '../../../scripts/lib/code-server.js';
+import { BUILT_IN_EXTENSIONS, startCodeServer } from '../../../scripts/lib/code-server.js';
 import { makeScratch } from '../../support/scratch';
 import { EXTENSIONS } from './install';
 
@@ -20,7 +20,12 @@ const QUIET_SETTINGS = {
   'files.hotExit': 'off',
 };
 
+/** Loading all of VS Code's own extensions in every window takes a fifth of the tests' time. */
+const NEEDED = ['theme-defaults', 'theme-seti', 'simple-browser', 'markdown-basics', 'javascript', 'yaml', 'json'];
+
 export interface ServerOptions {
+  /** Loads all of VS Code's own extensions, as a user's window does. */
+  everyExtension?: boolean;
   /** More variables for the extension host. */
   env?: Record<string, string>;
   /** Leaves workspace trust on, so that a folder opens in Restricted Mode. */
@@ -30,18 +35,27 @@ export interface ServerOptions {
 export type Server = Awaited<ReturnType<typeof startServer>>;
 
 /** VS Code's server, with the .vsix installed and nothing of this machine's in its environment. */
-export async function startServer({ env, restricted }: ServerOptions = {}) {
+export async function startServer({ env, restricted, everyExtension }: ServerOptions = {}) {
   const own = makeScratch();
   const profile = own.folder;
   mkdirSync(path.join(profile, 'User'));
   // An environment is fixed for the server's life, so its home is a link that each test points at its own.
   const home = path.join(own.root, 'present-home');
   symlinkSync(own.home, home);
+  const builtIn = path.join(own.root, 'built-in');
+  for (const name of NEEDED)
+    cpSync(path.join(BUILT_IN_EXTENSIONS, name), path.join(builtIn, name), { recursive: true });
   const server = await startCodeServer({
     profile,
     extensions: EXTENSIONS,
     env: { ...own.env, HOME: home, SWARM_HOME: path.join(home, '.swarm'), ...env },
-    flags: ['--auth', 'none', '--disable-proxy', ...(restricted ? [] : ['--disable-workspace-trust'])],
+    flags: [
+      '--auth',
+      'none',
+      '--disable-proxy',
+      ...(restricted ? [] : ['--disable-workspace-trust']),
+      ...(everyExtension ? [] : ['--builtin-extensions-dir', builtIn]),
+    ],
   });
   return {
     url: server.url,
