@@ -8,21 +8,24 @@ import { json, text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
 const TASK = 'Delegate the reading.';
+const THROUGH_FETCH = 'Swarm through fetch';
 const DATA = `${'Sixty-four bytes of text in each line of the file that is read.\n'.repeat(63)}the last line of the data\n`;
 const LONG_READER = '---\nname: long-reader\ndescription: Reads.\ntools: Read\nmax_turns: 5000\n---\nRead.\n';
 
 const here = (file) => fileURLToPath(new URL(file, import.meta.url));
 const peer = (file) => (address) => [here(`peers/${file}`), TASK, address];
+const swarm = (address, { agents }) => [
+  ...[here('../../dist/cli.js'), 'run', TASK, '--model', 'custom/scripted', '--base-url', address],
+  ...['--budget', agents, '--concurrency', agents + 1, '--max-cost', 0, '--max-tokens', 0].map(String),
+];
 
 /** The arguments to `node` for each contender. */
 export const CONTENDERS = {
   'bare node:http': peer('http.js'),
   'bare openai': peer('openai.js'),
   '@openai/agents': peer('agents-sdk.js'),
-  Swarm: (address, { agents }) => [
-    ...[here('../../dist/cli.js'), 'run', TASK, '--model', 'custom/scripted', '--base-url', address],
-    ...['--budget', agents, '--concurrency', agents + 1, '--max-cost', 0, '--max-tokens', 0].map(String),
-  ],
+  Swarm: swarm,
+  [THROUGH_FETCH]: swarm,
 };
 
 /** Runs one contender against a fresh server, from the start of its process to its exit. */
@@ -36,13 +39,15 @@ export async function measure(contender, scenario, nodeFlags = []) {
   try {
     const [port] = await once(server, 'message');
     const args = CONTENDERS[contender](`http://127.0.0.1:${port}/v1`, scenario);
+    // Naming a proxy makes Swarm use `fetch`, though loopback requests do not go through the proxy.
+    const proxy = contender === THROUGH_FETCH && { HTTPS_PROXY: `http://127.0.0.1:${port}` };
     const started = performance.now();
     const child = spawn(
       process.execPath,
       [...nodeFlags, '--import', import.meta.resolve('./report-usage.js'), ...args],
       {
         cwd,
-        env: { PATH: process.env.PATH, HOME: home, USERPROFILE: home, TMPDIR: root },
+        env: { PATH: process.env.PATH, HOME: home, USERPROFILE: home, TMPDIR: root, ...proxy },
         stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
       },
     );
@@ -57,7 +62,8 @@ export async function measure(contender, scenario, nodeFlags = []) {
     return {
       seconds,
       megabytes: usage.maxRSS / 1024,
-      cpuPerRequest: (usage.userCPUTime + usage.systemCPUTime) / 1000 / counts.answered,
+      cpu: (usage.userCPUTime + usage.systemCPUTime) / 1000,
+      requests: counts.answered,
       journalPerRequest: journal && statSync(path.join(home, journal)).size / counts.answered,
       refused: counts.refused,
     };

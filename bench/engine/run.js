@@ -19,6 +19,13 @@ const { values, positionals } = parseArgs({
 });
 const nodeFlags = values.profile ? ['--cpu-prof', '--cpu-prof-dir', values.profile] : [];
 
+/** CPU is counted beyond the smallest run's, since start-up would weigh less in a larger run and hide growth. */
+async function sample(contender, scenario) {
+  const smallest = await measure(contender, { ...scenario, agents: 1, reads: 1, pace: 0 });
+  const result = await measure(contender, scenario, nodeFlags);
+  return { ...result, cpuPerRequest: (result.cpu - smallest.cpu) / (result.requests - smallest.requests) };
+}
+
 function median(results, key) {
   const sorted = results.map((result) => result[key]).sort((a, b) => a - b);
   return sorted[Math.floor(sorted.length / 2)];
@@ -41,7 +48,7 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(SCENARIOS)
   const results = new Map(contenders.filter((one) => one === (values.only ?? one)).map((one) => [one, []]));
   // Contenders take turns, so that a slow minute of the machine falls on all of them.
   for (let round = 0; round < Number(values.runs); round++) {
-    for (const [contender, own] of results) own.push(await measure(contender, scenario, nodeFlags));
+    for (const [contender, own] of results) own.push(await sample(contender, scenario));
   }
   console.log(`\n${name}`);
   console.table(Object.fromEntries([...results].map(([contender, own]) => [contender, row(own)])));

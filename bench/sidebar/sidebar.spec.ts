@@ -71,7 +71,7 @@ test('the sidebar with 1,000 agents and a log of 10,000 entries', async ({ open 
   }
   for (let sample = 0; sample < SAMPLES; sample++) {
     const name = sample % 2 ? 'worker-0' : 'archivist';
-    await measure('select, until the row and title change', '#agent-path', name, () => row(name).click());
+    await measure('select, until the title changes', '#agent-path', name, () => row(name).click());
   }
   await row('archivist').click();
   await box.focus();
