@@ -1,9 +1,9 @@
 import path from 'node:path';
 import type { AgentDefinition } from '../protocol/definition';
-import { displayPath, isInside, realPath } from '../workspace/paths';
+import { displayPath, isInside, realPath, syncStatOf } from '../workspace/paths';
 import { readAgent, stemOf, type AgentFile } from './agent/read-agent';
 import { expand, readCommand, type Command } from './commands';
-import { markdownBelow, statOf } from './files/text';
+import { markdownBelow } from './files/text';
 import type { Loading } from './loading';
 import type { Place } from './places';
 import { heldTo } from './replacing';
@@ -30,7 +30,7 @@ function filesOf(kind: 'agents' | 'commands' | 'skills', places: Place[], loadin
   const marker = kind === 'skills' ? 'skill.md' : undefined;
   return places.flatMap((place) =>
     place[kind].flatMap((root) => {
-      if (!statOf(root) || (place.fromRepository && !place.root && !loading.mayFollow(root))) return [];
+      if (!syncStatOf(root) || (place.fromRepository && !place.root && !loading.mayFollow(root))) return [];
       const realRoot = realPath(root, root);
       return (loading.problems.reading(root, () => markdownBelow(root, marker)) ?? []).flatMap((file) => {
         const real = realPath(root, file);

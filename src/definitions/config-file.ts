@@ -1,9 +1,10 @@
 import path from 'node:path';
 import type { Rule } from '../protocol/rules';
+import { isFile } from '../workspace/paths';
 import { ConfigLayer } from './config';
 import { conform, describeIssues } from './conform';
 import { readJson } from './files/json';
-import { isFile, readText } from './files/text';
+import { readText } from './files/text';
 import { parseYaml } from './files/yaml';
 import type { Loading } from './loading';
 import type { ServerList } from './mcp-servers';

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { z } from 'zod';
+import { isFile } from '../workspace/paths';
 import { userHome } from '../workspace/storage';
 import { mcpNamePart } from './agent/tool-spellings';
 import { readJson } from './files/json';
-import { isFile } from './files/text';
 import type { Loading } from './loading';
 import type { Place } from './places';
 import { Unreadable } from './problem';

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { packageFile } from '../package-files';
-import { isInside, realPath } from '../workspace/paths';
+import { isFile, isInside, realPath } from '../workspace/paths';
 import { swarmHome, userHome } from '../workspace/storage';
 import { readJson } from './files/json';
-import { entriesOf, isFile } from './files/text';
+import { entriesOf } from './files/text';
 import type { Loading } from './loading';
 import { Unreadable } from './problem';
 

@@ -3,9 +3,8 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { formatRule, type Rule } from '../protocol/rules';
-import { displayPath } from '../workspace/paths';
+import { displayPath, isFile } from '../workspace/paths';
 import { folderStorage, type Environment } from '../workspace/storage';
-import { isFile } from './files/text';
 import { withoutAllows } from './rules';
 
 /** One thing that a repository's file would loosen or start. */

@@ -20,8 +20,9 @@ export function normalizeGlob(glob: string, workspace: string): string {
   if (relative.length > LONGEST_GLOB) throw new Refusal(`A glob can have at most ${LONGEST_GLOB} characters.`);
   alternatives(relative);
   if (relative === '' || relative === '.') return '**';
-  const namesFolder = glob.endsWith('/') || isFolder(path.join(workspace, relative));
-  return HAS_EXTENSION.test(relative) && namesFolder ? `${relative}/**` : relative;
+  const isDottedFolder =
+    HAS_EXTENSION.test(relative) && (glob.endsWith('/') || isFolder(path.join(workspace, relative)));
+  return isDottedFolder ? `${relative}/**` : relative;
 }
 
 export function matchesGlobs(globs: readonly string[], file: string): boolean {

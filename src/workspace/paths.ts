@@ -1,4 +1,4 @@
-import { readlinkSync, realpathSync, statSync } from 'node:fs';
+import { readlinkSync, realpathSync, statSync, type Stats } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 
@@ -47,13 +47,17 @@ function linkTarget(file: string): string | undefined {
   }
 }
 
-export function isFolder(file: string): boolean {
+/** Undefined for whatever cannot be reached, such as a broken link or a path through a file. */
+export function syncStatOf(file: string): Stats | undefined {
   try {
-    return statSync(file).isDirectory();
+    return statSync(file, { throwIfNoEntry: false });
   } catch {
-    return false;
+    return undefined;
   }
 }
+
+export const isFile = (file: string): boolean => syncStatOf(file)?.isFile() ?? false;
+export const isFolder = (file: string): boolean => syncStatOf(file)?.isDirectory() ?? false;
 
 export function isInside(folder: string, file: string): boolean {
   const relative = path.relative(folder, file);

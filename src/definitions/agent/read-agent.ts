@@ -1,7 +1,8 @@
 import path from 'node:path';
 import type { AgentDefinition } from '../../protocol/definition';
 import type { Rule } from '../../protocol/rules';
-import { isFile, readText } from '../files/text';
+import { isFile } from '../../workspace/paths';
+import { readText } from '../files/text';
 import { Unreadable, type Warn } from '../problem';
 import { fold, handleOf, isMap, nearMiss } from '../spelling';
 import { Header, readDefinition, refuse } from './header';

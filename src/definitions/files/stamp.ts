@@ -1,4 +1,5 @@
-import { markdownBelow, statOf } from './text';
+import { syncStatOf } from '../../workspace/paths';
+import { markdownBelow } from './text';
 
 /** Changes when one of these files, or a Markdown file below one of these folders, is made, changed or removed. */
 export function stampOf(places: readonly string[]): string {
@@ -12,6 +13,6 @@ export function stampOf(places: readonly string[]): string {
   };
   return places
     .flatMap(filesOf)
-    .map((file) => `${file} ${statOf(file)?.ctimeMs}`)
+    .map((file) => `${file} ${syncStatOf(file)?.ctimeMs}`)
     .join('\n');
 }

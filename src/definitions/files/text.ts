@@ -1,22 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { readdirSync, readFileSync, statSync, type Stats } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { realPath } from '../../workspace/paths';
+import { isFile, isFolder, realPath, syncStatOf } from '../../workspace/paths';
 import { Unreadable } from '../problem';
 
 const MOST_BYTES = 1_000_000;
 const MOST_DEPTH = 8;
-
-/** Undefined for whatever cannot be reached, such as a broken link or a path through a file. */
-export function statOf(file: string): Stats | undefined {
-  try {
-    return statSync(file, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
-export const isFile = (file: string): boolean => statOf(file)?.isFile() ?? false;
 
 /** Without its BOM, and with plain line ends. */
 export function readText(file: string): string {
@@ -34,7 +23,7 @@ export function lineAt(text: string, offset: number): number {
 
 /** The paths in a folder, in one order on every system. */
 export function entriesOf(folder: string): string[] {
-  if (!statOf(folder)?.isDirectory()) return [];
+  if (!isFolder(folder)) return [];
   return readdirSync(folder)
     .filter((name) => !name.startsWith('.') && name !== 'node_modules')
     .sort()
@@ -46,7 +35,7 @@ export function markdownBelow(root: string, marker?: string): string[] {
   if (isFile(root)) return [root];
   const files: string[] = [];
   const seen = new Set<string>();
-  let folders = statOf(root) ? [root] : [];
+  let folders = syncStatOf(root) ? [root] : [];
   for (let depth = 0; depth < MOST_DEPTH; depth++) {
     folders = folders.flatMap((folder) => {
       const real = realPath(root, folder);
@@ -56,7 +45,7 @@ export function markdownBelow(root: string, marker?: string): string[] {
       const marked = entries.find((entry) => path.basename(entry).toLowerCase() === marker);
       const chosen = marked ? [marked] : entries;
       files.push(...chosen.filter((entry) => /\.md$/i.test(entry) && isFile(entry)));
-      return chosen.filter((entry) => statOf(entry)?.isDirectory());
+      return chosen.filter(isFolder);
     });
   }
   return files;
