@@ -37,16 +37,28 @@ export async function checkShellWrites(
   accesses: readonly Access[],
   signal: AbortSignal,
 ): Promise<void> {
+  // `rm -r packages/*` names many folders, and one listing serves them all.
+  const listings = new Map<string, string[]>();
+  const filesOf = async (workspace: string) => {
+    const files = listings.get(workspace) ?? (await listFiles(workspace, signal));
+    listings.set(workspace, files);
+    return files;
+  };
   for (const access of accesses) {
     // An empty folder takes nothing from anyone, and an agent's own files may need those above them.
     if (access.kind !== 'edit' || access.uncertain || access.folder === 'makes') continue;
     checkMayWrite(engine, id, access.path);
-    if (access.folder) checkUnclaimed(engine, id, await claimsBelow(engine, id, access.path, signal));
+    if (access.folder) checkUnclaimed(engine, id, await claimsBelow(engine, id, access.path, filesOf));
   }
 }
 
 /** Held files, given globs as paths, which match themselves, and files that a glob from further up may match. */
-async function claimsBelow(engine: Engine, id: string, folder: string, signal: AbortSignal): Promise<string[]> {
+async function claimsBelow(
+  engine: Engine,
+  id: string,
+  folder: string,
+  filesOf: (workspace: string) => Promise<string[]>,
+): Promise<string[]> {
   const rivals = rivalsOf(engine, lineOf(engine.state, id));
   const given = rivals.flatMap(({ workspace, files = [] }) =>
     files.flatMap(alternatives).map((glob) => path.join(workspace, glob)),
@@ -56,12 +68,15 @@ async function claimsBelow(engine: Engine, id: string, folder: string, signal: A
     ({ workspace, files = [] }) =>
       isInside(workspace, folder) && files.some((glob) => globsOverlap(glob, `${displayPath(workspace, folder)}/**`)),
   );
-  if (reaching && isFolder(folder)) {
-    // Listed from the top, so that an ignored folder such as node_modules counts as empty.
-    const { workspace } = reaching;
-    for await (const file of ripgrep(['--files'], workspace, signal)) claims.push(path.join(workspace, file));
-  }
-  return claims.filter((claim) => isInside(folder, claim));
+  const present = reaching && isFolder(folder) ? await filesOf(reaching.workspace) : [];
+  return [...claims, ...present].filter((claim) => isInside(folder, claim));
+}
+
+/** Listed from the top, so that an ignored folder such as node_modules counts as empty. */
+async function listFiles(workspace: string, signal: AbortSignal): Promise<string[]> {
+  const files: string[] = [];
+  for await (const file of ripgrep(['--files'], workspace, signal)) files.push(path.join(workspace, file));
+  return files;
 }
 
 /** Refuses a change to files of which one is held by, or was given to, an agent other than this one and those above it. */

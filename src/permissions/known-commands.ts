@@ -81,9 +81,12 @@ export function effectsOf(program: string, args: Word[]): Effects {
   if (program === 'rm') return { ...nothing, writes: operands, removes: operands };
   if (WRITES_EVERY_OPERAND.has(program)) return { ...nothing, writes: operands };
   if (program === 'chmod' || program === 'chown') return { ...nothing, writes: operands.slice(1) };
-  if (COPIES.has(program) || program === 'mv') {
+  if (program === 'mv') {
     const { sources, target } = sourcesAndTarget(args, operands);
-    if (program === 'mv') return { ...nothing, sources, writes: [...sources, ...target], removes: sources };
+    return { ...nothing, sources, writes: [...sources, ...target], removes: sources };
+  }
+  if (COPIES.has(program)) {
+    const { sources, target } = sourcesAndTarget(args, operands);
     return { ...nothing, sources, writes: target, reads: program === 'ln' ? [] : sources };
   }
   return nothing;
