@@ -28,6 +28,7 @@ if (process.env.CI === 'true' && skips.length > 0) {
   console.log('Under CI=true a skip counts as a failure.');
   totals.failed += skips.length;
 }
+console.log('Not run here: the install from a git URL, which takes minutes. It is `npm run test:release`.');
 console.log(`${totals.passed} passed, ${totals.failed} failed`);
 process.exitCode = totals.failed > 0 ? 1 : 0;
 
