@@ -9,8 +9,8 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 1,
     // No test mocks a module, and loading the engine anew for each file takes minutes.
     isolate: false,
-    // As in src/cli/main.ts.
-    execArgv: ['--no-wasm-tier-up', '--no-wasm-dynamic-tiering'],
+    // The first two are as in src/cli/main.ts. The last lets a test force a garbage collection.
+    execArgv: ['--no-wasm-tier-up', '--no-wasm-dynamic-tiering', '--expose-gc'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 20_000, interval: 20 } },

@@ -83,7 +83,7 @@ async function post(url: string, delivery: Delivery): Promise<void> {
     method: 'POST',
     headers: { 'content-type': 'application/json' },
     body: JSON.stringify({ ...delivery, text }),
-    redirect: 'error',
+    redirect: 'manual',
     signal: AbortSignal.timeout(WEBHOOK_TIMEOUT_MS),
   });
   await response.body?.cancel();

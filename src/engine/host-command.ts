@@ -4,6 +4,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { availableParallelism, tmpdir } from 'node:os';
 import path from 'node:path';
 import { withoutProviderKeys } from '../models/keys';
+import { untilAborted } from '../protocol/abort';
 import { killOrphans, recordProcess } from '../workspace/orphans';
 import { readOutput } from '../workspace/output';
 import { realPath } from '../workspace/paths';
@@ -13,7 +14,6 @@ import { confine, whyNoSandbox } from '../workspace/sandbox';
 import type { Confinement } from '../workspace/sandbox-walls';
 import { Slots } from '../workspace/slots';
 import { folderStorage } from '../workspace/storage';
-import { untilAborted } from './abort';
 import type { Host } from './host';
 
 const LOGS_KEPT_MS = 7 * 24 * 3_600_000;

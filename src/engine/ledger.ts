@@ -1,9 +1,9 @@
+import { untilAborted } from '../protocol/abort';
 import { messageOf } from '../protocol/errors';
 import type { EventBody, Pause, RunEvent, StreamEvent } from '../protocol/events';
 import { Logs, type LogChange } from '../protocol/log';
 import { emptyState, reduce } from '../protocol/reducer';
 import type { AgentState } from '../protocol/state';
-import { untilAborted } from './abort';
 import type { Journal } from './journal';
 import { Memory } from './memory';
 

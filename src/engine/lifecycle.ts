@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
+import { untilAborted } from '../protocol/abort';
 import { messageOf } from '../protocol/errors';
 import type { Ending, Mail } from '../protocol/events';
 import { agentOf, ancestorsOf, childrenOf, isActive, isUnfinished, subtreeOf } from '../protocol/state';
-import { untilAborted } from './abort';
 import { checkMayWake } from './claims';
 import { recordEnd } from './ending';
 import type { Actor, Engine } from './engine';

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { loadGrants, saveGrants } from '../permissions/saved-grants';
 import { ALL_EDITS } from '../permissions/suggest';
+import { untilAborted } from '../protocol/abort';
 import { Refusal } from '../protocol/errors';
 import type { Answer, Prompt, PromptBody } from '../protocol/prompts';
 import type { Rule } from '../protocol/rules';
-import { untilAborted } from './abort';
 import type { Actor, Engine } from './engine';
 
 interface Pending {

@@ -1,6 +1,6 @@
+import { untilAborted } from '../protocol/abort';
 import { agentOf, ROOT } from '../protocol/state';
 import { formatTokens, totalTokens, type Usage } from '../protocol/usage';
-import { untilAborted } from './abort';
 import type { Engine } from './engine';
 
 /**

@@ -1,8 +1,8 @@
+import { untilAborted } from '../protocol/abort';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
 import { agentOf, childrenOf, isUnfinished, subtreeOf, type AgentState } from '../protocol/state';
 import type { Letter, Team } from '../tools/context';
-import { untilAborted } from './abort';
 import { searchAgents } from './catalogue';
 import { checkMayWake } from './claims';
 import { canDelegate, checkBudget, choose, define, delegate } from './delegation';

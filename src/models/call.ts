@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { untilAborted } from '../protocol/abort';
 import { messageOf } from '../protocol/errors';
 import type { Usage } from '../protocol/usage';
 import type { Endpoint } from './endpoint';
@@ -87,13 +88,19 @@ export class Call {
     let streamed = 0;
     let wasted: Usage | undefined;
     const onText = (text: string) => {
+      if (watchdog.signal.aborted) return;
       streamed += text.length;
       // The host's providers may report nothing but text.
       if (!route.endpoint) watchdog.hear(0);
       options.onText(text);
     };
     try {
-      const reply = await route.provider.complete(sent, { signal: watchdog.signal, onText, onActivity: watchdog.hear });
+      const { signal } = watchdog;
+      // A provider that ignores the signal must not hold up a stop.
+      const reply = await untilAborted(
+        route.provider.complete(sent, { signal, onText, onActivity: watchdog.hear }),
+        signal,
+      );
       this.scheduler.succeeded(slot);
       model.answered(reply.tokens);
       return {

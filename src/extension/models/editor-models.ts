@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
-import { untilAborted } from '../../engine/abort';
 import { failureFrom } from '../../models/adapters/failures';
 import { ModelError } from '../../models/errors';
 import type { Provider, ProviderReply, ProviderRequest, StreamOptions } from '../../models/provider';
+import { untilAborted } from '../../protocol/abort';
 import type { Image, Message, ToolCall } from '../../protocol/conversation';
 import { messageOf } from '../../protocol/errors';
 

@@ -42,7 +42,7 @@ export interface Assembler<Event> {
 export async function readEvents<Event>(
   pending: Promise<Incoming>,
   assembler: Assembler<Event>,
-  { onActivity }: StreamOptions,
+  { signal, onActivity }: StreamOptions,
 ): Promise<void> {
   const response = await pending.catch((error: unknown) => Promise.reject(asFailure(error)));
   const { type } = response;
@@ -68,7 +68,11 @@ export async function readEvents<Event>(
   let document = type.includes('application/json') ? '' : undefined;
   const decoder = new TextDecoder();
   let closing: NodeJS.Timeout | undefined;
+  // A `fetch` that the editor has replaced may not pass the signal on, and an open response is paid for.
+  const close = () => response.close();
+  signal.addEventListener('abort', close);
   try {
+    signal.throwIfAborted();
     if (type.includes('text/html')) throw new ModelError('request', 'it sent a web page', { status: 404 });
     await response.read((chunk) => {
       const text = decoder.decode(chunk, { stream: true });
@@ -76,16 +80,17 @@ export async function readEvents<Event>(
       else document += text;
       onActivity?.(events);
       events = 0;
-      if (done || assembler.closed) closing ??= setTimeout(() => response.close(), CLOSING_MS);
+      if (done || assembler.closed) closing ??= setTimeout(close, CLOSING_MS);
     });
     if (document && parsed(document)) take(document);
     else parser.feed(`${document ?? ''}\n\n`);
   } catch (error) {
-    response.close();
+    close();
     // A finished reply is paid for, and good even if the connection drops before its usage.
     if (!assembler.finished) throw asFailure(error);
   } finally {
     clearTimeout(closing);
+    signal.removeEventListener('abort', close);
   }
 }
 

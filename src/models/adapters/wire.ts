@@ -6,11 +6,17 @@ import type { ProviderRequest } from '../provider';
 export const CLIENT_OPTIONS = {
   maxRetries: 0,
   logLevel: 'off',
-  // Looked up at each call: VS Code replaces the global `fetch` with one that follows its proxy settings.
-  fetch: (input: string | URL | Request, init?: RequestInit) => fetch(input, init),
-  // A redirect would carry the key to another host. Refusing them also spares `fetch` a copy of each request.
-  fetchOptions: { redirect: 'error', window: null },
+  fetch: fetchWithoutRedirect,
 } as const;
+
+/** A redirect would carry the key to another host. With `redirect: 'error'`, a garbage collection disconnects the signal. */
+async function fetchWithoutRedirect(input: string | URL | Request, init?: RequestInit): Promise<Response> {
+  // Looked up at each call: VS Code replaces the global `fetch` with one that follows its proxy settings.
+  const response = await fetch(input, { ...init, redirect: 'manual' });
+  if (response.status < 300 || response.status >= 400) return response;
+  await response.body?.cancel();
+  throw new Error('unexpected redirect');
+}
 
 /** Stands in for an empty message, which several providers refuse. */
 export const NOTHING = '(nothing)';
