@@ -79,6 +79,9 @@ export class Model {
       ...outgoing(request, this.provider, this.hasVision),
       maxOutputTokens: this.facts().maxOutputTokens,
       effort: this.sources.options().reasoning_effort,
+      toolCalls: this.sources.options().tool_calls,
+      missedCall: request.missedCall,
+      mustCall: request.mustCall,
     };
   }
 

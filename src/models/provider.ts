@@ -8,12 +8,19 @@ export interface ModelRequest {
   tools: readonly ToolSpec[];
   /** Holds earlier calls and their results even when `tools` is empty, as on an agent's last call. */
   messages: readonly Message[];
+  /** The model has just written a call as text. */
+  missedCall?: boolean;
+  /** The reply must be a call, where the provider can be told so. */
+  mustCall?: boolean;
 }
 
 /** What a provider is handed: every call has a valid name and a JSON object, and all reasoning state is its own. */
 export interface ProviderRequest extends ModelRequest {
   maxOutputTokens: number;
   effort?: ModelOptions['reasoning_effort'];
+  toolCalls?: ModelOptions['tool_calls'];
+  /** A JSON Schema that the server holds the reply's text to. */
+  replySchema?: object;
 }
 
 export interface TokenCounts {

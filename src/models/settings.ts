@@ -32,6 +32,7 @@ const ModelOptions = z.strictObject({
   context_window: z.int().positive().optional(),
   max_output_tokens: z.int().positive().optional(),
   vision: z.boolean().optional(),
+  tool_calls: z.enum(['native', 'schema']).optional(),
   reasoning_effort: z.enum(['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max']).optional(),
 });
 export type ModelOptions = z.infer<typeof ModelOptions>;

@@ -24,13 +24,14 @@ const encoded = new WeakMap<object, { dialect: Dialect; bytes: Buffer }>();
 
 /** Fields that are `undefined` are not sent: Gemini and Mistral refuse any that they do not know. */
 export function chatBody(request: ProviderRequest, dialect: Dialect): Buffer {
-  const { model, tools, effort } = request;
+  const { model, tools, effort, replySchema: schema } = request;
   const fields = {
     model,
     stream: true,
     stream_options: dialect.noStreamOptions ? undefined : { include_usage: true },
     [dialect.maxCompletionTokens ? 'max_completion_tokens' : 'max_tokens']: request.maxOutputTokens,
     ...(dialect.nestedEffort ? { reasoning: effort && { effort } } : { reasoning_effort: effort }),
+    response_format: schema && { type: 'json_schema', json_schema: { name: 'reply', schema } },
     prompt_cache_key: dialect.cacheKey ? prefixKey(request) : undefined,
     cache_control: dialect.cacheControl?.test(model) ? { type: 'ephemeral' } : undefined,
   };

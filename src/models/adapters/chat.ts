@@ -1,6 +1,7 @@
 import type { Endpoint } from '../endpoint';
 import { ModelError } from '../errors';
 import type { Adapter, ProviderReply, ProviderRequest, StreamOptions } from '../provider';
+import { withSchemaCalls } from '../schema-calls';
 import { ChatReply, malformedCall } from './chat-reply';
 import { chatBody, type Dialect } from './chat-request';
 import { readEvents } from './event-stream';
@@ -26,7 +27,8 @@ export function chatCompletions(endpoint: Endpoint): Adapter {
     return reply.result(endpoint.name, used, request.maxOutputTokens);
   }
 
-  return { complete, listModels: (signal) => client.listModels(signal) };
+  const isSelfHosted = endpoint.preset.windowSetting !== undefined;
+  return { complete: withSchemaCalls(complete, isSelfHosted), listModels: (signal) => client.listModels(signal) };
 }
 
 /** An unknown server says which of the disputed fields it refuses or demands. */
