@@ -3,7 +3,7 @@ import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
 import { agentOf, childrenOf, isActive } from '../protocol/state';
-import type { Delegation } from '../tools/context';
+import type { Delegation } from '../tools/team';
 import { claimForChild } from './claims';
 import type { Actor, Engine } from './engine';
 import { startingPoint } from './isolation';

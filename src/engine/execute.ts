@@ -7,11 +7,8 @@ import { authorize } from './authorize';
 import { checkpointBefore } from './checkpoint';
 import type { Actor } from './engine';
 import { giveFolderInstructions } from './folder-instructions';
-import { callKey } from './memory';
 import { toolContext } from './tool-context';
-
-const ADVISE_AFTER = 3;
-const GIVE_UP_AFTER = 10;
+import { mayCall } from './tool-set';
 
 export const INTERRUPTED =
   'This call was interrupted, and was not run again. It may have had all, some or none of its effect. Check first.';
@@ -26,7 +23,7 @@ export async function executeCall(actor: Actor, call: ToolCall): Promise<void> {
     signal.throwIfAborted();
     result = { text: messageOf(error), isError: true };
   }
-  if (result.isError) result = withAdvice(result, (engine.memory.of(id).failures.get(callKey(call)) ?? 0) + 1);
+  result = engine.memory.of(id).repeats.judge(call, result);
   engine.ledger.emit({ type: 'tool.finished', agent: id, callId: call.id, result });
   if (result.path) giveFolderInstructions(actor, result.path);
 }
@@ -68,10 +65,11 @@ function pauseOf({ engine: { state, ledger }, id, signal }: Actor): Promise<void
 }
 
 function toolFor({ engine, id }: Actor, spelling: string): Tool {
-  const { tools, definition } = engine.memory.of(id).profile;
+  const { profile } = engine.memory.of(id);
+  const { tools, definition } = profile;
   const tool = engine.toolbox.find(spelling);
   const names = tools.map((spec) => spec.name);
-  if (tool && names.includes(tool.spec.name)) return tool;
+  if (tool && mayCall(profile, tool.spec.name)) return tool;
   const name = tool?.spec.name;
   const needsBudget = DELEGATION_TOOLS.some((other) => other === name && definition.tools.includes(other));
   const problem = name
@@ -91,11 +89,4 @@ function parseArguments(text: string): unknown {
   if (typeof parsed !== 'object' || parsed === null || Array.isArray(parsed)) return parsed;
   // Many models send null for a parameter that they mean to leave out.
   return Object.fromEntries(Object.entries(parsed).filter(([, value]) => value !== null));
-}
-
-function withAdvice(result: ToolResult, failures: number): ToolResult {
-  if (failures < ADVISE_AFTER) return result;
-  const text = `${result.text}\n\nThis same call has now failed ${failures} times. Do something different, or report what blocks you.`;
-  if (failures < GIVE_UP_AFTER) return { ...result, text };
-  return { ...result, text, ends: { status: 'limit', text: `It repeated one failing call ${failures} times.` } };
 }

@@ -5,6 +5,7 @@ import type { Actor, Engine } from './engine';
 import { executeCall } from './execute';
 import { beforeDone, beforeWork } from './isolation';
 import { deliverMail, fromSwarm } from './mail';
+import type { AgentMemory } from './memory';
 import { takeTurn } from './turn';
 
 const DEFAULT_MAX_TURNS = 200;
@@ -44,6 +45,8 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
     if (memory.pendingEnd?.status === 'limit') return settle(await lastWords(actor, memory.pendingEnd.text));
     if (memory.pendingEnd) return settle(memory.pendingEnd);
 
+    if (asksToWait(memory) && afterAnswer(engine, id) === 'wait') return settle('wait');
+
     const last = memory.history.at(-1);
     if (last?.role === 'assistant') {
       const next = afterAnswer(engine, id);
@@ -68,6 +71,12 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
       return settle(await lastWords(actor, "Its reply ran past the model's output limit."));
     }
   }
+}
+
+/** A call that failed beside `Wait` is worth a request: a delegation may not have happened. */
+function asksToWait({ waits, history }: AgentMemory): boolean {
+  const results = waits ? history.slice(history.findLastIndex(({ role }) => role === 'assistant')) : [];
+  return waits && !results.some((message) => message.role === 'tool' && message.isError);
 }
 
 /** One more call, without tools, so that the parent learns what exists. */

@@ -3,6 +3,7 @@ import type { Ending, Mail, Profile, RunEvent, ToolResult } from '../protocol/ev
 import type { Receipt } from '../protocol/receipt';
 import type { Rule } from '../protocol/rules';
 import { agentOf, subtreeOf, type RunState } from '../protocol/state';
+import { Repeats } from './repeats';
 import { WorkRecord } from './work-record';
 
 /** What the engine keeps for one agent, beyond what the tree shows. */
@@ -15,12 +16,13 @@ export class AgentMemory {
   openCalls: ToolCall[] = [];
   /** The open call that may already have had its effect. */
   startedCall?: string;
+  /** Its latest reply asked to wait, and it has read nothing since. */
+  waits = false;
   /** How it will end once it has no open calls. */
   pendingEnd?: Ending;
   /** It is blocked, and an agent above it has ended without answering, so its files are free. */
   abandoned = false;
-  /** How often each call has failed since the last one that worked. */
-  readonly failures = new Map<string, number>();
+  readonly repeats = new Repeats();
   readonly granted: Rule[] = [];
   /** The names that a new child cannot have, in lower case, each with the first number to try after it. */
   readonly childNames = new Map([
@@ -41,10 +43,6 @@ export class AgentMemory {
   ) {
     this.inbox = [task];
   }
-}
-
-export function callKey(call: ToolCall): string {
-  return `${call.name} ${call.arguments}`;
 }
 
 /** The engine's own fold over the events. */
@@ -87,7 +85,7 @@ export class Memory {
       case 'agent.ended': {
         const memory = this.of(event.agent);
         Object.assign(memory, { turns: 0, pendingEnd: undefined });
-        memory.failures.clear();
+        memory.repeats.forget();
         if (event.status !== 'blocked') this.releaseFiles(event.agent, state);
         const { parent } = agentOf(state, event.agent);
         if (parent && event.report) this.of(parent).inbox.push(event.report);
@@ -102,6 +100,7 @@ export class Memory {
         memory.measured = { tokens: inputTokens + outputTokens, messages: memory.history.push(event.message) };
         memory.openCalls = [...event.message.calls];
         memory.turns++;
+        memory.waits = false;
         break;
       }
       case 'history.compacted': {
@@ -115,7 +114,8 @@ export class Memory {
         this.of(event.agent).inbox.push(event.mail);
         break;
       case 'mail.delivered':
-        this.of(event.agent).inbox.splice(0, event.count);
+        if (this.of(event.agent).inbox.splice(0, event.count).some(isNews)) this.of(event.agent).repeats.forget();
+        this.of(event.agent).waits = false;
         this.of(event.agent).history.push({ role: 'user', text: event.text });
         break;
       case 'tool.started':
@@ -128,7 +128,8 @@ export class Memory {
         this.of(event.agent).seen.set(event.path, event.content);
         break;
       case 'file.changed':
-        this.of(event.agent).seen.set(event.path, event.after);
+        if (event.after) this.of(event.agent).seen.set(event.path, event.after);
+        else this.of(event.agent).seen.delete(event.path);
         addTo(this.holders, event.path, event.agent);
         addTo(this.held, event.agent, event.path);
         break;
@@ -160,9 +161,9 @@ export class Memory {
     memory.history.push({ role: 'tool', callId, text, isError, images });
     memory.startedCall = undefined;
     memory.pendingEnd ??= result.ends;
+    memory.waits ||= result.waits ?? false;
     if (result.command) this.noteCommand(agent, result.command.text, result.command.exitCode);
-    if (isError) memory.failures.set(callKey(call), (memory.failures.get(callKey(call)) ?? 0) + 1);
-    else memory.failures.clear();
+    memory.repeats.note(call, result);
   }
 
   private noteCommand(agent: string, text: string, exitCode: number | null): void {
@@ -177,6 +178,10 @@ export class Memory {
       this.held.delete(id);
     }
   }
+}
+
+function isNews({ from }: Mail): boolean {
+  return from !== 'swarm';
 }
 
 function skillFoldersIn(event: RunEvent): (string | undefined)[] {

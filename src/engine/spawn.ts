@@ -23,7 +23,7 @@ export function spawn(engine: Engine, { definition, name, notify = false, start,
     parent ? agentOf(state, parent).model : runModel,
     runModel,
   );
-  const profile = engine.profiles.for(definition, { isRoot: parent === undefined, hasBudget: budget > 0 });
+  const profile = engine.profiles.for(definition, { isRoot: parent === undefined, hasBudget: budget > 0, model });
   const wanted = name?.replace(/\s+/g, ' ').trim() || definition.name;
   const unique = parent ? uniqueName(engine, parent, wanted) : wanted;
   if (parent && (start ?? definition.isolation)) Object.assign(birth, planWorktree(engine, id, parent, start));

@@ -2,7 +2,7 @@ import { untilAborted } from '../protocol/abort';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
 import { agentOf, childrenOf, isUnfinished, subtreeOf, type AgentState } from '../protocol/state';
-import type { Letter, Team } from '../tools/context';
+import type { Letter, Team } from '../tools/team';
 import { searchAgents } from './catalogue';
 import { checkMayWake } from './claims';
 import { canDelegate, checkBudget, choose, define, delegate } from './delegation';
@@ -17,6 +17,8 @@ export function teamFor(actor: Actor): Team {
     choose: (delegation) => choose(engine, delegation),
     delegate: (delegation) => delegate(actor, delegation),
     send: (letter) => send(actor, letter),
+    wait: () => wait(actor),
+    writeTodos: (todos) => engine.ledger.emit({ type: 'todos.written', agent: actor.id, todos }),
     list: (search) =>
       search ? searchAgents(search, engine.host.project(), engine.state.definitions.values()) : list(actor),
     stop: (child) => stop(actor, child),
@@ -57,6 +59,12 @@ async function send(actor: Actor, { to, message, budget = 0, blocked }: Letter):
   const text = budget > 0 ? `${message}\n\nYour agent budget is now ${child.budgetLeft}.` : message;
   lifecycle.wake(child.id, { ...mail, text });
   return { text: `Sent to ${child.name} (${child.id}). End your turn to wait for its result.` };
+}
+
+function wait({ engine, id }: Actor): ToolResult {
+  const hasNews = engine.memory.of(id).inbox.some((mail) => mail.kind !== 'notice');
+  if (hasNews || agentOf(engine.state, id).activeBelow > 0) return { text: 'Waited.', waits: true };
+  throw new Refusal('Nobody below you is working, so there is nothing to wait for. Go on, or give your final report.');
 }
 
 async function stop(actor: Actor, wanted: string): Promise<string> {

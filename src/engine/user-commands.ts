@@ -75,8 +75,8 @@ function recast(engine: Engine, definition: AgentDefinition): void {
   // A command may run as the same agent with other limits.
   if (JSON.stringify(engine.memory.of(ROOT).profile.definition) === JSON.stringify(definition)) return;
   if (root.status === 'working') throw new Refusal(`${root.name} is working. Wait for it or stop it, then switch.`);
-  const profile = engine.profiles.for(definition, { isRoot: true, hasBudget: root.budget > 0 });
   const { model, note } = host.models.resolve(definition.model, state.summary.model, state.summary.model);
+  const profile = engine.profiles.for(definition, { isRoot: true, hasBudget: root.budget > 0, model });
   ledger.emit({ type: 'agent.recast', agent: ROOT, profile: profile.id, name: definition.name, model });
   ledger.emit({ type: 'agent.note', agent: ROOT, text: `${definition.name} has taken over. ${note ?? ''}`.trim() });
 }

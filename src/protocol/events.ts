@@ -3,6 +3,7 @@ import type { AgentDefinition } from './definition';
 import type { Prompt } from './prompts';
 import type { Receipt } from './receipt';
 import type { Mode, Rule } from './rules';
+import type { Todo } from './todos';
 import type { Usage } from './usage';
 import type { WorkEvent } from './work';
 
@@ -37,6 +38,8 @@ export interface Profile {
   definition: AgentDefinition;
   system: string;
   tools: ToolSpec[];
+  /** Tools that it may call, but that are left out of its requests to save room. */
+  withheld?: string[];
 }
 
 /** 0 lifts a cap. */
@@ -73,6 +76,10 @@ export interface ToolResult {
   skillFolder?: string;
   /** The child that the call created. */
   child?: string;
+  /** The checklist that the call wrote. */
+  todos?: Todo[];
+  /** Ends the agent's turn once the other calls of the same reply have their results, unless one fails. */
+  waits?: boolean;
   /** Ends the agent once the other calls of the same reply have their results. */
   ends?: Ending;
 }
@@ -81,7 +88,7 @@ export interface ToolResult {
 export interface FileChange {
   path: string;
   before?: string;
-  after: string;
+  after?: string;
   added: number;
   removed: number;
 }
@@ -132,6 +139,7 @@ export type EventBody =
   /** Its model is not available, so it goes on with this one. */
   | { type: 'agent.moved'; agent: string; model: string }
   | { type: 'agent.activity'; agent: string; activity: Activity }
+  | { type: 'todos.written'; agent: string; todos: Todo[] }
   | { type: 'agent.note'; agent: string; text: string }
   | { type: 'agent.replied'; agent: string; message: AssistantMessage; usage: Usage }
   /** Usage that left no reply: a broken stream, or a summary. */

@@ -58,6 +58,8 @@ export function reduce(state: RunState, event: RunEvent): AgentState[] {
       agent.activity = event.activity;
       return [agent];
     }
+    case 'todos.written':
+      return [Object.assign(agentOf(state, event.agent), { todos: event.todos })];
     case 'agent.moved':
       return [Object.assign(agentOf(state, event.agent), { model: event.model })];
     case 'agent.recast': {

@@ -2,6 +2,7 @@ import type { AgentDefinition } from './definition';
 import type { Activity, AgentStatus, BackgroundProcess, Caps, Pause } from './events';
 import type { Prompt } from './prompts';
 import type { Mode } from './rules';
+import type { Todo } from './todos';
 import type { Usage } from './usage';
 
 export const ROOT = 'a0';
@@ -28,6 +29,7 @@ export interface AgentState {
   undone?: boolean;
   status: AgentStatus;
   activity?: Activity;
+  todos?: Todo[];
   /** Handed to it, less what it has returned. */
   budget: number;
   /** What it can still spend or hand on. */

@@ -12,8 +12,10 @@ const ALIASES = {
   WebFetch: ['fetch', 'read_url_content'],
   Diagnostics: ['problems', 'lsp_diagnostics'],
   Skill: ['invoke_skill', 'activate_skill'],
+  TodoWrite: ['write_todos'],
   DefineSubagent: [],
   DelegateTask: ['Task', 'Agent', 'invoke_subagent', 'invoke_agent', 'run_subagent'],
+  Wait: [],
   SendMessage: [],
   ListAgents: [],
   StopAgent: [],
@@ -26,7 +28,13 @@ export type ToolName = keyof typeof ALIASES;
 export const TOOL_NAMES = Object.keys(ALIASES) as ToolName[];
 
 /** Only an agent that was created with a budget has these. */
-export const DELEGATION_TOOLS: readonly ToolName[] = ['DefineSubagent', 'DelegateTask', 'ListAgents', 'StopAgent'];
+export const DELEGATION_TOOLS: readonly ToolName[] = [
+  'DefineSubagent',
+  'DelegateTask',
+  'Wait',
+  'ListAgents',
+  'StopAgent',
+];
 
 const fold = (name: string) => name.toLowerCase().replace(/[\s_-]/g, '');
 

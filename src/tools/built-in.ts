@@ -13,7 +13,9 @@ import { openUrl } from './open-url';
 import { read } from './read';
 import { sendMessage } from './send-message';
 import { stopAgent } from './stop-agent';
+import { todoWrite } from './todo-write';
 import type { Tool } from './tool';
+import { wait } from './wait';
 import { webFetch } from './web-fetch';
 import { write } from './write';
 
@@ -29,8 +31,10 @@ export const BUILT_IN_TOOLS: readonly Tool[] = [
   openUrl,
   webFetch,
   diagnostics,
+  todoWrite,
   defineSubagent,
   delegateTask,
+  wait,
   sendMessage,
   listAgents,
   stopAgent,

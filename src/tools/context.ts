@@ -1,7 +1,7 @@
 import type { Access } from '../permissions/access';
-import type { AgentDefinition } from '../protocol/definition';
 import type { ToolResult } from '../protocol/events';
 import type { PermissionRequest } from '../protocol/prompts';
+import type { Team } from './team';
 
 /** All that a tool can reach of the engine, on behalf of the one agent that called it. */
 export interface ToolContext {
@@ -50,35 +50,6 @@ export interface Shell {
   start(line: ShellLine): Promise<ToolResult>;
   output(id: string): Promise<string>;
   kill(id: string): Promise<void>;
-}
-
-export interface Delegation {
-  task: string;
-  agent?: string;
-  name?: string;
-  budget?: number;
-  notify?: boolean;
-  done_when?: string;
-  files?: string[];
-  isolation?: 'worktree';
-}
-
-export interface Letter {
-  to: string;
-  message: string;
-  budget?: number;
-  blocked?: boolean;
-}
-
-export interface Team {
-  define(definition: AgentDefinition): void;
-  /** The definition that a delegation would use. */
-  choose(delegation: Delegation): AgentDefinition;
-  delegate(delegation: Delegation): ToolResult | Promise<ToolResult>;
-  send(letter: Letter): Promise<ToolResult>;
-  list(search?: string): string;
-  stop(child: string): Promise<string>;
-  askUser(question: string, options: string[]): Promise<string>;
 }
 
 export interface Diagnostic {

@@ -1,0 +1,39 @@
+import { whollyDenied } from '../definitions/rules';
+import { matchesWildcard } from '../permissions/match';
+import type { AgentDefinition } from '../protocol/definition';
+import type { Profile } from '../protocol/events';
+import { DELEGATION_TOOLS } from '../protocol/tool-names';
+import { describeSkills } from '../tools/skill';
+import type { Tool } from '../tools/tool';
+import type { Host } from './host';
+
+/** What an agent's prompt and tools depend on, beside its definition. */
+export interface Position {
+  isRoot: boolean;
+  hasBudget: boolean;
+  /** `provider/name`. */
+  model: string;
+}
+
+/** Those of the run's tools that an agent is offered. */
+export function toolSet(host: Host, all: readonly Tool[], definition: AgentDefinition, position: Position): Tool[] {
+  const { isRoot, hasBudget } = position;
+  const listed = (name: string) => definition.tools.some((pattern) => matchesWildcard(pattern, name));
+  const delegates = hasBudget && listed('DelegateTask');
+  return all.filter((tool) => {
+    const { name } = tool.spec;
+    if (host.rootTools?.includes(tool)) return isRoot;
+    if (name === 'SendMessage') return !isRoot || delegates;
+    if (name === 'AskUser') return isRoot && listed(name);
+    if (name === 'BashOutput' || name === 'KillShell') return listed('Bash');
+    if (name === 'Wait' || name === 'ListAgents' || name === 'StopAgent') return delegates;
+    if (name === 'Skill' && !describeSkills(host.project().skills)) return false;
+    if (name === 'Diagnostics' && !host.editor?.diagnostics) return false;
+    if (name.startsWith('mcp__') && whollyDenied(name, definition.rules)) return false;
+    return listed(name) && (delegates || !DELEGATION_TOOLS.some((other) => other === name));
+  });
+}
+
+export function mayCall({ tools, withheld = [] }: Profile, name: string): boolean {
+  return tools.some((spec) => spec.name === name) || withheld.includes(name);
+}

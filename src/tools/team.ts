@@ -1,0 +1,35 @@
+import type { AgentDefinition } from '../protocol/definition';
+import type { ToolResult } from '../protocol/events';
+import type { Todo } from '../protocol/todos';
+
+export interface Delegation {
+  task: string;
+  agent?: string;
+  name?: string;
+  budget?: number;
+  notify?: boolean;
+  done_when?: string;
+  files?: string[];
+  isolation?: 'worktree';
+}
+
+export interface Letter {
+  to: string;
+  message: string;
+  budget?: number;
+  blocked?: boolean;
+}
+
+/** What an agent can do with the rest of the run. */
+export interface Team {
+  define(definition: AgentDefinition): void;
+  /** The definition that a delegation would use. */
+  choose(delegation: Delegation): AgentDefinition;
+  delegate(delegation: Delegation): ToolResult | Promise<ToolResult>;
+  send(letter: Letter): Promise<ToolResult>;
+  wait(): ToolResult;
+  writeTodos(todos: Todo[]): void;
+  list(search?: string): string;
+  stop(child: string): Promise<string>;
+  askUser(question: string, options: string[]): Promise<string>;
+}

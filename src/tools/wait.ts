@@ -1,0 +1,9 @@
+import { z } from 'zod';
+import { defineTool } from './tool';
+
+export const wait = defineTool({
+  name: 'Wait',
+  description: 'End your turn until your team has results. Call it last, in the reply that delegates.',
+  schema: z.object({}),
+  prepare: (_, { team }) => ({ label: 'waiting', repeatable: true, run: () => team.wait() }),
+});
