@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../protocol/errors';
-import { formatCost, noUsage } from '../protocol/usage';
+import { addUsage, formatCost, noUsage, type Usage } from '../protocol/usage';
 import type { Board } from './board';
 import { recordsOf, type TicketRecord } from './records';
 import type { Shift } from './shift';
@@ -19,6 +19,8 @@ export interface Delivery {
   assumptions: string[];
   /** Dollars, for the tokens whose price is known. */
   cost: number;
+  /** A model with no listed price was counted at the highest price of models like it. */
+  costIsUpperBound?: boolean;
   /** All of the above, to read. */
   text: string;
 }
@@ -56,13 +58,19 @@ function summarise(
   const groundwork = board.upstreamOf(owner, isGroundwork).filter(isGroundwork);
   const records = [...groundwork, ...tickets].flatMap(recordsOf);
   const assumptions = [...new Set(records.flatMap((record) => record.assumptions ?? []))];
-  const total = (field: 'cost' | 'unpricedTokens') => records.reduce((sum, record) => sum + (record[field] ?? 0), 0);
-  const cost = total('cost');
+  const usage = records
+    .map(({ cost = 0, unpricedTokens = 0, isUpperBound }): Usage => ({
+      ...noUsage(),
+      cost,
+      unpricedTokens,
+      isUpperBound,
+    }))
+    .reduce(addUsage, noUsage());
   const text = [
     `Delivered ${owner.id}: ${owner.title}`,
     `- Merged into ${config.branch}: ${pull ?? commit?.slice(0, 10)}`,
     ...assumptions.map((assumption) => `- Assumed: ${assumption}`),
-    `- Cost: ${formatCost({ ...noUsage(), cost, unpricedTokens: total('unpricedTokens') })}`,
+    `- Cost: ${formatCost(usage)}`,
   ].join('\n');
   return {
     ticket: owner.id,
@@ -71,7 +79,8 @@ function summarise(
     commit,
     pullRequest: pull,
     assumptions,
-    cost,
+    cost: usage.cost,
+    ...(usage.isUpperBound && { costIsUpperBound: true }),
     text,
   };
 }

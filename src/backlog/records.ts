@@ -18,6 +18,7 @@ const Facts = z.object({
   run: z.string().optional(),
   cost: z.number().optional(),
   unpricedTokens: z.number().optional(),
+  isUpperBound: z.boolean().optional(),
   assumptions: z.array(z.string()).optional(),
   tickets: z.array(Proposal).optional(),
   /** Takes the ticket out of the queue for as long as this is its fingerprint. */

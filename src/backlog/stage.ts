@@ -138,6 +138,7 @@ async function recordOutcome(job: Job, work: Work | undefined, played: Played): 
   const facts: Omit<Facts, 'key'> = {
     ...{ kind: 'result', role, verdict, revision: work?.revision ?? 0, commit, pull, run, cost: usage.cost },
     ...(usage.unpricedTokens > 0 && { unpricedTokens: usage.unpricedTokens }),
+    ...(usage.isUpperBound && { isUpperBound: true }),
     ...(assumptions.length > 0 && { assumptions }),
     ...(tickets.length > 0 && { tickets }),
     ...(holds && { hold: fingerprint(ticket) }),

@@ -22,9 +22,11 @@ export class Charges {
   }
 
   /** A model that is not listed could cost anything until its provider, if it states charges, has stated one. */
-  mostFor({ inputTokens, outputTokens, cost, unpricedTokens }: Usage, statesCharges = false): number {
-    if (unpricedTokens === 0) return cost * this.markup;
-    if (this.rates) return inputTokens * this.rates.input + outputTokens * this.rates.output;
-    return statesCharges && !this.isAnswered ? Infinity : 0;
+  mostFor({ inputTokens, outputTokens, cost, unpricedTokens, isUpperBound }: Usage, statesCharges = false): number {
+    const byList = cost * this.markup;
+    if (unpricedTokens === 0 && !isUpperBound) return byList;
+    if (!this.rates) return statesCharges && !this.isAnswered ? Infinity : byList;
+    const byCharges = inputTokens * this.rates.input + outputTokens * this.rates.output;
+    return isUpperBound ? Math.min(byList, byCharges) : byCharges;
   }
 }

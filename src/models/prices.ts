@@ -1,9 +1,19 @@
 import type * as PriceData from '@pydantic/genai-prices';
 import type { Usage } from '../protocol/usage';
+import { familyOf, versionOf } from './model-family';
 import type { TokenCounts } from './provider';
 import type { ModelOptions } from './settings';
 
+type Price = NonNullable<ModelOptions['price']>;
+
+/** What stands in for the price and the window of a model whose list lacks them. */
+interface Fallback {
+  prices: PriceData.ModelPrice[];
+  window?: number;
+}
+
 let data: typeof PriceData | undefined;
+const fallbacks = new Map<string, Fallback>();
 
 /** The price lists take a megabyte, so they load when a provider that is in them is first used. */
 export async function loadPrices(): Promise<void> {
@@ -11,7 +21,9 @@ export async function loadPrices(): Promise<void> {
 }
 
 export function listedWindow(priceList: string | undefined, model: string): number | undefined {
-  return priceList ? data?.calcPrice({}, model, { providerId: priceList })?.model.context_window : undefined;
+  if (!priceList) return undefined;
+  const listed = data?.calcPrice({}, model, { providerId: priceList });
+  return listed?.model.context_window ?? fallbackFor(priceList, model)?.window;
 }
 
 /** The user's own price comes first, then what the provider says it charged, then its price list. */
@@ -23,20 +35,16 @@ export function usageOf(
 ): Usage {
   const cached = Math.min(tokens.cached, tokens.input);
   const counts = { ...tokens, cached, cacheWritten: Math.min(tokens.cacheWritten ?? 0, tokens.input - cached) };
-  const cost = price ? configuredCost(counts, price) : (tokens.cost ?? listedCost(counts, priceList, model));
-  return {
-    inputTokens: tokens.input,
-    cachedTokens: cached,
-    outputTokens: tokens.output,
-    cost: cost ?? 0,
-    unpricedTokens: cost === undefined ? tokens.input + tokens.output : 0,
-  };
+  const usage = { inputTokens: tokens.input, cachedTokens: cached, outputTokens: tokens.output, unpricedTokens: 0 };
+  const cost = price ? costAt(price, counts) : (tokens.cost ?? listedCost(counts, priceList, model));
+  if (cost !== undefined) return { ...usage, cost };
+  const prices = priceList && fallbackFor(priceList, model)?.prices;
+  if (!prices) return { ...usage, cost: 0, unpricedTokens: tokens.input + tokens.output };
+  const highest = Math.max(...prices.map((listed) => costAt(tierFor(tokens.input, listed), counts)));
+  return { ...usage, cost: highest, isUpperBound: true };
 }
 
-function configuredCost(
-  { input, cached, cacheWritten = 0, output }: TokenCounts,
-  price: NonNullable<ModelOptions['price']>,
-): number {
+function costAt(price: Price, { input, cached, cacheWritten = 0, output }: TokenCounts): number {
   const fresh = (input - cached - cacheWritten) * price.input;
   const cache = cached * (price.cached ?? price.input) + cacheWritten * (price.cache_write ?? price.input);
   return (fresh + cache + output * price.output) / 1_000_000;
@@ -44,6 +52,7 @@ function configuredCost(
 
 function listedCost(tokens: TokenCounts, priceList: string | undefined, model: string): number | undefined {
   if (!priceList) return undefined;
+  if (priceList === 'openrouter' && model.endsWith(':free')) return 0;
   const usage = {
     input_tokens: tokens.input,
     cache_read_tokens: tokens.cached,
@@ -51,7 +60,69 @@ function listedCost(tokens: TokenCounts, priceList: string | undefined, model: s
     output_tokens: tokens.output,
   };
   const listed = data?.calcPrice(usage, model, { providerId: priceList });
-  // Some entries have no prices at all, which the package adds up to 0.
-  const isPriced = listed && (listed.model_price.input_mtok !== undefined || model.endsWith(':free'));
-  return isPriced ? listed.total_price : undefined;
+  return listed && pricesText(listed.model_price) ? listed.total_price : undefined;
+}
+
+/** Some entries have no price for text, which the package adds up to 0. */
+function pricesText(price: PriceData.ModelPrice): boolean {
+  return price.input_mtok !== undefined && price.output_mtok !== undefined;
+}
+
+/** A long prompt can raise every rate of its request. */
+function tierFor(inputTokens: number, price: PriceData.ModelPrice): Price {
+  const rate = (listed: PriceData.ModelPrice[string]) =>
+    typeof listed === 'object'
+      ? Math.max(listed.base, ...listed.tiers.filter(({ start }) => inputTokens > start).map((tier) => tier.price))
+      : listed;
+  return {
+    input: rate(price.input_mtok) ?? 0,
+    output: rate(price.output_mtok) ?? 0,
+    cached: rate(price.cache_read_mtok),
+    cache_write: rate(price.cache_write_mtok),
+  };
+}
+
+/** From the model's family, else from all of its provider's models. */
+function fallbackFor(priceList: string, model: string): Fallback | undefined {
+  if (!data) return undefined;
+  const key = `${priceList}/${model}`;
+  let fallback = fallbacks.get(key);
+  if (fallback) return fallback;
+  const all = modelsIn(priceList).filter((listed) => pricesOf(listed).length > 0);
+  const family = familyOf(model, all);
+  const prices = (family.length > 0 ? family : all).flatMap(pricesOf);
+  fallbacks.set(key, (fallback = { prices, window: nearestWindow(model, family) ?? medianWindow(all) }));
+  return fallback;
+}
+
+/** Azure's list leaves most of its models to their makers' lists. */
+function modelsIn(priceList: string): PriceData.ModelInfo[] {
+  const resold = data?.findProvider({ providerId: priceList })?.fallback_model_providers ?? [];
+  return [priceList, ...resold].flatMap((providerId) => data?.findProvider({ providerId })?.models ?? []);
+}
+
+/** A model has several if its price depends on the hour, or is due to change. */
+function pricesOf({ prices }: PriceData.ModelInfo): PriceData.ModelPrice[] {
+  const all = Array.isArray(prices) ? prices : [{ prices }];
+  const present = all.findLastIndex(
+    ({ constraint }) => constraint?.type === 'start_date' && Date.parse(constraint.start_date) <= Date.now(),
+  );
+  return all
+    .slice(Math.max(0, present))
+    .map((one) => one.prices)
+    .filter(pricesText);
+}
+
+/** That of the nearest version. A name without a version stands for the newest. */
+function nearestWindow(model: string, family: PriceData.ModelInfo[]): number | undefined {
+  const version = versionOf(model) ?? Math.max(...family.map(({ id }) => versionOf(id) ?? 0));
+  const windows = family.flatMap(({ id, context_window: window }) =>
+    window ? { window, distance: Math.abs(version - (versionOf(id) ?? 0)) } : [],
+  );
+  return windows.sort((a, b) => a.distance - b.distance || b.window - a.window)[0]?.window;
+}
+
+function medianWindow(models: PriceData.ModelInfo[]): number | undefined {
+  const windows = models.flatMap((model) => model.context_window ?? []).sort((a, b) => a - b);
+  return windows[Math.floor(windows.length / 2)];
 }

@@ -3,6 +3,7 @@ import type { Environment } from '../workspace/storage';
 import { endpointOf, loadAdapter, whatIsMissing } from './endpoint';
 import { ModelError } from './errors';
 import { explain } from './explain';
+import { versionOf } from './model-family';
 import type { Adapter } from './provider';
 import type { ModelSettings } from './settings';
 
@@ -56,9 +57,8 @@ export function listModels(connection: Connection, signal?: AbortSignal): Promis
 
 /** A default, a fast and a strong model from a provider's list, as `provider/name`. */
 export function suggestModels(provider: string, names: string[]): Pick<ModelSettings, keyof typeof FAMILIES> {
-  const version = (name: string) => (/\d+([.-]\d\b)?/.exec(name.replace(/-\d{4,}/g, ''))?.[0] ?? '0').replace('-', '.');
   const rank = (name: string) =>
-    name.endsWith('-latest') && !/\d/.test(name) ? Number.MAX_VALUE : Number(version(name));
+    name.endsWith('-latest') && !/\d/.test(name) ? Number.MAX_VALUE : (versionOf(name) ?? 0);
   const newestFirst = names.toSorted((a, b) => rank(b) - rank(a) || a.length - b.length);
   const pick = (families: RegExp[]) =>
     families.map((family) => newestFirst.find((name) => family.test(name.toLowerCase()))).find(Boolean);

@@ -5,9 +5,14 @@ export interface Usage {
   outputTokens: number;
   /** Dollars, for the tokens whose price is known. */
   cost: number;
-  /** Above 0, `cost` is only a lower bound. */
+  /** Those that `cost` leaves out. */
   unpricedTokens: number;
+  /** Some tokens of a model that has no listed price were counted at the highest price of models like it. */
+  isUpperBound?: boolean;
 }
+
+export const UPPER_BOUND_NOTE =
+  'A model with no listed price counts at the highest price of its family, or else of its provider.';
 
 export function noUsage(): Usage {
   return { inputTokens: 0, cachedTokens: 0, outputTokens: 0, cost: 0, unpricedTokens: 0 };
@@ -20,6 +25,7 @@ export function addUsage(total: Usage, more: Usage): Usage {
     outputTokens: total.outputTokens + more.outputTokens,
     cost: total.cost + more.cost,
     unpricedTokens: total.unpricedTokens + more.unpricedTokens,
+    ...((total.isUpperBound || more.isUpperBound) && { isUpperBound: true }),
   };
 }
 
@@ -32,8 +38,9 @@ export function formatTokens(tokens: number): string {
   return tokens < 999_500 ? `${Math.round(tokens / 1000)}k` : `${(tokens / 1_000_000).toFixed(1)}M`;
 }
 
-export function formatCost({ cost, unpricedTokens }: Usage): string {
-  const dollars = cost > 0 && cost < 0.005 ? '<$0.01' : `$${cost.toFixed(2)}`;
+export function formatCost({ cost, unpricedTokens, isUpperBound }: Usage): string {
+  const rounded = cost > 0 && cost < 0.005 ? '<$0.01' : `$${cost.toFixed(2)}`;
+  const dollars = isUpperBound ? `at most $${Math.max(cost, 0.01).toFixed(2)}` : rounded;
   if (unpricedTokens === 0) return dollars;
   return cost === 0 ? 'cost unknown' : `${dollars} + unknown`;
 }

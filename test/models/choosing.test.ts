@@ -84,7 +84,7 @@ test.each([
   ],
   ['the configuration, even at 0', 'ollama/m', { price: { input: 0, output: 0 } }, {}, { cost: 0, unpricedTokens: 0 }],
   ["OpenRouter's own figure", 'openrouter/new/model', {}, { cost: 0.25 }, { cost: 0.25, unpricedTokens: 0 }],
-  ['nowhere, for a model that is not listed', 'groq/brand-new', {}, {}, { cost: 0, unpricedTokens: 1_000_100 }],
+  ['nowhere, for a local model', 'ollama/llama3', {}, {}, { cost: 0, unpricedTokens: 1_000_100 }],
   ['nowhere, for a listed name on another server', 'custom/gpt-5', {}, {}, { cost: 0, unpricedTokens: 1_000_100 }],
 ])('the price comes from %s', async (_, id, model, fields, expected) => {
   const counts = usage(1_000_000, 100, { prompt_tokens_details: { cached_tokens: 500_000 }, ...fields });

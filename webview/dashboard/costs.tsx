@@ -1,6 +1,6 @@
 import { useState, type ReactNode } from 'react';
 import { measureFor, usageOf } from '../../src/protocol/timeline-figures';
-import { formatCost, formatTokens, totalTokens, type Usage } from '../../src/protocol/usage';
+import { formatCost, formatTokens, totalTokens, UPPER_BOUND_NOTE, type Usage } from '../../src/protocol/usage';
 import { plural } from '../common/format';
 import { Link } from '../common/link';
 import './costs.css';
@@ -98,6 +98,7 @@ function CostTable({ noun, total, spenders, nameOf }: CostTableProps) {
           </tbody>
         </table>
       )}
+      {noun === 'model' && total.isUpperBound && <p className="muted">{UPPER_BOUND_NOTE}</p>}
       {noun === 'model' && total.unpricedTokens > 0 && (
         <p className="muted">
           {formatTokens(total.unpricedTokens)} tokens have no known price, so shares are counted in tokens.

@@ -1,6 +1,6 @@
 import { useRef, useState } from 'react';
 import { agentOf, isActive, ROOT, type AgentState } from '../../../src/protocol/state';
-import { formatCost, formatTokens, totalTokens } from '../../../src/protocol/usage';
+import { formatCost, formatTokens, totalTokens, UPPER_BOUND_NOTE, type Usage } from '../../../src/protocol/usage';
 import { formatDuration, plural } from '../../common/format';
 import { IconButton } from '../../common/icon';
 import { Link } from '../../common/link';
@@ -19,7 +19,7 @@ export function RunHeader({ run }: { run: RunView }) {
   const { goal, pause, startedAt } = run.summary;
   const root = agentOf(run, ROOT);
   const active = isActive(root.status);
-  const { inputTokens, cachedTokens, outputTokens, unpricedTokens } = root.subtreeUsage;
+  const { inputTokens, cachedTokens, outputTokens } = root.subtreeUsage;
   const [addingBudget, setAddingBudget] = useState(false);
   const budgetButton = useRef<HTMLButtonElement>(null);
   const closeBudget = () => {
@@ -63,14 +63,20 @@ export function RunHeader({ run }: { run: RunView }) {
         >
           {formatTokens(totalTokens(root.subtreeUsage))} tok
         </span>
-        <span title={unpricedTokens > 0 ? `No price is known for ${plural(unpricedTokens, 'token')}.` : 'Cost so far'}>
-          {formatCost(root.subtreeUsage)}
-        </span>
+        <span title={explainCost(root.subtreeUsage)}>{formatCost(root.subtreeUsage)}</span>
         <Elapsed from={startedAt} until={root.endedAt} />
       </div>
       {addingBudget && <AddBudget root={root} onClose={closeBudget} />}
     </section>
   );
+}
+
+function explainCost({ unpricedTokens, isUpperBound }: Usage): string {
+  const notes = [
+    isUpperBound && UPPER_BOUND_NOTE,
+    unpricedTokens > 0 && `No price is known for ${plural(unpricedTokens, 'token')}.`,
+  ];
+  return notes.filter(Boolean).join(' ') || 'Cost so far';
 }
 
 function Elapsed({ from, until }: { from: number; until?: number }) {
