@@ -15,7 +15,7 @@ const fetched = installed ? undefined : await fetchDesktop();
 if (installed) mustRun(installed, developing);
 else if (fetched)
   mustRun(fetched, [`--user-data-dir=${profile}`, `--extensions-dir=${profile}/extensions`, ...developing]);
-else if (ensureCodeServer()) await serve();
+else if (await ensureCodeServer()) await serve();
 else {
   console.error(`No VS Code can be opened here, and ${NO_CODE_SERVER}.`);
   console.error('`npm run package` makes a .vsix that you can install in VS Code elsewhere.');

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
-import { ensureCodeServer, NO_CODE_SERVER } from './lib/code-server.js';
 import { fetchDesktop } from './lib/desktop.js';
 import { installAndBuild, run } from './lib/programs.js';
+import { RUNS_BROWSER_TESTS, setUp, stopFor } from './lib/set-up.js';
 
 const REPORTS = 'test-results/reports';
 const PLAYWRIGHT = 'node_modules/@playwright/test/cli.js';
@@ -11,21 +11,23 @@ const CARRIER = 'host-suite.spec.ts';
 const totals = { passed: 0, failed: 0 };
 const skips = [];
 
+await setUp();
+const desktop = await fetchDesktop();
+if (!desktop && !RUNS_BROWSER_TESTS) stopFor([['The tests need VS Code. Check the connection.', 'npm test']]);
 installAndBuild();
 process.env.SWARM_SKIP_BUILD = '1';
 rmSync(REPORTS, { recursive: true, force: true });
 mkdirSync(REPORTS, { recursive: true });
 
 runVitest();
-const desktop = await fetchDesktop();
 if (desktop) countHostSuite(await (await import('./lib/host-suite.js')).runOnDesktop(desktop));
-const missing = await whatBrowserTestsLack();
-if (missing) skips.push(`the Playwright tests${desktop ? '' : ' and the host suite'}: ${missing}`);
-else runPlaywright();
+if (RUNS_BROWSER_TESTS) runPlaywright();
+else console.log('Not run here: the Playwright tests, since there is no code-server for Windows.');
 
 for (const skip of skips) console.log(`SKIPPED ${skip}`);
-if (process.env.CI === 'true' && skips.length > 0) {
-  console.log('Under CI=true a skip counts as a failure.');
+// Elsewhere, the tests that are about Linux skip themselves.
+if (process.platform === 'linux' && skips.length > 0) {
+  console.log('Every test can run on Linux, so a skip counts as a failure.');
   totals.failed += skips.length;
 }
 console.log('Not run here: the install from a git URL, which takes minutes. It is `npm run test:release`.');
@@ -73,11 +75,4 @@ function count(succeeded, tests) {
 function report(name) {
   const file = `${REPORTS}/${name}.json`;
   return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
-}
-
-async function whatBrowserTestsLack() {
-  if (!ensureCodeServer()) return NO_CODE_SERVER;
-  const { findChromium } = await import('./lib/chromium.js');
-  if (!findChromium()) run(process.execPath, [PLAYWRIGHT, 'install', 'chromium']);
-  return findChromium() ? undefined : 'Chromium is missing and could not be downloaded. Set SWARM_CHROMIUM to its path';
 }

@@ -1,10 +1,9 @@
 import { existsSync } from 'node:fs';
 import { chromium } from '@playwright/test';
-import { findProgram } from './programs.js';
+import { findSystemChromium } from './system-packages.js';
 
 export function findChromium() {
-  const installed = process.env.SWARM_CHROMIUM ?? findProgram('chromium', 'chromium-browser', 'google-chrome');
-  return [installed, chromium.executablePath()].find((file) => file && existsSync(file));
+  return [findSystemChromium(), chromium.executablePath()].find((file) => file && existsSync(file));
 }
 
 /** A browser that reaches nothing but this machine. Its profile keeps VS Code's compiled code between windows. */

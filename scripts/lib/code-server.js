@@ -1,12 +1,12 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
-import { findProgram, run } from './programs.js';
+import { CACHE, condaCommand, installFromConda } from './conda.js';
 
 const VERSION = '4.114.0';
-const PREFIX = process.env.SWARM_CODE_SERVER ?? path.join(homedir(), '.cache', 'swarm-dev', `code-server-${VERSION}`);
+const PACKAGE = `code-server=${VERSION}`;
+const PREFIX = process.env.SWARM_CODE_SERVER ?? path.join(CACHE, `code-server-${VERSION}`);
 // The package's own launcher takes whichever Node is on PATH.
 const [NODE, ENTRY] = ['bin/node', 'share/code-server/out/node/entry.js'].map((file) => path.join(PREFIX, file));
 
@@ -14,13 +14,12 @@ export const BUILT_IN_EXTENSIONS = path.join(PREFIX, 'share/code-server/lib/vsco
 
 export const NO_CODE_SERVER = 'code-server is missing, and installing it takes micromamba, mamba or conda';
 
+export const hasCodeServer = () => existsSync(ENTRY);
+export const codeServerLine = () => condaCommand(PREFIX, PACKAGE).join(' ');
+
 /** Installs code-server from conda-forge if need be, and says whether it is there. */
-export function ensureCodeServer() {
-  if (existsSync(ENTRY)) return true;
-  const conda = findProgram('micromamba', 'mamba', 'conda');
-  return (
-    Boolean(conda) && run(conda, ['create', '-y', '-q', '-p', PREFIX, '-c', 'conda-forge', `code-server=${VERSION}`])
-  );
+export async function ensureCodeServer() {
+  return hasCodeServer() || installFromConda(PREFIX, PACKAGE);
 }
 
 /** `profile` is a folder for everything that code-server stores. */

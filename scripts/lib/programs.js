@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 
@@ -12,12 +12,30 @@ export function findProgram(...names) {
     .find(existsSync);
 }
 
-/** Runs a program on this terminal, and says whether it succeeded. */
-export function run(program, args, options) {
+function invocation(program, args, options) {
   // Windows runs a batch file only through its shell.
   const shell = program.endsWith('.cmd');
   const [command, ...words] = [program, ...args].map((word) => (shell ? `"${word}"` : word));
-  return spawnSync(command, words, { stdio: 'inherit', shell, ...options }).status === 0;
+  return [command, words, { stdio: 'inherit', shell, ...options }];
+}
+
+/** Runs a program on this terminal, and says whether it succeeded. */
+export function run(program, args, options) {
+  return spawnSync(...invocation(program, args, options)).status === 0;
+}
+
+/** As `run`, while other work goes on. */
+export function runAlongside(program, args, options) {
+  return new Promise((resolve) => {
+    const child = spawn(...invocation(program, args, options));
+    child.on('error', () => resolve(false)).on('exit', (status) => resolve(status === 0));
+  });
+}
+
+/** Why a program fails, or undefined if it succeeds. */
+export function complaintOf(program, args) {
+  const { status, stderr, error } = spawnSync(program, args, { encoding: 'utf8' });
+  return status === 0 ? undefined : error?.message || stderr.trim() || `exit code ${status}`;
 }
 
 export function mustRun(program, args, options) {
@@ -28,8 +46,15 @@ export function npm(...args) {
   mustRun(findProgram('npm') ?? 'npm', args);
 }
 
+const INSTALL = ['ci', '--no-audit', '--no-fund'];
+const hasDependencies = () => existsSync('node_modules/esbuild');
+
+export async function installDependencies() {
+  return hasDependencies() || runAlongside(findProgram('npm') ?? 'npm', INSTALL);
+}
+
 /** Builds dist/, on a fresh clone too. */
 export function installAndBuild() {
-  if (!existsSync('node_modules/esbuild')) npm('ci', '--no-audit', '--no-fund');
+  if (!hasDependencies()) npm(...INSTALL);
   if (!process.env.SWARM_SKIP_BUILD) mustRun(process.execPath, ['scripts/build.js']);
 }

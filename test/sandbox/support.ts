@@ -1,11 +1,11 @@
 import { whyNoSandbox, SandboxSettings } from '../../src/workspace/sandbox';
 import { bash } from '../support/acting';
 
-/** For `beforeEach`. Skips where there is no sandbox, which under CI is a failure. */
+/** For `beforeEach`. Only Windows has no sandbox to test. */
 export function needSandbox({ skip }) {
   const cause = whyNoSandbox(SandboxSettings.parse({}), { PATH: process.env.PATH });
-  if (cause && process.env.CI) throw new Error(cause);
-  if (cause) skip(cause);
+  if (process.platform === 'win32') skip(cause);
+  if (cause) throw new Error(`${cause} \`npm test\` sets it up.`);
 }
 
 /** Tries to write each file in a way that no rule can see, and prints those that it could. */

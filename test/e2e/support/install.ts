@@ -9,7 +9,7 @@ export const EXTENSIONS = path.join(FOLDER, 'extensions');
 
 /** Packs the extension and installs it, so that tests drive what a user gets. */
 export default async function install() {
-  if (!ensureCodeServer()) throw new Error(NO_CODE_SERVER);
+  if (!(await ensureCodeServer())) throw new Error(NO_CODE_SERVER);
   installAndBuild();
   rmSync(FOLDER, { recursive: true, force: true });
   mkdirSync(FOLDER, { recursive: true });
