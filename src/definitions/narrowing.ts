@@ -1,3 +1,4 @@
+import { READ_ONLY } from '../permissions/access';
 import { matchesWildcard } from '../permissions/match';
 import type { Rule } from '../protocol/rules';
 import { DELEGATION_TOOLS } from '../protocol/tool-names';
@@ -67,6 +68,7 @@ function narrower(a: string, b: string, covers: (outer: string, inner: string) =
 }
 
 function areOtherCommands(a: Rule, b: Rule): boolean {
+  if (a.pattern === READ_ONLY || b.pattern === READ_ONLY) return false;
   const [one = '', other = ''] = [a, b].map(({ pattern }) => pattern.replace(/ ?\*.*/s, ''));
   return a.subject === 'bash' && !one.startsWith(other) && !other.startsWith(one);
 }

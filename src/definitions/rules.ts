@@ -1,4 +1,4 @@
-import { OUTSIDE } from '../permissions/access';
+import { OUTSIDE, READ_ONLY } from '../permissions/access';
 import { matchesWildcard } from '../permissions/match';
 import type { Rule } from '../protocol/rules';
 import { TOOL_NAMES } from '../protocol/tool-names';
@@ -34,10 +34,21 @@ export function readRules(value: unknown, site: RuleSite): Rule[] {
         if (/^(?:edit|write|webfetch)$/.test(pattern) && fold(subject) === 'bash') {
           throw new Unreadable(`\`${pattern}\` is indented too far: it has become a command.`, site.line);
         }
+        if (pattern === '*' && isReadOnly(subject, action)) return ONLY_READING;
         return rulesFor(subject, pattern, actionOf(action, site), site);
       }),
     );
   return [...listed('allow'), ...listed('ask'), ...mapped, ...listed('deny')];
+}
+
+/** `bash: read-only`. It approves nothing, so the user's own rules still hold for what it leaves. */
+const ONLY_READING: Rule[] = [
+  { subject: 'bash', pattern: '*', action: 'deny' },
+  { subject: 'bash', pattern: READ_ONLY, action: 'defer' },
+];
+
+function isReadOnly(subject: string, action: unknown): boolean {
+  return toolsNamed(subject)[0] === 'Bash' && typeof action === 'string' && fold(action) === 'readonly';
 }
 
 /** opencode's second format. */

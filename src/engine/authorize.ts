@@ -14,8 +14,12 @@ export async function authorize(actor: Actor, { accesses = [], preview, label }:
   const { engine, id } = actor;
   const policy = policyOf(engine, id);
   const decisions = accesses.map((access) => ({ access, ...decide(access, policy) }));
-  const denial = decisions.find(({ action }) => action === 'deny');
-  if (denial) throw new Refusal(`Permission denied. ${denial.reason} Do not try another way around this.`);
+  const denials = decisions.filter(({ action }) => action === 'deny');
+  // Advice on one part is no use when another part is refused for good.
+  const denial = denials.find(({ advice }) => !advice) ?? denials[0];
+  if (denial) {
+    throw new Refusal(`Permission denied. ${denial.reason} ${denial.advice ?? 'Do not try another way around this.'}`);
+  }
   const asking = decisions.filter(({ action }) => action === 'ask');
   if (asking.length === 0) return false;
 

@@ -30,6 +30,7 @@ export function policyOf(engine: Engine, id: string): Policy {
       workspace,
       mainFolder: host.folder,
       inside: [paths.output, paths.temp, paths.attachments],
+      temp: paths.temp,
       skills: [...memory.skillFolders].filter((folder) => !isInside(folder, workspace)),
       get configuration() {
         return (linked ??= [
@@ -74,11 +75,12 @@ function othersAreWriting({ state, memory }: Engine, id: string, { places }: Pol
 }
 
 function limitsOf(profile: Profile): Limits {
-  const { name, rules, disposableCheckout } = profile.definition;
+  const { name, rules, disposableCheckout, grantsAll } = profile.definition;
   const known = limits.get(profile) ?? {
     name,
     rules,
     disposableCheckout,
+    grantsAll,
     tools: profile.tools.map((tool) => tool.name),
   };
   limits.set(profile, known);

@@ -7,6 +7,9 @@ export const UNSANDBOXED = 'unsandboxed';
 /** The subject of rules about every path outside the workspace. Only their denials count. */
 export const OUTSIDE = 'external_directory';
 
+/** The `bash` pattern that stands for every read-only command. */
+export const READ_ONLY = '(read-only)';
+
 /** Whether a shell line does nothing but read. */
 export function onlyReads(accesses: readonly Access[]): boolean {
   return accesses.every((access) => access.kind === 'read' || (access.kind === 'bash' && access.readOnly));

@@ -2,10 +2,10 @@ import { devNull } from 'node:os';
 import path from 'node:path';
 import { formatRule, type Mode, type Rule } from '../protocol/rules';
 import { artifactsFolder, isInside } from '../workspace/paths';
-import { OUTSIDE, UNSANDBOXED, type Access } from './access';
+import { OUTSIDE, READ_ONLY, UNSANDBOXED, type Access } from './access';
 import { disturbsCheckout } from './git-commands';
 import { isOutside, pathGuards } from './guarded-paths';
-import { findRule, isCatchAll, matchesPath, type Places } from './match';
+import { findRule, isCatchAll, matchesPath, matchesWildcard, type Places } from './match';
 
 /** What an agent's definition says that it may do. */
 export interface Limits {
@@ -14,6 +14,8 @@ export interface Limits {
   rules: readonly Rule[];
   /** Its checkout is thrown away, so its commands may change files though it has no tool for that. */
   disposableCheckout?: boolean;
+  /** Its team may do what it may not. */
+  grantsAll?: boolean;
 }
 
 export interface Policy {
@@ -36,6 +38,8 @@ export interface Decision {
   action: 'allow' | 'ask' | 'deny';
   /** Given for every denial, and for a question that no mode would skip. */
   reason?: string;
+  /** What to do about a denial, when the work itself is not forbidden. */
+  advice?: string;
 }
 
 const ALLOW: Decision = { action: 'allow' };
@@ -46,18 +50,19 @@ export function decide(access: Access, policy: Policy): Decision {
   const { places } = policy;
   if (isNullDevice(access)) return ALLOW;
   const ruleIn = (rules: readonly Rule[]) => outsideDenial(rules, access, places) ?? findRule(rules, access, places);
-  const [own, project, user] = [policy.agent.rules, policy.project, policy.user].map(ruleIn);
+  const isScratch = isScratchFile(access, policy);
+  const [own, project, user] = [isScratch ? [] : policy.agent.rules, policy.project, policy.user].map(ruleIn);
 
   const sources = [
-    [own, `${policy.agent.name}'s definition`],
     [project, "the project's configuration"],
     [user, "the user's configuration"],
   ] as const;
   for (const [rule, source] of sources) {
     if (rule?.action === 'deny') return { action: 'deny', reason: `Denied by ${source} (${formatRule(rule)}).` };
   }
+  if (own?.action === 'deny') return deniedByDefinition(access, own, policy.agent);
   // A shell redirect writes without any tool.
-  if (access.kind === 'edit' && !hasToolFor(access, policy.agent)) {
+  if (access.kind === 'edit' && !isScratch && !hasToolFor(access, policy.agent)) {
     return { action: 'deny', reason: `${policy.agent.name} may not change files.` };
   }
 
@@ -72,7 +77,11 @@ export function decide(access: Access, policy: Policy): Decision {
 
   if (!(user?.action === 'allow' && !isCatchAll(user.pattern) && namesTarget(user))) {
     const reason =
-      guards[0]?.reason ?? leavesSandbox(access, policy) ?? markedAsk(user) ?? refusedAncestor(access, policy);
+      guards[0]?.reason ??
+      leavesSandbox(access, policy) ??
+      markedAsk(user) ??
+      refusedAncestor(access, policy) ??
+      (own?.action === 'allow' ? undefined : couldEdit(access, policy));
     if (reason) return { action: 'ask', reason };
   }
 
@@ -80,6 +89,55 @@ export function decide(access: Access, policy: Policy): Decision {
   if (rule) return rule.action === 'allow' ? ALLOW : ASK;
   return byMode(access, policy);
 }
+
+/** Whether the agent's shell runs nothing but the read-only commands. */
+export function runsOnlyReads(rules: readonly Rule[]): boolean {
+  const about = rules.filter((rule) => matchesWildcard(rule.subject, 'bash'));
+  const wall = about.findLastIndex((rule) => rule.action === 'deny' && isCatchAll(rule.pattern));
+  const exceptions = about.slice(wall + 1).filter((rule) => rule.action !== 'deny');
+  return wall >= 0 && exceptions.length > 0 && exceptions.every((rule) => rule.pattern === READ_ONLY);
+}
+
+/** Whether the agent's commands run in the sandbox. */
+export function isConfined(policy: Policy): boolean {
+  return policy.mode === 'auto' && policy.sandboxed;
+}
+
+function deniedByDefinition(access: Access, rule: Rule, { name, rules, tools, grantsAll }: Limits): Decision {
+  const delegates = grantsAll && tools.includes('DelegateTask');
+  if (access.kind === 'bash' && isCatchAll(rule.pattern) && runsOnlyReads(rules)) {
+    return {
+      action: 'deny',
+      reason:
+        `${name} runs only read-only commands, such as git status, git log, git diff, ls and cat, ` +
+        `with no variables or recursive searches. \`${access.text.slice(0, 200)}\` is not one.`,
+      advice: delegates
+        ? 'Delegate the command: have an agent run it and report the result.'
+        : 'If it has to run, ask a teammate or say so in your report.',
+    };
+  }
+  const advice = delegates && access.kind === 'edit' ? 'Delegate the change.' : undefined;
+  return { action: 'deny', reason: `Denied by ${name}'s definition (${formatRule(rule)}).`, advice };
+}
+
+/** An agent with no tool that writes still needs room for its commands' logs and copies. */
+function isScratchFile(access: Access, { agent, places }: Policy): boolean {
+  if (access.kind !== 'edit' || !places.temp || !isInside(places.temp, access.path)) return false;
+  return !hasToolFor(access, agent) && !runsOnlyReads(agent.rules);
+}
+
+/** A blanket allow is meant for agents that do the work, not for one whose definition forbids it to edit. */
+function couldEdit(access: Access, policy: Policy): string | undefined {
+  const mayWrite = access.kind === 'bash' && !access.readOnly;
+  return mayWrite && forbidsEdits(policy.agent) && !isConfined(policy) ? unconfined(policy.agent) : undefined;
+}
+
+function forbidsEdits({ rules }: Limits): boolean {
+  const last = rules.findLast((rule) => rule.subject === 'edit');
+  return last?.action === 'deny' && isCatchAll(last.pattern);
+}
+
+const unconfined = ({ name }: Limits) => `${name} may not edit, and no sandbox keeps this command from doing so.`;
 
 /** Whether the agent may change files other than design documents. */
 export function mayEdit(limits: Limits, places: Places): boolean {
@@ -105,7 +163,7 @@ function outsideDenial(rules: readonly Rule[], access: Access, places: Places): 
 
 function leavesSandbox(access: Access, policy: Policy): string | undefined {
   const leaves = access.kind === 'named' && access.subject === UNSANDBOXED;
-  return leaves && policy.mode === 'auto' && policy.sandboxed ? 'It asks to run outside the sandbox.' : undefined;
+  return leaves && isConfined(policy) ? 'It asks to run outside the sandbox.' : undefined;
 }
 
 function isNullDevice(access: Access): boolean {
@@ -160,6 +218,6 @@ function byMode(access: Access, policy: Policy): Decision {
       if (access.readOnly) return ALLOW;
       if (mode !== 'auto') return ASK;
       if (shellMayEdit(policy) || policy.sandboxed) return ALLOW;
-      return { action: 'ask', reason: `${agent.name} may not edit, and no sandbox keeps this command from doing so.` };
+      return { action: 'ask', reason: unconfined(agent) };
   }
 }

@@ -1,10 +1,14 @@
+import path from 'node:path';
 import { valuesOf, type Effects } from './known-commands';
 import type { Word } from './shell-syntax';
 
-const READS = new Set(['status', 'diff', 'log', 'show', 'blame', 'ls-files', 'rev-parse']);
+const READS = new Set(
+  'status diff log show blame ls-files ls-tree rev-parse rev-list merge-base shortlog describe'.split(' '),
+);
 /** Options that make those write, run something, or read files that are not among their operands. */
 const UNSAFE_OPTION = /^--(?:ou|ext|textc|cont|no-index)|^-[OS]/;
-const ONLY_LISTS = /^(?:branch(?: (?:-a|-r|-vv?|--list|--show-current))*|remote(?: -v)?|stash list)$/;
+const ONLY_LISTS =
+  /^(?:branch(?: (?:-a|-r|-vv?|--list|--show-current))*|remote(?: -v)?|stash list|worktree list|tag(?: -l| --list)?)$/;
 
 /** Subcommands that discard or replace files which they were not told about, with what makes one harmless. */
 const DISTURBS: Record<string, ((options: string) => boolean) | undefined> = {
@@ -32,7 +36,12 @@ export function withoutGitOptions(args: Word[]): Word[] {
 export function gitEffects(args: Word[]): Effects {
   const words = withoutGitOptions(args);
   const [subcommand = '', ...options] = words.map((word) => word.text);
-  const plain = args.every((word) => word.literal) && args.slice(0, -words.length).every(isNoPager);
+  const own = args.slice(0, args.length - words.length);
+  const folders = valuesOf(/^-C$/, own);
+  const isHarmless = (word: Word) => word.text === '--no-pager' || word.text === '-C' || folders.includes(word);
+  const inFolder = (word: Word) => folders.reduceRight(joined, word);
+  const entered = folders.length > 0 ? [inFolder({ text: '.', literal: true })] : [];
+  const plain = args.every((word) => word.literal) && own.every(isHarmless);
   const nothing: Effects = { readOnly: false, reads: [], writes: [] };
 
   if (READS.has(subcommand)) {
@@ -42,8 +51,8 @@ export function gitEffects(args: Word[]): Effects {
     return {
       readOnly: plain && !options.some((option) => UNSAFE_OPTION.test(option)),
       // `git show HEAD:.env` names a file after the colon.
-      reads: operands.map((word) => ({ ...word, text: word.text.replace(/^[^:]*:/, '') })),
-      writes: valuesOf(/^--output(?:=|$)/, words),
+      reads: [...entered, ...operands.map((word) => inFolder({ ...word, text: word.text.replace(/^[^:]*:/, '') }))],
+      writes: valuesOf(/^--output(?:=|$)/, words).map(inFolder),
     };
   }
   if (changesConfiguration(subcommand, options)) {
@@ -52,10 +61,16 @@ export function gitEffects(args: Word[]): Effects {
       writes: [{ text: options.includes('--global') ? '~/.gitconfig' : '.git/config', literal: true }],
     };
   }
-  return { ...nothing, readOnly: plain && ONLY_LISTS.test([subcommand, ...options].join(' ')) };
+  const lists = plain && ONLY_LISTS.test([subcommand, ...options].join(' '));
+  return { ...nothing, readOnly: lists, reads: lists ? entered : [] };
 }
 
-const isNoPager = (word: Word) => word.text === '--no-pager';
+/** A path as it is meant after `-C folder`. */
+function joined(file: Word, folder: Word): Word {
+  if (path.isAbsolute(file.text) || file.text.startsWith('~') || folder.text === '') return file;
+  return folder.literal ? { ...file, text: `${folder.text}/${file.text}` } : { text: file.text, literal: false };
+}
+
 const isPatternAfter = (word?: Word) => /^(?:--grep|-[SGL])$/.test(word?.text ?? '');
 
 function changesConfiguration(subcommand: string, options: string[]): boolean {

@@ -15,12 +15,12 @@ const set = (names: string) => new Set(names.split(' '));
 const byProgram = (options: Record<string, RegExp>) => new Map(Object.entries(options));
 
 /** These take no paths. */
-const PRINTS = set('pwd echo true false which uname whoami basename dirname');
+const PRINTS = set('pwd echo true false which uname whoami basename dirname tr');
 /** These show names and sizes, never content. */
-const LISTS = set('cd ls stat du wc find');
-const SHOWS_CONTENT = set('cat head tail grep diff');
+const LISTS = set('cd ls stat du wc find tree realpath readlink');
+const SHOWS_CONTENT = set('cat head tail grep diff sort uniq cut nl tac');
 /** Their operands count as reads, but they can do too much else to run unasked. */
-const ALSO_READS = set('sed awk rg jq sort uniq cut nl tac less more base64 xxd od hexdump strings source .');
+const ALSO_READS = set('sed awk rg jq less more base64 xxd od hexdump strings source .');
 /** Their first operand is a pattern or a script, unless an option has given it. */
 const TAKES_A_SCRIPT = set('grep rg sed awk jq perl');
 const WRITES_EVERY_OPERAND = set('rmdir touch mkdir tee truncate unlink');
@@ -33,6 +33,8 @@ const UNSAFE_OPTION = byProgram({
   diff: /^-[^-]*r|^--(?:rec|from|to)/,
   wc: /^--f/,
   du: /^--f/,
+  sort: /^-[^-]*[oT]|^--(?:o|co|fi|t|ra)/,
+  tree: /^-[^-]*[oRlH]|^--(?:fromf|fromt|h[io]|infof|gitf)/,
 });
 
 /** Options whose value is the next word, and is not a file that the program reads. */
@@ -46,6 +48,7 @@ const TAKES_A_VALUE = byProgram({
   tail: /^-[nc]$/,
   cut: /^-[dfc]$/,
   sort: /^-[tk]$/,
+  tree: /^-[LIP]$/,
   mkdir: /^-m$/,
   install: /^-[mog]$/,
   touch: /^-[drt]$|^--(?:date|reference)$/,
@@ -73,6 +76,17 @@ export function effectsOf(program: string, args: Word[]): Effects {
     const known = literal || (program !== 'find' && args.every((word) => word.literal || word.glob));
     return { ...nothing, reads: operands, readOnly: safe && known };
   }
+  if (program === 'uniq' && args.slice(0, -1).some((word) => !/^-(?!-$)./.test(word.text))) {
+    // Its second operand is where it writes.
+    return {
+      ...nothing,
+      reads: operands.slice(0, 1),
+      writes: operands.filter((word) => !/^\d+$/.test(word.text)).slice(1),
+    };
+  }
+  if (program === 'sed' && onlyPrintsLines(args)) {
+    return { ...nothing, reads: operands, readOnly: literal };
+  }
   if (SHOWS_CONTENT.has(program)) return { ...nothing, reads: operands, readOnly: safe && literal };
   if ((program === 'sed' || program === 'perl') && args.some((word) => /^-[a-zE0]*i|^--in-place/.test(word.text))) {
     return { ...nothing, writes: operands };
@@ -90,6 +104,12 @@ export function effectsOf(program: string, args: Word[]): Effects {
     return { ...nothing, sources, writes: target, reads: program === 'ln' ? [] : sources };
   }
   return nothing;
+}
+
+/** `sed -n 10,20p FILE`. Other scripts can write files and run commands. */
+function onlyPrintsLines([quiet, script, ...files]: Word[]): boolean {
+  const isRange = /^\d+(?:,(?:\d+|\$))?p$/.test(script?.text ?? '');
+  return quiet?.text === '-n' && isRange && files.every((word) => !word.text.startsWith('-'));
 }
 
 function sourcesAndTarget(args: Word[], operands: Word[]): { sources: Word[]; target: Word[] } {

@@ -4,7 +4,7 @@ import path from 'node:path';
 import picomatch from 'picomatch';
 import type { Rule } from '../protocol/rules';
 import { artifactsFolder, displayPath, isInside, realPath, toPosix } from '../workspace/paths';
-import type { Access } from './access';
+import { READ_ONLY, type Access } from './access';
 
 /** The folders that decide what a path is. All are real paths. */
 export interface Places {
@@ -13,6 +13,8 @@ export interface Places {
   mainFolder: string;
   /** Also count as inside the workspace: spilled output, attachments, the run's temp folder. */
   inside: readonly string[];
+  /** The run's temp folder. */
+  temp?: string;
   /** Loaded skills' folders, which count as inside for reading. */
   skills?: readonly string[];
   /** Further files and folders whose content configures Swarm. */
@@ -29,7 +31,7 @@ export function findRule(rules: readonly Rule[], access: Access, places: Places)
 
   const usable = access.understood ? relevant : relevant.filter(restricts);
   const [plain, ...disguised] = [access.text, ...access.disguises].map((text) =>
-    usable.findLast((rule) => matchesCommand(rule.pattern, text)),
+    usable.findLast((rule) => (rule.pattern === READ_ONLY ? access.readOnly : matchesCommand(rule.pattern, text))),
   );
   const specific = disguised.filter((rule) => rule && !isCatchAll(rule.pattern));
   const found = [plain, ...specific];

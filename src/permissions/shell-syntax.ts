@@ -42,7 +42,9 @@ export async function parseShell(line: string): Promise<{ parts: ShellPart[]; is
 
 /** Whether each `cd` is a link of one `&&` chain, so that all that follows it runs in its folder or not at all. */
 function isChain(root: Node): boolean {
-  const moves = root.descendantsOfType('command_name').filter((name) => name.text === 'cd');
+  const moves = root
+    .descendantsOfType('command_name')
+    .filter((name) => name.namedChildren.some((word) => wordOf(word).text === 'cd'));
   const isLink = (node: Node | null): boolean => {
     const parent = node?.parent;
     if (!parent) return false;
@@ -52,7 +54,11 @@ function isChain(root: Node): boolean {
     const continues = parent.type === 'list' && parent.children[1]?.type === '&&';
     return (continues || (wrapsChain && ['redirected_statement', 'pipeline'].includes(parent.type))) && isLink(parent);
   };
-  return moves.every((name) => isLink(name.parent)) && root.descendantsOfType('||').length === 0;
+  // A redirect on the `cd` itself is opened before the move.
+  const isBare = (command: Node | null) =>
+    command?.descendantsOfType(['file_redirect', 'command_substitution']).length === 0 &&
+    /^\s*(?:&&|$)/.test(root.text.slice(command.endIndex - root.startIndex));
+  return moves.every((name) => isLink(name.parent) && isBare(name.parent)) && root.descendantsOfType('||').length === 0;
 }
 
 function partsOf(node: Node): ShellPart[] {

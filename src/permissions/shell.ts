@@ -11,6 +11,8 @@ const SHELLS = new Set(['bash', 'sh', 'zsh', 'dash']);
 const STREAMS = /^\/dev\/(?:null|zero|u?random|stdin|stdout|stderr|fd\/\d)$/;
 const MOST_FOLDERS = 32;
 
+const real = (folder: string) => realPath(folder, folder);
+
 /** Everything that a shell line would do, as far as its text tells. */
 export async function shellAccesses(line: string, cwd: string): Promise<Access[]> {
   const accesses: Access[] = [];
@@ -21,7 +23,7 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
   const touch = (kind: 'read' | 'edit', word: Word, surely: boolean, folder?: PathAccess['folder'], find = expand) => {
     if (STREAMS.test(word.text) || !namesPaths(word)) return;
     const via = kind === 'edit' ? 'write' : undefined;
-    const readings = [...(surely ? latest : visited)].map((start) => find(start, word));
+    const readings = [...(surely ? latest : visited)].map((start) => find(real(start), word));
     for (const file of new Set(readings.flat())) {
       const uncertain = !readings.every((files) => files.includes(file));
       accesses.push({ kind, via, path: file, ...(uncertain && { uncertain }), ...(folder && { folder }) });
@@ -29,9 +31,14 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
   };
 
   const enter = (target: string, surely: boolean) => {
-    latest = new Set([...(surely ? latest : visited)].map((folder) => realPath(folder, target)));
+    // Bash takes `link/..` back to where the link is, and follows the link only if that fails.
+    const readings = (folder: string) => [
+      realPath(folder, target),
+      ...(target.startsWith('~') ? [] : [path.resolve(folder, target)]),
+    ];
+    latest = new Set([...(surely ? latest : visited)].flatMap(readings));
     visited = new Set([...visited, ...latest]);
-    for (const folder of latest) accesses.push({ kind: 'read', path: folder });
+    for (const folder of new Set([...latest].map(real))) accesses.push({ kind: 'read', path: folder });
   };
 
   const addCommand = async (assignments: string[], words: Word[], surely: boolean) => {

@@ -50,6 +50,10 @@ describe('in ask mode', () => {
     '! cd src && cat ../file',
     'cd src && true || cat ../file',
     'cd && ls',
+    "('cd' src) && cat ../file",
+    'true && cd src < ../file',
+    '< ../file cd src && ls',
+    'cd ../other && ls',
     'git show HEAD:.env',
     'git diff --output=patch.txt',
     'git -c core.pager=less log',
@@ -164,6 +168,13 @@ describe('in auto mode', () => {
     const answers = await Promise.all(lines.map((line) => answerTo(line, { mode: 'auto' }, folder)));
     expect(answers).toEqual(['ask', 'ask', 'ask', 'ask', 'allow']);
   });
+});
+
+test('a cd is followed as bash does, which takes .. back through a link', async () => {
+  const { folder, path } = scratchFor({ 'a/b/c/keep': '', '.env': '' });
+  symlinkSync(path('a/b/c'), path('link'));
+  const lines = ['cd link && cat keep', 'cd link/../.. && cat file', 'cd link && cd .. && cat ../file'];
+  expect(await Promise.all(lines.map((line) => answerTo(line, {}, folder)))).toEqual(['allow', 'ask', 'ask']);
 });
 
 describe('a reviewer that may not edit', () => {
