@@ -15,16 +15,11 @@ export function describeSkills(skills: Skills): string {
 }
 
 export function skillTool(skills: () => Skills): Tool {
-  const schema = z.object({ name: z.string().min(1), arguments: z.string().optional() });
-  // Claude Code's names for the same parameters.
-  const foreign = z.looseObject({ skill: z.string(), args: z.string().optional() });
   return defineTool({
     name: 'Skill',
     description: 'Load the instructions of a skill. Do so first whenever one of these fits your task.',
-    schema: z.preprocess((input) => {
-      const { data } = foreign.safeParse(input);
-      return data ? { name: data.skill, arguments: data.args } : input;
-    }, schema),
+    schema: z.object({ name: z.string().min(1), arguments: z.string().optional() }),
+    aliases: { name: ['skill', 'skill_name', 'command'], arguments: ['args'] },
     prepare({ name, arguments: typed = '' }) {
       const all = offered(skills());
       const skill =

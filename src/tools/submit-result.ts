@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { AGENT_ROLES } from '../definitions/backlog-config';
 import { Refusal } from '../protocol/errors';
 import type { ToolContext } from './context';
-import { defineTool, type Tool } from './tool';
+import { defineTool, unlisted, type Tool } from './tool';
 
 /** With its receipt, a result has to fit in one comment, and GitHub's end at 65,536 characters. */
 const MOST_CHARACTERS = 36_000;
@@ -21,16 +21,17 @@ export const Proposal = z.object({
 export type Proposal = z.infer<typeof Proposal>;
 
 /** Models also write a ticket the way that they have seen one: with a description and labels. */
-function asProposal(given: unknown): unknown {
-  const { data } = z.looseObject({ labels: z.array(z.string()).optional() }).safeParse(given);
-  if (!data) return given;
-  const role = data.role ?? data.labels?.find((label) => label.startsWith('role:'));
-  return {
-    ...data,
-    body: data.body ?? data.description,
-    role: typeof role === 'string' ? role.replace(/^role:/, '') : undefined,
-    blocked_by: data.blocked_by ?? undefined,
-  };
+const Ticket = Proposal.extend({
+  role: z.preprocess((role) => (typeof role === 'string' ? role.replace(/^role:/, '') : role), Proposal.shape.role),
+  description: unlisted(z.string()),
+  labels: unlisted(z.array(z.string())),
+}).transform(({ description, labels: _labels, ...ticket }): Proposal => {
+  return { ...ticket, body: [...new Set([description, ticket.body])].filter(Boolean).join('\n\n') };
+});
+
+function withRoleOfLabels(given: unknown): unknown {
+  const { data } = z.looseObject({ labels: z.array(z.string()) }).safeParse(given);
+  return data ? { ...data, role: data.role ?? data.labels.find((label) => label.startsWith('role:')) } : given;
 }
 
 const Result = z.object({
@@ -38,7 +39,10 @@ const Result = z.object({
   summary: text.describe('Your whole result, in Markdown. Later stages see nothing else of your work.'),
   findings: z.array(text).default([]).describe('One confirmed defect each: where it is, and how to see it.'),
   assumptions: z.array(text.max(500)).max(20).default([]).describe('Product decisions that nobody has confirmed.'),
-  tickets: z.array(z.preprocess(asProposal, Proposal)).default([]).describe('Only when you were asked for tickets.'),
+  tickets: z
+    .array(z.preprocess(withRoleOfLabels, Ticket))
+    .default([])
+    .describe('Only when you were asked for tickets.'),
 });
 export type StageResult = z.infer<typeof Result>;
 
@@ -48,6 +52,7 @@ export function submitResult(receive: (result: StageResult, context: ToolContext
     name: 'SubmitResult',
     description: 'Hand in the result of your stage, which ends it. A stage without a result counts as not passed.',
     schema: Result,
+    aliases: { blocked_by: ['depends_on', 'dependencies'] },
     prepare(result, context) {
       const size = JSON.stringify(result).length;
       if (size > MOST_CHARACTERS)

@@ -3,6 +3,7 @@ import type { ToolSpec } from '../protocol/conversation';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
 import type { ToolName } from '../protocol/tool-names';
+import { readArguments, type Spellings } from './arguments';
 import type { AccessRequest, ToolContext } from './context';
 
 /** A call whose input is valid, and which has done nothing yet. */
@@ -20,31 +21,49 @@ export interface Tool {
   prepare(input: unknown, context: ToolContext): PreparedCall | Promise<PreparedCall>;
 }
 
-interface ToolDefinition<Input> {
+interface ToolDefinition<Input> extends Spellings {
   name: ToolName;
   description: string;
   schema: z.ZodType<Input>;
   prepare: (input: Input, context: ToolContext) => PreparedCall | Promise<PreparedCall>;
 }
 
-export function defineTool<Input>({ name, description, schema, prepare }: ToolDefinition<Input>): Tool {
-  const parameters = parametersOf(schema);
+/** An optional parameter that models bring from other products. It works, and takes no room in a request. */
+export function unlisted<Schema extends z.ZodType>(schema: Schema) {
+  return schema.optional().meta({ unlisted: true });
+}
+
+export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
+  const { name, description, schema, prepare } = definition;
+  const [accepted, parameters] = [jsonSchemaOf(schema, true), jsonSchemaOf(schema, false)];
   return {
     spec: { name, description, parameters },
     prepare(input, context) {
-      const parsed = schema.safeParse(input);
-      if (parsed.success) return prepare(parsed.data, context);
+      const { value, problems } = readArguments(input, accepted, definition);
+      const parsed = schema.safeParse(value);
+      if (parsed.success && problems.length === 0) return prepare(parsed.data, context);
       const names = Object.keys(parameters.properties ?? {}).join(', ') || 'none';
-      throw new Refusal(`Wrong arguments for ${name}. Its parameters: ${names}.\n${z.prettifyError(parsed.error)}`);
+      const lines = [
+        ...problems.map((problem) => `✖ ${problem}`),
+        ...(parsed.error ? [z.prettifyError(parsed.error)] : []),
+      ];
+      throw new Refusal(
+        `Wrong arguments for ${name}, so nothing was done. Its parameters: ${names}.\n${lines.join('\n')}`,
+      );
     },
   };
 }
 
-function parametersOf(schema: z.ZodType) {
+function jsonSchemaOf(schema: z.ZodType, withUnlisted: boolean) {
   const parameters = z.toJSONSchema(schema, {
     io: 'input',
     override: ({ jsonSchema }) => {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (withUnlisted || !jsonSchema.properties) return;
+      const listed = Object.entries(jsonSchema.properties).filter(
+        ([, one]) => typeof one !== 'object' || !one.unlisted,
+      );
+      jsonSchema.properties = Object.fromEntries(listed);
     },
   });
   delete parameters.$schema;

@@ -22,6 +22,9 @@ export const webFetch = defineTool({
     url: z.string(),
     offset: z.int().nonnegative().optional().describe('In characters, to go on in a long page'),
   }),
+  aliases: { offset: ['start_index'] },
+  // Elsewhere these have the page shortened or converted. Here the model gets it whole, as text.
+  harmless: ['prompt', 'query', 'format', 'timeout'],
   prepare({ url, offset = 0 }, context) {
     const first = addressOf(url);
     return {

@@ -87,3 +87,8 @@ function walk(a: string[], b: string[], step: (x?: string, y?: string) => boolea
   };
   return from(0, 0);
 }
+
+/** The names or globs in a text, which commas outside braces or line ends part. */
+export function splitList(text: string): string[] {
+  return (text.match(/(?:\{[^{}]*\}|[^,\n])+/g) ?? []).map((item) => item.trim()).filter(Boolean);
+}
