@@ -7,6 +7,7 @@ export const USAGE = `Usage:
   swarm run "TASK" [flags]       start a run in this folder
   swarm resume [RUN] [flags]     go on with a run that is not done
   swarm agents [--json]          list the agents, commands and skills, and their files' problems
+  swarm doctor [flags]           check the models, git, the sandbox, MCP servers and the configuration
   swarm runs [--json]            list this folder's runs
   swarm undo AGENT [--run RUN]   take back the edits of an agent and its team
   swarm redo AGENT [--run RUN]   put them back

@@ -1,7 +1,8 @@
+import type { Config } from '../definitions/config';
 import { stampOf } from '../definitions/files/stamp';
 import { loadProject, type Project, type ProjectOptions } from '../definitions/project';
 import type { Host } from '../engine/host';
-import { Gateway } from '../models/gateway';
+import { Gateway, type GatewayOptions } from '../models/gateway';
 import { messageOf } from '../protocol/errors';
 import type { Flags } from './flags';
 import { complain } from './output';
@@ -21,17 +22,22 @@ export function terminalHost(flags: Flags): Host {
   const options = projectOptions(flags);
   const { folder, env } = options;
   const project = liveProject(options);
-  // Fixed at the start, so that no later change of `model` can send the flag's address another provider's key.
-  const { config } = project();
+  const models = new Gateway(gatewayOptions(flags, project().config));
+  return { folder, env, project, models, attended: isAttended(), onSlowServers };
+}
+
+/** Fixed at the start, so that no later change of `model` can send the flag's address another provider's key. */
+export function gatewayOptions({ 'base-url': address }: Flags, config: Config): GatewayOptions {
   const [provider = 'custom'] = config.model?.split('/') ?? [];
-  const address = flags['base-url'];
   const providers = address
     ? { ...config.providers, [provider]: { ...config.providers[provider], base_url: address } }
     : config.providers;
   const settings = { ...config, providers };
-  const models = new Gateway({ settings: () => settings, env });
-  const onSlowServers = (names: string[]) => complain(`Waiting for MCP servers to start: ${names.join(', ')}.`);
-  return { folder, env, project, models, attended: isAttended(), onSlowServers };
+  return { settings: () => settings, env: process.env };
+}
+
+export function onSlowServers(names: string[]): void {
+  complain(`Waiting for MCP servers to start: ${names.join(', ')}.`);
 }
 
 /** Loads again when a file has changed. While the configuration is unusable, the last good one holds. */

@@ -33,6 +33,8 @@ async function dispatch(line: CommandLine): Promise<number> {
       return removeRun(line);
     case 'backlog':
       return (await import('./backlog')).backlogCommand(line);
+    case 'doctor':
+      return (await import('./doctor')).runDoctor(line);
     case 'help':
       console.log(USAGE);
       return EXIT.done;

@@ -2,12 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Config } from '../definitions/config';
 import { inspectProject, type Project } from '../definitions/project';
+import type { Setup } from '../doctor/setup';
 import type { Host } from '../engine/host';
+import type { GatewayOptions } from '../models/gateway';
 import { suggestModels } from '../models/setup';
 import { userHome } from '../workspace/storage';
 import { editor } from './editor';
 import { LiveProject } from './live-project';
-import { EDITOR, EditorModels } from './models/editor-models';
+import { EDITOR, EditorModels, withEditorDefaults } from './models/editor-models';
 import { Keys } from './models/keys';
 import { PacedGateway } from './models/paced-gateway';
 import { settingsLayer } from './settings';
@@ -47,6 +49,13 @@ export class FolderHosts {
     return host;
   }
 
+  /** For a check: the folder's files as they are now, even if no run could start on them. */
+  setupOf(folder: string, signal: AbortSignal): Setup {
+    const project = this.inspect(folder);
+    const gateway = this.gatewayOptions(() => project.config);
+    return { folder, env: process.env, project: () => project, gateway, attended: true, editor, signal };
+  }
+
   /** The configuration apart from any folder's. */
   userConfig(): Config {
     return this.inspect(userHome(process.env)).config;
@@ -59,16 +68,20 @@ export class FolderHosts {
   private add(folder: string) {
     const { env } = process;
     const live = new LiveProject(() => this.inspect(folder), this.onChange);
-    const models = new PacedGateway({
-      settings: () => live.project.config,
-      env,
-      storedKey: (provider) => this.keys.get(provider),
-      providers: { [EDITOR]: this.editorModels },
-    });
+    const models = new PacedGateway(this.gatewayOptions(() => live.project.config));
     const entry = { live, host: { folder, env, project: () => live.project, models, attended: true, editor } };
     this.folders.set(folder, entry);
     this.context.subscriptions.push(live);
     return entry;
+  }
+
+  private gatewayOptions(config: () => Config): GatewayOptions {
+    return {
+      settings: () => withEditorDefaults(config()),
+      env: process.env,
+      storedKey: (provider) => this.keys.get(provider),
+      providers: { [EDITOR]: this.editorModels },
+    };
   }
 
   /** Until the user chooses a model, the editor's are the default, since they need no key. */

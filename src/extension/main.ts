@@ -51,6 +51,7 @@ function commands(session: Session, sidebar: Sidebar): Record<string, (argument?
     setUpModel: async () => (await models()).setUpModel(session),
     chooseModel: async () => (await models()).chooseModel(session),
     forgetKey: async () => (await models()).forgetKey(session),
+    checkSetUp: async () => (await import('./doctor')).checkSetUp(session),
     showAgents: async () => (await agents()).showAgents(session),
     newAgent: async () => (await agents()).newAgent(session),
     saveAgent: async (name) => (await agents()).saveAgent(session, name),

@@ -4,12 +4,9 @@ import { endpointOf, loadAdapter, whatIsMissing } from './endpoint';
 import { ModelError } from './errors';
 import { explain } from './explain';
 import { versionOf } from './model-family';
-import type { Adapter } from './provider';
-import type { ModelSettings } from './settings';
+import type { ModelSettings, ProviderSettings } from './settings';
 
 const LISTING_SECONDS = 20;
-/** A local server may have to load the model first. */
-const TEST_SECONDS = 120;
 
 const NOT_FOR_AGENTS =
   /embed|whisper|tts|transcribe|audio|realtime|-live|image|dall-e|sora|veo|moderation|guard|rerank|ocr|search|babbage|davinci|:batch/i;
@@ -38,21 +35,34 @@ const FAMILIES = {
 /** What the user has entered so far. The preset and the environment fill in the rest. */
 export interface Connection {
   provider: string;
+  type?: ProviderSettings['type'];
   baseUrl?: string;
   key?: string;
   env: Environment;
 }
 
 /** The names of the provider's chat models. Empty when it cannot list them. */
-export function listModels(connection: Connection, signal?: AbortSignal): Promise<string[]> {
-  return connect(connection, { seconds: LISTING_SECONDS, signal }, async (adapter, limited) => {
-    const names = await adapter.listModels(limited).catch((error: unknown) => {
-      if (error instanceof ModelError && error.kind === 'request') return [];
-      throw error;
-    });
+export async function listModels(
+  { provider, type, baseUrl, key, env }: Connection,
+  signal?: AbortSignal,
+): Promise<string[]> {
+  const endpoint = endpointOf(provider, { type, base_url: baseUrl?.trim() || undefined }, env, key);
+  const missing = whatIsMissing(endpoint);
+  if (missing) throw new Refusal(missing);
+  const timeout = AbortSignal.timeout(LISTING_SECONDS * 1000);
+  try {
+    const names = await (await loadAdapter(endpoint)).listModels(signal ? AbortSignal.any([signal, timeout]) : timeout);
     const usable = names.filter((name) => !NOT_FOR_AGENTS.test(name));
     return [...new Set(usable.length > 0 ? usable : names)];
-  });
+  } catch (error) {
+    signal?.throwIfAborted();
+    const failure = timeout.aborted
+      ? new ModelError('transient', `no answer in ${LISTING_SECONDS} s`, { unreachable: true })
+      : error;
+    if (!(failure instanceof ModelError)) throw failure;
+    if (failure.kind === 'request') return [];
+    throw new Refusal(explain(failure, endpoint).message);
+  }
 }
 
 /** A default, a fast and a strong model from a provider's list, as `provider/name`. */
@@ -69,39 +79,4 @@ export function suggestModels(provider: string, names: string[]): Pick<ModelSett
     fast_model: `${provider}/${pick(FAMILIES.fast_model) ?? usual}`,
     strong_model: `${provider}/${pick(FAMILIES.strong_model) ?? usual}`,
   };
-}
-
-/** One small request. It offers a tool, since a model that takes none is of no use to an agent. */
-export async function testModel(connection: Connection, model: string, signal?: AbortSignal): Promise<void> {
-  const parameters = { type: 'object', properties: { word: { type: 'string' } } };
-  const request = {
-    model,
-    system: 'This is a connection test.',
-    tools: [{ name: 'Echo', description: 'Repeats a word.', parameters }],
-    messages: [{ role: 'user', text: 'Reply with OK.' } as const],
-    maxOutputTokens: 64,
-  };
-  await connect(connection, { seconds: TEST_SECONDS, signal, model }, (adapter, limited) =>
-    adapter.complete(request, { signal: limited, onText: () => undefined }),
-  );
-}
-
-async function connect<Result>(
-  { provider, baseUrl, key, env }: Connection,
-  { seconds, signal, model }: { seconds: number; signal?: AbortSignal; model?: string },
-  use: (adapter: Adapter, signal: AbortSignal) => Promise<Result>,
-): Promise<Result> {
-  const endpoint = endpointOf(provider, { base_url: baseUrl?.trim() || undefined }, env, key);
-  const missing = whatIsMissing(endpoint);
-  if (missing) throw new Refusal(missing);
-  const timeout = AbortSignal.timeout(seconds * 1000);
-  try {
-    return await use(await loadAdapter(endpoint), signal ? AbortSignal.any([signal, timeout]) : timeout);
-  } catch (error) {
-    signal?.throwIfAborted();
-    const failure = timeout.aborted
-      ? new ModelError('transient', `no answer in ${seconds} s`, { unreachable: true })
-      : error;
-    throw failure instanceof ModelError ? new Refusal(explain(failure, endpoint, model).message) : failure;
-  }
 }

@@ -99,6 +99,8 @@ test('a new user picks a folder, sets up a model and mends a key that stops work
   await code.answer('There is no command', 'Say hello');
   await expect(log).toContainText('Hello.');
   expect(model.turns.at(-1).task).toContain(scratch.path('site'));
+  // Set-up's two test calls came first.
+  expect(model.turns[1].body.tools).toEqual(model.turns.at(-1).body.tools);
 
   await test.step('the key, the model and the folder outlast a reload', async () => {
     await code.reload();
@@ -117,6 +119,19 @@ test('a new user picks a folder, sets up a model and mends a key that stops work
     await expect(code.notifications.filter({ hasText: 'ready to use custom/scripted' })).toBeVisible();
     await button('Continue').click();
     await expect(log.getByText('Hello.')).toHaveCount(3);
+  });
+
+  await test.step('Check Set-up tries the stored key, and says what to do when it is refused', async () => {
+    const output = code.page.locator('.part.panel .view-lines');
+    await code.command('Swarm: Check Set-up');
+    await expect(code.notifications.filter({ hasText: 'Swarm is ready:' })).toBeVisible();
+    await expect(output).toContainText(/ok\s+Model\scustom\/scripted/);
+    validKey = 'third-secret-key';
+    await code.command('Swarm: Check Set-up');
+    const failure = code.notifications.filter({ hasText: '1 check failed' });
+    await expect(failure.getByRole('button', { name: 'Set Up a Model' })).toBeVisible();
+    await expect(output).toContainText(/FAILED\s+Model.*refused\s+the\s+key/);
+    await code.screenshot('check-set-up');
   });
 
   expect([scratch.root, code.profile].flatMap((folder) => filesHolding('-secret-key', folder))).toEqual([]);

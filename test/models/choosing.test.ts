@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Gateway } from '../../src/models/gateway';
 import { withoutProviderKeys } from '../../src/models/keys';
 import { ModelSettings } from '../../src/models/settings';
-import { listModels, suggestModels, testModel } from '../../src/models/setup';
+import { listModels, suggestModels } from '../../src/models/setup';
 import { Refusal } from '../../src/protocol/errors';
 import { connect, finish, json, KEY, says, serve, stream, usage } from './wire';
 
@@ -150,15 +150,9 @@ test.each(['openai', 'anthropic', 'gemini'])(
   },
 );
 
-test('a server that lists no models can still be tested', async () => {
-  const { url, requests } = await serve(json(404, {}), says('OK'));
-  const connection = { provider: 'custom', baseUrl: `${url}/chat/completions`, env: {} };
-  expect(await listModels(connection)).toEqual([]);
-  await testModel(connection, 'm');
-  expect(requests[1]).toMatchObject({
-    url: '/v1/chat/completions',
-    body: { model: 'm', tools: [{ type: 'function' }] },
-  });
+test('a server may list no models', async () => {
+  const { url } = await serve(json(404, {}));
+  expect(await listModels({ provider: 'custom', baseUrl: `${url}/chat/completions`, env: {} })).toEqual([]);
 });
 
 test('set-up says plainly that the key is wrong, or that the server cannot be reached', async () => {
@@ -166,7 +160,7 @@ test('set-up says plainly that the key is wrong, or that the server cannot be re
     json(401, { error: { message: `Incorrect key ${KEY}.` } }, { connection: 'close' }),
   );
   const connection = { provider: 'openai', baseUrl: url, key: KEY, env: {} };
-  await expect(testModel(connection, 'm')).rejects.toEqual(
+  await expect(listModels(connection)).rejects.toEqual(
     new Refusal(
       "OpenAI refused the key: Incorrect key [key] (HTTP 401). Enter a working key in Swarm's model set-up, or in OPENAI_API_KEY.",
     ),

@@ -41,7 +41,8 @@ export async function askConnection(
     }),
   );
   const typedKey = typed.trim() || undefined;
-  return { provider, baseUrl, key: typedKey ?? kept, env, typedKey, typedAddress: moved ? baseUrl : undefined };
+  const typedAddress = moved ? baseUrl : undefined;
+  return { provider, type: settings.type, baseUrl, key: typedKey ?? kept, env, typedKey, typedAddress };
 }
 
 async function askAddress(label: string, value: string | undefined): Promise<string> {

@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import { failureFrom } from '../../models/adapters/failures';
 import { ModelError } from '../../models/errors';
 import type { Provider, ProviderReply, ProviderRequest, StreamOptions } from '../../models/provider';
+import type { ModelSettings } from '../../models/settings';
 import { untilAborted } from '../../protocol/abort';
 import type { Image, Message, ToolCall } from '../../protocol/conversation';
 import { messageOf } from '../../protocol/errors';
@@ -9,6 +10,14 @@ import { messageOf } from '../../protocol/errors';
 export const EDITOR = 'editor';
 
 const COPILOT_OVERFLOW = /exceeds token limit/i;
+
+/** Copilot blocks an extension for minutes when it sends too much, so the limit cannot be found by trial. */
+const CONCURRENCY = 4;
+
+export function withEditorDefaults(settings: ModelSettings): ModelSettings {
+  const { providers } = settings;
+  return { ...settings, providers: { ...providers, [EDITOR]: { concurrency: CONCURRENCY, ...providers[EDITOR] } } };
+}
 
 /** The models that Copilot and other extensions offer through `vscode.lm`, as `editor/VENDOR/ID`. */
 export class EditorModels implements Provider {

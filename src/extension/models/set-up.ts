@@ -1,18 +1,24 @@
 import * as vscode from 'vscode';
+import type { Setup } from '../../doctor/setup';
+import { testConnection, testModel } from '../../doctor/test-call';
 import { endpointOf, splitModel } from '../../models/endpoint';
 import { PRESETS } from '../../models/presets';
 import type { ModelSettings } from '../../models/settings';
-import { listModels, suggestModels, testModel } from '../../models/setup';
-import { messageOf, Refusal } from '../../protocol/errors';
+import { listModels, suggestModels } from '../../models/setup';
+import { Refusal } from '../../protocol/errors';
+import { userHome } from '../../workspace/storage';
 import { NothingToDo, orCancel, withoutLinks } from '../commands';
 import { isDemo } from '../demo/folder';
 import type { FolderHosts } from '../folder-hosts';
+import { windowObstacle } from '../folders';
 import type { Session } from '../session';
 import { saveSettings, settingsLayer } from '../settings';
 import { askConnection, STEP, untilItWorks, withProgress } from './connect';
 import { EDITOR } from './editor-models';
 
 type Choice = Pick<ModelSettings, 'model' | 'fast_model' | 'strong_model'>;
+
+type SetupFor = (signal: AbortSignal) => Setup;
 
 const TYPE_A_NAME = { label: '$(edit) Type a name…', alwaysShow: true };
 const OTHER_PROVIDER = { label: '$(gear) Another provider or key…', alwaysShow: true };
@@ -22,7 +28,9 @@ export async function setUpModel(session: Session): Promise<void> {
   const hosts = await session.folderHosts();
   const config = hosts.userConfig();
   const provider = await pickProvider(hosts, config);
-  const choice = await (provider === EDITOR ? setUpEditor(hosts) : setUpServer(hosts, config, provider));
+  const setup: SetupFor = (signal) =>
+    hosts.setupOf((!windowObstacle() && session.folder) || userHome(process.env), signal);
+  const choice = await (provider === EDITOR ? setUpEditor(hosts, setup) : setUpServer(hosts, config, provider, setup));
   await use(session, choice);
   const tiers = `Fast: ${choice.fast_model}. Strong: ${choice.strong_model}.`;
   void vscode.window.showInformationMessage(withoutLinks(`Swarm is ready to use ${choice.model}. ${tiers}`));
@@ -39,7 +47,7 @@ export async function chooseModel(session: Session): Promise<void> {
   const names =
     provider === EDITOR
       ? hosts.editorModels.names
-      : listModels({ provider, baseUrl: address, key, env }).catch(() => []);
+      : listModels({ provider, type: providers[provider]?.type, baseUrl: address, key, env }).catch(() => []);
   const name = await pickModel(names, present, [OTHER_PROVIDER]);
   await (name === OTHER_PROVIDER.label ? setUpModel(session) : use(session, { model: `${provider}/${name}` }));
 }
@@ -65,13 +73,18 @@ async function pickProvider(hosts: FolderHosts, { providers }: ModelSettings): P
   return (await orCancel(vscode.window.showQuickPick(items, { ...STEP, placeHolder: 'Choose a provider' }))).name;
 }
 
-function setUpServer({ keys }: FolderHosts, { providers }: ModelSettings, provider: string): Promise<Choice> {
+function setUpServer(
+  { keys }: FolderHosts,
+  { providers }: ModelSettings,
+  provider: string,
+  setup: SetupFor,
+): Promise<Choice> {
   let typedAddress: string | undefined;
   return untilItWorks(async () => {
     const connection = await askConnection(provider, providers[provider] ?? {}, keys.get(provider), typedAddress);
     ({ typedAddress } = connection);
     const names = await withProgress('Listing the models…', (signal) => listModels(connection, signal));
-    const choice = await pickTiers(provider, names, (name, signal) => testModel(connection, name, signal));
+    const choice = await pickTiers(provider, names, (name, signal) => testConnection(setup(signal), connection, name));
     const { typedKey } = connection;
     if (typedKey ?? typedAddress) await keys.set(provider, typedKey);
     if (typedAddress) {
@@ -82,24 +95,18 @@ function setUpServer({ keys }: FolderHosts, { providers }: ModelSettings, provid
   });
 }
 
-async function setUpEditor({ editorModels }: FolderHosts): Promise<Choice> {
+async function setUpEditor({ editorModels }: FolderHosts, setup: SetupFor): Promise<Choice> {
   await editorModels.refresh();
   if (editorModels.names.length === 0)
     throw new Refusal('VS Code has no models. Sign in to Copilot or install an extension that offers some.');
-  const test = async (model: string, signal: AbortSignal) => {
-    const messages = [{ role: 'user', text: 'Reply with OK.' } as const];
-    const request = { model, system: 'This is a connection test.', tools: [], messages, maxOutputTokens: 64 };
-    await editorModels.complete(request, { signal, onText: () => undefined }).catch((error: unknown) => {
-      throw signal.aborted ? error : new Refusal(messageOf(error));
-    });
-  };
+  const test = (name: string, signal: AbortSignal) => testModel(setup(signal), `${EDITOR}/${name}`);
   return untilItWorks(() => pickTiers(EDITOR, editorModels.names, test));
 }
 
 async function pickTiers(
   provider: string,
   names: string[],
-  test: (name: string, signal: AbortSignal) => Promise<void>,
+  test: (name: string, signal: AbortSignal) => Promise<unknown>,
 ): Promise<Choice> {
   const suggested = suggestModels(provider, names);
   const name = await pickModel(names, suggested.model && splitModel(suggested.model)[1]);

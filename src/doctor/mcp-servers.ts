@@ -1,0 +1,23 @@
+import type { McpServer } from '../definitions/mcp-servers';
+import type { Host } from '../engine/host';
+import { Toolbox } from '../engine/toolbox';
+import type { Tool } from '../tools/tool';
+import { plural, sentence, type Finding } from './finding';
+
+/** Starts a server as a run does, lists its tools and ends it. */
+export async function checkServer(host: Host, server: McpServer): Promise<{ finding: Finding; tools: Tool[] }> {
+  const project = { ...host.project(), mcpServers: new Map([[server.name, server]]) };
+  const toolbox = new Toolbox({ ...host, project: () => project });
+  const builtIn = toolbox.tools;
+  const notes = (await toolbox.connect().finally(() => toolbox.close())).map(sentence).join(' ');
+  const tools = toolbox.tools.filter((tool) => !builtIn.includes(tool));
+  const subject = `MCP server ${server.name}`;
+  if (notes && tools.length === 0) {
+    const fields =
+      'url' in server ? 'that it is running, and its `url` and `headers`' : 'its `command`, `args` and `env`';
+    const text = `${notes} Check ${fields}, or turn it off with \`disabled: true\`.`;
+    return { finding: { status: 'failed', subject, text }, tools };
+  }
+  const text = `It offers ${plural(tools.length, 'tool')}. ${notes}`;
+  return { finding: { status: notes ? 'warning' : 'ok', subject, text }, tools };
+}

@@ -1,0 +1,82 @@
+import type { Host } from '../engine/host';
+import { planRun } from '../engine/new-run';
+import { buildProfile } from '../engine/profiles';
+import { Toolbox } from '../engine/toolbox';
+import { splitModel } from '../models/endpoint';
+import { ModelError } from '../models/errors';
+import { Gateway, type GatewayOptions } from '../models/gateway';
+import type { ModelReply } from '../models/models';
+import type { ModelRequest } from '../models/provider';
+import type { ProviderSettings } from '../models/settings';
+import type { Connection } from '../models/setup';
+import { Refusal } from '../protocol/errors';
+import type { Tool } from '../tools/tool';
+import type { Setup } from './setup';
+
+const TASK = 'This is a connection test. Reply with OK, and call no tool.';
+/** The gateway ends a silence. This ends a reply that goes on and on. */
+const LONGEST_SECONDS = 360;
+
+/**
+ * Sends a model what a coordinator's first request holds, through a gateway as a run does. A call in the reply is not
+ * run. Throws a `Refusal` that says what to do.
+ */
+export async function testModel(setup: Setup, model: string, all?: readonly Tool[]): Promise<ModelReply> {
+  const request = { task: TASK, agent: 'coordinator', model };
+  const { root } = planRun({ ...setup, models: new Gateway(setup.gateway) }, request);
+  // The user is waiting, so an outage is reported rather than sat out.
+  const models = new Gateway(withProvider(setup.gateway, splitModel(model)[0], { outage_seconds: 0 }));
+  const host = { ...setup, models };
+  const position = { isRoot: true, hasBudget: true, model };
+  const { system, tools } = buildProfile(host, all ?? new Toolbox(host).tools, root.definition, position);
+  const reply = await send(host, { model, system, tools, messages: [{ role: 'user', text: TASK }] }, setup.signal);
+  if (!reply.message.text.trim() && reply.message.calls.length === 0)
+    throw new Refusal('The model gave an empty reply, so it cannot run an agent. Choose another model.');
+  return reply;
+}
+
+/** The same test, with an address and a key that are not saved yet. */
+export function testConnection(
+  setup: Setup,
+  { provider, baseUrl, key }: Connection,
+  name: string,
+): Promise<ModelReply> {
+  const gateway = { ...withProvider(setup.gateway, provider, { base_url: baseUrl }), storedKey: () => key };
+  return testModel({ ...setup, gateway }, `${provider}/${name}`);
+}
+
+function withProvider(gateway: GatewayOptions, name: string, changes: ProviderSettings): GatewayOptions {
+  const present = gateway.settings();
+  const key = Object.keys(present.providers).find((written) => written.toLowerCase() === name) ?? name;
+  const settings = {
+    ...present,
+    providers: { ...present.providers, [key]: { ...present.providers[key], ...changes } },
+  };
+  return { ...gateway, settings: () => settings };
+}
+
+async function send({ models }: Host, request: ModelRequest, signal: AbortSignal): Promise<ModelReply> {
+  const patience = new AbortController();
+  const giveUp = (what: string) =>
+    patience.abort(new Refusal(`The model ${what}. Check that its server works, or choose another model.`));
+  const timer = setTimeout(() => giveUp(`did not finish in ${LONGEST_SECONDS} s`), LONGEST_SECONDS * 1000);
+  const ignore = () => undefined;
+  try {
+    return await models.call(request, {
+      signal: AbortSignal.any([signal, patience.signal]),
+      urgent: true,
+      onDelay: (reason) => reason === 'stalled' && giveUp('stayed silent for as long as a run waits'),
+      onText: ignore,
+      onRestart: ignore,
+      onAttemptEnd: ignore,
+      admit: ignore,
+    });
+  } catch (error) {
+    if (!(error instanceof ModelError)) throw error;
+    const isBare = error.kind === 'request' || error.kind === 'overflow';
+    const advice = " If it cannot take a coordinator's prompt and tools, choose another model.";
+    throw new Refusal(`${error.message}${isBare ? advice : ''}`);
+  } finally {
+    clearTimeout(timer);
+  }
+}
