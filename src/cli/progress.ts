@@ -1,5 +1,6 @@
 import type { RunEvent, StreamEvent } from '../protocol/events';
 import { pathOf, type RunState } from '../protocol/state';
+import { formatProgress } from '../protocol/todos';
 
 const LONGEST_LINE = 200;
 
@@ -9,7 +10,7 @@ export function progressLine(event: RunEvent | StreamEvent, state: RunState): st
     `[${pathOf(state, agent)}] ${text.split('\n')[0]?.slice(0, LONGEST_LINE)}`;
   switch (event.type) {
     case 'agent.created':
-      return about(event.agent, `started as ${event.agent}: ${event.task.text}`);
+      return about(event.agent, `${event.after ? 'lined up' : 'started'} as ${event.agent}: ${event.task.text}`);
     case 'agent.activity': {
       const { activity } = event;
       if (activity.kind === 'tool') return about(event.agent, activity.label);
@@ -20,6 +21,8 @@ export function progressLine(event: RunEvent | StreamEvent, state: RunState): st
       const { isError, command, text } = event.result;
       return isError ? about(event.agent, command ? `exit code ${command.exitCode ?? 'none'}` : text) : undefined;
     }
+    case 'todos.written':
+      return about(event.agent, `checklist: ${formatProgress(event.todos)}`);
     case 'agent.note':
       return `[${pathOf(state, event.agent)}] ${event.text}`;
     case 'agent.ended':

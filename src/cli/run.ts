@@ -3,6 +3,7 @@ import { openRun, type PastRun } from '../engine/open-run';
 import type { Run } from '../engine/run';
 import { Refusal } from '../protocol/errors';
 import type { RunEvent, StreamEvent } from '../protocol/events';
+import { nothingDone } from '../protocol/receipt';
 import { agentOf, isActive, ROOT } from '../protocol/state';
 import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
 import { whyNoSandbox } from '../workspace/sandbox';
@@ -102,6 +103,8 @@ function report(run: Run, flags: Flags): number {
       log.findLast((entry) => entry.kind === 'end')?.text ?? log.findLast((entry) => entry.kind === 'text')?.text;
     (status === 'done' || status === 'limit' ? print : complain)(answer ?? '');
   }
+  const shortfall = !isActive(status) && nothingDone(run.receipt(ROOT));
+  if (shortfall) complain(shortfall);
   complain(
     `${spent}/${budget} agents · ${formatTokens(totalTokens(subtreeUsage))} tokens · ${formatCost(subtreeUsage)}`,
   );

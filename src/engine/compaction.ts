@@ -1,8 +1,8 @@
 import { ModelError } from '../models/errors';
 import type { Message } from '../protocol/conversation';
 import { agentOf, childrenOf } from '../protocol/state';
+import { briefing } from './briefing';
 import type { Actor } from './engine';
-import { briefing } from './mail';
 import { callModel } from './model-call';
 import { BYTES_PER_TOKEN, contextTokens, messageTokens, profileTokens, textTokens } from './token-estimate';
 

@@ -2,12 +2,13 @@ import { findAgent } from '../definitions/addressing';
 import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
-import { agentOf, childrenOf, isActive } from '../protocol/state';
+import { agentOf, childrenOf, isActive, type AgentState } from '../protocol/state';
 import type { Delegation } from '../tools/team';
 import { claimForChild } from './claims';
 import type { Actor, Engine } from './engine';
 import { startingPoint } from './isolation';
 import { sendNotice } from './mail';
+import { predecessorsOf } from './order';
 import { spawn } from './spawn';
 
 const CORE_ROLES = ['coordinator', 'lead', 'specialist'];
@@ -46,7 +47,9 @@ export function choose({ host, state }: Engine, { agent, budget = 0 }: Delegatio
 
 export function delegate(actor: Actor, delegation: Delegation): ToolResult | Promise<ToolResult> {
   const definition = choose(actor.engine, delegation);
-  if (!(delegation.isolation ?? definition.isolation)) return startChild(actor, delegation, definition);
+  // One that comes after others starts from what they leave.
+  if (!(delegation.isolation ?? definition.isolation) || delegation.after?.length)
+    return startChild(actor, delegation, definition);
   checkBudget(actor.engine, actor.id, 1 + budgetFor(definition, delegation));
   return startingPoint(actor).then((start) => {
     actor.signal.throwIfAborted();
@@ -58,13 +61,11 @@ function budgetFor({ tools }: AgentDefinition, { budget = 0 }: Delegation): numb
   return tools.includes('DelegateTask') ? budget : 0;
 }
 
-function startChild(
-  { engine, id }: Actor,
-  delegation: Delegation,
-  definition: AgentDefinition,
-  start?: string,
-): ToolResult {
+function startChild(actor: Actor, delegation: Delegation, definition: AgentDefinition, start?: string): ToolResult {
+  const { engine, id } = actor;
   const { task, done_when, name, notify, files } = delegation;
+  const isolate = Boolean(delegation.isolation ?? definition.isolation);
+  const after = [...new Set(delegation.after?.map((sibling) => childNamed(actor, sibling).id))];
   const budget = budgetFor(definition, delegation);
   checkBudget(engine, id, 1 + budget);
   const child = spawn(engine, {
@@ -74,13 +75,19 @@ function startChild(
     notify,
     budget,
     counted: true,
-    files: files?.length ? claimForChild(engine, id, files, start !== undefined) : undefined,
+    files: files?.length ? claimForChild(engine, id, files, isolate) : undefined,
+    after: after.length > 0 ? after : undefined,
+    isolate,
     start,
     task: { from: id, kind: 'task', text: done_when ? `${task}\n\nDone when: ${done_when}` : task, urgent: true },
   });
   const kept = delegation.budget && !budget ? ' It cannot delegate, so it got no budget.' : '';
   const left = agentOf(engine.state, id).budgetLeft;
-  return { text: `Started ${agentOf(engine.state, child).name} (${child}).${kept} Your budget: ${left} left.`, child };
+  const made = agentOf(engine.state, child);
+  const who = `${made.name} (${child})`;
+  const first = predecessorsOf(engine.state, made).map((sibling) => sibling.name);
+  const news = made.after ? `${who} starts after ${first.join(', ')}.` : `Started ${who}.`;
+  return { text: `${news}${kept} Your budget: ${left} left.`, child };
 }
 
 export function checkBudget({ state }: Engine, id: string, cost: number): void {
@@ -96,5 +103,16 @@ export function checkBudget({ state }: Engine, id: string, cost: number): void {
         : 'No child is idle yet.',
       `Otherwise ask ${parent ? 'your parent' : 'the user'} for more.`,
     ].join(' '),
+  );
+}
+
+export function childNamed({ engine, id }: Actor, wanted: string): AgentState {
+  const children = childrenOf(engine.state, id);
+  const key = wanted.trim().toLowerCase();
+  const child = children.find((one) => one.id === key) ?? children.find((one) => one.name.toLowerCase() === key);
+  if (child) return child;
+  const names = children.slice(0, 50).map((one) => `${one.name} (${one.id})`);
+  throw new Refusal(
+    `${wanted} is not your child. You can reach only "parent" and your children: ${names.join(', ') || 'none'}.`,
   );
 }

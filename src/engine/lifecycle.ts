@@ -2,12 +2,21 @@ import { setMaxListeners } from 'node:events';
 import { untilAborted } from '../protocol/abort';
 import { messageOf } from '../protocol/errors';
 import type { Ending, Mail } from '../protocol/events';
-import { agentOf, ancestorsOf, childrenOf, isActive, isUnfinished, subtreeOf } from '../protocol/state';
+import {
+  agentOf,
+  ancestorsOf,
+  childrenOf,
+  isActive,
+  isUnfinished,
+  subtreeOf,
+  type AgentState,
+} from '../protocol/state';
 import { checkMayWake } from './claims';
 import { recordEnd } from './ending';
 import type { Actor, Engine } from './engine';
 import { afterAnswer, runAgent } from './loop';
 import { fromSwarm } from './mail';
+import { readiness, reportsFor } from './order';
 
 /** Starts, wakes and ends agents. Only a working agent has a loop; a waiting or ended one is just data. */
 export class Lifecycle {
@@ -44,8 +53,13 @@ export class Lifecycle {
 
   /** Mail from the parent or the user. Call it only when `pendingStop` has nothing to wait for. */
   wake(id: string, mail: Mail): void {
-    if (!isActive(agentOf(this.engine.state, id).status)) this.reopen(id);
-    this.post(id, mail);
+    const agent = agentOf(this.engine.state, id);
+    const hadEnded = !isActive(agent.status);
+    if (hadEnded) this.reopen(id);
+    this.engine.ledger.emit({ type: 'mail.sent', agent: id, mail });
+    // Whoever writes to an agent that could not start has been told why, and wants it to start anyway.
+    if (hadEnded && agent.after && readiness(this.engine.state, agent) !== 'wait') this.release(agent);
+    else this.stir(id);
   }
 
   /** Puts an ended agent, and the ended ancestors above it, back to waiting. */
@@ -62,7 +76,9 @@ export class Lifecycle {
   /** Sets a waiting agent to work if it has a reason to. */
   stir(id: string): void {
     const { engine } = this;
-    if (this.closed || agentOf(engine.state, id).status !== 'waiting' || this.pendingStop(id)) return;
+    const agent = agentOf(engine.state, id);
+    if (this.closed || agent.status !== 'waiting' || this.pendingStop(id)) return;
+    if (agent.after) return this.startInOrder(agent);
     const next = afterAnswer(engine, id);
     if (next === 'wait') return;
     // What it last said was that it would wait, which is no final report.
@@ -83,11 +99,13 @@ export class Lifecycle {
   stop(id: string, ending: Ending): Promise<void> {
     const covering = this.pendingStop(id);
     if (covering) return covering;
-    const { state, commands } = this.engine;
+    const { state, commands, ledger } = this.engine;
     const members = subtreeOf(state, id).map((member) => member.id);
     const underWay = members.flatMap((member) => this.stopping.get(member) ?? []);
-    const stopped = Promise.all([this.abort(members), ...underWay])
-      .then(() => commands.killAll(new Set(members)))
+    const killAll = () => commands.killAll(new Set(members));
+    const stopped = Promise.all([this.abort(members), killAll(), ...underWay])
+      // A command that was starting just then has only now been listed.
+      .then(killAll)
       .then(() => {
         this.stopping.delete(id);
         const below: Ending = { status: 'stopped', text: `Stopped along with ${agentOf(state, id).name}.` };
@@ -96,6 +114,7 @@ export class Lifecycle {
         this.afterEnd(id, ending);
       });
     this.stopping.set(id, stopped);
+    if (ending.status === 'stopped') ledger.emit({ type: 'agent.stopping', agent: id });
     return stopped;
   }
 
@@ -124,10 +143,32 @@ export class Lifecycle {
   private afterEnd(id: string, { status }: Ending): void {
     const { state, memory } = this.engine;
     if (this.pendingStop(id)) return;
-    const { parent } = agentOf(state, id);
+    const { parent, after } = agentOf(state, id);
     const unread = memory.of(id).inbox.some((mail) => mail.from === 'user' || mail.from === parent);
-    if (unread && status !== 'stopped') this.reopenForMail(id);
+    if (unread && status !== 'stopped' && !after) this.reopenForMail(id);
+    for (const follower of memory.of(id).followers) this.reconsider(agentOf(state, follower));
     for (const ancestor of ancestorsOf(state, id)) this.stir(ancestor.id);
+  }
+
+  /** One of those that it comes after has ended. */
+  private reconsider(agent: AgentState): void {
+    const { state } = this.engine;
+    if (this.closed || !agent.after || this.pendingStop(agent.id)) return;
+    if (agent.status === 'blocked' && typeof readiness(state, agent) === 'string') this.reopenForMail(agent.id);
+    else this.stir(agent.id);
+  }
+
+  private startInOrder(agent: AgentState): void {
+    const next = readiness(this.engine.state, agent);
+    if (next === 'start') this.release(agent);
+    else if (next !== 'wait') this.end(agent.id, next);
+  }
+
+  private release(agent: AgentState): void {
+    const { ledger } = this.engine;
+    for (const mail of reportsFor(this.engine, agent)) ledger.emit({ type: 'mail.sent', agent: agent.id, mail });
+    ledger.emit({ type: 'agent.status', agent: agent.id, status: 'working' });
+    this.start(agent.id);
   }
 
   private reopenForMail(id: string): void {

@@ -1,11 +1,14 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Ending } from '../protocol/events';
 import { agentOf } from '../protocol/state';
+import { beforeBriefing } from './before-briefing';
 import type { Actor, Engine } from './engine';
 import { executeCall } from './execute';
 import { beforeDone, beforeWork } from './isolation';
+import { Lapses, type Reply } from './lapses';
 import { deliverMail, fromSwarm } from './mail';
 import type { AgentMemory } from './memory';
+import { wholeReport } from './report';
 import { takeTurn } from './turn';
 
 const DEFAULT_MAX_TURNS = 200;
@@ -30,13 +33,21 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
   const { engine, id, signal } = actor;
   const memory = engine.memory.of(id);
   const maxTurns = memory.profile.definition.maxTurns ?? DEFAULT_MAX_TURNS;
-  let nudged = false;
+  const lapses = new Lapses();
+  let fresh = replyLeftUnjudged(memory);
   let steps = 0;
 
   for (;;) {
     signal.throwIfAborted();
+    const lapse = fresh && lapses.judge(fresh, memory.profile.tools, afterAnswer(engine, id) === 'done');
+    fresh = undefined;
+    if (lapse && lapses.isTooMany(lapse)) {
+      return settle(lapse.ending.status === 'limit' ? await lastWords(actor, lapse.ending.text) : lapse.ending);
+    }
+    if (lapse) tell(actor, lapse.advice);
+
     const [call] = memory.openCalls;
-    const step = beforeWork(actor) ?? (call && executeCall(actor, call));
+    const step = beforeWork(actor) ?? beforeBriefing(actor) ?? (call && executeCall(actor, call));
     if (step) {
       await step;
       if (++steps % CALLS_AT_A_STRETCH === 0) await breathe();
@@ -52,25 +63,25 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
       const next = afterAnswer(engine, id);
       if (next === 'wait') return settle('wait');
       if (next === 'done' && last.text.trim()) {
-        const answer: Ending = { status: 'done', text: last.text };
+        const answer: Ending = { status: 'done', text: wholeReport(engine, id, last.text) };
         const merge = beforeDone(actor, answer);
         const ending = merge ? await merge : answer;
         // Mail may have come during the merge.
         if (ending.status !== 'done' || afterAnswer(engine, id) === 'done') return settle(ending);
         continue;
       }
-      if (next === 'done' && nudged) return settle({ status: 'failed', text: 'The model gave an empty reply twice.' });
-      if (next === 'done') tell(actor, 'Your reply was empty. Go on with the task, or give your final report.');
-      nudged = next === 'done';
-    } else nudged = false;
+    }
     if (memory.turns >= maxTurns) return settle(await lastWords(actor, `It used all of its ${maxTurns} turns.`));
 
     deliverMail(engine, id);
-    const { message, truncated } = await takeTurn(actor, memory.profile.tools);
-    if (truncated && message.calls.length === 0) {
-      return settle(await lastWords(actor, "Its reply ran past the model's output limit."));
-    }
+    fresh = await takeTurn(actor, { tools: memory.profile.tools, ...lapses.insistence });
   }
+}
+
+/** A run can be interrupted between a reply and what the engine makes of it. */
+function replyLeftUnjudged({ history, inbox }: AgentMemory): Reply | undefined {
+  const message = history.at(-1);
+  return message?.role === 'assistant' && inbox.length === 0 ? { message, truncated: false } : undefined;
 }
 
 /** A call that failed beside `Wait` is worth a request: a delegation may not have happened. */
@@ -84,7 +95,7 @@ async function lastWords(actor: Actor, reason: string): Promise<Ending> {
   await actor.engine.lifecycle.stopChildren(actor);
   tell(actor, `Your work is being ended. ${reason} Call no tools. Say briefly what is finished and what is not.`);
   deliverMail(actor.engine, actor.id);
-  const { message } = await takeTurn(actor, []);
+  const { message } = await takeTurn(actor, { tools: [] });
   return { status: 'limit', text: `${reason}\n\n${message.text}`.trim() };
 }
 

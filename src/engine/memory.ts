@@ -1,5 +1,5 @@
 import type { Message, ToolCall } from '../protocol/conversation';
-import type { Ending, Mail, Profile, RunEvent, ToolResult } from '../protocol/events';
+import type { Ending, Mail, Profile, RepositoryStatus, RunEvent, ToolResult } from '../protocol/events';
 import type { Receipt } from '../protocol/receipt';
 import type { Rule } from '../protocol/rules';
 import { agentOf, subtreeOf, type RunState } from '../protocol/state';
@@ -12,6 +12,14 @@ export class AgentMemory {
   inbox: Mail[];
   /** Since it last ended. */
   turns = 0;
+  /** The text of each of its replies since it last ended. */
+  said: string[] = [];
+  /** What its parent got when it last ended. */
+  report?: Mail;
+  /** The siblings that were to start after it. */
+  readonly followers: string[] = [];
+  /** The user's messages to it, after its task. */
+  readonly fromUser: string[] = [];
   /** The calls of its latest reply that have no result yet. */
   openCalls: ToolCall[] = [];
   /** The open call that may already have had its effect. */
@@ -51,6 +59,7 @@ export class Memory {
   readonly granted: Rule[] = [];
   /** Of the skills that anyone in the run has loaded, so that a parent can point a child to their files. */
   readonly skillFolders = new Set<string>();
+  survey?: { repository?: RepositoryStatus };
   readonly work = new WorkRecord();
   /** Each written file's writers that have not ended since, by path. */
   readonly holders = new Map<string, Set<string>>();
@@ -68,11 +77,15 @@ export class Memory {
     this.work.apply(event);
     for (const folder of skillFoldersIn(event)) if (folder) this.skillFolders.add(folder);
     switch (event.type) {
+      case 'run.surveyed':
+        this.survey = event;
+        break;
       case 'profile.created':
         this.profiles.set(event.profile.id, event.profile);
         break;
       case 'agent.created':
         this.agents.set(event.agent, new AgentMemory(this.profile(event.profile), event.task, event.notify));
+        for (const earlier of event.after ?? []) this.of(earlier).followers.push(event.agent);
         if (event.parent) this.of(event.parent).childNames.set(event.name.toLowerCase(), 2);
         break;
       case 'agent.recast': {
@@ -84,7 +97,7 @@ export class Memory {
       }
       case 'agent.ended': {
         const memory = this.of(event.agent);
-        Object.assign(memory, { turns: 0, pendingEnd: undefined });
+        Object.assign(memory, { turns: 0, pendingEnd: undefined, waits: false, said: [], report: event.report });
         memory.repeats.forget();
         if (event.status !== 'blocked') this.releaseFiles(event.agent, state);
         const { parent } = agentOf(state, event.agent);
@@ -100,6 +113,8 @@ export class Memory {
         memory.measured = { tokens: inputTokens + outputTokens, messages: memory.history.push(event.message) };
         memory.openCalls = [...event.message.calls];
         memory.turns++;
+        memory.repeats.replied();
+        if (event.message.text) memory.said.push(event.message.text);
         memory.waits = false;
         break;
       }
@@ -112,6 +127,7 @@ export class Memory {
       }
       case 'mail.sent':
         this.of(event.agent).inbox.push(event.mail);
+        if (event.mail.from === 'user') this.of(event.agent).fromUser.push(event.mail.text);
         break;
       case 'mail.delivered':
         if (this.of(event.agent).inbox.splice(0, event.count).some(isNews)) this.of(event.agent).repeats.forget();

@@ -80,8 +80,10 @@ function recover(engine: Engine): void {
   }
   if (!isActive(agentOf(state, ROOT).status)) return ledger.continue();
   ledger.pause({ cause: 'interrupted', message: 'This run was interrupted. Continue it where it stopped.' });
-  for (const { id, status } of state.agents.values()) {
-    if (status === 'working') lifecycle.start(id);
+  // A copy, since stirring one agent can start another.
+  for (const { id, status, stopping } of [...state.agents.values()].map((agent) => ({ ...agent }))) {
+    if (stopping) void lifecycle.stop(id, { status: 'stopped', text: 'Stopped before the run was interrupted.' });
+    else if (status === 'working') lifecycle.start(id);
     else lifecycle.stir(id);
   }
 }

@@ -20,10 +20,14 @@ export class Repeats {
   private readonly sinceProgress = new Map<string, number>();
   /** How often each call has failed, in whatever words, since the last one that worked. */
   private readonly failures = new Map<string, number>();
+  /** The pairs of the latest reply. Each counts once, since the model reads no advice in between. */
+  private readonly inReply = new Set<string>();
 
   /** Adds advice to the result of a repetition, and in the end the agent's ending. */
   judge(call: ToolCall, result: ToolResult): ToolResult {
-    const same = (this.sinceProgress.get(pairKey(call, result)) ?? 0) + 1;
+    const key = pairKey(call, result);
+    if (this.inReply.has(key)) return result;
+    const same = (this.sinceProgress.get(key) ?? 0) + 1;
     const count = result.isError ? Math.max(same, (this.failures.get(callKey(call)) ?? 0) + 1) : same;
     if (count < ADVISE_AFTER || result.ends) return result;
     const [fact, kind] = result.isError ? ['failed', 'failing call'] : ['had this same result', 'call with one result'];
@@ -35,11 +39,17 @@ export class Repeats {
 
   note(call: ToolCall, result: ToolResult): void {
     const key = pairKey(call, result);
+    if (this.inReply.has(key)) return;
+    this.inReply.add(key);
     if (!this.known.has(key)) this.sinceProgress.clear();
     this.known.add(key);
     this.sinceProgress.set(key, (this.sinceProgress.get(key) ?? 0) + 1);
     if (result.isError) this.failures.set(callKey(call), (this.failures.get(callKey(call)) ?? 0) + 1);
     else this.failures.clear();
+  }
+
+  replied(): void {
+    this.inReply.clear();
   }
 
   /** After word from someone else, the same call may be worth making again. */

@@ -4,16 +4,18 @@ import { agentOf } from '../protocol/state';
 import type { Engine } from './engine';
 import { planWorktree } from './isolation';
 
-export type Birth = Pick<AgentCreated, 'parent' | 'budget' | 'counted' | 'task' | 'files' | 'workspace'> & {
+export type Birth = Pick<AgentCreated, 'parent' | 'budget' | 'counted' | 'task' | 'files' | 'workspace' | 'after'> & {
   definition: AgentDefinition;
   name?: string;
   notify?: boolean;
-  /** A snapshot of the parent's checkout. It gives the agent a worktree, as its definition also may. */
+  /** It gets a worktree, as its definition also may say. */
+  isolate?: boolean;
+  /** The snapshot that its worktree starts from. Without one, that is the parent's checkout when it starts. */
   start?: string;
 };
 
 /** Creates an agent and sets it to work. The budget is spent in this same step, so no two calls can overspend it. */
-export function spawn(engine: Engine, { definition, name, notify = false, start, ...birth }: Birth): string {
+export function spawn(engine: Engine, { definition, name, notify = false, isolate, start, ...birth }: Birth): string {
   const { state, ledger, host } = engine;
   const { parent, budget } = birth;
   const id = `a${state.agents.size}`;
@@ -26,14 +28,19 @@ export function spawn(engine: Engine, { definition, name, notify = false, start,
   const profile = engine.profiles.for(definition, { isRoot: parent === undefined, hasBudget: budget > 0, model });
   const wanted = name?.replace(/\s+/g, ' ').trim() || definition.name;
   const unique = parent ? uniqueName(engine, parent, wanted) : wanted;
-  if (parent && (start ?? definition.isolation)) Object.assign(birth, planWorktree(engine, id, parent, start));
+  if (parent && (isolate ?? definition.isolation)) Object.assign(birth, planWorktree(engine, id, parent, start));
   ledger.emit({ type: 'agent.created', agent: id, name: unique, profile: profile.id, model, notify, ...birth });
   if (note) ledger.emit({ type: 'agent.note', agent: id, text: note });
+  if (profile.withheld) {
+    const text = `${model} has a small window, so it is not shown these tools: ${profile.withheld.join(', ')}.`;
+    ledger.emit({ type: 'agent.note', agent: id, text });
+  }
   if (!parent && definition.isolation && !birth.workspace) {
     const text = 'It leads the conversation, so it works in your folder: `isolation` holds only for a child.';
     ledger.emit({ type: 'agent.note', agent: id, text });
   }
-  engine.lifecycle.start(id);
+  if (birth.after) engine.lifecycle.stir(id);
+  else engine.lifecycle.start(id);
   return id;
 }
 

@@ -1,12 +1,13 @@
 import { untilAborted } from '../protocol/abort';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
-import { agentOf, childrenOf, isUnfinished, subtreeOf, type AgentState } from '../protocol/state';
+import { agentOf, isUnfinished } from '../protocol/state';
 import type { Letter, Team } from '../tools/team';
 import { searchAgents } from './catalogue';
 import { checkMayWake } from './claims';
-import { canDelegate, checkBudget, choose, define, delegate } from './delegation';
+import { canDelegate, checkBudget, childNamed, choose, define, delegate } from './delegation';
 import type { Actor } from './engine';
+import { roster } from './roster';
 
 const NOBODY_TO_ASK = 'There is nobody to ask. Assume the most sensible answer, and say so in your report.';
 
@@ -20,7 +21,9 @@ export function teamFor(actor: Actor): Team {
     wait: () => wait(actor),
     writeTodos: (todos) => engine.ledger.emit({ type: 'todos.written', agent: actor.id, todos }),
     list: (search) =>
-      search ? searchAgents(search, engine.host.project(), engine.state.definitions.values()) : list(actor),
+      search
+        ? searchAgents(search, engine.host.project(), engine.state.definitions.values())
+        : roster(engine, actor.id),
     stop: (child) => stop(actor, child),
     async askUser(question, options) {
       if (!engine.host.attended) return NOBODY_TO_ASK;
@@ -46,7 +49,7 @@ async function send(actor: Actor, { to, message, budget = 0, blocked }: Letter):
     return { text: 'Sent.' };
   }
   const child = childNamed(actor, to);
-  if (blocked) throw new Refusal('blocked is only for a message to your parent. To wait for a child, end your turn.');
+  if (blocked) throw new Refusal('blocked is only for a message to your parent. To wait for a child, call Wait.');
   for (let stop; (stop = lifecycle.pendingStop(child.id));) await untilAborted(stop, signal);
   signal.throwIfAborted();
   if (budget > 0) {
@@ -58,7 +61,7 @@ async function send(actor: Actor, { to, message, budget = 0, blocked }: Letter):
   }
   const text = budget > 0 ? `${message}\n\nYour agent budget is now ${child.budgetLeft}.` : message;
   lifecycle.wake(child.id, { ...mail, text });
-  return { text: `Sent to ${child.name} (${child.id}). End your turn to wait for its result.` };
+  return { text: `Sent to ${child.name} (${child.id}). Its result arrives as a message.` };
 }
 
 function wait({ engine, id }: Actor): ToolResult {
@@ -75,27 +78,4 @@ async function stop(actor: Actor, wanted: string): Promise<string> {
     actor.signal,
   );
   return wasUnfinished ? `Stopped ${child.name} (${child.id}).` : `${child.name} had already ended (${child.status}).`;
-}
-
-function list({ engine: { state }, id }: Actor): string {
-  const rows = childrenOf(state, id).map((child) => {
-    const below = subtreeOf(state, child.id).length - 1;
-    const team = below > 0 || child.budgetLeft > 0 ? `; ${below} below it, budget ${child.budgetLeft} left` : '';
-    return `- ${child.name} (${child.id}, ${child.definition}): ${child.status}${team}`;
-  });
-  return [
-    `Your budget: ${agentOf(state, id).budgetLeft} left.`,
-    ...(rows.length > 0 ? rows : ['You have no children.']),
-  ].join('\n');
-}
-
-function childNamed({ engine, id }: Actor, wanted: string): AgentState {
-  const children = childrenOf(engine.state, id);
-  const key = wanted.trim().toLowerCase();
-  const child = children.find((one) => one.id === key) ?? children.find((one) => one.name.toLowerCase() === key);
-  if (child) return child;
-  const names = children.slice(0, 50).map((one) => `${one.name} (${one.id})`);
-  throw new Refusal(
-    `${wanted} is not your child. You can reach only "parent" and your children: ${names.join(', ') || 'none'}.`,
-  );
 }

@@ -1,6 +1,6 @@
 import { ModelError } from '../models/errors';
 import type { ModelReply } from '../models/models';
-import type { ToolSpec } from '../protocol/conversation';
+import type { ModelRequest } from '../models/provider';
 import { compact, isNearWindow } from './compaction';
 import type { Actor } from './engine';
 import { callModel } from './model-call';
@@ -8,17 +8,19 @@ import { contextTokens } from './token-estimate';
 
 const MOST_COMPACTIONS = 3;
 
+type Asking = Pick<ModelRequest, 'tools' | 'missedCall' | 'mustCall'>;
+
 /** Gets the agent's next reply into its history, compacting that first if it does not fit. */
-export async function takeTurn(actor: Actor, tools: readonly ToolSpec[]): Promise<ModelReply> {
+export async function takeTurn(actor: Actor, asking: Asking): Promise<ModelReply> {
   const { engine, id, signal } = actor;
   const memory = engine.memory.of(id);
   if (isNearWindow(actor)) await compact(actor);
 
   for (let compactions = 0; ; compactions++) {
-    const request = { system: memory.profile.system, tools, messages: memory.history };
+    const request = { system: memory.profile.system, ...asking, messages: memory.history };
     try {
       const reply = await callModel(actor, request, { inputTokens: contextTokens(memory), streams: true });
-      const message = tools.length > 0 ? reply.message : { ...reply.message, calls: [] };
+      const message = asking.tools.length > 0 ? reply.message : { ...reply.message, calls: [] };
       engine.ledger.emit({ type: 'agent.replied', agent: id, message, usage: reply.usage });
       if (reply.warning) engine.ledger.emit({ type: 'agent.note', agent: id, text: reply.warning });
       signal.throwIfAborted();

@@ -100,6 +100,13 @@ export interface BackgroundProcess {
   logPath: string;
 }
 
+export interface RepositoryStatus {
+  branch: string;
+  uncommitted: string[];
+  /** How many more are uncommitted than are listed. */
+  more: number;
+}
+
 export interface AgentCreated {
   type: 'agent.created';
   agent: string;
@@ -117,6 +124,8 @@ export interface AgentCreated {
   workspace?: string;
   /** Set when `workspace` is a worktree that is merged into its parent's checkout when it is done. */
   isolated?: boolean;
+  /** The siblings, by id, that must be done before it starts. Until then it waits. */
+  after?: string[];
   task: Mail;
 }
 
@@ -125,6 +134,8 @@ export type EventBody =
   | { type: 'run.started'; run: string; goal: string; folder: string; model: string; mode: Mode; caps: Caps }
   /** A new `model` goes to every agent that was on the run's. */
   | { type: 'run.configured'; mode?: Mode; caps?: Caps; model?: string }
+  /** The root's checkout before any agent has worked in it. */
+  | { type: 'run.surveyed'; repository?: RepositoryStatus }
   | { type: 'run.paused'; pause: Pause }
   | { type: 'run.continued' }
   /** No process drove the run between the event before and this one. */
@@ -133,6 +144,8 @@ export type EventBody =
   | { type: 'profile.created'; profile: Profile }
   | AgentCreated
   | { type: 'agent.status'; agent: string; status: 'working' | 'waiting' }
+  /** It and everyone below it have been told to stop. Their ends follow when nothing of theirs is alive. */
+  | { type: 'agent.stopping'; agent: string }
   | ({ type: 'agent.ended'; agent: string; receipt: Receipt; report?: Mail } & Ending)
   /** Another definition takes over the conversation. */
   | { type: 'agent.recast'; agent: string; profile: string; name: string; model: string }

@@ -21,6 +21,14 @@ export interface Receipt {
   usage: Usage;
 }
 
+/** For the end of a run, whose last words may claim otherwise. */
+export function nothingDone({ files, commands, earlierCommands }: Receipt): string | undefined {
+  if (files.length > 0) return undefined;
+  const count = commands.length + earlierCommands;
+  if (count === 0) return 'No agent wrote a file or ran a command.';
+  return `No agent wrote a file, unless through the ${count === 1 ? 'one command' : `${count} commands`} that ran.`;
+}
+
 /** One file in a Changes view. `before` and `after` are paths of stored copies; one is absent where there was no file. */
 export interface ChangedFile {
   path: string;

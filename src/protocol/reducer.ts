@@ -1,6 +1,6 @@
 import type { AgentCreated, AgentStatus, RunEvent } from './events';
 import type { Receipt } from './receipt';
-import { agentOf, ancestorsOf, isActive, subtreeOf, type AgentState, type RunState } from './state';
+import { agentOf, ancestorsOf, isActive, isUnfinished, subtreeOf, type AgentState, type RunState } from './state';
 import { addUsage, noUsage } from './usage';
 
 export function emptyState(): RunState {
@@ -53,6 +53,10 @@ export function reduce(state: RunState, event: RunEvent): AgentState[] {
       return setStatus(state, agentOf(state, event.agent), event.status, event.at);
     case 'agent.status':
       return setStatus(state, agentOf(state, event.agent), event.status, event.at);
+    case 'agent.stopping':
+      return subtreeOf(state, event.agent)
+        .filter(({ status }) => isUnfinished(status))
+        .map((agent) => Object.assign(agent, { stopping: true }));
     case 'agent.activity': {
       const agent = agentOf(state, event.agent);
       agent.activity = event.activity;
@@ -114,7 +118,8 @@ function addAgent(state: RunState, event: AgentCreated & { at: number }): AgentS
     workspace: event.workspace ?? (parent === undefined ? state.summary.folder : agentOf(state, parent).workspace),
     files: event.files,
     isolated: event.isolated,
-    status: 'working',
+    status: event.after ? 'waiting' : 'working',
+    after: event.after,
     budget,
     budgetLeft: budget,
     spent: 0,
@@ -145,6 +150,8 @@ function setStatus(state: RunState, agent: AgentState, status: AgentStatus, at: 
   const change = Number(isActive(status)) - Number(isActive(agent.status));
   agent.status = status;
   agent.activity = undefined;
+  agent.stopping = undefined;
+  if (status === 'working') agent.after = undefined;
   agent.endedAt = isActive(status) ? undefined : at;
   return change === 0 ? [agent] : [agent, ...countActive(state, agent, change)];
 }

@@ -28,6 +28,9 @@ export interface AgentState {
   /** Its subtree's changes were undone, and can be put back. */
   undone?: boolean;
   status: AgentStatus;
+  /** The siblings that it starts after, until it has started. */
+  after?: string[];
+  stopping?: boolean;
   activity?: Activity;
   todos?: Todo[];
   /** Handed to it, less what it has returned. */

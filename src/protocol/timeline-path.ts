@@ -22,10 +22,12 @@ export class CriticalPath {
   apply(event: RunEvent, clock: number): void {
     switch (event.type) {
       case 'agent.created':
-        return this.begin(event.agent, clock, this.behind(event.task.from));
+        return event.after ? undefined : this.begin(event.agent, clock, this.behind(event.task.from));
       case 'mail.sent':
+        // A sibling's report, which sets off the agent that came after it.
+        if (event.mail.kind === 'result') this.news.set(event.agent, this.lastFinished);
         // The engine's own mail only passes on what an agent's end has already told.
-        if (event.mail.from !== 'swarm') this.news.set(event.agent, this.behind(event.mail.from));
+        else if (event.mail.from !== 'swarm') this.news.set(event.agent, this.behind(event.mail.from));
         return;
       case 'agent.status':
         if (event.status === 'working') this.begin(event.agent, clock, this.news.get(event.agent) ?? this.head());

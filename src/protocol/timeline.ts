@@ -87,7 +87,7 @@ export class Timeline {
     switch (event.type) {
       case 'agent.created':
         this.tracks.set(event.agent, { task: clip(event.task.text), marks: [], taken: 0 });
-        return this.enter(event.agent, this.unlessPaused('queued'));
+        return this.enter(event.agent, event.after ? 'waiting' : this.unlessPaused('queued'));
       case 'agent.status':
         return this.enter(event.agent, event.status === 'waiting' ? 'waiting' : this.unlessPaused('queued'));
       case 'agent.ended':

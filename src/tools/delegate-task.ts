@@ -17,6 +17,10 @@ const schema = z.object({
   notify: z.boolean().optional().describe('Wake me when it ends, even if others still work'),
   done_when: z.string().optional().describe('The criteria for done'),
   files: z.array(z.string().min(1)).optional().describe('Globs that it alone may write. It can write nothing else'),
+  after: z
+    .array(z.string())
+    .optional()
+    .describe('Names of your other children. It starts when they are done, with their reports'),
   isolation: z.literal('worktree').optional().describe('Its own git checkout, merged back when it is done'),
 });
 
@@ -24,7 +28,7 @@ export const delegateTask = defineTool({
   name: 'DelegateTask',
   description:
     'Start an agent on a task. Costs 1 of your budget plus the budget that you hand it. Returns at once. ' +
-    'End your turn to wait: results arrive as messages.',
+    'Its result arrives as a message.',
   schema: z.preprocess(withOwnNames, schema),
   prepare(delegation, { team }) {
     const { name } = team.choose(delegation);

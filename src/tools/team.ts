@@ -11,6 +11,7 @@ export interface Delegation {
   done_when?: string;
   files?: string[];
   isolation?: 'worktree';
+  after?: string[];
 }
 
 export interface Letter {

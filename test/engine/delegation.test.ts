@@ -2,19 +2,18 @@ import { expect, test } from 'vitest';
 import { byAgent, call, hang, play, start } from '../support/harness';
 import { delegate, gate } from '../support/scripts';
 
-test("a child sees only its task, and its parent only the child's answer and receipt", async () => {
+test("a child sees nothing of its parent's conversation, and its parent only the child's answer and receipt", async () => {
   const { server, agent } = await play(
     byAgent({
       root: [{ text: 'A thought of the root.', calls: [delegate('kid', { done_when: 'it compiles' })] }],
       kid: [{ text: 'A thought of the child.', calls: [call('Glob', { pattern: '*' })] }, 'The answer.'],
     }),
-    { task: 'A goal that only the root knows.' },
   );
   const toChild = JSON.stringify(server.turnsOf('kid').at(-1).body);
   const toRoot = JSON.stringify(server.turnsOf('root').at(-1).body);
 
   expect(toChild).toContain('Done when: it compiles');
-  expect(toChild).not.toMatch(/only the root knows|A thought of the root/);
+  expect(toChild).not.toContain('A thought of the root');
   expect(toRoot).toMatch(/status=\\"done\\">\\nThe answer\.\\n<receipt>/);
   expect(toRoot).not.toContain('A thought of the child');
   expect(agent('root').status).toBe('done');
@@ -50,10 +49,11 @@ test('roles follow the budget', async () => {
   const tools = (name) => server.turnsOf(name)[0].tools;
 
   expect([agent('boss').definition, agent('worker').definition]).toEqual(['lead', 'specialist']);
-  for (const name of ['root', 'boss']) expect(tools(name)).not.toContain('Bash');
+  for (const name of ['root', 'boss']) expect(tools(name)).toContain('Wait');
   expect(tools('boss')).toContain('DelegateTask');
   expect(tools('worker')).toEqual(expect.arrayContaining(['Bash', 'SendMessage']));
   expect(tools('worker')).not.toContain('DelegateTask');
+  expect(tools('worker')).not.toContain('Wait');
   expect(['root', 'boss', 'worker'].map((name) => tools(name).includes('AskUser'))).toEqual([true, false, false]);
 });
 

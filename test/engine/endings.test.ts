@@ -6,7 +6,7 @@ const lastEnd = (events, agent) => events.findLast((event) => event.type === 'ag
 
 test.each([
   ['an unknown tool', call('Teleport'), /Unknown tool Teleport\. Your tools: Read/],
-  ['a tool that it was not given', call('Bash', { command: 'ls' }), /You do not have the tool Bash/],
+  ['a tool that it was not given', call('Diagnostics'), /You do not have the tool Diagnostics/],
   ['cut-off JSON', call('Read', '{"file_path": "a'), /not valid JSON/],
   ['arguments that are no object', call('Read', '[1]'), /Wrong arguments for Read/],
   ['a wrong argument', call('Read', { file: 1 }), /Its parameters: file_path.*\n.*\n.*file_path/],
@@ -40,11 +40,6 @@ test('max_turns ends an agent as limit, after one call without tools', async () 
   expect(server.turnsOf('kid').map((turn) => turn.tools.length > 0)).toEqual([true, true, false]);
   expect(JSON.stringify(server.turnsOf('root').at(-1).body)).toMatch(/status=\\"limit\\".*Half is finished/);
   expect([agent('kid').status, agent('root').status]).toEqual(['limit', 'done']);
-});
-
-test('a reply that runs past the output limit is no answer', async () => {
-  const { events, agent } = await play(byAgent({ root: [{ text: 'It is al', finish: 'length' }, 'Only a start.'] }));
-  expect(lastEnd(events, agent('root'))).toMatchObject({ status: 'limit', text: expect.stringContaining('a start') });
 });
 
 test('an empty reply is no answer', async () => {

@@ -23,16 +23,19 @@ function improvise(replies) {
   return async (turn) => {
     const { moves = [], delay = 0 } = left.shift() ?? {};
     await sleep(delay);
-    const children = [...JSON.stringify(turn.body.messages).matchAll(/Started \S+ \((a\d+)\)/g)].map(([, id]) => id);
+    const children = [...JSON.stringify(turn.body.messages).matchAll(/agent\d+ \((a\d+)\)(?=\.| starts)/g)].map(
+      ([, id]) => id,
+    );
     if (turn.agent !== 'root' && moves[0]?.kind === 'fail' && moves[0].flag) return refuse(400, 'Bad request')(turn);
     const calls = moves.map(({ kind, size, pick, flag }) => {
       const child = children[pick % children.length] ?? 'nobody';
-      if (kind === 'delegate') return delegate(`agent${++serial}`, { budget: size, notify: flag });
+      const after = pick % 3 === 0 && children.length > 0 ? [child] : undefined;
+      if (kind === 'delegate') return delegate(`agent${++serial}`, { budget: size, notify: flag, after });
       if (kind === 'tellChild') return send(child, `letter-${++serial}.`, flag ? { budget: size } : {});
       if (kind === 'stopChild') return call('StopAgent', { id: child });
       if (kind === 'tellParent' || kind === 'block')
         return send('parent', `letter-${++serial}.`, { blocked: kind === 'block' });
-      return call('ListAgents');
+      return call(flag ? 'Wait' : 'ListAgents');
     });
     if (turn.step === 0 && turn.tools.includes('DelegateTask')) calls.push(delegate(`agent${++serial}`, { budget: 1 }));
     return calls.length > 0 ? calls : 'Done.';

@@ -1,0 +1,100 @@
+import { opendirSync } from 'node:fs';
+import path from 'node:path';
+import { agentOf, ROOT, type AgentState } from '../protocol/state';
+import { formatTodos } from '../protocol/todos';
+import { artifactsFolder, displayPath } from '../workspace/paths';
+import type { Engine } from './engine';
+import { escapeTags } from './envelope';
+
+const MOST_ENTRIES = 40;
+/** A folder of a million files is not read to its end for every agent. */
+const MOST_ENTRIES_READ = 500;
+const MOST_SIBLINGS = 20;
+const LONGEST_WORDS = 3000;
+const NOT_WORTH_LISTING = new Set(['.git', '.swarm', '.DS_Store']);
+
+/** What differs between agents of one definition. It stays out of the system prompt, so that caches can share that. */
+export function briefing(engine: Engine, id: string): string {
+  const { state, memory, host } = engine;
+  const agent = agentOf(state, id);
+  const { name, workspace, budgetLeft, files, parent, todos } = agent;
+  const delegates = memory.of(id).profile.tools.some((tool) => tool.name === 'DelegateTask');
+  const documents = displayPath(workspace, path.join(artifactsFolder(host.folder), state.summary.id));
+  const own = [
+    parent && `You are "${name}".`,
+    `Working folder: ${workspace} (${process.platform}).`,
+    files && `You may write only: ${files.join(', ')}.`,
+    delegates && `Agent budget: ${budgetLeft}. Put design documents in ${documents}/.`,
+    delegates &&
+      state.definitions.size > 0 &&
+      `Agents defined in this run: ${[...state.definitions.keys()].join(', ')}.`,
+  ];
+  const lines = [
+    own.filter(Boolean).join(' '),
+    `Today is ${new Date().toLocaleDateString('sv')}.${repository(engine)}`,
+    topOfTree(workspace),
+    siblings(engine, agent),
+    // A backlog stage's task is a ticket, which may be a stranger's text.
+    parent && !host.rootTools && usersWords(engine),
+    todos?.length && `Your checklist:\n${formatTodos(todos)}`,
+  ];
+  return `<notice>${escapeTags(lines.filter(Boolean).join('\n'))}</notice>`;
+}
+
+function repository({ memory: { survey } }: Engine): string {
+  if (!survey?.repository) return '';
+  const { branch, uncommitted, more } = survey.repository;
+  const changes =
+    uncommitted.length > 0
+      ? `Uncommitted before the run began, so not yours to discard: ${listed(uncommitted, more)}.`
+      : 'Nothing was uncommitted when the run began.';
+  return ` Git branch: ${branch}. ${changes}`;
+}
+
+function topOfTree(workspace: string): string | undefined {
+  const names: string[] = [];
+  try {
+    const folder = opendirSync(workspace);
+    for (let entry; names.length < MOST_ENTRIES_READ && (entry = folder.readSync());) {
+      if (!NOT_WORTH_LISTING.has(entry.name)) names.push(entry.name + (entry.isDirectory() ? '/' : ''));
+    }
+    folder.closeSync();
+  } catch {
+    // A worktree that could not be made. Its agent hears of that anyway.
+    return undefined;
+  }
+  if (names.length === 0) return 'The folder is empty.';
+  const rank = (name: string) => Number(name.startsWith('.')) * 2 + Number(!name.endsWith('/'));
+  names.sort((a, b) => rank(a) - rank(b) || (a < b ? -1 : 1));
+  return `In the folder: ${listed(names.slice(0, MOST_ENTRIES), names.length - MOST_ENTRIES)}`;
+}
+
+/** In a large team, those that were started nearest to it. */
+function siblings({ state }: Engine, { id, parent = '' }: AgentState): string | undefined {
+  const all = state.children.get(parent) ?? [];
+  if (all.length < 2) return undefined;
+  const first = Math.max(0, Math.min(all.indexOf(id) - MOST_SIBLINGS / 2, all.length - MOST_SIBLINGS - 1));
+  const near = all.slice(first, first + MOST_SIBLINGS + 1).filter((other) => other !== id);
+  const described = near.map((other) => {
+    const { name, files, status, after } = agentOf(state, other);
+    const standing = after ? 'starts later' : status === 'waiting' ? 'working' : status;
+    return `${name} (${standing}${files ? `; its files: ${files.join(' ')}` : ''})`;
+  });
+  return `Your siblings: ${listed(described, all.length - 1 - near.length)}.`;
+}
+
+/** The goal, and as many of the latest messages as fit. */
+function usersWords({ state, memory }: Engine): string {
+  const clip = (text: string, longest: number) =>
+    text.length > longest ? `${text.slice(0, longest).toWellFormed()}…` : text;
+  const later = memory.of(ROOT).fromUser.slice(-3);
+  const words = [clip(state.summary.goal, LONGEST_WORDS), ...later.map((text) => clip(text, LONGEST_WORDS / 3))];
+  return `As background, what the user asked of the whole team. Keep to its rules, and do only your own task.\n${words
+    .map((text) => text.replace(/^/gm, '> '))
+    .join('\n\n')}`;
+}
+
+/** A name that holds a line break must not pass for a line of ours. */
+function listed(names: string[], more: number): string {
+  return `${names.join(', ').replace(/\p{Cc}/gu, '?')}${more > 0 ? `, and ${more} more` : ''}`;
+}

@@ -1,0 +1,72 @@
+import type { ModelReply } from '../models/models';
+import type { ModelRequest } from '../models/provider';
+import type { ToolSpec } from '../protocol/conversation';
+import type { Ending } from '../protocol/events';
+import { holdsCall } from './call-in-text';
+
+export type Reply = Pick<ModelReply, 'message' | 'truncated'>;
+
+/** A reply without calls that is no answer either. */
+export interface Lapse {
+  /** What the model is told. */
+  advice: string;
+  /** How many in a row end the agent. */
+  most: number;
+  ending: Ending;
+}
+
+const CALL_IN_TEXT: Lapse = {
+  advice:
+    'Nothing ran: your reply has a tool call written as text, so whatever it says was done is not done. ' +
+    'Make it as a real tool call now. If you only meant to quote one, answer again with it in `inline code`.',
+  most: 3,
+  ending: {
+    status: 'failed',
+    text: 'The model kept writing its tool calls as text, and none of those ran. Choose a model that can call tools.',
+  },
+};
+
+const CUT_OFF: Lapse = {
+  advice:
+    'Your reply reached the output limit and was cut off, so nothing ran and nobody has read it. Think less and take one step ' +
+    'at a time: make your next tool call, or give your whole report, briefly.',
+  most: 4,
+  ending: { status: 'limit', text: "Its replies kept running past the model's output limit." },
+};
+
+const EMPTY: Lapse = {
+  advice: 'Your reply was empty. Go on with the task, or give your final report.',
+  most: 2,
+  ending: { status: 'failed', text: 'The model gave an empty reply twice.' },
+};
+
+/** Counts an agent's lapses since its last proper reply. */
+export class Lapses {
+  private streak: Lapse[] = [];
+  private missedCall = false;
+
+  /** `isFinal` says that the agent would now end. One that has others to wait for may say nothing. */
+  judge({ message, truncated }: Reply, tools: readonly ToolSpec[], isFinal: boolean): Lapse | undefined {
+    const { text, calls } = message;
+    this.missedCall = calls.length === 0 && tools.length > 0 && holdsCall(text, tools);
+    let lapse: Lapse | undefined;
+    if (truncated && calls.length === 0) lapse = CUT_OFF;
+    else if (this.missedCall) lapse = CALL_IN_TEXT;
+    else if (isFinal && calls.length === 0 && !text.trim()) lapse = EMPTY;
+    this.streak = lapse ? [...this.streak, lapse] : [];
+    return lapse;
+  }
+
+  isTooMany(lapse: Lapse): boolean {
+    return this.count(lapse) >= lapse.most;
+  }
+
+  /** A call is forced only once the model has had its chance to say that it was quoting. */
+  get insistence(): Pick<ModelRequest, 'missedCall' | 'mustCall'> {
+    return this.missedCall ? { missedCall: true, mustCall: this.count(CALL_IN_TEXT) > 1 } : {};
+  }
+
+  private count(lapse: Lapse): number {
+    return this.streak.filter((one) => one === lapse).length;
+  }
+}
