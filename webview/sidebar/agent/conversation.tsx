@@ -8,7 +8,7 @@ import { openLink } from '../actions';
 import { useNow } from '../parts/use-now';
 import { ROW_HEIGHT, useRows } from '../parts/use-rows';
 import { fetchPage, useStore } from '../store';
-import { describeAgent } from '../tree/activity';
+import { describeAgent, predecessorNames } from '../tree/activity';
 import type { LogView, RunView } from '../view';
 import { Entry } from './entry';
 import { useFollowing } from './use-following';
@@ -106,7 +106,12 @@ function Present({ run, log }: { run: RunView; log: LogView }) {
   }
 
   const asks = run.prompts.find((prompt) => prompt.agent === agent.id)?.kind;
-  const { status, text } = describeAgent(agent, { asks, paused: run.summary.pause !== undefined, now });
+  const { status, text } = describeAgent(agent, {
+    asks,
+    after: predecessorNames(run.agents, agent),
+    paused: run.summary.pause !== undefined,
+    now,
+  });
   return (
     <div className="row muted">
       <StatusIcon status={status} />

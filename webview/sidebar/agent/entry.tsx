@@ -1,5 +1,7 @@
 import type { EndStatus, Mail } from '../../../src/protocol/events';
 import type { LogEntry } from '../../../src/protocol/log';
+import { nothingDone } from '../../../src/protocol/receipt';
+import { ROOT } from '../../../src/protocol/state';
 import { Icon } from '../../common/icon';
 import { Link } from '../../common/link';
 import { Markdown } from '../../common/markdown';
@@ -7,6 +9,7 @@ import { StatusIcon } from '../../common/status-icon';
 import { openFile, openLink } from '../actions';
 import { select } from '../store';
 import { ENDINGS } from '../tree/activity';
+import { Checklist } from './checklist';
 import type { EntryContext } from './fold';
 import { ReceiptView } from './receipt';
 import { ToolCallView } from './tool-call';
@@ -20,12 +23,14 @@ export function Entry({ entry, ...context }: { entry: LogEntry } & EntryContext)
         </div>
       );
     case 'tool':
+      if (entry.result?.todos) return <Checklist todos={entry.result.todos} {...context} />;
       return <ToolCallView call={entry.call} result={entry.result} {...context} />;
     case 'note':
       return <Note text={entry.text} />;
     case 'mail':
       return <Letter mail={entry.mail} {...context} />;
-    case 'end':
+    case 'end': {
+      const shortfall = context.agent === ROOT && nothingDone(entry.receipt);
       return (
         <div className="letter">
           <div className="letter-head">
@@ -33,9 +38,11 @@ export function Entry({ entry, ...context }: { entry: LogEntry } & EntryContext)
             <strong className="sentence">{ENDINGS[entry.status]}</strong>
           </div>
           {entry.text && <Markdown text={entry.text} onLink={openLink} />}
+          {shortfall && <Note text={shortfall} />}
           <ReceiptView receipt={entry.receipt} {...context} />
         </div>
       );
+    }
   }
 }
 

@@ -1,10 +1,13 @@
 import type { Prompt } from '../../../src/protocol/prompts';
 import type { AgentState } from '../../../src/protocol/state';
+import { progressOf } from '../../../src/protocol/todos';
 import { plural } from '../../common/format';
 import type { ShownStatus } from '../../common/status-icon';
 
 export interface Circumstances {
   asks?: Prompt['kind'];
+  /** The names of the siblings that it starts after. */
+  after?: string;
   paused: boolean;
   now: number;
 }
@@ -17,11 +20,17 @@ export const ENDINGS = {
   limit: 'reached its limit',
 };
 
+export function predecessorNames(agents: ReadonlyMap<string, AgentState>, agent: AgentState): string | undefined {
+  return agent.after?.map((id) => agents.get(id)?.name).join(', ');
+}
+
 /** What an agent is doing now, in a few words. */
 export function describeAgent(agent: AgentState, circumstances: Circumstances): { status: ShownStatus; text: string } {
   const { status, activity, activeChildren, filesChanged, undone } = agent;
-  const { asks, paused, now } = circumstances;
+  const { asks, after, paused, now } = circumstances;
+  if (agent.stopping) return { status: 'delayed', text: 'stopping' };
   if (asks) return { status: 'attention', text: asks === 'question' ? 'has a question' : 'needs approval' };
+  if (status === 'waiting' && agent.after) return { status, text: `starts after ${after}` };
   if (status === 'waiting') return { status, text: activeChildren > 0 ? `waiting for ${activeChildren}` : 'waiting' };
   if (status === 'done' && agent.checksFailed && !undone) return { status: 'doubtful', text: 'done · command failed' };
   if (status !== 'working') {
@@ -30,7 +39,7 @@ export function describeAgent(agent: AgentState, circumstances: Circumstances): 
   }
   if (activity?.kind === 'tool') return { status, text: activity.label };
   if (paused && activity?.kind !== 'model') return { status: 'paused', text: 'paused' };
-  if (activity?.kind !== 'delayed') return { status, text: 'thinking' };
+  if (activity?.kind !== 'delayed') return { status, text: progressOf(agent.todos ?? []).current ?? 'thinking' };
   const seconds = Math.ceil(((activity.until ?? now) - now) / 1000);
   return { status: 'delayed', text: seconds > 0 ? `${activity.reason}, retrying in ${seconds} s` : activity.reason };
 }

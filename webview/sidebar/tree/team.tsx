@@ -48,7 +48,7 @@ export function Team({ run }: { run: RunView }) {
       )}
       <div className="team" style={{ height: Math.max(1, rows.length) * ROW_HEIGHT + 4, maxHeight: height }}>
         {rows.length > 0 ? (
-          <Tree rows={rows} asks={asks} paused={run.summary.pause !== undefined} onFold={fold} />
+          <Tree rows={rows} agents={run.agents} asks={asks} paused={run.summary.pause !== undefined} onFold={fold} />
         ) : (
           <p className="row muted" role="status">
             No agent matches.

@@ -1,5 +1,6 @@
 import type { MouseEvent } from 'react';
 import { isUnfinished } from '../../../src/protocol/state';
+import { progressOf } from '../../../src/protocol/todos';
 import { formatCost, formatTokens, totalTokens } from '../../../src/protocol/usage';
 import { plural } from '../../common/format';
 import { Icon, IconButton } from '../../common/icon';
@@ -26,14 +27,16 @@ interface Props extends Omit<Circumstances, 'now'> {
   onFold: (folds: boolean) => void;
 }
 
-export function TreeRow({ row, top, selected, asks, paused, onFold }: Props) {
+export function TreeRow({ row, top, selected, asks, after, paused, onFold }: Props) {
   const { agent, level, expanded, below } = row;
   const { id, name, budget, spent, subtreeUsage } = agent;
   const now = useNow(agent.activity?.kind === 'delayed');
-  const { status, text } = describeAgent(agent, { asks, paused, now });
+  const { status, text } = describeAgent(agent, { asks, after, paused, now });
   const tokens = totalTokens(subtreeUsage);
+  const progress = progressOf(agent.todos ?? []);
   const facts = [
     text,
+    progress.total > 0 && `checklist ${progress.done} of ${progress.total} done`,
     expanded === false && describeBranch(below),
     budget > 0 && `budget ${spent} of ${budget} used`,
     `${formatTokens(tokens)} tokens`,
@@ -70,6 +73,12 @@ export function TreeRow({ row, top, selected, asks, paused, onFold }: Props) {
       <span className="agent-name ellipsis">{name}</span>
       {expanded === false && <BranchCounts below={below} />}
       <span className={`agent-activity ellipsis ${TONES[status] ?? 'muted'}`}>{text}</span>
+      {progress.total > 0 && (
+        <span className="count small muted">
+          <Icon name="checklist" />
+          {progress.done}/{progress.total}
+        </span>
+      )}
       {budget > 0 && (
         <span className="small muted">
           {spent}/{budget}
@@ -78,7 +87,7 @@ export function TreeRow({ row, top, selected, asks, paused, onFold }: Props) {
       <span className="agent-cost small muted">{subtreeUsage.cost > 0 && formatCost(subtreeUsage)}</span>
       <span className="agent-tokens small muted">{tokens > 0 && formatTokens(tokens)}</span>
       <span className="agent-stop">
-        {isUnfinished(agent.status) && (
+        {isUnfinished(agent.status) && !agent.stopping && (
           <IconButton
             icon="stop-circle"
             label={`Stop ${name}`}

@@ -1,21 +1,23 @@
 import { useEffect, useEffectEvent, type KeyboardEvent } from 'react';
 import type { Prompt } from '../../../src/protocol/prompts';
-import { isUnfinished } from '../../../src/protocol/state';
+import { isUnfinished, type AgentState } from '../../../src/protocol/state';
 import { command } from '../actions';
 import { focusOn } from '../focus';
 import { ROW_HEIGHT, useRows } from '../parts/use-rows';
 import { select, useStore } from '../store';
+import { predecessorNames } from './activity';
 import type { Row } from './rows';
 import { TreeRow } from './tree-row';
 
 interface Props {
   rows: Row[];
+  agents: ReadonlyMap<string, AgentState>;
   asks: ReadonlyMap<string, Prompt['kind']>;
   paused: boolean;
   onFold: (ids: string[], folds: boolean) => void;
 }
 
-export function Tree({ rows, asks, paused, onFold }: Props) {
+export function Tree({ rows, agents, asks, paused, onFold }: Props) {
   const selected = useStore((state) => state.selected);
   const index = rows.findIndex(({ agent }) => agent.id === selected);
   const [scroller, list] = useRows(rows.length, { pinned: index });
@@ -77,7 +79,12 @@ export function Tree({ rows, asks, paused, onFold }: Props) {
           const row = rows[index];
           if (!row) return null;
           const { id } = row.agent;
-          const state = { asks: asks.get(id), paused, selected: id === selected };
+          const state = {
+            asks: asks.get(id),
+            after: predecessorNames(agents, row.agent),
+            paused,
+            selected: id === selected,
+          };
           return <TreeRow key={id} row={row} top={start} onFold={(folds) => onFold([id], folds)} {...state} />;
         })}
       </div>
