@@ -27,6 +27,7 @@ export function rightsFor({ engine, id }: Actor, { accesses }: ShellLine): Right
   return {
     // A read-only checkout needs no placeholders, so an `ls` does not make any.
     mayEdit: !onlyReads(accesses) && shellMayEdit(policy),
+    needsCaches: !onlyReads(accesses) && !shellMayEdit(policy),
     mayEditArtifacts: decide({ kind: 'edit', path: path.join(artifacts, 'design.md') }, policy).action === 'allow',
     opened: writes.filter((write) => pathGuards(write, policy.places).length > 0).map((write) => write.path),
     keepsBranches: engine.host.keepsBranches,
@@ -41,5 +42,9 @@ export function sandboxAdvice(output: string, { mayEdit }: Rights, { network }: 
     (WRITE_REFUSED.test(output) && `only ${writable} and package caches can be written`) ||
     (!network && NETWORK_REFUSED.test(output) && 'there is no network but localhost');
   if (!limit) return undefined;
-  return `It ran in a sandbox, where ${limit}.${mayEdit ? ' If your task needs more, set unsandboxed to ask the user.' : ''}`;
+  const remedy = mayEdit
+    ? ' If your task needs more, set unsandboxed to ask the user.'
+    : WRITE_REFUSED.test(output) &&
+      ' To run something that builds in the checkout, copy it to $TMPDIR and run it there.';
+  return `It ran in a sandbox, where ${limit}.${remedy || ''}`;
 }

@@ -11,6 +11,7 @@ import { realPath } from '../workspace/paths';
 import { processStamp } from '../workspace/process-stamp';
 import { launch, type RunningCommand } from '../workspace/processes';
 import { confine, whyNoSandbox } from '../workspace/sandbox';
+import { runnerVariables } from '../workspace/sandbox-caches';
 import type { Confinement } from '../workspace/sandbox-walls';
 import { Slots } from '../workspace/slots';
 import { folderStorage } from '../workspace/storage';
@@ -24,7 +25,10 @@ type Surroundings = Pick<Host, 'folder' | 'env' | 'project'>;
 export const foreground = new Slots(Math.max(2, availableParallelism()));
 
 /** What a confined command may write, besides temp folders and caches. */
-export type Rights = Pick<Confinement, 'mayEdit' | 'mayEditArtifacts' | 'opened' | 'runsGit' | 'keepsBranches'>;
+export type Rights = Pick<
+  Confinement,
+  'mayEdit' | 'mayEditArtifacts' | 'needsCaches' | 'opened' | 'runsGit' | 'keepsBranches'
+>;
 
 interface Start {
   command: string;
@@ -49,7 +53,8 @@ export async function startCommand(host: Surroundings, start: Start): Promise<Ru
   const places = { env: host.env, checkout: realPath(cwd, cwd), mainFolder: realPath(cwd, host.folder), temp };
   const sandbox = rights && (await confine({ ...places, ...rights, configuration }, config.sandbox));
   const quiet = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_EDITOR: 'true', GIT_TERMINAL_PROMPT: '0' };
-  const env = { ...withoutProviderKeys(host.env, config), ...quiet, TMPDIR: temp };
+  const caches = rights?.needsCaches && runnerVariables(temp, host.env);
+  const env = { ...withoutProviderKeys(host.env, config), ...quiet, ...caches, TMPDIR: temp };
 
   let running: RunningCommand | undefined;
   try {

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { isInside, realPath } from './paths';
+import { isFolder, isInside, realPath } from './paths';
 import { findProgram } from './processes';
 import type { Wall } from './sandbox-walls';
 import type { Environment } from './storage';
@@ -28,7 +28,10 @@ export function whyNoBubblewrap(env: Environment): string | undefined {
   return complaints.get(program);
 }
 
-export function bubblewrap(walls: Wall[], cwd: string, env: Environment): string[] {
+const hide = (place: string) =>
+  isFolder(place) ? ['--tmpfs', place, '--remount-ro', place] : ['--ro-bind', '/dev/null', place];
+
+export function bubblewrap(walls: Wall[], hidden: string[], cwd: string, env: Environment): string[] {
   const mounts = walls
     .filter((wall) => existsSync(wall.path))
     .flatMap(({ path, writable }) => [writable ? '--bind' : '--ro-bind', path, path]);
@@ -40,8 +43,9 @@ export function bubblewrap(walls: Wall[], cwd: string, env: Environment): string
     findProgram('bwrap', env) ?? 'bwrap',
     ...BASE,
     ...mounts,
-    ...sockets.flatMap((socket) => ['--ro-bind', '/dev/null', socket]),
+    ...sockets.flatMap(hide),
     ...desktopSession.flatMap(hideSession),
+    ...hidden.flatMap(hide),
     ...['--chdir', cwd, '--'],
   ];
 

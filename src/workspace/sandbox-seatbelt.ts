@@ -14,11 +14,16 @@ const FILES = [
 const ONLY_THIS_MACHINE = ['(deny network-outbound)', '(allow network-outbound (remote ip "localhost:*"))'];
 
 /** The last rule that matches wins. Paths are parameters, so that no character in one can change the profile. */
-export function seatbelt(walls: Wall[], network: boolean): string[] {
+export function seatbelt(walls: Wall[], network: boolean, hidden: string[] = []): string[] {
   const rules = walls.flatMap(({ writable }, index) => [
     `(${writable ? 'allow' : 'deny'} file-write* (subpath (param "WALL_${index}")))`,
     `(deny file-write-unlink (literal (param "WALL_${index}")))`,
   ]);
-  const profile = [...FILES, ...rules, ...(network ? [] : ONLY_THIS_MACHINE)].join('\n');
-  return [SEATBELT, '-p', profile, ...walls.map(({ path }, index) => `-DWALL_${index}=${path}`), '--'];
+  const hiding = hidden.map((_, index) => `(deny file-read* file-write* (subpath (param "HIDDEN_${index}")))`);
+  const profile = [...FILES, ...rules, ...hiding, ...(network ? [] : ONLY_THIS_MACHINE)].join('\n');
+  const parameters = [
+    ...walls.map(({ path }, index) => `-DWALL_${index}=${path}`),
+    ...hidden.map((path, index) => `-DHIDDEN_${index}=${path}`),
+  ];
+  return [SEATBELT, '-p', profile, ...parameters, '--'];
 }

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { tryGit } from './git';
 import { artifactsFolder, isInside, PROTECTED_NAMES, realPath } from './paths';
-import { findProgram } from './processes';
+import { packageCaches, runnerCaches } from './sandbox-caches';
 import { swarmHome, userHome, type Environment } from './storage';
 
 /** What one command needs to write to. All paths are real. */
@@ -13,6 +13,8 @@ export interface Confinement {
   temp: string;
   mayEdit: boolean;
   mayEditArtifacts: boolean;
+  /** It may not edit, but may be a test runner that needs somewhere for its caches. */
+  needsCaches?: boolean;
   /** Further files and folders that configure Swarm. */
   configuration: readonly string[];
   /** Outside or protected paths that the command names, and that the user has allowed it to write. */
@@ -28,20 +30,6 @@ export interface Wall {
   path: string;
   writable: boolean;
 }
-
-/** Below the home folder, by the program that fills them. Folders of installed programs are left out on purpose. */
-const CACHES: Record<string, string[]> = {
-  npm: ['.npm'],
-  pnpm: [process.platform === 'darwin' ? 'Library/pnpm/store' : '.local/share/pnpm/store'],
-  yarn: ['.yarn/berry'],
-  bun: ['.bun/install/cache'],
-  cargo: ['.cargo/registry', '.cargo/git'],
-  go: ['go/pkg'],
-  mvn: ['.m2/repository', '.m2/wrapper'],
-  gradle: ['.gradle/caches', '.gradle/wrapper', '.gradle/daemon', '.gradle/native', '.gradle/.tmp'],
-  dotnet: ['.nuget/packages'],
-  dart: ['.pub-cache/hosted'],
-};
 
 /** Outer walls come before inner ones. A path may not exist. */
 export async function planWalls(confinement: Confinement, moreWritable: readonly string[]): Promise<Wall[]> {
@@ -61,16 +49,12 @@ export async function planWalls(confinement: Confinement, moreWritable: readonly
       walls.set(path.join(temp, path.relative(temp, kept).split(path.sep)[0] ?? ''), false);
     }
   }
-  const chosen = moreWritable.map((folder) =>
-    path.resolve(
-      checkout,
-      folder.replace(/^~(?=$|\/)/, () => home),
-    ),
-  );
+  const chosen = moreWritable.map((folder) => configuredPath(folder, confinement));
   [confinement.temp, ...packageCaches(home, env), ...chosen.filter(existsSync)].forEach(allow);
   for (const file of opened) if (!isInside(checkout, file)) allow(existingFolderOf(file));
   [swarmHome(env), mainFolder, ...confinement.configuration.filter(existsSync)].forEach(protect);
   walls.set(checkout, mayEdit);
+  if (confinement.needsCaches) runnerCaches(checkout, mainFolder).forEach(allow);
 
   if (mayEdit) {
     // A wall of its own keeps a folder from being renamed, and the protected ones in it with it.
@@ -92,6 +76,18 @@ export async function planWalls(confinement: Confinement, moreWritable: readonly
   return [...walls].map(([path, writable]) => ({ path, writable })).sort((a, b) => a.path.length - b.path.length);
 }
 
+/** The real paths of those that exist, less any that another of them holds. */
+export function planHidden(confinement: Confinement, hidden: readonly string[]): string[] {
+  const real = hidden.map((place) => realPath(confinement.checkout, configuredPath(place, confinement)));
+  const places = [...new Set(real)].filter(existsSync);
+  return places.filter((place) => !places.some((other) => other !== place && isInside(other, place)));
+}
+
+function configuredPath(written: string, { checkout, env }: Confinement): string {
+  const expanded = written.replace(/^~(?=$|\/)/, () => userHome(env));
+  return path.resolve(checkout, expanded);
+}
+
 /** A link that came with the repository must not make its target writable. */
 function isPlain(file: string): boolean {
   return realPath(file, file) === file;
@@ -100,22 +96,6 @@ function isPlain(file: string): boolean {
 function existingFolderOf(file: string): string {
   const folder = path.dirname(file);
   return existsSync(folder) || folder === file ? folder : existingFolderOf(folder);
-}
-
-/** Those of installed programs are created, since a confined command could not do it. */
-function packageCaches(home: string, env: Environment): string[] {
-  const shared = [env.XDG_CACHE_HOME || '.cache', ...(process.platform === 'darwin' ? ['Library/Caches'] : [])];
-  const installed = Object.entries(CACHES).flatMap(([program, folders]) => (findProgram(program, env) ? folders : []));
-  for (const folder of [...shared, ...installed]) {
-    try {
-      mkdirSync(path.resolve(home, folder), { recursive: true });
-    } catch {
-      // A read-only home folder has no caches.
-    }
-  }
-  const moved = [env.npm_config_cache, env.PIP_CACHE_DIR, env.UV_CACHE_DIR, env.GOCACHE, env.GOMODCACHE];
-  const all = [...shared, ...Object.values(CACHES).flat(), ...moved.flatMap((folder) => folder || [])];
-  return all.map((folder) => path.resolve(home, folder)).filter(existsSync);
 }
 
 interface GitFolders {

@@ -4,7 +4,7 @@ import { bubblewrap, whyNoBubblewrap } from './sandbox-bubblewrap';
 import { joinPrivateNetwork } from './sandbox-network';
 import { holdPlaceholders } from './sandbox-placeholders';
 import { seatbelt, SEATBELT } from './sandbox-seatbelt';
-import { planWalls, type Confinement } from './sandbox-walls';
+import { planHidden, planWalls, type Confinement } from './sandbox-walls';
 import { folderStorage, type Environment } from './storage';
 
 export const SandboxSettings = z
@@ -14,6 +14,8 @@ export const SandboxSettings = z
     network: z.boolean().default(true),
     /** More folders that confined commands may write to. */
     writable: z.array(z.string().min(1)).default([]),
+    /** Files and folders that confined commands can neither read nor write. */
+    hidden: z.array(z.string().min(1)).default([]),
   })
   .prefault({});
 export type SandboxSettings = z.infer<typeof SandboxSettings>;
@@ -42,13 +44,15 @@ export interface Sandbox {
 export async function confine(confinement: Confinement, settings: SandboxSettings): Promise<Sandbox> {
   const { env, checkout, mainFolder } = confinement;
   const walls = await planWalls(confinement, settings.writable);
-  if (process.platform === 'darwin') return { wrapper: seatbelt(walls, settings.network), release: () => undefined };
+  const hidden = planHidden(confinement, settings.hidden);
+  if (process.platform === 'darwin')
+    return { wrapper: seatbelt(walls, settings.network, hidden), release: () => undefined };
 
   const network = settings.network ? undefined : await joinPrivateNetwork(env);
   try {
     const removePlaceholders = holdPlaceholders(folderStorage(env, mainFolder), checkout, walls);
     return {
-      wrapper: [...(network?.wrapper ?? []), ...bubblewrap(walls, checkout, env)],
+      wrapper: [...(network?.wrapper ?? []), ...bubblewrap(walls, hidden, checkout, env)],
       release: () => (removePlaceholders(), network?.leave()),
     };
   } catch (error) {

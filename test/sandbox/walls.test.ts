@@ -78,6 +78,18 @@ describe('a confined command', () => {
     expect(git('log', '--format=%s')).toBe('Start');
   });
 
+  test('cannot read what the configuration hides, by any path', async () => {
+    const files = { '~/vault/a': 'secret', '~/token': 'secret', '~/plain': 'plain', 'show.sh': 'cat "$@"' };
+    const { texts, read } = await act([bash('sh show.sh ../home/vault/a link/a ../home/token ../home/plain')], {
+      files,
+      before: ({ path }) => symlinkSync(path('~/vault'), path('link')),
+      config: { sandbox: { hidden: ['~/vault', '~/vault/a', '~/token', '~/missing'] } },
+    });
+    expect(texts[0]).toContain('plain');
+    expect(texts[0]).not.toContain('secret');
+    expect(read('~/vault/a')).toBe('secret');
+  });
+
   test('can write in a checkout that will be thrown away, though the agent has no tool to', async () => {
     const agents = { root: { tools: ['Bash'], disposableCheckout: true } };
     const { texts } = await act([tryWriting(['a', '../beside'], 'echo > b; ')], { files: WRITER, agents });
