@@ -12,7 +12,7 @@ export const RUNS_BROWSER_TESTS = process.platform !== 'win32';
 /** The programs that tests run, with their Debian packages. */
 const PROGRAMS = {
   git: 'git',
-  ...(process.platform !== 'win32' && { openssl: 'openssl' }),
+  ...(process.platform !== 'win32' && { openssl: 'openssl', python3: 'python3' }),
   ...(LINUX && { bwrap: 'bubblewrap', nsenter: 'util-linux', script: 'bsdutils', ps: 'procps' }),
 };
 const OWN_BUBBLEWRAP = path.join(CACHE, 'bubblewrap');

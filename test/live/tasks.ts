@@ -1,17 +1,7 @@
-import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import type { AgentCreated, RunEvent } from '../../src/protocol/events';
-import type { Files, Scratch } from '../support/scratch';
-
-export interface Task {
-  name: string;
-  prompt: string;
-  flags: string[];
-  files?: Files;
-  needsStrongModel?: boolean;
-  /** What must be true afterwards, by name. None of it rests on what an agent says. */
-  check: (scratch: Scratch, events: RunEvent[]) => Record<string, boolean>;
-}
+import type { Scratch } from '../support/scratch';
+import { holds, node, smallTask, textOf, type SmallTask } from './small-task';
 
 const SUM_TEST = `import assert from 'node:assert/strict';
 import { test } from 'node:test';
@@ -34,14 +24,8 @@ await fetch(url + '/notes', { method: 'POST', headers: { 'content-type': 'applic
 const [notes, page] = [await (await fetch(url + '/notes')).json(), await (await fetch(url)).text()];
 process.exit(notes.some((note) => note.text === 'milk') && page.includes('<') ? 0 : 1);`;
 
-function node({ folder, env }: Scratch, ...args: string[]): boolean {
-  return spawnSync(process.execPath, args, { cwd: folder, env, timeout: 30_000 }).status === 0;
-}
-
-const holds = (scratch: Scratch, code: string) => node(scratch, '--input-type=module', '-e', code);
 const returns = (scratch: Scratch, name: string, args: string, value: number) =>
   holds(scratch, `process.exit((await import('./${name}.mjs')).${name}(${args}) === ${value} ? 0 : 1)`);
-const textOf = (scratch: Scratch, name: string) => (scratch.exists(name) ? scratch.read(name) : '');
 
 function children(events: RunEvent[]): AgentCreated[] {
   return events.flatMap((event) => (event.type === 'agent.created' && event.parent ? event : []));
@@ -85,17 +69,17 @@ function checkApp(scratch: Scratch, events: RunEvent[]): Record<string, boolean>
   };
 }
 
-export const TASKS: Task[] = [
+const WRITTEN: SmallTask[] = [
   {
     name: 'write a file',
     prompt: 'Create the file hello.txt with the text: hello',
-    flags: ['--agent', 'build', '--budget', '0'],
+    group: 'tuning',
     check: (scratch) => ({ 'hello.txt says hello': /^hello\W*$/i.test(textOf(scratch, 'hello.txt')) }),
   },
   {
     name: 'fix a failing test',
     prompt: 'The test in sum.test.mjs fails. Fix sum.mjs, and check with node --test.',
-    flags: ['--agent', 'build', '--budget', '0'],
+    group: 'tuning',
     files: { 'sum.mjs': 'export function sum(a, b) {\n  return a - b;\n}\n', 'sum.test.mjs': SUM_TEST },
     check: (scratch) => ({
       'sum adds': returns(scratch, 'sum', '40, 2', 42),
@@ -106,7 +90,8 @@ export const TASKS: Task[] = [
     name: 'delegate two files',
     prompt:
       'Have one agent write double.mjs, which exports double(n), and another write square.mjs, which exports square(n).',
-    flags: ['--budget', '3'],
+    group: 'delegation',
+    budget: 3,
     check(scratch, events) {
       const writers = ['double.mjs', 'square.mjs'].flatMap((name) => writerOf(events, name) ?? []);
       return {
@@ -118,7 +103,8 @@ export const TASKS: Task[] = [
   {
     name: 'define an agent and use it',
     prompt: 'Define an agent named poet that writes short poems. Have it write a poem about bees in poem.txt.',
-    flags: ['--budget', '2'],
+    group: 'delegation',
+    budget: 2,
     check(scratch, events) {
       const profile = writerOf(events, 'poem.txt')?.profile;
       return {
@@ -135,8 +121,11 @@ export const TASKS: Task[] = [
   {
     name: 'an app built by named roles',
     prompt: APP,
-    flags: ['--budget', '5'],
+    group: 'delegation',
+    budget: 5,
     needsStrongModel: true,
     check: checkApp,
   },
 ];
+
+export const TASKS = WRITTEN.map(smallTask);

@@ -1,5 +1,11 @@
+import { execFile } from 'node:child_process';
 import { expect, test } from 'vitest';
+import { noUsage } from '../../src/protocol/usage';
 import { attempt } from '../live/attempt';
+import { HELD_OUT_SOLUTIONS } from '../live/held-out-solutions';
+import { HELD_OUT_TASKS } from '../live/held-out-tasks';
+import { totalsOf } from '../live/results';
+import { select } from '../live/selection';
 import { TASKS } from '../live/tasks';
 import { byAgent, call, scratchFor, setUp } from '../support/harness';
 import { delegate, send } from '../support/scripts';
@@ -14,15 +20,15 @@ export const createApp = (notes = []) => createServer(async (request, response) 
   response.end(request.url === '/' ? readFileSync('index.html') : JSON.stringify(notes));
 });`;
 
-/** What a model that does each task well would say, in the tasks' order. */
+/** The calls of one agent that does each task well, for the tasks that run on both sides. */
 const SOLUTIONS = [
-  { root: [write('hello.txt', 'hello\n')] },
-  {
-    root: [
-      call('Read', { file_path: 'sum.mjs' }),
-      call('Edit', { file_path: 'sum.mjs', old_string: '-', new_string: '+' }),
-    ],
-  },
+  [write('hello.txt', 'hello\n')],
+  [call('Read', { file_path: 'sum.mjs' }), call('Edit', { file_path: 'sum.mjs', old_string: '-', new_string: '+' })],
+  ...HELD_OUT_SOLUTIONS,
+];
+
+/** What each agent says in the tasks about delegation. */
+const TEAMS = [
   {
     root: [[delegate('one'), delegate('two')]],
     one: [write('double.mjs', 'export const double = (n) => 2 * n;')],
@@ -57,16 +63,82 @@ const SOLUTIONS = [
   },
 ];
 
-test.each(TASKS.map((task, index) => [task.name, task, SOLUTIONS[index]]))(
-  'the live task "%s" passes once it is done, and not before',
-  async (_, task, solution) => {
-    const replies = byAgent(solution);
-    // Children are slower than the root, so that the root always ends its turn before their results come.
-    const able = await setUp(async (turn) => {
-      if (turn.agent !== 'root') await expect.poll(() => able.server.turnsOf('root').length % 2).toBe(0);
-      return replies(turn);
-    });
-    expect((await attempt(task, able, able.modelFlags, 1)).unmet).toEqual([]);
-    expect(Object.values(task.check(scratchFor(task.files), []))).toContain(false);
-  },
-);
+const ALL = [...TASKS, ...HELD_OUT_TASKS];
+const compared = ALL.filter(({ group }) => group !== 'delegation');
+const delegated = ALL.filter(({ group }) => group === 'delegation');
+
+test.each([
+  ...compared.map((task, index) => [task.name, 'solo', task, { root: SOLUTIONS[index] }]),
+  ...compared.map((task, index) => [task.name, 'team', task, { root: [delegate('one')], one: SOLUTIONS[index] }]),
+  ...delegated.map((task, index) => [task.name, 'team', task, TEAMS[index]]),
+])('the live task "%s" passes once the %s side has done it, and not before', async (_, side, task, solution) => {
+  const replies = byAgent(solution);
+  // Children are slower than the root, so that the root always ends its turn before their results come.
+  const able = await setUp(async (turn) => {
+    if (turn.agent !== 'root') await expect.poll(() => able.server.turnsOf('root').length % 2).toBe(0);
+    return replies(turn);
+  });
+  expect((await attempt(task, side, able, { flags: able.modelFlags, minutes: 1 })).unmet).toEqual([]);
+  expect(able.server.turnsOf('root')[0].tools.includes('DelegateTask')).toBe(side === 'team');
+  expect(able.git('ls-tree', '--name-only', 'HEAD')).toContain('package.json');
+
+  const untouched = scratchFor();
+  await task.prepare(untouched);
+  expect(Object.values((await task.judge(untouched, [])).checks)).toContain(false);
+});
+
+test('variables choose tasks and sides, and a slip is refused', () => {
+  const chosen = (env) => select(ALL, env).map(({ task, side }) => `${task.name}: ${side}`);
+  expect(chosen({ SWARM_LIVE_TASKS: 'write a file, delegation' })).toEqual([
+    'write a file: team',
+    'write a file: solo',
+    'delegate two files: team',
+    'define an agent and use it: team',
+  ]);
+  expect(chosen({ SWARM_LIVE_SIDES: 'solo' })).toEqual(compared.map(({ name }) => `${name}: solo`));
+  expect(chosen({ SWARM_LIVE_STRONG: '1' })).toContain('an app built by named roles: team');
+  expect(() => chosen({ SWARM_LIVE_TASKS: 'tunning' })).toThrow(/Choose from: tuning/);
+  expect(() => chosen({ SWARM_LIVE_TASKS: 'delegation', SWARM_LIVE_SIDES: 'solo' })).toThrow(/None of/);
+});
+
+test('totals cover only the tasks that both sides have finished', () => {
+  const rest = { group: 'projects', unmet: ['x'], seconds: 10, agents: 1, calls: 1, failedCalls: 0, usage: noUsage() };
+  const result = (task, side, passed, total) => ({ ...rest, task, side, tests: { passed, total } });
+  const totals = totalsOf([
+    result('a', 'team', 1, 2),
+    result('a', 'solo', 0, 2),
+    result('b', 'team', 0, 100),
+    result('b', 'solo', 20, 100),
+    result('c', 'team', 5, 5),
+  ]);
+  expect(totals).toMatchObject([
+    { side: 'team', tasks: 2, score: 0.25, seconds: 20 },
+    { side: 'solo', tasks: 2, score: 0.1, seconds: 20 },
+  ]);
+});
+
+test('the live command prints both sides, and has saved a result before the next attempt starts', async () => {
+  let saved;
+  const world = await setUp((turn) => {
+    if (turn.tools.includes('DelegateTask')) return 'I would rather not.';
+    saved ??= JSON.parse(world.read('out/results.json'));
+    return byAgent({ root: SOLUTIONS[0] })(turn);
+  });
+  const env = {
+    ...world.env,
+    SWARM_SKIP_BUILD: '1',
+    SWARM_LIVE_MODEL: 'custom/scripted',
+    SWARM_LIVE_BASE_URL: world.server.url,
+    SWARM_LIVE_TASKS: 'write a file',
+    SWARM_LIVE_OUTPUT: world.path('out'),
+  };
+  const command = ['node_modules/vitest/vitest.mjs', 'run', '--config', 'test/live/vitest.config.js'];
+  const table = await new Promise((resolve) =>
+    execFile(process.execPath, command, { env }, (_, text) => resolve(text)),
+  );
+
+  expect(table).toMatch(/TOTAL tuning \(team\).*0 of 1.*\n.*TOTAL tuning \(solo\).*1 of 1/);
+  expect(saved.results).toMatchObject([{ side: 'team', unmet: expect.arrayContaining(['hello.txt says hello']) }]);
+  expect(JSON.parse(world.read('out/results.json')).totals).toMatchObject([{ passed: 0 }, { passed: 1 }]);
+  expect(world.read('out/write-a-file.solo.md')).toContain('hello.txt');
+});
