@@ -4,14 +4,15 @@ import { focusOn } from '../focus';
 import { attach, update, useStore } from '../store';
 
 const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
-const LARGEST_IMAGE_MB = 5;
+/** Providers count an image as base64, in which this is 5 MB. */
+const LARGEST_IMAGE_MB = 3.75;
 
 export async function attachImages(files: File[]): Promise<void> {
   for (const file of files) {
     const { name, type: mediaType, size } = file;
     if (!IMAGE_TYPES.includes(mediaType)) {
       update({ refusal: `${name} is not a PNG, JPEG, GIF or WebP image. Type # to attach a file of the folder.` });
-    } else if (size > LARGEST_IMAGE_MB * 2 ** 20) {
+    } else if (size > LARGEST_IMAGE_MB * 1_000_000) {
       update({ refusal: `${name} is over ${LARGEST_IMAGE_MB} MB, which is more than models accept.` });
     } else attach({ kind: 'image', name, mediaType, base64: await base64Of(file) });
   }
