@@ -4,12 +4,16 @@ import type { ModelRequest } from '../models/provider';
 import type { Activity } from '../protocol/events';
 import { agentOf, ROOT } from '../protocol/state';
 import type { Actor } from './engine';
+import type { AgentMemory } from './memory';
 import { isAbandoned, moveAgent, onModelChosen } from './model-switch';
 
 interface Sending {
   inputTokens: number;
   streams: boolean;
 }
+
+/** The omissions that each agent's log has been told of. */
+const noted = new WeakMap<AgentMemory, Set<string>>();
 
 /** One request, held while the run is paused or at its cap. A failure that every agent would meet pauses the run. */
 export async function callModel(
@@ -20,6 +24,8 @@ export async function callModel(
   const { engine, id, signal } = actor;
   const { state, ledger, host } = engine;
   const agent = agentOf(state, id);
+  const conversation = `${engine.paths.id}/${id}`;
+  const mayWait = request.tools.some(({ name }) => name === 'DelegateTask');
 
   for (;;) {
     if (state.summary.pause) show(actor, { kind: 'delayed', reason: 'paused' });
@@ -28,7 +34,12 @@ export async function callModel(
     const { model } = agent;
     const isOutdated = () => agent.model !== model || isAbandoned(state.summary, model);
     try {
-      return await send(actor, { ...request, model }, sending, isOutdated);
+      await host.models.learn(model, signal);
+      if (isOutdated()) continue;
+      const reply = await send(actor, { ...request, model, conversation, mayWait }, sending, isOutdated);
+      engine.spending.replied(id, reply.truncated);
+      noteOnce(actor, reply.omissions ?? []);
+      return reply;
     } catch (error) {
       signal.throwIfAborted();
       if (isOutdated()) continue;
@@ -67,13 +78,15 @@ async function send(
       onDelay: (reason, until) => show(actor, { kind: 'delayed', reason, until }),
       admit() {
         // Prices load on first use, and are ready only by now.
-        const wait =
-          ledger.hold(signal) ?? spending.reserve(id, host.models.mostUsage(request.model, inputTokens), signal);
+        const worst = (rationed: boolean) =>
+          host.models.mostUsage(request.model, inputTokens, { rationed, mayWait: request.mayWait });
+        const wait = ledger.hold(signal) ?? spending.reserve(id, { least: worst(true), most: worst(false) }, signal);
         isUnderWay = !wait;
         const reason = state.summary.pause ? 'paused' : 'near the cap';
         show(actor, wait ? { kind: 'delayed', reason } : { kind: 'model' });
         return wait;
       },
+      outputLimit: () => spending.outputLimit(id),
       onAttemptEnd(wasted) {
         if (wasted) ledger.emit({ type: 'agent.spent', agent: id, usage: wasted });
         spending.releaseSoon(id);
@@ -84,6 +97,15 @@ async function send(
   } finally {
     unwatch();
     actor.signal.removeEventListener('abort', stop);
+  }
+}
+
+function noteOnce({ engine, id }: Actor, notes: string[]): void {
+  const memory = engine.memory.of(id);
+  for (const text of notes) {
+    const known = noted.get(memory) ?? new Set();
+    if (!known.has(text)) engine.ledger.emit({ type: 'agent.note', agent: id, text });
+    noted.set(memory, known.add(text));
   }
 }
 

@@ -5,10 +5,11 @@ import type { Usage } from '../protocol/usage';
 import type { Endpoint } from './endpoint';
 import { ModelError } from './errors';
 import { explain, isUnknownModel } from './explain';
-import { estimateInput, estimateTokens, incoming, sizeOf } from './history';
+import { estimateInput, estimateTokens, incoming, isEndless, sizeOf } from './history';
 import type { Model } from './model';
 import type { CallOptions, ModelReply } from './models';
-import type { ModelRequest, Provider, ProviderRequest } from './provider';
+import { USUAL_OUTPUT_TOKENS } from './output-limit';
+import type { ModelRequest, Provider, ProviderReply, ProviderRequest } from './provider';
 import { backoff, type Scheduler, type Slot } from './scheduler';
 import { Watchdog } from './watchdog';
 
@@ -18,6 +19,8 @@ const MOST_ATTEMPTS = 5;
 /** Allowances are per minute, so refusals get longer to clear than failures do. */
 const REFUSAL_TOLERANCE = 5;
 const LONGEST_SILENCE_MS = 300_000;
+/** For the bill of a broken attempt whose thinking was not streamed. */
+const UNSEEN_TOKENS_PER_SECOND = 50;
 
 /** The way to one provider, as it stands for one attempt. */
 export interface Route {
@@ -34,6 +37,7 @@ export class Call {
   private firstFailedAt?: number;
   private stalls = 0;
   private isRetry = false;
+  private tokenRefusals = 0;
 
   constructor(
     private readonly request: ModelRequest,
@@ -81,12 +85,26 @@ export class Call {
   /** Returns the reply, or how long to wait before the next attempt. */
   private async attempt(route: Route, slot: Slot): Promise<ModelReply | number> {
     const { model, request, options } = this;
-    const sent = model.prepare(request);
+    // Some providers count the output limit against a minute's allowance, which a high one may never fit.
+    const limit = Math.min(
+      options.outputLimit?.() ?? Infinity,
+      this.tokenRefusals > 1 ? USUAL_OUTPUT_TOKENS : Infinity,
+    );
+    const { sent, omissions } = model.prepare(request, limit);
     // A model that was only slow gets longer the next time.
     const silenceMs = Math.min(LONGEST_SILENCE_MS, route.stallMs * 2 ** this.stalls);
     const watchdog = new Watchdog(options.signal, silenceMs);
     let streamed = 0;
+    let written = 0;
+    let thinkingSince: number | undefined;
     let wasted: Usage | undefined;
+    const onProgress = (size: number, thinksUnseen: boolean) => {
+      written = size;
+      if (thinksUnseen) thinkingSince ??= Date.now();
+    };
+    const onRestart = () => {
+      if (streamed > 0 && !watchdog.signal.aborted) options.onRestart();
+    };
     const onText = (text: string) => {
       if (watchdog.signal.aborted) return;
       streamed += text.length;
@@ -98,20 +116,22 @@ export class Call {
       const { signal } = watchdog;
       // A provider that ignores the signal must not hold up a stop.
       const reply = await untilAborted(
-        route.provider.complete(sent, { signal, onText, onActivity: watchdog.hear }),
+        route.provider.complete(sent, { signal, onText, onRestart, onProgress, onActivity: watchdog.hear }),
         signal,
       );
       this.scheduler.succeeded(slot);
-      model.answered(reply.tokens);
+      model.answered(sent, reply.tokens);
       return {
         message: incoming(reply, request),
-        usage: reply.tokens ? model.usage(reply.tokens) : this.estimate(estimateTokens(sizeOf(reply.message))),
+        usage: this.usageOf(reply),
         truncated: reply.truncated,
         warning: model.warning(request, reply.tokens),
+        omissions,
       };
     } catch (error) {
-      if (streamed > 0 || watchdog.events > 0)
-        wasted = this.estimate(Math.max(estimateTokens(streamed), watchdog.events));
+      const unseen = thinkingSince ? ((Date.now() - thinkingSince) / 1000) * UNSEEN_TOKENS_PER_SECOND : 0;
+      const seen = Math.max(estimateTokens(Math.max(streamed, written)), watchdog.events);
+      if (seen > 0) wasted = this.estimate(Math.max(seen, Math.min(Math.floor(unseen), sent.maxOutputTokens)));
       options.signal.throwIfAborted();
       if (streamed > 0) options.onRestart();
       this.isRetry = true;
@@ -147,6 +167,7 @@ export class Call {
   /** However often it is refused, a request keeps its place for as long as the provider answers anyone. */
   private afterRefusal(error: ModelError, route: Route, slot: Slot): number {
     const { retryAfterMs = 0 } = error.details;
+    if (/token/i.test(error.message) && route.endpoint?.preset.api !== 'anthropic') this.tokenRefusals++;
     if (this.scheduler.refusedFor() + retryAfterMs <= route.outageMs * REFUSAL_TOLERANCE) {
       this.scheduler.refused(slot, error.details.retryAfterMs);
       return 0;
@@ -174,6 +195,14 @@ export class Call {
     const wait = Math.ceil(Math.max(backoff(this.failures), Math.min(retryAfterMs, route.outageMs)));
     this.options.onDelay(reason, now + wait);
     return wait;
+  }
+
+  /** A reply that was hung up on has no final count. */
+  private usageOf(reply: ProviderReply): Usage {
+    const { tokens, message, size = sizeOf(message) } = reply;
+    const output = estimateTokens(size);
+    if (!tokens) return this.estimate(output);
+    return this.model.usage(isEndless(reply) ? { ...tokens, output: Math.max(tokens.output, output) } : tokens);
   }
 
   private estimate(output: number): Usage {

@@ -2,6 +2,8 @@ import type { Environment } from '../workspace/storage';
 import { keyFromEnvironment } from './keys';
 import { isPresetId, PRESETS, type Preset } from './presets';
 import type { Adapter } from './provider';
+import { familyOf, type Family } from './schemas/families';
+import { withAcceptedSchemas } from './schemas/translate';
 import type { ProviderSettings } from './settings';
 
 /** Where a provider is, how it speaks and what lets us in. */
@@ -13,6 +15,7 @@ export interface Endpoint {
   key?: string;
   /** The variable to name when the key is missing or wrong. */
   keyVariable?: string;
+  workspace?: string;
 }
 
 export function splitModel(model: string): [provider: string, name: string] {
@@ -32,6 +35,7 @@ export function endpointOf(name: string, settings: ProviderSettings, env: Enviro
     address: settings.base_url ?? ((named?.addressVariable && env[named.addressVariable]?.trim()) || preset.address),
     key: storedKey?.trim() || (variable ? env[variable]?.trim() : keyFromEnvironment(name, env)) || undefined,
     keyVariable: variable ?? named?.keyVariables[0],
+    workspace: settings.workspace_id ?? ((name === 'anthropic' && env.ANTHROPIC_WORKSPACE_ID?.trim()) || undefined),
   };
 }
 
@@ -47,7 +51,17 @@ export function whatIsMissing({ name, label, preset, address, key, keyVariable }
   return `${label} needs a key. Set ${keyVariable ?? `providers.${name}.api_key_env`}, or enter it in Swarm's model set-up.`;
 }
 
+/** A provider's own API has its rules for every name. Elsewhere, as on OpenRouter, the model's name tells. */
+export function familyAt({ preset }: Endpoint, model: string): Family {
+  return preset.family ?? familyOf(model);
+}
+
 export async function loadAdapter(endpoint: Endpoint): Promise<Adapter> {
+  const adapter = await adapterFor(endpoint);
+  return { ...adapter, complete: withAcceptedSchemas(adapter, (model) => familyAt(endpoint, model)) };
+}
+
+async function adapterFor(endpoint: Endpoint): Promise<Adapter> {
   switch (endpoint.preset.api) {
     case 'anthropic':
       return (await import('./adapters/anthropic')).anthropic(endpoint);

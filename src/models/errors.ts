@@ -11,6 +11,8 @@ export interface FailureDetails {
   status?: number;
   /** The provider's own names for the failure, such as `invalid_request_error model_not_found`. */
   code?: string;
+  /** The part of the request that is at fault, such as `tools[3].parameters`. */
+  param?: string;
   /** No connection could be made. */
   unreachable?: boolean;
   /** The window, when the provider's complaint states it. */

@@ -13,9 +13,14 @@ const CONNECTION_HINTS: [sign: RegExp, next: string][] = [
   [/Proxy response \(407\)/, 'The proxy wants a user and password. Put USER:PASSWORD@ before its host in HTTPS_PROXY.'],
 ];
 
+const NO_TOOLS = /support tool use|not support (tools|tool calling|function calling)/i;
+
+/** Or one that no agent can use. */
 export function isUnknownModel({ kind, message, details }: ModelError): boolean {
   const said = /model_not_found|DeploymentNotFound|invalid.model|not a valid model|model not exist/i;
-  return kind === 'request' && (details.status === 404 || said.test(`${details.code} ${message}`));
+  return (
+    kind === 'request' && (details.status === 404 || NO_TOOLS.test(message) || said.test(`${details.code} ${message}`))
+  );
 }
 
 /** A failure as a user reads it: who failed, what it said, and the next step. It holds no key. */
@@ -40,6 +45,13 @@ function advice(error: ModelError, endpoint: Endpoint, model?: string): [what: s
   }
   switch (error.kind) {
     case 'auth':
+      if (/workspace.id/i.test(error.message)) {
+        const variable = name === 'anthropic' ? 'ANTHROPIC_WORKSPACE_ID or ' : '';
+        return [
+          "needs the id of the key's workspace",
+          `Set ${variable}providers.${name}.workspace_id in ~/.swarm/config.yaml, or use a key that is made for one workspace.`,
+        ];
+      }
       return [
         key ? 'refused the key' : 'needs a key',
         `Enter a working key in Swarm's model set-up, or in ${keyVariable}.`,
@@ -58,6 +70,10 @@ function advice(error: ModelError, endpoint: Endpoint, model?: string): [what: s
     case 'model':
     case 'request':
       if (error.kind === 'request' && !isUnknownModel(error)) return ['refused the request', ''];
+      if (NO_TOOLS.test(error.message))
+        return [`cannot give "${model}" tools`, 'Agents need them. Choose a model that has tool calls.'];
+      if (/data policy/i.test(error.message))
+        return [`may not use "${model}" under your privacy settings`, 'Change them there, or choose another model.'];
       return [
         `has no ${model ? `model "${model}"` : 'list of models'} at ${address}`,
         "Check the model's name and the address.",

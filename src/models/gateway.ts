@@ -5,10 +5,12 @@ import { Call, type Route } from './call';
 import { endpointOf, loadAdapter, splitModel, whatIsMissing, type Endpoint } from './endpoint';
 import { ModelError } from './errors';
 import { Model } from './model';
-import type { CallOptions, ModelFacts, ModelReply, Models } from './models';
+import type { CallOptions, ModelFacts, ModelReply, Models, Sizing } from './models';
 import { isPresetId, PRESETS } from './presets';
 import { loadPrices } from './prices';
 import type { Adapter, ModelRequest, Provider } from './provider';
+import { familyOf } from './schemas/families';
+import { withAcceptedSchemas } from './schemas/translate';
 import { Scheduler } from './scheduler';
 import type { ModelSettings, ProviderSettings } from './settings';
 import { isTier, tierOf } from './tiers';
@@ -56,12 +58,20 @@ export class Gateway implements Models {
     return model === asked ? { model } : { model, note: `${asked} is not available, so this agent uses ${model}.` };
   }
 
+  async learn(id: string, signal: AbortSignal): Promise<void> {
+    const model = this.model(id);
+    // What is wrong with the provider is for the request to report.
+    await this.route(model.provider)
+      .then((route) => model.learn(route, signal))
+      .catch(() => undefined);
+  }
+
   facts(model: string): ModelFacts {
     return this.model(model).facts();
   }
 
-  mostUsage(model: string, inputTokens: number): Usage {
-    return this.model(model).mostUsage(inputTokens);
+  mostUsage(model: string, inputTokens: number, sizing?: Sizing): Usage {
+    return this.model(model).mostUsage(inputTokens, sizing);
   }
 
   call(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
@@ -91,7 +101,10 @@ export class Gateway implements Models {
     const { stall_seconds: stall, outage_seconds: outage = OUTAGE_SECONDS } = this.settingsOf(name) ?? {};
     const outageMs = outage * 1000;
     const own = this.hostProvider(name);
-    if (own) return { provider: own, stallMs: (stall ?? HOST_STALL_SECONDS) * 1000, outageMs };
+    if (own) {
+      const provider = { complete: withAcceptedSchemas(own, familyOf) };
+      return { provider, stallMs: (stall ?? HOST_STALL_SECONDS) * 1000, outageMs };
+    }
     const endpoint = this.endpoint(name);
     let adapter = this.adapters.get(name);
     if (adapter?.endpoint !== endpoint) {
@@ -110,7 +123,7 @@ export class Gateway implements Models {
   private endpoint(name: string): Endpoint {
     const [settings, stored] = [this.settingsOf(name), this.options.storedKey?.(name)];
     const known = this.endpoints.get(name);
-    const source = [settings?.base_url, settings?.type, settings?.api_key_env, stored];
+    const source = [settings?.base_url, settings?.type, settings?.api_key_env, settings?.workspace_id, stored];
     if (known?.source.every((value, index) => value === source[index])) return known.endpoint;
     const endpoint = endpointOf(name, settings ?? {}, this.options.env, stored);
     this.endpoints.set(name, { source, endpoint });

@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { AssistantMessage, Message, ReasoningState, ToolCall, ToolSpec } from '../protocol/conversation';
 import { digest } from './adapters/wire';
-import type { ModelRequest, ProviderReply } from './provider';
+import { LONGEST_REPLY, type ModelRequest, type ProviderReply } from './provider';
 
 const VALID_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 const UNSEEN = '[An image is left out here, because this model cannot see images. Say so if it matters.]';
 const CHARACTERS_PER_TOKEN = 4;
+/** Of a reply that never ended. The rest would be paid for again with every later request. */
+const KEPT_OF_ENDLESS = 4000;
 
 // A history is sent again with every turn, so the work on each message and tool list is done once.
 const cleaned = new WeakMap<Message, Message>();
@@ -34,7 +36,9 @@ export function outgoing({ tools, messages }: ModelRequest, provider: string, vi
 }
 
 /** The reply with Swarm's tool names, call ids that are unique in the conversation, and no cut-off call that could run. */
-export function incoming({ message, truncated }: ProviderReply, { tools, messages }: ModelRequest): AssistantMessage {
+export function incoming(reply: ProviderReply, { tools, messages }: ModelRequest): AssistantMessage {
+  const { truncated } = reply;
+  const message = isEndless(reply) ? startOf(reply.message) : reply.message;
   if (message.calls.length === 0) return message;
   const taken = new Set(messages.flatMap((one) => (one.role === 'assistant' ? one.calls.map(({ id }) => id) : [])));
   const calls = message.calls.map((call, index) => {
@@ -47,6 +51,16 @@ export function incoming({ message, truncated }: ProviderReply, { tools, message
     return { id, name, arguments: isCut ? args.replace(/\}\s*$/, '') : args };
   });
   return { ...message, calls };
+}
+
+export function isEndless({ message, truncated, size = sizeOf(message) }: ProviderReply): boolean {
+  return truncated && size >= LONGEST_REPLY;
+}
+
+/** A model that never stops is not to be trusted with any of its calls, so only the last stays, to be reported as cut. */
+function startOf({ text, calls }: AssistantMessage): AssistantMessage {
+  const last = calls.slice(-1).map((call) => ({ ...call, name: call.name.slice(0, 64), arguments: '{' }));
+  return { role: 'assistant', text: text.slice(0, KEPT_OF_ENDLESS).toWellFormed(), calls: last };
 }
 
 /** Stops replaying the reasoning that these messages hold. False if they hold none. */

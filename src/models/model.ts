@@ -1,23 +1,25 @@
 import type { Usage } from '../protocol/usage';
+import type { Route } from './call';
 import { Charges } from './charges';
-import type { Endpoint } from './endpoint';
-import type { ModelError } from './errors';
+import { familyAt, type Endpoint } from './endpoint';
+import { ModelError } from './errors';
 import { dropReasoning, hasImages, outgoing } from './history';
-import type { ModelFacts } from './models';
+import { Images } from './images';
+import { redact } from './keys';
+import { Lookup } from './lookup';
+import type { ModelFacts, Sizing } from './models';
+import { OutputLimit, USUAL_OUTPUT_TOKENS } from './output-limit';
 import { listedWindow, usageOf } from './prices';
 import type { ModelRequest, Provider, ProviderRequest, TokenCounts } from './provider';
+import { RefusedTools } from './refused-tools';
 import type { ModelOptions } from './settings';
 import { unreadPrompt } from './unread-prompt';
 
-const USUAL_OUTPUT_TOKENS = 16_384;
-const LEAST_OUTPUT_TOKENS = 1024;
 const SMALLEST_WINDOW = 2048;
 const WARNING_INTERVAL_MS = 600_000;
 
-const OUTPUT_LIMIT = /max_(completion_|output_)?tokens|in the (completion|output)\b|output tokens/i;
-const NO_VISION =
-  /(not|n't|no|unknown|only|un)\W?.{0,40}(support|variant|found|accept)|multimodal|mmproj|must be a string/i;
 const STALE_REASONING = /signature|thinking.? block|block.binding|encrypted.content|reasoning.? item|type .reasoning/i;
+const NO_FORCED_CALL = /tool.?choice|function.?calling.(mode|config)|forced? (tool|function)|tool.?mode/i;
 
 interface Sources {
   options: () => ModelOptions;
@@ -32,15 +34,30 @@ export class Model {
   private readonly charges = new Charges();
   private statedWindow?: number;
   private listedWindow?: number;
-  private outputLimit = USUAL_OUTPUT_TOKENS;
-  private refusesImages = false;
+  private readonly lookup: Lookup;
+  private readonly outputLimit: OutputLimit;
+  private readonly images: Images;
+  private readonly tools: RefusedTools;
+  private refusesForcedCalls = false;
   private warnedAt = -Infinity;
 
   constructor(
     readonly provider: string,
     readonly name: string,
     private readonly sources: Sources,
-  ) {}
+  ) {
+    this.lookup = new Lookup(name);
+    this.outputLimit = new OutputLimit(name);
+    this.images = new Images(name, familyAt(sources.endpoint(), name) === 'anthropic');
+    this.tools = new RefusedTools(`${provider}/${name}`);
+  }
+
+  async learn(route: Route, signal: AbortSignal): Promise<void> {
+    const before = this.lookup.listing?.contextWindow;
+    await this.lookup.refresh(route, signal);
+    // The server has been started again with another window.
+    if (before && before !== this.lookup.listing?.contextWindow) this.statedWindow = undefined;
+  }
 
   facts(): ModelFacts {
     const { context_window: configured, max_output_tokens: maxOutputTokens } = this.sources.options();
@@ -49,65 +66,75 @@ export class Model {
       configured ??
       this.statedWindow ??
       this.sources.hostProvider?.facts?.(this.name)?.contextWindow ??
+      this.lookup.listing?.contextWindow ??
       this.listedWindow;
-    const share = Math.max(LEAST_OUTPUT_TOKENS, Math.floor((contextWindow ?? Infinity) / 4));
-    return { contextWindow, maxOutputTokens: maxOutputTokens ?? Math.min(this.outputLimit, share) };
+    return {
+      contextWindow,
+      maxOutputTokens: maxOutputTokens ?? this.outputLimit.tokens(this.lookup.listing, contextWindow),
+    };
   }
 
   usage(tokens: TokenCounts): Usage {
-    return usageOf(tokens, this.sources.options().price, this.priceList, this.name);
+    const priced = (counts: TokenCounts) => usageOf(counts, this.sources.options().price, this.priceList, this.name);
+    const { input, cacheWritten = 0, cacheWrittenLong: long = 0 } = tokens;
+    if (long === 0 || tokens.cost !== undefined) return priced(tokens);
+    // A token that is cached for an hour costs as much as two plain ones.
+    const usage = priced({ ...tokens, cacheWritten: cacheWritten - long });
+    return { ...usage, cost: usage.cost + (priced({ input, cached: 0, output: 0 }).cost * long) / input };
   }
 
   /** The whole output limit, and no cache hit. Writing to the cache can cost more than plain input, or less. */
-  mostUsage(input: number): Usage {
-    const tokens = { input, cached: 0, output: this.facts().maxOutputTokens };
-    const [plain, written] = [this.usage(tokens), this.usage({ ...tokens, cacheWritten: input })];
+  mostUsage(input: number, { rationed, mayWait }: Sizing = {}): Usage {
+    const tokens = { input, cached: 0, output: this.limitWithin(rationed ? USUAL_OUTPUT_TOKENS : Infinity) };
+    const cacheWrittenLong = mayWait && familyAt(this.sources.endpoint(), this.name) === 'anthropic' ? input : 0;
+    const [plain, written] = [this.usage(tokens), this.usage({ ...tokens, cacheWritten: input, cacheWrittenLong })];
     const most = written.cost > plain.cost ? written : plain;
     if (this.sources.options().price) return most;
     return { ...most, cost: this.charges.mostFor(most, this.sources.endpoint().preset.statesCharges) };
   }
 
-  answered(tokens: TokenCounts | undefined): void {
+  answered(sent: ProviderRequest, tokens: TokenCounts | undefined): void {
     this.isUnknown = false;
+    this.images.answered(sent.messages);
+    this.tools.answered(sent.tools);
     this.charges.note(tokens, (counts) => this.usage(counts));
   }
 
-  prepare(request: ModelRequest): ProviderRequest {
+  /** The request as this model takes it, and a sentence for each thing that is left out. */
+  prepare(request: ModelRequest, outputLimit: number): { sent: ProviderRequest; omissions: string[] } {
+    const { reasoning_effort: effort, tool_calls: toolCalls } = this.sources.options();
+    const whole = outgoing(request, this.provider, this.hasVision);
+    const { tools, notes } = this.tools.select(whole.tools);
+    const { messages, reasons } = this.images.filter(whole.messages);
+    const mustCall = request.mustCall && tools.length > 0 && !this.refusesForcedCalls;
+    const maxOutputTokens = this.limitWithin(outputLimit);
+    const omissions = [...notes, ...reasons.map((reason) => `An image is left out, because ${reason}.`)];
     return {
-      model: this.name,
-      system: request.system,
-      ...outgoing(request, this.provider, this.hasVision),
-      maxOutputTokens: this.facts().maxOutputTokens,
-      effort: this.sources.options().reasoning_effort,
-      toolCalls: this.sources.options().tool_calls,
-      missedCall: request.missedCall,
-      mustCall: request.mustCall,
+      sent: { ...request, model: this.name, tools, messages, mustCall, maxOutputTokens, effort, toolCalls },
+      omissions,
     };
   }
 
   /** Learns from a refusal. True if the request will now be a different one, and so worth sending again. */
-  adapt({ kind, message, details }: ModelError, sent: ProviderRequest): boolean {
+  adapt({ kind, details, message: raw }: ModelError, sent: ProviderRequest): boolean {
+    // Its words may go into a note, or to the model.
+    const message = redact(raw, this.sources.endpoint().key);
+    const error = new ModelError(kind, message, details);
     const { contextWindow = 0, status } = details;
     if (kind === 'overflow' && contextWindow >= SMALLEST_WINDOW) this.statedWindow = contextWindow;
-    if (kind !== 'overflow' && kind !== 'request' && status !== 500) return false;
-    if (
-      hasImages(sent.messages) &&
-      /image|vision|multimodal|content must be a string/i.test(message) &&
-      NO_VISION.test(message)
-    ) {
-      this.refusesImages = true;
-      return !this.hasVision;
+    const lowersLimit = () =>
+      this.outputLimit.learn(error, sent.maxOutputTokens) && this.facts().maxOutputTokens < sent.maxOutputTokens;
+    if (kind === 'credit') return lowersLimit();
+    // llama.cpp refuses some requests with a 500, and the editor's models have no status.
+    const mayBeRefusal = kind === 'transient' && (status === 500 || (!status && this.sources.hostProvider));
+    if (kind !== 'overflow' && kind !== 'request' && !mayBeRefusal) return false;
+    if (kind !== 'overflow') {
+      if (sent.mustCall && NO_FORCED_CALL.test(message)) return (this.refusesForcedCalls = true);
+      if (this.tools.learn(error, sent.tools)) return true;
     }
+    if (this.images.learn(error, sent.messages)) return true;
     if (kind === 'request' && STALE_REASONING.test(message)) return dropReasoning(sent.messages);
-    // Groq counts the output limit against a minute's allowance.
-    const exceedsAllowance = status === 413 && /tokens per minute/i.test(message);
-    if (exceedsAllowance || (kind === 'request' && OUTPUT_LIMIT.test(message))) {
-      this.outputLimit = Math.min(
-        this.outputLimit,
-        Math.max(LEAST_OUTPUT_TOKENS, Math.floor(sent.maxOutputTokens / 2)),
-      );
-    }
-    return (exceedsAllowance || OUTPUT_LIMIT.test(message)) && this.facts().maxOutputTokens < sent.maxOutputTokens;
+    return lowersLimit();
   }
 
   /** What the user should know about a request that succeeded. */
@@ -124,9 +151,14 @@ export class Model {
     return warning;
   }
 
+  /** A configured limit is never lowered. */
+  private limitWithin(most: number): number {
+    return this.sources.options().max_output_tokens ?? Math.min(this.facts().maxOutputTokens, most);
+  }
+
   private get hasVision(): boolean {
     const known = this.sources.options().vision ?? this.sources.hostProvider?.facts?.(this.name)?.vision;
-    return !this.refusesImages && known !== false;
+    return !this.images.refusesAll && known !== false;
   }
 
   private get priceList(): string | undefined {

@@ -14,6 +14,8 @@ export interface CallOptions extends StreamOptions {
    * promise, the gateway gives the slot back, awaits the promise and queues again.
    */
   admit: () => Promise<void> | undefined;
+  /** Asked after `admit`: a lower output limit for this attempt. */
+  outputLimit?: () => number | undefined;
   /** Called once after each admitted attempt. For one that broke off in mid-stream, `wasted` estimates its bill. */
   onAttemptEnd: (wasted?: Usage) => void;
 }
@@ -24,12 +26,19 @@ export interface ModelReply {
   truncated: boolean;
   /** For the agent's log, such as that the server seems to drop part of the prompt. */
   warning?: string;
+  /** What was left out of the request. Each comes with every reply, and the agent's log needs it once. */
+  omissions?: string[];
 }
 
 export interface ModelFacts {
   contextWindow?: number;
-  /** The output limit that requests to this model carry. */
+  /** The output limit that requests to this model carry, while the run's caps leave room. */
   maxOutputTokens: number;
+}
+
+export interface Sizing extends Pick<ModelRequest, 'mayWait'> {
+  /** With the lowest output limit that a cap may impose. */
+  rationed?: boolean;
 }
 
 /** Every provider, behind one scheduler each. A host makes one and shares it between its runs. */
@@ -38,9 +47,11 @@ export interface Models {
   check(model: string): void;
   /** The model for an agent that wants a model or a tier, with a note when it gets another. */
   resolve(wanted: string | undefined, inherited: string, runModel: string): { model: string; note?: string };
+  /** Asks the provider for the model's limits, unless it lately has. Afterwards `facts` has them. Never rejects. */
+  learn(model: string, signal: AbortSignal): Promise<void>;
   facts(model: string): ModelFacts;
   /** The most that a request with this much input can use. Its cost is infinite while nothing bounds it. */
-  mostUsage(model: string, inputTokens: number): Usage;
+  mostUsage(model: string, inputTokens: number, sizing?: Sizing): Usage;
   /** Retries what can be retried. Throws a `ModelError`, or the signal's reason. */
   call(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
 }

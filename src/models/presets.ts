@@ -1,3 +1,5 @@
+import type { Family } from './schemas/families';
+
 /** How a Chat Completions server departs from the usual. */
 export interface ChatQuirks {
   /** It refuses `stream_options`, and reports usage unasked. */
@@ -6,8 +8,8 @@ export interface ChatQuirks {
   replays?: 'thought_signature' | 'reasoning_content';
   /** Call ids must be nine letters or digits, and no user message may follow a tool result. */
   strictHistory?: boolean;
-  /** It refuses some JSON Schema keywords. */
-  plainSchemas?: boolean;
+  /** It refuses the reasoning that it sent. */
+  refusesReasoning?: boolean;
   /** It caches by `prompt_cache_key`. */
   cacheKey?: boolean;
   /** The models that cache only when the request has `cache_control`. */
@@ -21,6 +23,8 @@ export interface ChatQuirks {
 export interface Preset {
   label: string;
   api: 'responses' | 'anthropic' | 'chat';
+  /** Whose rules for schemas hold, whatever the model is called. */
+  family?: Family;
   /** Absent when the user must give one. */
   address?: string;
   addressVariable?: string;
@@ -35,6 +39,8 @@ export interface Preset {
   concurrency?: number;
   /** For a server that is silent while a model reasons, loads or reads its prompt. */
   stallSeconds?: number;
+  /** For a server that must load a model before it knows the window. */
+  lookupSeconds?: number;
   /** How to give a model a longer window, for a server whose owner chooses it. */
   windowSetting?: string;
   quirks?: ChatQuirks;
@@ -47,15 +53,18 @@ const presets = {
   anthropic: {
     label: 'Anthropic',
     api: 'anthropic',
+    family: 'anthropic',
     address: 'https://api.anthropic.com',
     addressVariable: 'ANTHROPIC_BASE_URL',
     needsKey: true,
     keyVariables: ['ANTHROPIC_API_KEY'],
     priceList: 'anthropic',
+    stallSeconds: 300,
   },
   openai: {
     label: 'OpenAI',
     api: 'responses',
+    family: 'openai',
     address: 'https://api.openai.com/v1',
     addressVariable: 'OPENAI_BASE_URL',
     needsKey: true,
@@ -66,6 +75,7 @@ const presets = {
   azure: {
     label: 'Azure OpenAI',
     api: 'responses',
+    family: 'openai',
     addressVariable: 'AZURE_OPENAI_ENDPOINT',
     needsKey: true,
     keyVariables: ['AZURE_OPENAI_API_KEY', 'AZURE_API_KEY'],
@@ -75,11 +85,12 @@ const presets = {
   gemini: {
     ...hosted,
     label: 'Google Gemini',
+    family: 'gemini',
     address: 'https://generativelanguage.googleapis.com/v1beta/openai',
     keyVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
     priceList: 'google',
     stallSeconds: 300,
-    quirks: { replays: 'thought_signature', plainSchemas: true },
+    quirks: { replays: 'thought_signature', refusesReasoning: true },
   },
   openrouter: {
     ...hosted,
@@ -104,7 +115,7 @@ const presets = {
     address: 'https://api.mistral.ai/v1',
     keyVariables: ['MISTRAL_API_KEY'],
     priceList: 'mistral',
-    quirks: { noStreamOptions: true, strictHistory: true, cacheKey: true },
+    quirks: { noStreamOptions: true, strictHistory: true, cacheKey: true, refusesReasoning: true },
   },
   groq: {
     ...hosted,
@@ -112,6 +123,7 @@ const presets = {
     address: 'https://api.groq.com/openai/v1',
     keyVariables: ['GROQ_API_KEY'],
     priceList: 'groq',
+    quirks: { refusesReasoning: true },
   },
   ollama: {
     ...local,
@@ -119,6 +131,7 @@ const presets = {
     address: 'http://127.0.0.1:11434/v1',
     keyVariables: ['OLLAMA_API_KEY'],
     concurrency: 4,
+    lookupSeconds: 120,
     windowSetting: 'Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more',
   },
   lmstudio: {

@@ -1,6 +1,9 @@
 import type { AssistantMessage, Message, ToolSpec } from '../protocol/conversation';
 import type { ModelOptions } from './settings';
 
+/** In characters of text, thinking and arguments together. A reply is cut off here, whatever its server would allow. */
+export const LONGEST_REPLY = 2_000_000;
+
 export interface ModelRequest {
   /** `provider/name` for the gateway; the bare name for a provider. */
   model: string;
@@ -12,6 +15,10 @@ export interface ModelRequest {
   missedCall?: boolean;
   /** The reply must be a call, where the provider can be told so. */
   mustCall?: boolean;
+  /** The same for all requests of one agent, which share a cache. */
+  conversation?: string;
+  /** The next request may come only after a long wait, so the cache should last. */
+  mayWait?: boolean;
 }
 
 /** What a provider is handed: every call has a valid name and a JSON object, and all reasoning state is its own. */
@@ -28,6 +35,8 @@ export interface TokenCounts {
   input: number;
   cached: number;
   cacheWritten?: number;
+  /** The part of `cacheWritten` that is kept for an hour. */
+  cacheWrittenLong?: number;
   output: number;
   /** Dollars, when the provider states what it charged. */
   cost?: number;
@@ -39,13 +48,25 @@ export interface ProviderReply {
   tokens?: TokenCounts;
   /** The output limit cut the reply short. */
   truncated: boolean;
+  /** Its characters, with its thinking. Above `LONGEST_REPLY`, it was cut off there. */
+  size?: number;
 }
 
 export interface StreamOptions {
   signal: AbortSignal;
   onText: (text: string) => void;
+  /** The text streamed so far is void. */
+  onRestart?: () => void;
+  /** How many characters the model has written, and whether it is thinking unseen. */
+  onProgress?: (size: number, thinksUnseen: boolean) => void;
   /** The stream is alive, and brought this many events: 0 for a keep-alive. */
   onActivity?: (events: number) => void;
+}
+
+/** A model's limits, as its provider states them. */
+export interface Listing {
+  contextWindow?: number;
+  maxOutputTokens?: number;
 }
 
 /** One attempt at one request. Failures are `ModelError`s; retrying is the gateway's job. */
@@ -54,6 +75,8 @@ export interface Provider {
   /** For a provider that knows its models without asking a server. */
   has?(model: string): boolean;
   facts?(model: string): { contextWindow?: number; vision?: boolean } | undefined;
+  /** For a provider that must ask its server. */
+  describe?(model: string, signal: AbortSignal): Promise<Listing>;
 }
 
 /** A provider that is reached over HTTP. */

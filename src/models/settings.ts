@@ -11,6 +11,11 @@ const ProviderSettings = z.strictObject({
     .string()
     .regex(/^[A-Za-z_]\w*$/, 'Expected the name of an environment variable, not the key itself')
     .optional(),
+  /** For an Anthropic key that can act in several workspaces. */
+  workspace_id: z
+    .string()
+    .regex(/^[\w-]+$/, 'Expected an id such as wrkspc_…')
+    .optional(),
   concurrency: z.int().positive().optional(),
   /** Node's `fetch` gives up after 300 seconds of silence, whatever is asked of it. */
   stall_seconds: z.number().positive().max(300).optional(),

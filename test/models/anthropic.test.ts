@@ -46,7 +46,7 @@ test('the shared prefix, the last request and this one are marked for the cache'
     model: 'm',
     max_tokens: 16_384,
     stream: true,
-    tools: [{ name: 'Read', description: 'Reads.', input_schema: READ.parameters }],
+    tools: [{ name: 'Read', description: 'Reads.', input_schema: READ.parameters, eager_input_streaming: true }],
     system: [{ type: 'text', text: 'Be brief.', ...CACHED }],
     messages: [
       { role: 'user', content: [{ type: 'text', text: 'Go.' }] },

@@ -148,7 +148,10 @@ test('Gemini gets schemas without the keywords that it refuses, and keeps parame
   });
   expect(requests[0].body.tools[0].function.parameters).toEqual({
     type: 'object',
-    properties: { const: { enum: ['x'] }, map: { anyOf: [{ type: 'object' }] } },
+    properties: {
+      const: { type: 'string', enum: ['x'] },
+      map: { type: 'string', description: expect.stringContaining('JSON') },
+    },
   });
 });
 

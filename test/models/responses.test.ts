@@ -30,7 +30,7 @@ test('a request is not stored, has loose tools and no temperature, and shares a 
     stream: true,
     store: false,
     include: ['reasoning.encrypted_content'],
-    max_output_tokens: 16_384,
+    max_output_tokens: 128_000,
     prompt_cache_key: requests[1].body.prompt_cache_key,
   });
   expect(requests[2].body.prompt_cache_key).not.toBe(requests[0].body.prompt_cache_key);

@@ -39,7 +39,7 @@ test("agents that wait out a provider's rate limit leave its queue for the new m
   await expect.poll(() => delayed(run, 'rate limited')).toHaveLength(1);
   await run.send({ type: 'configure', model: 'spare/m' });
   await until('root', 'done');
-  expect(busy.requests).toHaveLength(1);
+  expect(busy.requests.filter(({ body }) => body)).toHaveLength(1);
 });
 
 test("a change of model in a provider's pause also takes the agents on that provider's other models, now and later", async () => {

@@ -2,19 +2,24 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { ToolCall } from '../../protocol/conversation';
 import { ModelError } from '../errors';
 import type { ProviderReply, TokenCounts } from '../provider';
-import { endedEarly, type Assembler } from './event-stream';
+import { endedEarly, endedWith, extent, PART_SIZE, type Assembler } from './event-stream';
 import { failureFrom } from './failures';
+import { extended, withoutRepeats } from './repeated-calls';
 
 type Kept = Anthropic.ThinkingBlockParam | Anthropic.RedactedThinkingBlockParam | Anthropic.TextBlockParam;
 type Event = Anthropic.RawMessageStreamEvent | { type: 'error' };
+
+const FINISHES = new Set(['end_turn', 'tool_use', 'stop_sequence', 'max_tokens']);
 
 /** A reply's blocks in order, which thinking must keep. A call is only marked, since the message holds it. */
 export type Layout = (Kept | { type: 'tool_use' })[];
 
 export class AnthropicReply implements Assembler<Event> {
   closed = false;
-  private readonly blocks = new Map<number, Kept | { type: 'tool_use'; call: ToolCall; input: unknown }>();
-  private readonly usage = { input: 0, cached: 0, cacheWritten: 0, output: 0 };
+  size = 0;
+  thinksUnseen = false;
+  private readonly blocks = new Map<number, Kept | { type: 'tool_use'; call: ToolCall; input: string }>();
+  private readonly usage = { input: 0, cached: 0, cacheWritten: 0, cacheWrittenLong: 0, output: 0 };
   private stop?: Anthropic.StopReason | null;
 
   constructor(private readonly onText: (text: string) => void) {}
@@ -42,19 +47,19 @@ export class AnthropicReply implements Assembler<Event> {
     }
   }
 
-  result(provider: string): ProviderReply {
-    if (!this.stop) throw endedEarly();
+  result(provider: string, isCutOff: boolean): ProviderReply {
+    if (!this.stop && !isCutOff) throw endedEarly();
     if (this.stop === 'refusal') throw new ModelError('request', 'the model declined to answer');
     if (this.stop === 'model_context_window_exceeded') throw new ModelError('overflow', 'the reply filled the window');
+    if (this.stop && !FINISHES.has(this.stop)) throw endedWith(this.stop);
     const blocks = [...this.blocks.values()];
     const text = blocks.map((block) => (block.type === 'text' ? block.text : '')).join('');
-    const calls = blocks.flatMap((block) =>
-      block.type === 'tool_use'
-        ? { ...block.call, arguments: block.call.arguments || JSON.stringify(block.input ?? {}) }
-        : [],
-    );
+    const uses = blocks.filter((block) => block.type === 'tool_use');
+    for (const { call, input } of uses) call.arguments ||= input;
+    const calls = withoutRepeats(uses.map(({ call }) => call));
+    const kept = new Set(calls);
     const data = blocks.flatMap((block): Layout => {
-      if (block.type === 'tool_use') return [{ type: block.type }];
+      if (block.type === 'tool_use') return kept.has(block.call) ? [{ type: block.type }] : [];
       const isUnusable = block.type === 'text' ? !block.text.trim() : block.type === 'thinking' && !block.signature;
       return isUnusable ? [] : [block];
     });
@@ -62,16 +67,18 @@ export class AnthropicReply implements Assembler<Event> {
     return {
       message: { role: 'assistant', text, calls, ...(thinks && { reasoning: { provider, data } }) },
       tokens: this.tokens(),
-      truncated: this.stop === 'max_tokens',
+      ...extent(this, isCutOff, this.stop === 'max_tokens'),
     };
   }
 
   private open(index: number, block: Anthropic.ContentBlock): void {
+    this.size += Math.max(PART_SIZE, JSON.stringify(block).length);
+    this.thinksUnseen ||= block.type === 'thinking' || block.type === 'redacted_thinking';
     if (block.type === 'tool_use') {
       this.blocks.set(index, {
         type: block.type,
         call: { id: block.id, name: block.name, arguments: '' },
-        input: block.input,
+        input: JSON.stringify(block.input ?? {}),
       });
     } else if (block.type === 'text') this.blocks.set(index, { type: block.type, text: block.text });
     else if (block.type === 'thinking' || block.type === 'redacted_thinking') this.blocks.set(index, block);
@@ -81,11 +88,15 @@ export class AnthropicReply implements Assembler<Event> {
     const block = this.blocks.get(index);
     if (block?.type === 'text' && delta.type === 'text_delta') {
       block.text += delta.text;
+      this.size += delta.text.length;
       this.onText(delta.text);
-    } else if (block?.type === 'tool_use' && delta.type === 'input_json_delta')
-      block.call.arguments += delta.partial_json;
-    else if (block?.type === 'thinking' && delta.type === 'thinking_delta') block.thinking += delta.thinking;
-    else if (block?.type === 'thinking' && delta.type === 'signature_delta') block.signature = delta.signature;
+    } else if (block?.type === 'tool_use' && delta.type === 'input_json_delta') {
+      block.call.arguments = extended(block.call.arguments, delta.partial_json);
+      this.size += delta.partial_json.length;
+    } else if (block?.type === 'thinking' && delta.type === 'thinking_delta') {
+      block.thinking += delta.thinking;
+      this.size += delta.thinking.length;
+    } else if (block?.type === 'thinking' && delta.type === 'signature_delta') block.signature = delta.signature;
   }
 
   /** The counts are running totals, and a later event may leave some out. */
@@ -94,6 +105,8 @@ export class AnthropicReply implements Assembler<Event> {
     usage.input = reported?.input_tokens ?? usage.input;
     usage.cached = reported?.cache_read_input_tokens ?? usage.cached;
     usage.cacheWritten = reported?.cache_creation_input_tokens ?? usage.cacheWritten;
+    if (reported && 'cache_creation' in reported)
+      usage.cacheWrittenLong = reported.cache_creation?.ephemeral_1h_input_tokens ?? usage.cacheWrittenLong;
     usage.output = reported?.output_tokens ?? usage.output;
   }
 

@@ -1,13 +1,24 @@
-import type { ToolCall } from '../../protocol/conversation';
 import { ModelError } from '../errors';
 import type { ChatQuirks } from '../presets';
-import type { ProviderReply, TokenCounts } from '../provider';
-import { endedEarly, type Assembler } from './event-stream';
+import type { ProviderReply, ProviderRequest, TokenCounts } from '../provider';
+import { endedEarly, endedWith, extent, PART_SIZE, type Assembler } from './event-stream';
 import { failureFrom } from './failures';
+import { extended, wholeArguments, withoutRepeats, type StreamedCall } from './repeated-calls';
+import type { TaggedContent } from './think-tags';
+
+// Servers have many words for each ending. Any other is no finish.
+const FINISHED = /^(stop(_sequence)?|(tool|function)_(calls?|use)|eos(_token)?|end(_turn)?|completed?|normal)$/i;
+const AT_LIMIT = /^((model_)?length|max_(output_)?tokens)$/i;
+const FILTERED = /content_filter|safety|recitation|prohibited|blocklist|sensitive|refusal/i;
+const GAVE_UP = /abort|cancel|error|malformed/i;
 
 /** What is stored of a reply's reasoning. */
 export interface ChatReasoning {
   content?: string;
+  /** The field that `content` came in, if not `reasoning_content`. */
+  field?: 'reasoning';
+  /** Thinking that came in the reply's text, with its tags. */
+  tagged?: string;
   details?: Detail[];
   /** One for each call, empty where it had none. */
   signatures?: string[];
@@ -27,9 +38,10 @@ interface CallDelta extends Signed {
 }
 
 interface Delta extends Signed {
-  content?: string | { type?: string; text?: string }[] | null;
+  content?: string | { type?: string; text?: string; thinking?: unknown }[] | null;
   refusal?: string | null;
   reasoning_content?: string | null;
+  reasoning?: unknown;
   reasoning_details?: Detail[] | null;
   tool_calls?: CallDelta[] | null;
 }
@@ -45,26 +57,41 @@ interface WireUsage {
   is_byok?: boolean;
 }
 
+interface Choice {
+  delta?: Delta;
+  message?: Delta;
+  finish_reason?: string | null;
+  /** OpenRouter's `finish_reason` can be `stop` whatever this is. */
+  native_finish_reason?: string | null;
+  error?: unknown;
+}
+
 interface Chunk {
-  choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null; error?: unknown }[] | null;
+  choices?: Choice[] | null;
   usage?: WireUsage | null;
   x_groq?: { usage?: WireUsage };
   error?: unknown;
   object?: string;
 }
 
-type OpenCall = ToolCall & { index?: number | null; signature?: string };
+type OpenCall = StreamedCall & { pieces: number; signature?: string };
 
 export class ChatReply implements Assembler<Chunk> {
-  private text = '';
+  size = 0;
+  /** The reply began inside a thinking tag. Known once there is a result. */
+  startedThinking = false;
+  private hasText = false;
   private thought = '';
+  private thoughtField: ChatReasoning['field'];
+  private readonly byIndex = new Map<number, OpenCall>();
+  private readonly byId = new Map<string, OpenCall>();
   private readonly details: Detail[] = [];
   private readonly calls: OpenCall[] = [];
   private looseSignature?: string;
   private finish?: string;
   private usage?: WireUsage;
 
-  constructor(private readonly onText: (text: string) => void) {}
+  constructor(private readonly content: TaggedContent) {}
 
   get finished(): boolean {
     return this.finish !== undefined;
@@ -75,45 +102,62 @@ export class ChatReply implements Assembler<Chunk> {
     const failure = chunk.error ?? choice?.error ?? (chunk.object === 'error' ? chunk : undefined);
     if (failure) throw failureFrom(failure);
     this.usage = chunk.usage ?? chunk.x_groq?.usage ?? this.usage;
-    const delta = choice?.delta ?? choice?.message;
+    const { delta, message, finish_reason: finish, native_finish_reason: native } = choice ?? {};
     if (delta) this.takeDelta(delta);
-    const finish = choice?.finish_reason;
+    // After fragments, a whole message repeats them.
+    else if (message)
+      this.takeDelta(
+        this.size > 0 ? { tool_calls: message.tool_calls, content: this.hasText ? '' : message.content } : message,
+      );
     if (!finish) return;
-    if (/error|insufficient_system_resource|malformed/i.test(finish)) {
-      throw new ModelError('transient', `the reply ended with "${finish}"`);
-    }
+    if (native && GAVE_UP.test(native)) throw endedWith(native);
+    if (![FINISHED, AT_LIMIT, FILTERED].some((kind) => kind.test(finish))) throw endedWith(finish);
     this.finish = finish;
   }
 
-  result(provider: string, quirks: ChatQuirks, maxOutputTokens: number): ProviderReply {
-    const { text, finish } = this;
-    if (quirks.emptyMeansOverflow && !text && !this.thought && this.calls.length === 0 && !this.usage?.prompt_tokens) {
+  result(provider: string, quirks: ChatQuirks, request: ProviderRequest, isCutOff: boolean): ProviderReply {
+    const { finish = '', usage } = this;
+    if (quirks.emptyMeansOverflow && this.size === 0 && !usage?.prompt_tokens) {
       throw new ModelError('overflow', 'the reply was empty, as it is when the prompt is too long');
     }
-    if (!finish) throw endedEarly();
-    if (finish.startsWith('content_filter')) throw new ModelError('request', 'its content filter stopped the reply');
-    const calls = this.calls.map(({ id, name, arguments: args }) => ({ id, name, arguments: args }));
-    const data = this.reasoning(quirks);
-    // vLLM can report a call that the limit cut short as a finished one.
-    const atLimit = calls.length > 0 && this.usage?.completion_tokens === maxOutputTokens;
+    if (!finish && !isCutOff) throw endedEarly();
+    if (FILTERED.test(finish)) throw new ModelError('request', 'its content filter stopped the reply');
+    const kept = withoutRepeats(this.calls);
+    const calls = kept.map(({ id, name, arguments: args }) => ({ id, name, arguments: args }));
+    const tokens = usage && tokensOf(usage);
+    const isStopped = isCutOff || AT_LIMIT.test(finish);
+    const { text, thought, wasOpened } = this.content.finish(isStopped, !request.replySchema);
+    this.startedThinking = wasOpened && !this.thought;
+    const data = this.reasoning(quirks, kept, thought);
+    // vLLM can report a call, and others a thought, that the limit cut short as a finished one.
+    const isSpent =
+      calls.length > 0
+        ? usage?.completion_tokens === request.maxOutputTokens
+        : !text && (tokens?.output ?? 0) >= request.maxOutputTokens;
     return {
       message: { role: 'assistant', text, calls, ...(data && { reasoning: { provider, data } }) },
-      tokens: this.usage && tokensOf(this.usage),
-      truncated: finish === 'length' || finish === 'model_length' || atLimit,
+      tokens,
+      ...extent(this, isCutOff, isStopped || isSpent),
     };
   }
 
   private takeDelta(delta: Delta): void {
-    const { content } = delta;
-    const text = Array.isArray(content)
-      ? content.map((part) => (part.type === 'text' ? part.text : '')).join('')
-      : content || delta.refusal;
-    if (text) {
-      this.text += text;
-      this.onText(text);
+    const { content, reasoning_content: usual, reasoning, reasoning_details: details } = delta;
+    const parts = Array.isArray(content) ? content : [{ type: 'text', text: content || delta.refusal || '' }];
+    for (const { type, text, thinking } of parts) {
+      if (thinking) this.size += JSON.stringify(thinking).length;
+      if (type !== 'text' || !text) continue;
+      this.size += text.length;
+      this.hasText = true;
+      this.content.add(text);
     }
-    if (delta.reasoning_content) this.thought += delta.reasoning_content;
-    delta.reasoning_details?.forEach((detail) => this.takeDetail(detail));
+    const thought = usual || (typeof reasoning === 'string' ? reasoning : '');
+    if (thought && !usual) this.thoughtField = 'reasoning';
+    this.thought += thought;
+    // OpenRouter sends the same words in both.
+    const detailed = details?.reduce((sum, one) => sum + (one.text ?? one.summary ?? JSON.stringify(one)).length, 0);
+    this.size += Math.max(thought.length, detailed ?? 0);
+    details?.forEach((detail) => this.takeDetail(detail));
     delta.tool_calls?.forEach((part) => this.takeCall(part));
     this.looseSignature ??= delta.extra_content?.google?.thought_signature;
   }
@@ -123,20 +167,24 @@ export class ChatReply implements Assembler<Chunk> {
     const signature = extra?.google?.thought_signature;
     const args =
       typeof part?.arguments === 'string' ? part.arguments : part?.arguments ? JSON.stringify(part.arguments) : '';
-    let call =
-      typeof index === 'number'
-        ? this.calls.findLast((one) => one.index === index)
-        : (this.calls.findLast((one) => id && one.id === id) ?? this.calls.at(-1));
+    let call = typeof index === 'number' ? this.byIndex.get(index) : (this.byId.get(id ?? '') ?? this.calls.at(-1));
     if (call?.name && part?.name && startsAnother(call, id, part.name, args)) call = undefined;
     if (!call && !part?.name && !args && !id) {
       this.looseSignature ??= signature;
       return;
     }
-    if (!call) this.calls.push((call = { id: '', name: '', arguments: '', index }));
+    if (!call) {
+      this.calls.push((call = { id: '', name: '', arguments: '', pieces: 0 }));
+      this.size += PART_SIZE;
+    }
     call.id ||= id ?? '';
     call.name ||= part?.name ?? '';
-    call.arguments += args;
+    call.arguments = extended(call.arguments, args);
     call.signature ??= signature;
+    if (args || part?.name) call.pieces++;
+    this.size += args.length;
+    if (typeof index === 'number') this.byIndex.set(index, call);
+    if (call.id) this.byId.set(call.id, call);
   }
 
   /** Text comes in fragments, and its signature in a fragment of its own. */
@@ -150,13 +198,12 @@ export class ChatReply implements Assembler<Chunk> {
     }
   }
 
-  private reasoning({ replays }: ChatQuirks): ChatReasoning | undefined {
-    if (replays === 'reasoning_content') return this.thought ? { content: this.thought } : undefined;
+  private reasoning({ refusesReasoning }: ChatQuirks, calls: OpenCall[], tagged: string): ChatReasoning | undefined {
     if (this.details.length > 0) return { details: this.details };
-    const signatures = this.calls.map(
-      (call, index) => call.signature ?? (index === 0 ? this.looseSignature : '') ?? '',
-    );
-    return signatures.some(Boolean) ? { signatures } : undefined;
+    const signatures = calls.map((call, index) => call.signature ?? (index === 0 ? this.looseSignature : '') ?? '');
+    if (signatures.some(Boolean)) return { signatures };
+    if (this.thought && !refusesReasoning) return { content: this.thought, field: this.thoughtField };
+    return tagged && calls.length > 0 ? { tagged } : undefined;
   }
 }
 
@@ -170,13 +217,8 @@ export function malformedCall({ message, details: { failedCall = '' } }: ModelEr
 /** Some servers repeat the name with every fragment. */
 function startsAnother(call: OpenCall, id: string | null | undefined, name: string, args: string): boolean {
   if (name !== call.name || (id && call.id && id !== call.id)) return true;
-  if (!args.trimStart().startsWith('{')) return false;
-  try {
-    JSON.parse(call.arguments);
-    return true;
-  } catch {
-    return false;
-  }
+  if (!args.trimStart().startsWith('{') || !call.arguments) return false;
+  return Boolean(wholeArguments(call.arguments) ?? (args.startsWith(call.arguments) && wholeArguments(args)));
 }
 
 function tokensOf(usage: WireUsage): TokenCounts | undefined {

@@ -1,18 +1,20 @@
 import type { AssistantMessage, Image, Message, ToolSpec } from '../../protocol/conversation';
 import type { ChatQuirks } from '../presets';
 import type { ProviderRequest } from '../provider';
+import { familyOf } from '../schemas/families';
 import type { ChatReasoning } from './chat-reply';
-import { callId, dataUrl, NOTHING, prefixKey } from './wire';
+import { cacheKey, cacheMark, callId, dataUrl, NOTHING } from './wire';
 
 /** A preset's quirks, and those learnt from the server's refusals. */
-export type Dialect = ChatQuirks & { maxCompletionTokens?: boolean };
+export type Dialect = ChatQuirks & {
+  maxCompletionTokens?: boolean;
+  /** What stands in for reasoning that a reply did not have, where an empty string counts as none. */
+  noThought?: string;
+};
 
 const NINE_CHARACTERS = /^[a-zA-Z0-9]{9}$/;
 /** Google's value for a call that no Gemini model made. */
 const UNSIGNED = 'skip_thought_signature_validator';
-const REFUSED_KEYWORDS = new Set(['$schema', 'additionalProperties', 'propertyNames']);
-const NAMED_SCHEMAS = new Set(['properties', '$defs', 'definitions']);
-const LITERALS = new Set(['enum', 'default', 'examples']);
 
 const TOOLS = Buffer.from(',"tools":');
 const MESSAGES = Buffer.from(',"messages":[');
@@ -32,14 +34,16 @@ export function chatBody(request: ProviderRequest, dialect: Dialect): Buffer {
     [dialect.maxCompletionTokens ? 'max_completion_tokens' : 'max_tokens']: request.maxOutputTokens,
     ...(dialect.nestedEffort ? { reasoning: effort && { effort } } : { reasoning_effort: effort }),
     response_format: schema && { type: 'json_schema', json_schema: { name: 'reply', schema } },
-    prompt_cache_key: dialect.cacheKey ? prefixKey(request) : undefined,
-    cache_control: dialect.cacheControl?.test(model) ? { type: 'ephemeral' } : undefined,
+    tool_choice: request.mustCall ? 'required' : undefined,
+    prompt_cache_key: dialect.cacheKey ? cacheKey(request) : undefined,
+    cache_control: dialect.cacheControl?.test(model) ? cacheMark(request.mayWait) : undefined,
   };
   const parts: Buffer[] = [Buffer.from(JSON.stringify(fields).slice(0, -1))];
+  const isGemini = dialect.replays === 'thought_signature' || familyOf(model) === 'gemini';
   if (tools.length > 0)
     parts.push(
       TOOLS,
-      encodeOnce(tools, dialect, () => tools.map((spec) => toolOf(spec, dialect))),
+      encodeOnce(tools, dialect, () => tools.map((spec) => toolOf(spec, isGemini))),
     );
   const messages = messagesOf(request, dialect).flatMap((message) => [COMMA, message]);
   return Buffer.concat([...parts, MESSAGES, ...messages.slice(1), END]);
@@ -55,30 +59,16 @@ function encodeOnce(source: object, dialect: Dialect, translate: () => object): 
   return known.bytes;
 }
 
-function toolOf({ name, description, parameters }: ToolSpec, { plainSchemas }: Dialect): object {
-  return {
-    type: 'function',
-    function: { name, description, parameters: plainSchemas ? plain(parameters) : parameters },
-  };
+/** Gemini refuses an object with no properties, so a tool without parameters must declare none. */
+function toolOf({ name, description, parameters }: ToolSpec, isGemini: boolean): object {
+  const isBare = isGemini && Object.keys(parameters.properties ?? {}).length === 0;
+  return { type: 'function', function: { name, description, parameters: isBare ? undefined : parameters } };
 }
 
-function plain(schema: unknown): unknown {
-  if (Array.isArray(schema)) return schema.map(plain);
-  if (typeof schema !== 'object' || schema === null) return schema;
-  const kept = Object.entries(schema as Record<string, unknown>).filter(([keyword]) => !REFUSED_KEYWORDS.has(keyword));
-  return Object.fromEntries(
-    kept.map(([keyword, value]) => {
-      if (keyword === 'const') return ['enum', [value]];
-      if (!NAMED_SCHEMAS.has(keyword)) return [keyword, LITERALS.has(keyword) ? value : plain(value)];
-      return [keyword, Object.fromEntries(Object.entries(value ?? {}).map(([name, one]) => [name, plain(one)]))];
-    }),
-  );
-}
-
-function messagesOf({ model, system, messages }: ProviderRequest, dialect: Dialect): Buffer[] {
+function messagesOf({ model, system, messages, mayWait }: ProviderRequest, dialect: Dialect): Buffer[] {
   // A mark after the system prompt lets agents share it; the request's own mark covers only one conversation.
   const marked = dialect.cacheControl?.test(model) && [
-    { type: 'text', text: system, cache_control: { type: 'ephemeral' } },
+    { type: 'text', text: system, cache_control: cacheMark(mayWait) },
   ];
   const wire = system ? [encode({ role: 'system', content: marked || system })] : [];
   // A tool message cannot hold an image, so images follow the last result.
@@ -123,11 +113,16 @@ function assistantOf({ text, calls, reasoning }: AssistantMessage, dialect: Dial
     function: { name, arguments: args },
     extra_content: signatures[index] ? { google: { thought_signature: signatures[index] } } : undefined,
   }));
+  const { content: thought, field = 'reasoning_content' } = state;
+  // Thinking matters between a call and its result. Chat templates drop the rest.
+  const isKept = calls.length > 0 && !dialect.refusesReasoning;
   return {
     role: 'assistant',
-    content: text || (calls.length > 0 ? '' : NOTHING),
+    content: calls.length > 0 ? (state.tagged ?? '') + text : text || NOTHING,
     tool_calls: calls.length > 0 ? wireCalls : undefined,
-    reasoning_content: dialect.replays === 'reasoning_content' ? (state.content ?? '') : undefined,
+    ...(dialect.replays === 'reasoning_content'
+      ? { reasoning_content: thought ?? dialect.noThought ?? '' }
+      : isKept && { [field]: thought }),
     reasoning_details: state.details,
   };
 }

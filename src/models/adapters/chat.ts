@@ -2,33 +2,45 @@ import type { Endpoint } from '../endpoint';
 import { ModelError } from '../errors';
 import type { Adapter, ProviderReply, ProviderRequest, StreamOptions } from '../provider';
 import { withSchemaCalls } from '../schema-calls';
+import { describe } from './chat-listing';
 import { ChatReply, malformedCall } from './chat-reply';
 import { chatBody, type Dialect } from './chat-request';
 import { readEvents } from './event-stream';
 import { OpenAiClient } from './openai-client';
+import { TaggedContent } from './think-tags';
 
 export function chatCompletions(endpoint: Endpoint): Adapter {
   const client = new OpenAiClient(endpoint);
   let dialect: Dialect = { ...endpoint.preset.quirks };
+  /** The models whose chat template opens the thinking tag for them. */
+  const startThinking = new Set<string>();
 
   async function complete(request: ProviderRequest, options: StreamOptions): Promise<ProviderReply> {
     const used = dialect;
-    const reply = new ChatReply(options.onText);
+    const reply = new ChatReply(new TaggedContent(options, startThinking.has(request.model)));
     try {
-      await readEvents(client.stream('/chat/completions', chatBody(request, used), options.signal), reply, options);
+      const pending = client.stream('/chat/completions', chatBody(request, used), options.signal);
+      const result = reply.result(endpoint.name, used, request, await readEvents(pending, reply, options));
+      if (reply.startedThinking) startThinking.add(request.model);
+      else if (!result.truncated) startThinking.delete(request.model);
+      return result;
     } catch (error) {
       if (!(error instanceof ModelError) || error.kind !== 'request') throw error;
-      if (error.details.code?.includes('tool_use_failed')) return malformedCall(error);
+      const isMalformed = error.details.code?.includes('tool_use_failed') && !/tool choice/i.test(error.message);
+      if (isMalformed) return malformedCall(error);
       const lesson = lessonOf(error.message, used);
       if (!lesson) throw error;
       dialect = { ...dialect, ...lesson };
       return complete(request, options);
     }
-    return reply.result(endpoint.name, used, request.maxOutputTokens);
   }
 
   const isSelfHosted = endpoint.preset.windowSetting !== undefined;
-  return { complete: withSchemaCalls(complete, isSelfHosted), listModels: (signal) => client.listModels(signal) };
+  return {
+    complete: withSchemaCalls(complete, isSelfHosted),
+    listModels: (signal) => client.listModels(signal),
+    describe: (model, signal) => describe(client, endpoint.preset, model, signal),
+  };
 }
 
 /** An unknown server says which of the disputed fields it refuses or demands. */
@@ -37,5 +49,10 @@ function lessonOf(complaint: string, used: Dialect): Dialect | undefined {
   if (!used.maxCompletionTokens && /use .?max_completion_tokens/i.test(complaint)) return { maxCompletionTokens: true };
   if (!used.replays && /reasoning_content.*must be passed back/.test(complaint))
     return { replays: 'reasoning_content' };
+  if (!used.noThought && /reasoning_content.? is (missing|required)|missing .?reasoning_content/i.test(complaint))
+    return { replays: 'reasoning_content', noThought: ' ' };
+  const isUnknownField = /unsupported|not (permitted|allowed|supported)|unknown|unrecognized|unexpected|extra/i;
+  if (!used.refusesReasoning && /\breasoning(_content)?\b/.test(complaint) && isUnknownField.test(complaint))
+    return { refusesReasoning: true };
   return undefined;
 }

@@ -1,10 +1,16 @@
 import { createParser } from 'eventsource-parser';
 import { ModelError } from '../errors';
-import type { StreamOptions } from '../provider';
+import { LONGEST_REPLY, type StreamOptions } from '../provider';
 import { asFailure, failureFrom } from './failures';
 
 /** After the last event, the time that a server gets to close the response, which frees the connection for reuse. */
 const CLOSING_MS = 1000;
+/** One event can hold a whole reply, escaped, and the request's tools too. */
+const LONGEST_EVENT = 3 * LONGEST_REPLY;
+/** For events that add nothing to the reply. A real one takes about a hundred characters of stream for one of its own. */
+const LONGEST_STREAM = 64 * LONGEST_REPLY;
+/** What a call, a block or an item counts for in a reply's size, so that there cannot be endless empty ones. */
+export const PART_SIZE = 50;
 
 /** The body of a successful response. */
 export interface Incoming {
@@ -33,22 +39,29 @@ export interface Assembler<Event> {
   readonly finished: boolean;
   /** No more events are due. */
   readonly closed?: boolean;
+  /** The characters of text, thinking and arguments so far. */
+  readonly size: number;
+  /** The model has begun thinking that is billed but not streamed in full. */
+  readonly thinksUnseen?: boolean;
 }
 
 /**
  * Feeds a response's events to an assembler. The SDKs' own iterators cost several promises an event, hide keep-alives
- * and `error:` lines, and take a stream that just stops for a finished one.
+ * and `error:` lines, and take a stream that just stops for a finished one. Returns true if the reply was cut off
+ * for its size.
  */
 export async function readEvents<Event>(
   pending: Promise<Incoming>,
   assembler: Assembler<Event>,
-  { signal, onActivity }: StreamOptions,
-): Promise<void> {
+  { signal, onActivity, onProgress }: StreamOptions,
+): Promise<boolean> {
   const response = await pending.catch((error: unknown) => Promise.reject(asFailure(error)));
   const { type } = response;
   let events = 0;
   let done = false;
+  let [total, unparsed] = [0, 0];
   const take = (data: string, name?: string) => {
+    unparsed = 0;
     if (data.startsWith('[DONE]')) done = true;
     else if (name === 'error') throw failureFrom(parsed(data) ?? data);
     else if (data.trim()) {
@@ -56,6 +69,7 @@ export async function readEvents<Event>(
       if (!event) throw new ModelError('transient', 'part of the stream was not JSON');
       assembler.take(event as Event);
       events++;
+      if (assembler.size > LONGEST_REPLY) throw new Endless();
     }
   };
   const parser = createParser({
@@ -76,8 +90,15 @@ export async function readEvents<Event>(
     if (type.includes('text/html')) throw new ModelError('request', 'it sent a web page', { status: 404 });
     await response.read((chunk) => {
       const text = decoder.decode(chunk, { stream: true });
-      if (document === undefined) parser.feed(text);
-      else document += text;
+      total += text.length;
+      unparsed += text.length;
+      try {
+        if (document === undefined) parser.feed(text);
+        else document += text;
+      } finally {
+        onProgress?.(assembler.size, assembler.thinksUnseen ?? false);
+      }
+      if (unparsed > LONGEST_EVENT || total > LONGEST_STREAM) throw new Endless();
       onActivity?.(events);
       events = 0;
       if (done || assembler.closed) closing ??= setTimeout(close, CLOSING_MS);
@@ -86,12 +107,31 @@ export async function readEvents<Event>(
     else parser.feed(`${document ?? ''}\n\n`);
   } catch (error) {
     close();
+    if (error instanceof Endless && (!assembler.finished || assembler.size > LONGEST_REPLY)) {
+      if (assembler.size > 0) return true;
+      if (unparsed > LONGEST_EVENT) onProgress?.(LONGEST_REPLY, false);
+      // Not `transient`: another try would be paid for in the same way.
+      throw new ModelError('request', 'its answer never ended, and held no reply');
+    }
     // A finished reply is paid for, and good even if the connection drops before its usage.
     if (!assembler.finished) throw asFailure(error);
   } finally {
     clearTimeout(closing);
     signal.removeEventListener('abort', close);
   }
+  return false;
+}
+
+class Endless extends Error {}
+
+/** The fields of a reply that say how long it was. One that was cut off counts as the longest. */
+export function extent({ size }: Assembler<never>, isCutOff: boolean, atLimit: boolean) {
+  return { truncated: isCutOff || atLimit, size: isCutOff ? Math.max(size, LONGEST_REPLY) : size };
+}
+
+/** Such as `abort`: the server gave up, so what came is no answer. */
+export function endedWith(reason: string): ModelError {
+  return new ModelError('transient', `the reply ended with "${reason}"`);
 }
 
 export function endedEarly(): ModelError {

@@ -2,8 +2,9 @@ import { codeOf, messageOf } from '../../protocol/errors';
 import { ModelError, type FailureKind } from '../errors';
 
 const NO_CREDIT =
-  /insufficient_quota|billing_error|credit.balance|spend_limit|insufficient.(balance|credits)|specified (workspace )?API usage limits/i;
-const WRONG_KEY = /invalid_api_key|authentication_error|API.key.(not valid|invalid|expired)|valid API key/i;
+  /insufficient_quota|billing_error|credit.balance|spend_limit|key limit exceeded|insufficient.(balance|credits)|specified (workspace )?API usage limits/i;
+const WRONG_KEY =
+  /invalid_api_key|authentication_error|API.key.(not valid|invalid|expired)|valid API key|anthropic-workspace-id/i;
 const OVERFLOW = new RegExp(
   [
     'context_length_exceeded',
@@ -42,6 +43,7 @@ export function failureFrom(body: unknown, httpStatus?: number, headers?: Header
   return new ModelError(kindOf(status, `${code} ${message}`, retryAfterMs !== undefined), message, {
     status,
     code,
+    param: typeof fields.param === 'string' ? fields.param : undefined,
     retryAfterMs,
     contextWindow: Number(window) || undefined,
     failedCall: typeof fields.failed_generation === 'string' ? fields.failed_generation : undefined,

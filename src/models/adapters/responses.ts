@@ -13,10 +13,11 @@ import type { Endpoint } from '../endpoint';
 import { ModelError } from '../errors';
 import { PRESETS } from '../presets';
 import type { Adapter, ProviderReply, ProviderRequest, StreamOptions } from '../provider';
-import { endedEarly, readEvents, type Assembler } from './event-stream';
+import { endedEarly, endedWith, extent, PART_SIZE, readEvents, type Assembler } from './event-stream';
 import { failureFrom } from './failures';
 import { OpenAiClient } from './openai-client';
-import { callId, dataUrl, NOTHING, prefixKey } from './wire';
+import { withoutRepeats } from './repeated-calls';
+import { cacheKey, callId, dataUrl, NOTHING } from './wire';
 
 /** A reply's items in order. A call is only marked, since the message holds it. */
 type Layout = (ResponseReasoningItem | ResponseOutputMessage | { type: 'function_call'; id?: string })[];
@@ -29,14 +30,14 @@ export function responses(endpoint: Endpoint): Adapter {
     const reasons = !withoutReasoning.has(request.model);
     const reply = new ResponsesReply(options.onText);
     try {
-      await readEvents(client.stream('/responses', bodyOf(request, reasons), options.signal), reply, options);
+      const pending = client.stream('/responses', bodyOf(request, reasons), options.signal);
+      return reply.result(endpoint.name, await readEvents(pending, reply, options));
     } catch (error) {
       if (!(reasons && error instanceof ModelError && /encrypted content is not supported/i.test(error.message)))
         throw error;
       withoutReasoning.add(request.model);
       return complete(request, options);
     }
-    return reply.result(endpoint.name);
   }
 
   // Azure lists every model that could be deployed, but a request must name a deployment.
@@ -51,13 +52,14 @@ function bodyOf(request: ProviderRequest, reasons: boolean): ResponseCreateParam
     instructions: system || undefined,
     // Strict mode would make every optional parameter required.
     tools: tools.length > 0 ? tools.map((spec) => ({ type: 'function', ...spec, strict: false })) : undefined,
+    tool_choice: request.mustCall ? 'required' : undefined,
     input: messages.flatMap(itemsOf),
     stream: true,
     store: false,
     include: reasons ? ['reasoning.encrypted_content'] : undefined,
     reasoning: effort && { effort },
     max_output_tokens: request.maxOutputTokens,
-    prompt_cache_key: prefixKey(request),
+    prompt_cache_key: cacheKey(request),
   };
 }
 
@@ -89,7 +91,13 @@ function replay({ text, calls, reasoning }: AssistantMessage): ResponseInputItem
 }
 
 class ResponsesReply implements Assembler<ResponseStreamEvent> {
+  size = 0;
+  thinksUnseen = false;
   private text = '';
+  /** The size when the last item was done. */
+  private settled = 0;
+  private begun?: ResponseOutputItem;
+  private isIncomplete = false;
   private readonly items: ResponseOutputItem[] = [];
   private response?: WireResponse;
 
@@ -104,16 +112,25 @@ class ResponsesReply implements Assembler<ResponseStreamEvent> {
   }
 
   take(event: ResponseStreamEvent): void {
+    if ('delta' in event && typeof event.delta === 'string') this.size += event.delta.length;
     switch (event.type) {
       case 'response.output_text.delta':
       case 'response.refusal.delta':
         this.text += event.delta;
         return this.onText(event.delta);
+      case 'response.output_item.added':
+        this.begun = event.item;
+        this.thinksUnseen ||= event.item.type === 'reasoning';
+        return;
       case 'response.output_item.done':
+        this.begun = undefined;
+        // An item may come whole, with no fragments before it.
+        this.size = this.settled = Math.max(this.size, this.settled + PART_SIZE + sizeOf(event.item));
         return void this.items.push(event.item);
       case 'response.completed':
       case 'response.incomplete':
         this.response = event.response;
+        this.isIncomplete = event.type === 'response.incomplete' || event.response.status === 'incomplete';
         return;
       case 'response.failed':
         throw failureFrom(event.response.error);
@@ -122,16 +139,18 @@ class ResponsesReply implements Assembler<ResponseStreamEvent> {
     }
   }
 
-  result(provider: string): ProviderReply {
-    if (!this.response) throw endedEarly();
-    const { usage, incomplete_details: incomplete, output = [] } = this.response;
-    if (incomplete?.reason === 'content_filter')
-      throw new ModelError('request', 'its content filter stopped the reply');
+  result(provider: string, isCutOff: boolean): ProviderReply {
+    if (!this.response && !isCutOff) throw endedEarly();
+    const { usage, status, incomplete_details: incomplete, output } = this.response ?? {};
+    const reason: string | undefined = incomplete?.reason;
+    if (reason === 'content_filter') throw new ModelError('request', 'its content filter stopped the reply');
+    const atLimit = reason === 'max_output_tokens' || reason === 'max_tokens';
+    if (!atLimit && (this.isIncomplete || (status && status !== 'completed')))
+      throw endedWith(reason ?? status ?? 'incomplete');
+    const done = once(this.items);
     // An item that the limit cut short may have had no event of its own.
-    const items = [...this.items, ...output.slice(this.items.length)];
-    const calls = items.flatMap((item) =>
-      item.type === 'function_call' ? { id: item.call_id, name: item.name, arguments: item.arguments } : [],
-    );
+    const items = once([...done, ...(output?.slice(done.length) ?? (isCutOff && this.begun ? [this.begun] : []))]);
+    const calls = items.flatMap((item) => callIn(item) ?? []);
     const data = layoutOf(items);
     const cache = usage?.input_tokens_details;
     return {
@@ -144,9 +163,28 @@ class ResponsesReply implements Assembler<ResponseStreamEvent> {
             output: usage.output_tokens,
           }
         : undefined,
-      truncated: incomplete?.reason === 'max_output_tokens',
+      ...extent(this, isCutOff, atLimit),
     };
   }
+}
+
+function callIn(item: ResponseOutputItem): ToolCall | undefined {
+  return item.type === 'function_call' ? { id: item.call_id, name: item.name, arguments: item.arguments } : undefined;
+}
+
+function sizeOf(item: ResponseOutputItem): number {
+  return item.type === 'function_call' ? item.arguments.length : JSON.stringify(item).length;
+}
+
+/** The items with each call only once. */
+function once(items: ResponseOutputItem[]): ResponseOutputItem[] {
+  const calls = items.map(callIn);
+  const kept = new Set(withoutRepeats(calls.filter((call) => call !== undefined)));
+  return items.flatMap((item, index) => {
+    const call = calls[index];
+    if (!call || item.type !== 'function_call') return item;
+    return kept.has(call) ? { ...item, arguments: call.arguments } : [];
+  });
 }
 
 /** Nothing is stored on the server, so reasoning can be replayed only with its encrypted content. */

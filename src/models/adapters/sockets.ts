@@ -1,11 +1,11 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { finished } from 'node:stream';
-import { text } from 'node:stream/consumers';
 import { codeOf } from '../../protocol/errors';
 import { ModelError } from '../errors';
 import { parsed, type Incoming } from './event-stream';
 import { failureFrom } from './failures';
+import { LONGEST_ERROR, startOf } from './wire';
 
 /** As `fetch` has it. A firewall that drops packets would otherwise pass for a model that thinks. */
 const CONNECT_SECONDS = 10;
@@ -24,7 +24,7 @@ export async function post(target: Target, body: string | Uint8Array, signal: Ab
   const response = await send(target, body, signal);
   const { statusCode: status = 0 } = response;
   if (status >= 300) {
-    const said = await text(response);
+    const said = await startOf(response, LONGEST_ERROR);
     if (status < 400) throw new ModelError('transient', 'unexpected redirect', { unreachable: true });
     const fields = Object.entries(response.headers).map(([name, value]) => [name, String(value)]);
     throw failureFrom(parsed(said) ?? said, status, new Headers(fields));

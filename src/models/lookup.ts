@@ -1,0 +1,42 @@
+import { untilAborted } from '../protocol/abort';
+import type { Route } from './call';
+import type { Listing } from './provider';
+
+const WAIT_SECONDS = 5;
+/** A server of the user's own may be started, or started again with a longer window, at any time. */
+const KEPT_MS = { selfHosted: 60_000, otherwise: 3_600_000 };
+
+/** What a provider says of one model, asked once for all agents. */
+export class Lookup {
+  listing?: Listing;
+  private last?: { route: Route; until: number; done: Promise<void> };
+
+  constructor(private readonly model: string) {}
+
+  async refresh(route: Route, signal: AbortSignal): Promise<void> {
+    // Again if the agent that was asking has been stopped.
+    do {
+      const { last } = this;
+      if (!last || last.route.provider !== route.provider || Date.now() >= last.until) {
+        const next = { route, until: Infinity, done: Promise.resolve() };
+        next.done = this.ask(route, signal).then((keptMs) => void (next.until = keptMs && Date.now() + keptMs));
+        this.last = next;
+      }
+      await untilAborted(this.last?.done ?? Promise.resolve(), signal);
+    } while (this.last?.until === 0);
+  }
+
+  /** Returns for how long the outcome holds. A provider that does not say is used without knowing. */
+  private async ask({ provider, endpoint }: Route, signal: AbortSignal): Promise<number> {
+    if (!provider.describe) return KEPT_MS.otherwise;
+    const timeout = AbortSignal.timeout((endpoint?.preset.lookupSeconds ?? WAIT_SECONDS) * 1000);
+    const limited = AbortSignal.any([signal, timeout]);
+    try {
+      this.listing = await untilAborted(provider.describe(this.model, limited), limited);
+      return endpoint?.preset.windowSetting ? KEPT_MS.selfHosted : KEPT_MS.otherwise;
+    } catch {
+      if (signal.aborted) return 0;
+      return timeout.aborted ? KEPT_MS.otherwise : KEPT_MS.selfHosted;
+    }
+  }
+}

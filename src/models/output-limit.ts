@@ -1,0 +1,58 @@
+import type { ModelError } from './errors';
+import type { Listing } from './provider';
+
+/** For a model of which nothing is known, and the least that a cap leaves a request. */
+export const USUAL_OUTPUT_TOKENS = 16_384;
+const MOST_OUTPUT_TOKENS = 128_000;
+const LEAST_OUTPUT_TOKENS = 1024;
+
+/** For providers that list no limits. Where it is too high, the refusal corrects it. */
+const BY_FAMILY: [name: RegExp, tokens: number][] = [
+  [/claude-(opus|sonnet)-4[.-][6-9]\b|claude-[a-z]+-([5-9]|\d\d)\b/, 128_000],
+  [/claude-[a-z]+-4/, 64_000],
+  [/gpt-[5-9](?!.*chat)/, 128_000],
+  [/(^|\/)o[1-9]\b/, 100_000],
+  [/gpt-4\.1/, 32_768],
+  [/gemini-(2\.5|[3-9]|.*latest)/, 65_536],
+  [/deepseek-(v[4-9]|reasoner|flash|pro)/, 64_000],
+];
+
+const NAMES_LIMIT = /max_?(completion_?|output_?|new_?)?tokens|in the (completion|output)\b|output tokens/i;
+const STATED_LIMIT =
+  /(?:> |at most |less than or equal to |<= ?|can only afford |(?:range|between)\D{1,24}\d\D{1,20}|maximum(?: allowed)?(?: value)?(?: is| of)? )`?(\d{3,})( \(exclusive)?/i;
+
+/** The most that one model may write in a reply. */
+export class OutputLimit {
+  private refusedAbove = MOST_OUTPUT_TOKENS;
+
+  constructor(private readonly model: string) {}
+
+  /** At most a quarter of the window, which the history has to share. */
+  tokens(listing: Listing | undefined, contextWindow = Infinity): number {
+    const ofFamily = BY_FAMILY.find(([name]) => name.test(this.model.toLowerCase()))?.[1];
+    // A server that lists a window and no limit has only the window.
+    const own = listing?.maxOutputTokens ?? ofFamily ?? listing?.contextWindow ?? USUAL_OUTPUT_TOKENS;
+    return Math.min(own, this.refusedAbove, Math.max(LEAST_OUTPUT_TOKENS, Math.floor(contextWindow / 4)));
+  }
+
+  /** True if the refusal is about the limit that was sent. */
+  learn({ kind, message, details }: ModelError, sent: number): boolean {
+    // Groq and OpenAI count the limit against a minute's allowance.
+    const exceedsAllowance =
+      kind === 'overflow' && /tokens per min/i.test(message) && (details.status === 413 || sent > USUAL_OUTPUT_TOKENS);
+    if (!exceedsAllowance && !NAMES_LIMIT.test(message)) return false;
+    const [, number, exclusive] = STATED_LIMIT.exec(message) ?? [];
+    const stated = Number(number) - (exclusive ? 1 : 0);
+    // OpenRouter wants credit for the whole limit.
+    if (kind === 'credit')
+      this.lower(stated >= USUAL_OUTPUT_TOKENS / 4 ? Math.min(stated, USUAL_OUTPUT_TOKENS) : Infinity);
+    else if (kind === 'request' && stated < sent) this.lower(stated);
+    else if (kind === 'request' || exceedsAllowance || (sent > USUAL_OUTPUT_TOKENS && !details.contextWindow))
+      this.lower(Math.max(LEAST_OUTPUT_TOKENS, Math.floor(sent / 2)));
+    return true;
+  }
+
+  private lower(tokens: number): void {
+    this.refusedAbove = Math.min(this.refusedAbove, tokens);
+  }
+}
