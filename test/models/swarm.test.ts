@@ -102,7 +102,9 @@ test('one run mixes two providers, and each gets its own key alone', async () =>
   const helper = { name: 'helper', description: 'Helps.', prompt: 'Help.', model: 'office/small' };
   const calls = [call('DefineSubagent', helper), delegate('help', { agent: 'helper' })];
   const start = calls.map(({ name, args }, index) => toolCall({ index, id: `c${index}` }, name, JSON.stringify(args)));
-  const [main, office] = [await serve(stream(...start, finish()), says('Finished.')), await serve(says('Helped.'))];
+  const list = json(200, { data: [] });
+  const main = await serve(list, stream(...start, finish()), says('Finished.'));
+  const office = await serve(list, says('Helped.'));
   const providers = { groq: { base_url: main.url }, office: { base_url: office.url, api_key_env: 'OFFICE_KEY' } };
   const { swarm, env } = scratchFor({ '~/.swarm/config.yaml': JSON.stringify({ model: 'groq/large', providers }) });
   Object.assign(env, {
@@ -112,10 +114,10 @@ test('one run mixes two providers, and each gets its own key alone', async () =>
     OPENAI_CUSTOM_HEADERS: 'X-Gate: for-openai',
   });
   expect(await swarm('run', 'Go.')).toMatchObject({ code: 0, stdout: 'Finished.\n' });
-  expect([main, office].map(({ requests }) => JSON.stringify(requests[0].headers).match(/for-\w+/g))).toEqual([
-    ['for-groq'],
-    ['for-office'],
-  ]);
+  const keysAt = ({ requests }) => [
+    ...new Set(JSON.stringify(requests.map(({ headers }) => headers)).match(/for-\w+/g)),
+  ];
+  expect([main, office].map(keysAt)).toEqual([['for-groq'], ['for-office']]);
 });
 
 test("the command goes through the environment's proxy, except to localhost", async () => {
@@ -141,5 +143,5 @@ test("the command goes through the environment's proxy, except to localhost", as
       stdout: 'Hello.\n',
     });
   }
-  expect(tunnels).toEqual([distant.host]);
+  expect(new Set(tunnels)).toEqual(new Set([distant.host]));
 });
