@@ -126,14 +126,16 @@ function isScratchFile(access: Access, { agent, places }: Policy): boolean {
   return !hasToolFor(access, agent) && !runsOnlyReads(agent.rules);
 }
 
-/** A blanket allow is meant for agents that do the work, not for one whose definition forbids it to edit. */
+/** A blanket allow is meant for agents that do the work, not for one that relies on the sandbox to change nothing. */
 function couldEdit(access: Access, policy: Policy): string | undefined {
-  const mayWrite = access.kind === 'bash' && !access.readOnly;
-  return mayWrite && forbidsEdits(policy.agent) && !isConfined(policy) ? unconfined(policy.agent) : undefined;
+  const { agent, places } = policy;
+  if (access.kind !== 'bash' || access.readOnly || !staysInSandbox(agent)) return undefined;
+  return mayEdit(agent, places) || isConfined(policy) ? undefined : unconfined(agent);
 }
 
-function forbidsEdits({ rules }: Limits): boolean {
-  const last = rules.findLast((rule) => rule.subject === 'edit');
+/** Its definition says `unsandboxed: deny`. */
+function staysInSandbox({ rules }: Limits): boolean {
+  const last = rules.findLast((rule) => rule.subject === UNSANDBOXED);
   return last?.action === 'deny' && isCatchAll(last.pattern);
 }
 
