@@ -57,6 +57,8 @@ test.each([
   ['thinking', 'working', { activity: { kind: 'model' } }, { paused: true }],
   ['needs approval', 'working', {}, { asks: 'permission', paused: true }],
   ['waiting for 2', 'waiting', { activeChildren: 2 }, {}],
+  ['starts after api', 'waiting', { after: ['a1'] }, { after: 'api' }],
+  ['stopping', 'working', { stopping: true }, { asks: 'permission' }],
   ['done · 6 files', 'done', { filesChanged: 6 }, {}],
   ['done · command failed', 'done', { filesChanged: 6, checksFailed: true }, {}],
   ['done · undone', 'done', { filesChanged: 6, undone: true }, {}],
