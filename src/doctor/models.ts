@@ -16,7 +16,8 @@ export async function* checkModels(setup: Setup, models: Models, tools: readonly
   if (!runModel) {
     const text =
       'None is chosen. Set `model` in ~/.swarm/config.yaml, pass --model PROVIDER/NAME, or use "Swarm: Set Up a Model" in VS Code.';
-    return yield { status: 'failed', subject: 'Model', text };
+    yield { status: 'failed', subject: 'Model', text };
+    return;
   }
   const { used, replaced } = modelsInUse(project, models, runModel);
   for (const [model, users] of used) {
@@ -49,8 +50,9 @@ function modelsInUse({ config, agents, commands, skills }: Project, models: Mode
   return { used, replaced };
 }
 
-function judge({ warning, usage }: ModelReply, model: string): Omit<Finding, 'subject'> {
-  if (warning) return { status: 'warning', text: warning };
+function judge({ warning, omissions = [], usage }: ModelReply, model: string): Omit<Finding, 'subject'> {
+  const notes = [warning, ...omissions].filter(Boolean).join(' ');
+  if (notes) return { status: 'warning', text: notes };
   const answered = "It answered a request with the coordinator's tools.";
   if (usage.isUpperBound) {
     const text = `${answered} It has no listed price, so it counts at the highest of its kind. Give its \`price\` under models.${model} in ~/.swarm/config.yaml.`;

@@ -27,9 +27,12 @@ export async function testModel(setup: Setup, model: string, all?: readonly Tool
   // The user is waiting, so an outage is reported rather than sat out.
   const models = new Gateway(withProvider(setup.gateway, splitModel(model)[0], { outage_seconds: 0 }));
   const host = { ...setup, models };
+  // A model with a small window gets fewer tools.
+  await models.learn(model, setup.signal);
   const position = { isRoot: true, hasBudget: true, model };
   const { system, tools } = buildProfile(host, all ?? new Toolbox(host).tools, root.definition, position);
-  const reply = await send(host, { model, system, tools, messages: [{ role: 'user', text: TASK }] }, setup.signal);
+  const messages = [{ role: 'user', text: TASK } as const];
+  const reply = await send(host, { model, system, tools, messages, conversation: 'test', mayWait: true }, setup.signal);
   if (!reply.message.text.trim() && reply.message.calls.length === 0)
     throw new Refusal('The model gave an empty reply, so it cannot run an agent. Choose another model.');
   return reply;
@@ -73,9 +76,9 @@ async function send({ models }: Host, request: ModelRequest, signal: AbortSignal
     });
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    const isBare = error.kind === 'request' || error.kind === 'overflow';
+    const lacksAdvice = !error.pausesRun && !/choose a/i.test(error.message);
     const advice = " If it cannot take a coordinator's prompt and tools, choose another model.";
-    throw new Refusal(`${error.message}${isBare ? advice : ''}`);
+    throw new Refusal(`${error.message}${lacksAdvice ? advice : ''}`);
   } finally {
     clearTimeout(timer);
   }

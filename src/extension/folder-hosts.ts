@@ -9,7 +9,7 @@ import { suggestModels } from '../models/setup';
 import { userHome } from '../workspace/storage';
 import { editor } from './editor';
 import { LiveProject } from './live-project';
-import { EDITOR, EditorModels, withEditorDefaults } from './models/editor-models';
+import { EDITOR, EditorModels, withEditorDefaults } from './models/editor/models';
 import { Keys } from './models/keys';
 import { PacedGateway } from './models/paced-gateway';
 import { settingsLayer } from './settings';
@@ -88,6 +88,6 @@ export class FolderHosts {
   private inspect(folder: string): Project {
     const project = inspectProject({ folder, env: process.env, overrides: settingsLayer() });
     if (project.config.model) return project;
-    return { ...project, config: { ...suggestModels(EDITOR, this.editorModels.names), ...project.config } };
+    return { ...project, config: { ...suggestModels(EDITOR, this.editorModels.candidates), ...project.config } };
   }
 }

@@ -30,16 +30,17 @@ test("set-up tries the address and key that were typed, with the rest of the pro
   const { url, requests } = await serve(says('OK'));
   const { setup } = await setupFor(undefined, { providers: { office: { type: 'mistral' } } });
   await testConnection(setup, { provider: 'office', baseUrl: url, key: KEY, env: {} }, 'm');
-  expect(requests[0].headers.authorization).toBe(`Bearer ${KEY}`);
-  expect(requests[0].body).toHaveProperty('prompt_cache_key');
+  expect(requests.at(-1).headers.authorization).toBe(`Bearer ${KEY}`);
+  expect(requests.at(-1).body).toHaveProperty('prompt_cache_key');
 });
 
 test.each([
   ['an empty reply', stream(finish()), /empty reply.*Choose another/],
   ['white space', says(' \n'), /empty reply/],
   ['thinking alone', stream(delta({ reasoning_content: 'Hm.' }), finish('length')), /empty reply/],
+  ['thinking in tags', says('<think>Hm.</think>'), /empty reply/],
   ['a wrong key', json(401, { error: { message: `Bad key ${KEY}` } }), /refused the key: Bad key \[key\]/],
-  ['refused tools', json(400, { error: { message: 'm does not support tools' } }), /support tools.*choose another/],
+  ['a refused schema', json(400, { error: { message: 'Invalid schema' } }), /Invalid schema.*choose another/],
   ['an outage', json(500, { error: { message: 'Down' } }), /not taking requests: Down/],
   ['a rate limit', json(429, { error: { message: 'Slow' } }, { 'retry-after': '200' }), /wait of 4 min/],
   ['silence', stalled(), /stayed silent/],

@@ -14,7 +14,7 @@ import { windowObstacle } from '../folders';
 import type { Session } from '../session';
 import { saveSettings, settingsLayer } from '../settings';
 import { askConnection, STEP, untilItWorks, withProgress } from './connect';
-import { EDITOR } from './editor-models';
+import { EDITOR } from './editor/models';
 
 type Choice = Pick<ModelSettings, 'model' | 'fast_model' | 'strong_model'>;
 
