@@ -61,7 +61,7 @@ async function claimsBelow(
 ): Promise<string[]> {
   const rivals = rivalsOf(engine, lineOf(engine.state, id));
   const given = rivals.flatMap(({ workspace, files = [] }) =>
-    files.flatMap(alternatives).map((glob) => path.join(workspace, glob)),
+    files.flatMap((glob) => alternatives(glob)).map((glob) => path.join(workspace, glob)),
   );
   const claims = [...engine.memory.holders.keys(), ...given];
   const reaching = rivals.find(

@@ -45,7 +45,7 @@ export class Commands {
     return {
       run: (line, timeout) => this.runInTurn(actor, job(line), timeout),
       start: (line) => this.start(actor, job(line)),
-      output: (id) => this.output(actor, id),
+      output: (id, wait) => this.output(actor, id, wait),
       kill: (id) => this.kill(id),
     };
   }
@@ -100,7 +100,8 @@ export class Commands {
     const { text, end } = await readOutput(started.logPath);
     if (adopted) this.readUpTo.set(`${actor.id} ${adopted}`, end);
     const notes = [
-      timedOut && `Timed out after ${timeout} ms, and was killed. For a server, use run_in_background.`,
+      timedOut &&
+        `Timed out after ${timeout} ms, and was killed. The timeout is in milliseconds. For a server, use run_in_background.`,
       !timedOut && (exitCode === null ? 'Killed by a signal.' : `Exit code ${exitCode}.`),
       adopted && `It left a process running, now background command ${adopted}.`,
       job.rights &&
@@ -124,7 +125,9 @@ export class Commands {
     return { text: `Started background command ${id}.\n${await this.output(actor, id)}` };
   }
 
-  private async output(actor: Actor, id: string): Promise<string> {
+  private async output(actor: Actor, id: string, wait = 0): Promise<string> {
+    const ended = this.background.get(id)?.ended;
+    if (ended && wait > 0) await Promise.race([ended, sleep(wait, undefined, { signal: actor.signal, ref: false })]);
     const { logPath, running, exitCode } = this.processOf(id);
     const reader = `${actor.id} ${id}`;
     const { text, end } = await readOutput(logPath, this.readUpTo.get(reader));

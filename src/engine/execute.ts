@@ -17,23 +17,24 @@ export const INTERRUPTED =
 export async function executeCall(actor: Actor, call: ToolCall): Promise<void> {
   const { engine, id, signal } = actor;
   let result: ToolResult;
+  let paths: string[] = [];
   try {
-    result = await attempt(actor, call);
+    ({ result, paths } = await attempt(actor, call));
   } catch (error) {
     signal.throwIfAborted();
     result = { text: messageOf(error), isError: true };
   }
   result = engine.memory.of(id).repeats.judge(call, result);
   engine.ledger.emit({ type: 'tool.finished', agent: id, callId: call.id, result });
-  if (result.path) giveFolderInstructions(actor, result.path);
+  for (const file of paths) giveFolderInstructions(actor, file);
 }
 
-async function attempt(actor: Actor, call: ToolCall): Promise<ToolResult> {
+async function attempt(actor: Actor, call: ToolCall): Promise<{ result: ToolResult; paths: string[] }> {
   const { engine, id, signal } = actor;
   const { ledger } = engine;
   if (engine.memory.of(id).startedCall === call.id) throw new Refusal(INTERRUPTED);
   const tool = toolFor(actor, call.name);
-  const prepared = await tool.prepare(parseArguments(call.arguments), toolContext(actor));
+  const prepared = await tool.prepare(parseArguments(call.arguments, tool), toolContext(actor));
   await clear(actor, prepared);
   signal.throwIfAborted();
   ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: prepared.label } });
@@ -42,7 +43,8 @@ async function attempt(actor: Actor, call: ToolCall): Promise<ToolResult> {
     ledger.emit({ type: 'tool.started', agent: id, callId: call.id });
     while (!ledger.flush()) await ledger.unpaused(signal);
   }
-  return prepared.run();
+  const result = await prepared.run();
+  return { result, paths: prepared.paths ?? (result.path ? [result.path] : []) };
 }
 
 /** Returns when the call may run now. A paused run still puts its questions to the user. */
@@ -78,7 +80,8 @@ function toolFor({ engine, id }: Actor, spelling: string): Tool {
   throw new Refusal(`${problem}. Your tools: ${names.join(', ') || 'none'}.`);
 }
 
-function parseArguments(text: string): unknown {
+function parseArguments(text: string, { bareText }: Tool): unknown {
+  if (bareText && !/^\s*[{"]/.test(text)) return { [bareText]: text };
   let parsed: unknown;
   try {
     parsed = JSON.parse(text.trim() || '{}');
@@ -86,6 +89,7 @@ function parseArguments(text: string): unknown {
     const advice = 'If they were cut off for length, do the work in smaller calls.';
     throw new Refusal(`The arguments are not valid JSON (${messageOf(error)}), so nothing was done. ${advice}`);
   }
+  if (bareText && typeof parsed === 'string' && !parsed.startsWith('{')) return { [bareText]: parsed };
   if (typeof parsed !== 'object' || parsed === null || Array.isArray(parsed)) return parsed;
   // Many models send null for a parameter that they mean to leave out.
   return Object.fromEntries(Object.entries(parsed).filter(([, value]) => value !== null));

@@ -1,10 +1,12 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { Refusal } from '../protocol/errors';
 import { agentOf, childrenOf } from '../protocol/state';
-import type { Files } from '../tools/context';
+import type { RecordedChange } from '../protocol/work';
+import type { Files, FileWrite } from '../tools/context';
 import { digestOf, storeContent } from '../workspace/contents';
-import { draftOf, readBytes, replaceFile, withFileLock } from '../workspace/files';
-import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
+import { draftOf, readBytes, withFileLocks } from '../workspace/files';
+import { artifactsFolder, displayPath, isInside, syncStatOf } from '../workspace/paths';
+import { writeAll } from '../workspace/write-all';
 import { checkMayWrite } from './claims';
 import type { Actor, Engine } from './engine';
 import { sendNotice } from './mail';
@@ -35,38 +37,52 @@ export function filesFor(actor: Actor): Files {
       if (content && seen.get(file) !== content) ledger.emit({ type: 'file.seen', agent: id, path: file, content });
       return bytes;
     },
-    async write(file, { before, after, added, removed }) {
-      const stored = {
-        before: before && (await storeContent(paths.contents, before)),
-        after: await storeContent(paths.contents, after),
-      };
-      await withFileLock(file, async () => {
+    async write(writes) {
+      const store = async (bytes?: Buffer) => bytes && storeContent(paths.contents, bytes);
+      const changes: Omit<RecordedChange, 'undone'>[] = [];
+      for (const write of writes) {
+        const { file: path, added, removed } = write;
+        const [before, after] = [await store(write.before), await store(write.after)];
+        changes.push({ agent: id, path, before, after, added, removed, kinds: kindsOf(write) });
+      }
+      const files = writes.map(({ file }) => file);
+      await withFileLocks(files, async () => {
         // Approval may have taken minutes.
-        if (!(await readForChange(file)) !== !before) throw new Refusal(`${file} was deleted in the meantime.`);
+        for (const { file, before } of writes) {
+          if (!(await readForChange(file)) !== !before) throw new Refusal(`${file} was deleted in the meantime.`);
+        }
         signal.throwIfAborted();
-        const change = { agent: id, path: file, ...stored, added, removed };
-        ledger.emit({ type: 'file.changing', ...change });
+        for (const change of changes) ledger.emit({ type: 'file.changing', ...change, after: change.after ?? '' });
         try {
           if (!ledger.flush()) throw new Refusal("Nothing was written, as the run's journal cannot be. Try again.");
-          await replaceFile(file, after);
+          await writeAll(writes, agentOf(engine.state, id).workspace);
         } catch (error) {
-          ledger.emit({ type: 'file.unchanged', agent: id, path: file });
+          settleWrites(engine, files);
           throw error;
         }
-        ledger.emit({ type: 'file.changed', ...change });
+        for (const change of changes) ledger.emit({ type: 'file.changed', ...change });
       });
-      if (isInside(artifactsFolder(host.folder), file)) announceDocument(actor, file);
+      for (const file of files) if (isInside(artifactsFolder(host.folder), file)) announceDocument(actor, file);
     },
   };
 }
 
-/** Records the writes that a crash caught between the file and the journal, so that they too can be undone. */
-export function settleWrites({ memory, ledger }: Engine): void {
-  for (const write of [...memory.work.unsettled.values()]) {
+/** Undo keeps the mode of a file that stays. One that goes or moves needs its own recorded. */
+function kindsOf({ file, before, after, movedFrom }: FileWrite): RecordedChange['kinds'] {
+  if (after && !movedFrom) return undefined;
+  const kindOf = (one: string) => ((syncStatOf(one)?.mode ?? 0) & 0o100 ? 'executable' : 'file');
+  return [before ? kindOf(file) : null, after ? kindOf(movedFrom ?? file) : null];
+}
+
+/** Records the writes that a crash or a failure caught between the file and the journal, so that they too can be undone. */
+export function settleWrites({ memory, ledger }: Engine, files = [...memory.work.unsettled.keys()]): void {
+  for (const write of files.flatMap((file) => memory.work.unsettled.get(file) ?? [])) {
     const { agent, path, before } = write;
+    const after = write.after || undefined;
     const now = digestAfterCrash(path);
     // A file that is neither has been edited since. Undoing a change that it never had leaves it as it is, or refuses.
-    ledger.emit(now && now !== before ? { ...write, type: 'file.changed' } : { type: 'file.unchanged', agent, path });
+    const happened = after ? now && now !== before : !syncStatOf(path);
+    ledger.emit(happened ? { ...write, after, type: 'file.changed' } : { type: 'file.unchanged', agent, path });
   }
 }
 

@@ -6,6 +6,7 @@ import type { Actor } from './engine';
 import { filesFor } from './files';
 import { mayShow } from './policy';
 import { teamFor } from './team';
+import { mayCall } from './tool-set';
 
 export function toolContext(actor: Actor): ToolContext {
   const { engine, id, signal } = actor;
@@ -13,12 +14,13 @@ export function toolContext(actor: Actor): ToolContext {
   return {
     signal,
     workspace,
-    resolve(path) {
-      const file = realPath(workspace, path);
+    resolve(path, folder = workspace) {
+      const file = realPath(folder, path);
       // Design documents are the main folder's, also for an agent in a worktree.
       const inOwn = isInside(artifactsFolder(workspace), file);
       return inOwn ? realPath(engine.host.folder, file.slice(workspace.length + 1)) : file;
     },
+    hasTool: (name) => mayCall(engine.memory.of(id).profile, name),
     mayShow: (file, root) => mayShow(engine, id, file, root),
     authorize: async (request) => void (await authorize(actor, request)),
     files: filesFor(actor),

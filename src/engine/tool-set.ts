@@ -2,7 +2,7 @@ import { whollyDenied } from '../definitions/rules';
 import { matchesWildcard } from '../permissions/match';
 import type { AgentDefinition } from '../protocol/definition';
 import type { Profile } from '../protocol/events';
-import { DELEGATION_TOOLS } from '../protocol/tool-names';
+import { DELEGATION_TOOLS, toolBehind } from '../protocol/tool-names';
 import { describeSkills } from '../tools/skill';
 import type { Tool } from '../tools/tool';
 import type { Host } from './host';
@@ -15,14 +15,20 @@ export interface Position {
   model: string;
 }
 
+/** GPT-5 and later, and the Codex models, under any provider's prefix. Azure writes GPT-3.5 as `gpt-35`. */
+const TRAINED_ON_PATCHES = /(?:^|[/.:_-])(?:gpt-?(?:[5-9]|[12]\d)(?!\d)|codex)/i;
+
 /** Those of the run's tools that an agent is offered. */
 export function toolSet(host: Host, all: readonly Tool[], definition: AgentDefinition, position: Position): Tool[] {
   const { isRoot, hasBudget } = position;
   const listed = (name: string) => definition.tools.some((pattern) => matchesWildcard(pattern, name));
   const delegates = hasBudget && listed('DelegateTask');
+  const patches = listed('Edit') && listed('Write') && TRAINED_ON_PATCHES.test(position.model.replace(/^[^/]*\//, ''));
   return all.filter((tool) => {
     const { name } = tool.spec;
     if (host.rootTools?.includes(tool)) return isRoot;
+    if (name === 'apply_patch') return patches;
+    if (toolBehind(name) !== name || (name === 'Edit' && patches)) return false;
     if (name === 'SendMessage') return !isRoot || delegates;
     if (name === 'AskUser') return isRoot && listed(name);
     if (name === 'BashOutput' || name === 'KillShell') return listed('Bash');
@@ -35,5 +41,5 @@ export function toolSet(host: Host, all: readonly Tool[], definition: AgentDefin
 }
 
 export function mayCall({ tools, withheld = [] }: Profile, name: string): boolean {
-  return tools.some((spec) => spec.name === name) || withheld.includes(name);
+  return [...tools.map((spec) => spec.name), ...withheld].some((own) => toolBehind(own) === toolBehind(name));
 }

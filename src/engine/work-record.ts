@@ -23,8 +23,8 @@ export class WorkRecord {
         this.unsettled.set(event.path, event);
         break;
       case 'file.changed': {
-        const { agent, path, before, after, added, removed } = event;
-        this.changes.set(this.count++, { agent, path, before, after, added, removed });
+        const { agent, path, before, after, added, removed, kinds }: RecordedChange = event;
+        this.changes.set(this.count++, { agent, path, before, after, added, removed, kinds });
         this.unsettled.delete(path);
         break;
       }

@@ -1,6 +1,6 @@
 /** What other products call a parameter, in whichever tool has it. Letter case and word separators do not count. */
 const OTHER_NAMES: Record<string, readonly string[] | undefined> = {
-  file_path: ['path', 'file', 'filename', 'target_file', 'absolute_path'],
+  file_path: ['path', 'file', 'filename', 'target_file', 'absolute_path', 'relative_workspace_path'],
   path: [
     'dir_path',
     'dir',

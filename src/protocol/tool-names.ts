@@ -42,7 +42,41 @@ const BY_SPELLING = new Map(
   TOOL_NAMES.flatMap((name) => [name, ...ALIASES[name]].map((spelling) => [fold(spelling), name] as const)),
 );
 
-/** Swarm's name for a built-in tool, whatever the product, letter case or word separator. */
-export function builtInToolName(spelling: string): ToolName | undefined {
+/** The built-in tool that an agent file or a rule means, whatever the product, letter case or word separator. */
+export function grantedToolName(spelling: string): ToolName | undefined {
   return BY_SPELLING.get(fold(spelling));
+}
+
+/** Other ways to use a tool. Whoever has it may call them, and agent files and rules know only the tool. */
+const VARIANTS = { MultiEdit: 'Edit', apply_patch: 'Edit', LS: 'Glob' } as const satisfies Record<string, ToolName>;
+
+export type CallableName = ToolName | keyof typeof VARIANTS;
+
+/** Names that count only in a call. */
+const CALLED: Partial<Record<CallableName, readonly string[]>> = {
+  MultiEdit: ['multi_replace_string_in_file', 'multi_replace_file_content'],
+  apply_patch: [],
+  LS: ['list', 'list_dir', 'list_directory', 'list_files'],
+  Edit: ['replace_string_in_file', 'search_replace', 'str_replace'],
+  Glob: ['glob_file_search'],
+  Grep: ['search_files', 'grep_files'],
+  Bash: ['shell_command', 'exec_command', 'execute_command', 'run_terminal_cmd'],
+  Diagnostics: ['get_errors', 'read_lints'],
+  AskUser: ['ask_followup_question'],
+};
+
+const BY_CALL = new Map(
+  Object.entries(CALLED).flatMap(([name, others]) =>
+    [name, ...others].map((spelling) => [fold(spelling), name as CallableName] as const),
+  ),
+);
+
+/** The built-in tool that a call by this name runs. */
+export function builtInToolName(spelling: string): CallableName | undefined {
+  return BY_CALL.get(fold(spelling)) ?? grantedToolName(spelling);
+}
+
+/** The tool that an agent must have to call this one. */
+export function toolBehind(name: string): string {
+  return Object.entries(VARIANTS).find(([variant]) => variant === name)?.[1] ?? name;
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
 import { booleanOf, isMap } from '../definitions/spelling';
 import { foldName, otherNames } from '../protocol/argument-names';
+import { Refusal } from '../protocol/errors';
 import { splitList } from '../workspace/globs';
 
 type Schema = z.core.JSONSchema.JSONSchema;
@@ -71,7 +72,7 @@ function fromText(text: string, { type, enum: choices }: Schema, place: string):
   if (type === 'boolean') return booleanOf(trimmed) ?? text;
   if (type === 'number' || type === 'integer') return /^-?\d+(?:\.\d+)?$/.test(trimmed) ? Number(trimmed) : text;
   // `[id]/page.tsx` and `{a,b}/**` are names, not JSON.
-  if (/^(?:\[\s*[\]{"']|\{\s*["'}])/.test(trimmed)) return fromJson(trimmed) ?? text;
+  if (/^(?:\[\s*[\]{"']|\{\s*["'}]|\[[-\d,\s]+\]$)/.test(trimmed)) return fromJson(trimmed) ?? text;
   if (type !== 'array') return text;
   return LISTS_OF_NAMES.includes(place.replace(/.*\./, '')) ? splitList(trimmed) : [text];
 }
@@ -83,4 +84,11 @@ export function fromJson(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** The value of a setting that several parameters give, each in its own way. */
+export function agreed<Value>(readings: Record<string, Value | undefined>): Value | undefined {
+  const given = Object.entries(readings).filter(([, value]) => value !== undefined);
+  if (new Set(given.map(([, value]) => value)).size <= 1) return given[0]?.[1];
+  throw new Refusal(`${given.map(([name]) => name).join(' and ')} disagree, so nothing was done. Give one.`);
 }

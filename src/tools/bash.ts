@@ -1,10 +1,26 @@
+import path from 'node:path';
 import { z } from 'zod';
 import { UNSANDBOXED, type Access } from '../permissions/access';
 import { shellAccesses } from '../permissions/shell';
-import { defineTool } from './tool';
+import { asShellLine, shellWord } from '../protocol/argv';
+import { Refusal } from '../protocol/errors';
+import { patchInCommand } from '../protocol/patch';
+import { displayPath, isFile, isFolder } from '../workspace/paths';
+import { preparePatch } from './apply-patch';
+import { agreed, fromJson } from './arguments';
+import { missing } from './search/near-name';
+import { defineTool, unlisted } from './tool';
 
 const DEFAULT_TIMEOUT = 120_000;
 const LONGEST_TIMEOUT = 3_600_000;
+/** Fewer milliseconds hardly start a shell, so such a timeout is in seconds, as some products have it. */
+const SHORTEST_TIMEOUT = 100;
+
+const commandLine = z
+  .string()
+  .min(1)
+  .max(100_000)
+  .refine((command) => !command.includes('\0'), 'A command cannot hold a null character');
 
 export const bash = defineTool({
   name: 'Bash',
@@ -12,27 +28,84 @@ export const bash = defineTool({
     'Run a bash command in your working folder. Each call is a new shell with no input. ' +
     'Use Read, Edit, Glob and Grep for files, and $TMPDIR for scratch files.',
   schema: z.object({
-    command: z
-      .string()
-      .min(1)
-      .max(100_000)
-      .refine((command) => !command.includes('\0'), 'A command cannot hold a null character'),
+    command: z.preprocess(
+      (given) => asShellLine(typeof given === 'string' && /^\[\s*"/.test(given) ? (fromJson(given) ?? given) : given),
+      commandLine,
+    ),
+    workdir: z.string().optional(),
     timeout: z.number().positive().optional().describe(`Milliseconds, ${DEFAULT_TIMEOUT} by default`),
     run_in_background: z.boolean().optional().describe('For servers and watchers. Returns an id at once'),
     unsandboxed: z.boolean().optional().describe('Only after the sandbox has blocked it. Asks the user'),
+    timeout_ms: unlisted(z.number().positive()),
+    timeout_seconds: unlisted(z.number().positive()),
+    sandbox_permissions: unlisted(z.enum(['use_default', 'require_escalated'])),
   }),
-  async prepare({ command, timeout = DEFAULT_TIMEOUT, run_in_background, unsandboxed }, { workspace, shell }) {
-    const accesses = await shellAccesses(command, workspace);
-    if (unsandboxed) accesses.unshift(...accesses.flatMap(leavingSandbox));
-    const line = { command, accesses };
+  aliases: {
+    timeout_seconds: ['timeout_sec', 'timeout_secs', 'timeout_s'],
+    run_in_background: ['is_background', 'background', 'async'],
+    unsandboxed: ['dangerously_disable_sandbox', 'with_escalated_permissions'],
+  },
+  // The user's rules decide what asks, and a command is waited for and its output cut whatever these say.
+  harmless: [
+    'requires_approval',
+    'require_user_approval',
+    'prefix_rule',
+    'login',
+    'yield_time_ms',
+    'max_output_tokens',
+  ],
+  async prepare(input, context) {
+    const { command, workdir, run_in_background, sandbox_permissions: sandbox } = input;
+    const { workspace, shell, resolve } = context;
+    const folder = workdir ? resolve(workdir) : workspace;
+    const sent = patchInCommand(command);
+    if (sent) {
+      if (!context.hasTool('apply_patch')) throw new Refusal('You cannot apply a patch without the tool Edit.');
+      return preparePatch(sent.patch, resolve(sent.folder ?? '.', folder), context);
+    }
+
+    const accesses = await shellAccesses(command, folder);
+    if (accesses.some((access) => access.kind === 'bash' && /^apply_?patch(?: |$)/.test(access.text))) {
+      throw new Refusal('Nothing was run: apply_patch is no program here. Call the tool apply_patch, and then Bash.');
+    }
+    const escalated = sandbox && sandbox === 'require_escalated';
+    if (agreed({ unsandboxed: input.unsandboxed, sandbox_permissions: escalated })) {
+      accesses.unshift(...accesses.flatMap(leavingSandbox));
+    }
+    if (folder !== workspace) accesses.push({ kind: 'read', path: folder });
+    const line = {
+      command: folder === workspace ? command : inFolder(displayPath(workspace, folder), command),
+      accesses,
+    };
+    const timeout = timeoutOf(input);
     return {
       label: `running ${command.trim().split('\n')[0]?.slice(0, 80)}`,
       accesses,
-      preview: () => ({ verb: 'run', target: command }),
-      run: () => (run_in_background ? shell.start(line) : shell.run(line, Math.min(timeout, LONGEST_TIMEOUT))),
+      preview: () => ({ verb: 'run', target: line.command }),
+      async run() {
+        if (workdir && isFile(folder)) throw new Refusal(`The workdir ${workdir} is a file.`);
+        if (workdir && !isFolder(folder)) throw await missing(folder, context);
+        return run_in_background ? shell.start(line) : shell.run(line, timeout);
+      },
     };
   },
 });
+
+function timeoutOf(given: { timeout?: number; timeout_ms?: number; timeout_seconds?: number }): number {
+  const { timeout, timeout_ms, timeout_seconds } = given;
+  const milliseconds = agreed({
+    timeout: timeout && (timeout < SHORTEST_TIMEOUT ? timeout * 1000 : timeout),
+    timeout_ms,
+    timeout_seconds: timeout_seconds && timeout_seconds * 1000,
+  });
+  return Math.min(milliseconds ?? DEFAULT_TIMEOUT, LONGEST_TIMEOUT);
+}
+
+/** One line for the shell, the prompt and the receipt, of which no part can run in another folder. */
+function inFolder(folder: string, command: string): string {
+  const enter = `cd ${shellWord(path.isAbsolute(folder) ? folder : `./${folder}`)}`;
+  return /[;&\n#]|\|\|/.test(command.replaceAll('&&', '')) ? `${enter} || exit; ${command}` : `${enter} && ${command}`;
+}
 
 /** Asked for each command, so that a rule for one does not let a whole line out. */
 function leavingSandbox(access: Access): Access[] {

@@ -1,3 +1,4 @@
+import { applyPatch } from './apply-patch';
 import { askUser } from './ask-user';
 import { bash } from './bash';
 import { bashOutput } from './bash-output';
@@ -9,6 +10,8 @@ import { glob } from './glob';
 import { grep } from './grep';
 import { killShell } from './kill-shell';
 import { listAgents } from './list-agents';
+import { ls } from './ls';
+import { multiEdit } from './multi-edit';
 import { openUrl } from './open-url';
 import { read } from './read';
 import { sendMessage } from './send-message';
@@ -23,7 +26,10 @@ export const BUILT_IN_TOOLS: readonly Tool[] = [
   read,
   write,
   edit,
+  multiEdit,
+  applyPatch,
   glob,
+  ls,
   grep,
   bash,
   bashOutput,

@@ -8,8 +8,9 @@ export interface ToolContext {
   signal: AbortSignal;
   /** The agent's own checkout. */
   workspace: string;
-  /** The real path for a path as the model wrote it. */
-  resolve: (path: string) => string;
+  /** The real path for a path as the model wrote it, from the checkout unless a folder is given. */
+  resolve: (path: string, folder?: string) => string;
+  hasTool: (name: string) => boolean;
   /** Whether a search that was allowed in `root` may show what is in this file. */
   mayShow: (file: string, root: string) => boolean;
   /** Asks again, in the middle of a call. Throws a `Refusal` when the answer is no. */
@@ -36,7 +37,19 @@ export interface Files {
   read(file: string): Promise<Buffer | undefined>;
   /** The bytes that a write would replace. Throws a `Refusal` when the agent may not write the file now. */
   readForChange(file: string): Promise<Buffer | undefined>;
-  write(file: string, change: { before?: Buffer; after: Buffer; added: number; removed: number }): Promise<void>;
+  /** All of them, or none. */
+  write(changes: FileWrite[]): Promise<void>;
+}
+
+/** Without `before` it creates the file, and without `after` it deletes it. */
+export interface FileWrite {
+  file: string;
+  before?: Buffer;
+  after?: Buffer;
+  /** The file whose mode it takes over. */
+  movedFrom?: string;
+  added: number;
+  removed: number;
 }
 
 export interface ShellLine {
@@ -48,7 +61,8 @@ export interface ShellLine {
 export interface Shell {
   run(line: ShellLine, timeout: number): Promise<ToolResult>;
   start(line: ShellLine): Promise<ToolResult>;
-  output(id: string): Promise<string>;
+  /** First waits up to `wait` milliseconds for it to end. */
+  output(id: string, wait: number): Promise<string>;
   kill(id: string): Promise<void>;
 }
 

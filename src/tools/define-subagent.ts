@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { toolsNamed } from '../definitions/agent/tool-spellings';
 import { Refusal } from '../protocol/errors';
-import { builtInToolName, TOOL_NAMES } from '../protocol/tool-names';
+import { grantedToolName, TOOL_NAMES } from '../protocol/tool-names';
 import { defineTool } from './tool';
 
 const GIVABLE: string[] = TOOL_NAMES.filter((name) => name !== 'AskUser' && name !== 'SubmitResult');
@@ -18,8 +19,9 @@ export const defineSubagent = defineTool({
     model: z.string().optional().describe('fast, strong or provider/model. Yours by default'),
     max_turns: z.int().positive().optional(),
   }),
+  aliases: { prompt: ['system_prompt', 'instructions'] },
   prepare({ name, description, prompt, tools, model, max_turns: maxTurns }, { team }) {
-    const chosen = tools ? [...new Set(tools.map(knownTool))] : [...GIVABLE, 'mcp__*'];
+    const chosen = tools ? [...new Set(tools.flatMap(knownTools))] : [...GIVABLE, 'mcp__*'];
     return {
       label: `defining ${name}`,
       run() {
@@ -40,8 +42,9 @@ export const defineSubagent = defineTool({
   },
 });
 
-function knownTool(spelling: string): string {
-  const name = spelling.startsWith('mcp__') ? spelling : builtInToolName(spelling);
-  if (!name) throw new Refusal(`There is no tool ${spelling}. Choose from: ${GIVABLE.join(', ')}.`);
-  return name;
+function knownTools(spelling: string): readonly string[] {
+  const name = spelling.startsWith('mcp__') ? spelling : grantedToolName(spelling);
+  const names = name ? [name] : toolsNamed(spelling).filter((one) => GIVABLE.includes(one));
+  if (names.length === 0) throw new Refusal(`There is no tool ${spelling}. Choose from: ${GIVABLE.join(', ')}.`);
+  return names;
 }

@@ -11,7 +11,7 @@ export const diagnostics = defineTool({
   description: "The editor's errors and warnings for these files. It does not replace running the build.",
   schema: z.object({ files: z.array(z.string().min(1)).min(1).max(50) }),
   prepare({ files }, { editor, resolve, workspace }) {
-    const paths = [...new Set(files.map(resolve))];
+    const paths = [...new Set(files.map((file) => resolve(file)))];
     return {
       label: 'checking for errors',
       accesses: paths.map((path) => ({ kind: 'read', path })),

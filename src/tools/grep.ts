@@ -1,51 +1,81 @@
 import path from 'node:path';
-import { z } from 'zod';
 import { displayPath } from '../workspace/paths';
-import { ripgrep } from '../workspace/ripgrep';
-import { fileFilter, MOST_RESULTS, searchRoot } from './search';
+import { matchCutMark } from './cut-marks';
+import { grepAliases, GrepInput, grepOptions, LONGEST_MATCH } from './search/grep-options';
+import { fileFilter, MOST_RESULTS, scopeOf } from './search/scope';
 import { defineTool } from './tool';
 
-const OPTIONS = ['--null', '--with-filename', '--line-number', '--crlf', '--max-columns=300', '--max-columns-preview'];
+const RIPGREP_CUT = / \[\.\.\. (?:omitted end of long line|\d+ more match(?:es)?)\]$/;
+
+interface Row {
+  file: string;
+  /** A count, `LINE:COLUMN:TEXT` for a match, or `LINE-TEXT` for context. */
+  text: string;
+}
 
 export const grep = defineTool({
   name: 'Grep',
   description: 'Search file contents with a regular expression. Skips what .gitignore ignores.',
-  schema: z.object({
-    pattern: z.string().min(1),
-    path: z.string().optional().describe('File or folder to search'),
-    glob: z.string().optional().describe('Only files that match, such as *.ts'),
-    '-i': z.boolean().optional().describe('Ignore case'),
-  }),
-  prepare({ pattern, path: place, glob, '-i': ignoreCase }, { resolve, workspace, signal, mayShow }) {
-    const root = resolve(place || '.');
+  schema: GrepInput,
+  aliases: grepAliases,
+  prepare(input, context) {
+    const { pattern, glob, ignore, no_ignore, offset = 0 } = input;
+    const { resolve, workspace, mayShow } = context;
+    const root = resolve(input.path || '.');
+    const limit = Math.min(input.head_limit || MOST_RESULTS, MOST_RESULTS);
+    const { mode, hasContext, args } = grepOptions(input);
     return {
       label: `searching for ${pattern}`,
       accesses: [{ kind: 'read', via: 'grep', path: root }],
       preview: () => ({ verb: 'search', target: displayPath(workspace, root) }),
       repeatable: true,
       async run() {
-        const { cwd, target } = searchRoot(root);
-        const wanted = fileFilter(glob || '*', cwd);
-        const byFile = new Map<string, string[] | undefined>();
-        let count = 0;
-        const args = [...OPTIONS, ...(ignoreCase ? ['--ignore-case'] : []), '--regexp', pattern, '--', target];
-        for await (const line of ripgrep(args, cwd, signal)) {
-          const [name = '', match] = line.split('\0');
-          const file = path.join(cwd, name);
-          if (match === undefined || !wanted(file)) continue;
-          // Leave to search a folder is not leave to read the secrets in it.
-          if (!byFile.has(file)) byFile.set(file, file === root || mayShow(file, root) ? [] : undefined);
-          const matches = byFile.get(file);
-          if (matches && ++count > MOST_RESULTS) break;
-          matches?.push(`${displayPath(workspace, file)}:${match}`);
+        const scope = await scopeOf(root, context, no_ignore);
+        const wanted = await fileFilter(scope, glob || '*', ignore);
+        const allowed = new Map<string, boolean>();
+        const collect = async (order: string[]) => {
+          const rows: Row[] = [];
+          let skipped = 0;
+          for await (const line of scope.search([...args, ...order])) {
+            const [name = '', text] = line.split('\0');
+            const file = path.join(scope.cwd, name);
+            if (text === undefined || !wanted(file)) continue;
+            // Leave to search a folder is not leave to read the secrets in it.
+            if (!allowed.has(file)) allowed.set(file, file === root || mayShow(file, root));
+            if (!allowed.get(file) || skipped++ < offset) continue;
+            if (rows.push({ file: displayPath(workspace, file), text }) > limit) break;
+          }
+          return rows;
+        };
+        // Pages need a fixed order, for which ripgrep uses only one core.
+        let rows = offset === 0 ? await collect([]) : undefined;
+        if (rows && rows.length <= limit) rows.sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file));
+        else rows = await collect(['--sort=path']);
+
+        const found = rows.slice(0, limit).flatMap((row, index) => {
+          if (mode !== 'content') return mode === 'count' ? `${row.file}:${row.text}` : row.file;
+          return [...(hasContext && isApart(rows[index - 1], row) ? ['--'] : []), lineOf(row, input['-n'] ?? true)];
+        });
+        if (rows.length > limit) {
+          found.push(`[Cut at ${limit} lines. Narrow the search, or continue with offset ${offset + limit}.]`);
         }
-        const found = [...byFile.keys()].sort().flatMap((file) => byFile.get(file) ?? []);
-        if (count > MOST_RESULTS) found.push(`[Cut at ${MOST_RESULTS} matches. Narrow the search.]`);
-        if ([...byFile.values()].includes(undefined)) {
+        if ([...allowed.values()].includes(false)) {
           found.push('[Files that you may not read without approval are left out.]');
         }
-        return { text: found.join('\n') || 'No matches.' };
+        return { text: found.join('\n') || (offset ? 'No more matches.' : 'No matches.') };
       },
     };
   },
 });
+
+function isApart(previous: Row | undefined, { file, text }: Row): boolean {
+  return previous !== undefined && (previous.file !== file || parseInt(text) > parseInt(previous.text) + 1);
+}
+
+function lineOf({ file, text }: Row, numbered: boolean): string {
+  const [start = '', line, column] = /^(\d+)(?:-|:(\d+):)/.exec(text) ?? [];
+  const sign = column ? ':' : '-';
+  const byte = Number(column) > LONGEST_MATCH ? Number(column) : undefined;
+  const content = text.slice(start.length).replace(RIPGREP_CUT, ` ${matchCutMark(Number(line), byte)}`);
+  return [file, ...(numbered ? [line] : []), content].join(sign);
+}

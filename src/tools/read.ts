@@ -4,7 +4,10 @@ import { z } from 'zod';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
 import { displayPath } from '../workspace/paths';
-import { defineTool } from './tool';
+import { agreed } from './arguments';
+import { lineCutMark, pageCutMark } from './cut-marks';
+import { missing } from './search/near-name';
+import { defineTool, unlisted } from './tool';
 
 const MOST_LINES = 2000;
 const MOST_CHARACTERS = 50_000;
@@ -26,9 +29,16 @@ export const read = defineTool({
     file_path: z.string().min(1),
     offset: z.int().nonnegative().optional().describe('First line, from 1'),
     limit: z.int().positive().optional().describe('Number of lines'),
+    column: z.int().nonnegative().optional().describe('To go on in a cut line'),
+    end_line: unlisted(z.int().min(-1)),
+    view_range: unlisted(z.array(z.int().min(-1)).length(2)),
+    should_read_entire_file: unlisted(z.boolean()),
   }),
-  prepare({ file_path, offset, limit }, { resolve, workspace, files }) {
-    const file = resolve(file_path);
+  aliases: { offset: ['start_line', 'start_line_one_indexed'], end_line: ['end_line_one_indexed_inclusive'] },
+  prepare(input, context) {
+    const { resolve, workspace, files } = context;
+    const range = rangeOf(input.should_read_entire_file ? {} : input);
+    const file = resolve(input.file_path);
     const shown = displayPath(workspace, file);
     return {
       label: `reading ${path.basename(file)}`,
@@ -37,11 +47,11 @@ export const read = defineTool({
       repeatable: true,
       async run() {
         const bytes = await files.read(file);
-        if (!bytes) throw new Refusal(`${shown} does not exist. Find files with Glob.`);
+        if (!bytes) throw await missing(file, context, 'Find files with Glob.');
         const mediaType = IMAGE_TYPES.find(([, start]) => start.test(bytes.toString('hex', 0, 12)))?.[0];
         if (mediaType) return { ...image(shown, bytes, mediaType), path: file };
         refuseBinary(shown, bytes);
-        const text = page(new TextDecoder().decode(bytes), offset || 1, limit ?? MOST_LINES);
+        const text = page(new TextDecoder().decode(bytes), range);
         return { text: isUtf8(bytes) ? text : NOT_UTF8 + text, path: file };
       },
     };
@@ -57,22 +67,49 @@ function image(shown: string, bytes: Buffer, mediaType: string): ToolResult {
   return { text: `The image ${shown}.`, images: [{ mediaType, base64: bytes.toString('base64') }] };
 }
 
-function page(text: string, first: number, limit: number): string {
+/** Lines and columns count from 1. */
+interface Range {
+  first: number;
+  limit: number;
+  column: number;
+}
+
+function rangeOf(given: {
+  offset?: number;
+  limit?: number;
+  column?: number;
+  end_line?: number;
+  view_range?: number[];
+}) {
+  const first = Math.max(1, agreed({ offset: given.offset, view_range: given.view_range?.[0] }) ?? 1);
+  const last = agreed({ end_line: given.end_line, view_range: given.view_range?.[1] }) ?? -1;
+  if (last >= 0 && last < first) throw new Refusal(`The last line, ${last}, is before the first, ${first}.`);
+  const column = given.column || 1;
+  const limit = agreed({ limit: given.limit, end_line: last < 0 ? undefined : last - first + 1 });
+  return { first, column, limit: Math.min(limit ?? (column > 1 ? 1 : MOST_LINES), MOST_LINES) };
+}
+
+function page(text: string, { first, limit, column }: Range): string {
   if (text === '') return '[The file is empty.]';
   const lines = text.replace(/\r?\n$/, '').split(/\r?\n/);
   if (first > lines.length) throw new Refusal(`The file has only ${lines.length} lines.`);
+  const chosen = lines.slice(first - 1, first - 1 + limit);
+  const length = chosen[0]?.length ?? 0;
+  if (column > Math.max(1, length)) throw new Refusal(`Line ${first} has only ${length} characters.`);
+  // A line that is asked for alone, or gone on with, has no others to leave room for.
+  const isAlone = chosen.length === 1 || column > 1;
   const rows: string[] = [];
   let size = 0;
-  for (const line of lines.slice(first - 1, first - 1 + Math.min(limit, MOST_LINES))) {
-    const kept =
-      line.length > LONGEST_LINE
-        ? `${line.slice(0, LONGEST_LINE).toWellFormed()} [line cut at ${LONGEST_LINE} characters]`
-        : line;
-    size += kept.length;
+  for (const [index, line] of chosen.entries()) {
+    const start = index === 0 ? column - 1 : 0;
+    let end = Math.min(line.length, start + (index === 0 && isAlone ? MOST_CHARACTERS : LONGEST_LINE));
+    if (end < line.length && (line.codePointAt(end - 1) ?? 0) > 0xffff) end--;
+    size += end - start;
     if (size > MOST_CHARACTERS) break;
-    rows.push(`${first + rows.length}\t${kept}`);
+    const mark = end < line.length ? ` ${lineCutMark(first + index, end, line.length)}` : '';
+    rows.push(`${first + index}\t${line.slice(start, end).toWellFormed()}${mark}`);
   }
   const last = first + rows.length - 1;
-  if (last < lines.length) rows.push(`[Cut after line ${last} of ${lines.length}. Continue with offset ${last + 1}.]`);
+  if (last < lines.length) rows.push(pageCutMark(last, lines.length));
   return rows.join('\n');
 }

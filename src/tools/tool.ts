@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { ToolSpec } from '../protocol/conversation';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
-import type { ToolName } from '../protocol/tool-names';
+import type { CallableName } from '../protocol/tool-names';
 import { readArguments, type Spellings } from './arguments';
 import type { AccessRequest, ToolContext } from './context';
 
@@ -12,17 +12,22 @@ export interface PreparedCall extends AccessRequest {
   repeatable?: boolean;
   /** It only puts a question to the user, so a pause does not hold it back. */
   onlyAsks?: boolean;
+  /** The files that it changes, whose folders may have instructions for the agent. */
+  paths?: string[];
   run: () => ToolResult | Promise<ToolResult>;
 }
 
 export interface Tool {
   spec: ToolSpec;
+  /** The parameter that arguments are taken for when they are plain text and not JSON. */
+  bareText?: string;
   /** Throws a `Refusal` for input that the model must correct. */
   prepare(input: unknown, context: ToolContext): PreparedCall | Promise<PreparedCall>;
 }
 
 interface ToolDefinition<Input> extends Spellings {
-  name: ToolName;
+  name: CallableName;
+  bareText?: string;
   description: string;
   schema: z.ZodType<Input>;
   prepare: (input: Input, context: ToolContext) => PreparedCall | Promise<PreparedCall>;
@@ -34,10 +39,11 @@ export function unlisted<Schema extends z.ZodType>(schema: Schema) {
 }
 
 export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
-  const { name, description, schema, prepare } = definition;
+  const { name, description, schema, bareText, prepare } = definition;
   const [accepted, parameters] = [jsonSchemaOf(schema, true), jsonSchemaOf(schema, false)];
   return {
     spec: { name, description, parameters },
+    bareText,
     prepare(input, context) {
       const { value, problems } = readArguments(input, accepted, definition);
       const parsed = schema.safeParse(value);

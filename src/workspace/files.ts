@@ -97,3 +97,8 @@ export function withFileLock<T>(file: string, work: () => Promise<T>, signal?: A
     queues.set(file, turn);
   });
 }
+
+/** Takes the locks in one order, so that two callers never wait for each other. */
+export function withFileLocks<T>(files: string[], work: () => Promise<T>): Promise<T> {
+  return [...new Set(files)].sort().reduceRight((inner, file) => () => withFileLock(file, inner), work)();
+}

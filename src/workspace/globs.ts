@@ -9,9 +9,12 @@ import { isFolder, toPosix } from './paths';
 
 const MOST_ALTERNATIVES = 64;
 const LONGEST_GLOB = 300;
-const HAS_EXTENSION = /[^/]\.[^/]+$/;
+/** The dots of `[...slug]` and `(.)photo` start none. */
+const HAS_EXTENSION = /[^/]\.[^/()[\]{}]+$/;
 
-export function normalizeGlob(glob: string, workspace: string): string {
+export function normalizeGlob(given: string, workspace: string): string {
+  // Models escape brackets, as other globs need. On Windows a backslash before one may also part two names.
+  const glob = given.replace(path.sep === '/' ? /\\(?=[^\w*?,])/g : /(?<=\/)\\|\\(?=[)\]}])/g, '');
   const relative = toPosix(path.isAbsolute(glob) ? path.relative(workspace, glob) : path.normalize(glob)).replace(
     /\/$/,
     '',
@@ -26,11 +29,16 @@ export function normalizeGlob(glob: string, workspace: string): string {
 }
 
 export function matchesGlobs(globs: readonly string[], file: string): boolean {
-  const escaped = globs.flatMap(alternatives).map((glob) => glob.replace(/[()[\]!+@|]/g, '\\$&'));
+  const escaped = globs.flatMap((glob) => alternatives(glob)).map(withLiteralBrackets);
   return (
     escaped.length > 0 &&
     picomatch.isMatch(file, [...escaped, ...escaped.map((glob) => `${glob}/**`)], { dot: true, nocase: true })
   );
+}
+
+/** For picomatch: the glob with only `*` and `?` left special. What is escaped already stays so. */
+export function withLiteralBrackets(glob: string): string {
+  return glob.replace(/\\.|[()[\]{}!+@|"]/g, (found) => (found.length > 1 ? found : `\\${found}`));
 }
 
 /** Whether some path matches both. */
@@ -52,16 +60,27 @@ function segmentsOf(glob: string): string[][] {
 }
 
 /** The glob with its braces spelt out. */
-export function alternatives(glob: string): string[] {
-  let found = [glob];
-  while (found.some((one) => /\{[^{}]*\}/.test(one))) {
-    found = found.flatMap((one) => {
-      const group = /\{([^{}]*)\}/.exec(one);
-      return group?.[1]?.split(',').map((choice) => one.replace(group[0], () => choice)) ?? [one];
-    });
-    if (found.length > MOST_ALTERNATIVES) throw new Refusal(`${glob} has more than ${MOST_ALTERNATIVES} alternatives.`);
+export function alternatives(glob: string, most = MOST_ALTERNATIVES): string[] {
+  for (let found = [glob]; ;) {
+    const more = found.flatMap(firstChoices);
+    if (more.length === found.length) return found;
+    if (more.length > most) throw new Refusal(`${glob} has more than ${most} alternatives.`);
+    found = more;
   }
-  return found;
+}
+
+/** Spells out the first braces to close that have a comma of their own. `{x}` is a name. */
+function firstChoices(glob: string): string[] {
+  const open: number[][] = [];
+  for (const { 0: sign, index } of glob.matchAll(/\\.|[{,}]/g)) {
+    if (sign === '{') open.push([index]);
+    if (sign === ',') open.at(-1)?.push(index);
+    const marks = sign === '}' ? (open.pop() ?? []) : [];
+    if (marks.length < 2) continue;
+    const [before, after] = [glob.slice(0, marks[0]), glob.slice(index + 1)];
+    return marks.map((mark, nth) => before + glob.slice(mark + 1, marks[nth + 1] ?? index) + after);
+  }
+  return [glob];
 }
 
 type Compare = (a: string, b: string) => boolean;
@@ -90,5 +109,13 @@ function walk(a: string[], b: string[], step: (x?: string, y?: string) => boolea
 
 /** The names or globs in a text, which commas outside braces or line ends part. */
 export function splitList(text: string): string[] {
-  return (text.match(/(?:\{[^{}]*\}|[^,\n])+/g) ?? []).map((item) => item.trim()).filter(Boolean);
+  let depth = 0;
+  const parted = text.replace(/[{,}]/g, (sign) => {
+    depth = Math.max(0, depth + Number(sign === '{') - Number(sign === '}'));
+    return sign === ',' && depth === 0 ? '\n' : sign;
+  });
+  return parted
+    .split('\n')
+    .map((item) => item.trim())
+    .filter(Boolean);
 }

@@ -18,7 +18,7 @@ describe('Read', () => {
   });
 
   test('pages, and says where it cut', async () => {
-    const files = { long: lines(2500), wide: lines(100, 1000), minified: `${'x'.repeat(1999)}😀 and more` };
+    const files = { long: lines(2500), wide: lines(100, 1000), minified: `${'x'.repeat(1999)}😀 and more\n.` };
     const pages = [read('long'), read('long', { offset: 2499 }), read('long', { offset: 7, limit: 1 })];
     const { texts } = await act([[...pages, read('long', { offset: 2501 }), read('wide'), read('minified')]], {
       files,
@@ -28,7 +28,7 @@ describe('Read', () => {
     expect(texts[2]).toMatch(/^7\tline 7\n\[Cut after line 7/);
     expect(texts[3]).toBe('The file has only 2500 lines.');
     expect(texts[4]).toMatch(/Cut after line 50 of 100/);
-    expect(texts[5]).toMatch(/\[line cut at 2000 characters\]$/);
+    expect(texts[5]).toMatch(/x \[line cut at 1999 of 2010 characters. Continue with offset 1, column 2000.\]\n2\t.$/);
     expect(texts[5].isWellFormed()).toBe(true);
   });
 

@@ -87,3 +87,38 @@ test('OpenUrl opens this machine freely, asks for another host, and takes only w
   expect(texts.slice(1)).toEqual([expect.stringContaining('needs approval'), expect.stringContaining('http or https')]);
   expect((await act([calls[0]])).texts[0]).toMatch(/no browser here/);
 });
+
+test.each([
+  [{ '-C': 1, path: 'a.py' }, 'a.py-1-one\na.py:2:hit\na.py-3-three\n--\na.py-5-five\na.py:6:hit hit'],
+  [{ '-A': '1', '-n': false, glob: '*.py' }, 'a.py:hit\na.py-three\n--\na.py:hit hit'],
+  [{ before: 1, context: 0, max_matches_per_file: 1, type: 'py' }, 'a.py-1-one\na.py:2:hit'],
+  [{ output_mode: 'count' }, 'a.py:2\nb.ts:1'],
+  [{ names_only: true, no_ignore: true, include_pattern: '*.log,*.ts' }, 'b.ts\nc.log'],
+  [{ glob: '!*.py' }, 'b.ts:1:hit.'],
+  [{ head_limit: 1, offset: 1 }, 'a.py:6:hit hit\n[Cut at 1 lines. Narrow the search, or continue with offset 2.]'],
+  [{ pattern: 'one.hit', multiline: true }, 'a.py:1:one\na.py:2:hit'],
+  [{ pattern: 'HIT.', isRegexp: false, case_sensitive: false }, 'b.ts:1:hit.'],
+  [{ pattern: 'f..e', '-o': true }, 'a.py:5:five'],
+  [{ type: 'nothing' }, expect.stringContaining('unrecognized file type')],
+  [{ '-i': true, case_sensitive: true }, expect.stringContaining('disagree')],
+])('Grep with %j', async (options, answer) => {
+  const files = {
+    'a.py': 'one\nhit\nthree\nfour\nfive\nhit hit\n',
+    'b.ts': 'hit.',
+    'c.log': 'hit',
+    '.gitignore': '*.log',
+  };
+  expect((await act([grep('hit', options)], { files })).texts).toEqual([answer]);
+});
+
+test('Grep shows no context, count or name of a secret file', async () => {
+  const calls = [{ '-C': 1 }, { output_mode: 'count' }, { '-l': true }].map((options) => grep('KEY', options));
+  expect((await act([calls], { files: { '.env': 'A=1\nKEY=2' } })).texts).toEqual(Array(3).fill(LEFT_OUT));
+});
+
+test('the pages of a search hold each match once', async () => {
+  const names = Array.from({ length: 300 }, (_, index) => `d${index % 7}/f${index}`);
+  const calls = [0, 200].map((offset) => grep('x', { offset, output_mode: 'files_with_matches' }));
+  const { texts } = await act([calls], { files: Object.fromEntries(names.map((name) => [name, 'x'])) });
+  expect(texts.join('\n').match(/^d.*/gm).sort()).toEqual(names.sort());
+});

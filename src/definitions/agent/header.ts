@@ -1,4 +1,4 @@
-import { builtInToolName, TOOL_NAMES } from '../../protocol/tool-names';
+import { grantedToolName, TOOL_NAMES } from '../../protocol/tool-names';
 import { readFrontMatter, type Field, type FrontMatter } from '../files/front-matter';
 import { Unreadable } from '../problem';
 import { booleanOf, fold, nearMiss } from '../spelling';
@@ -87,7 +87,7 @@ function checkUnknown(field: Field): void {
   const meant = nearMiss(key, RESTRICTING);
   if (meant) refuse(field, `is not a key. Write \`${meant}\`, or remove it`);
   const value = typeof field.value === 'string' ? field.value : '';
-  const isTool = !key || builtInToolName(key) || nearMiss(field.key.replace(/.*\s/, ''), TOOL_NAMES);
+  const isTool = !key || grantedToolName(key) || nearMiss(field.key.replace(/.*\s/, ''), TOOL_NAMES);
   if (/^deny\b/i.test(value) || (isTool && /^(?:ask|false|no|off)\b/i.test(value))) {
     refuse(field, 'must be indented under `permission` or `tools`');
   }

@@ -1,6 +1,6 @@
 import { matchesWildcard } from '../../permissions/match';
 import type { Rule } from '../../protocol/rules';
-import { builtInToolName } from '../../protocol/tool-names';
+import { grantedToolName } from '../../protocol/tool-names';
 import type { Field } from '../files/front-matter';
 import { parseYaml } from '../files/yaml';
 import { narrow, type Limits } from '../narrowing';
@@ -104,7 +104,7 @@ function switched(field: Field, site: RuleSite): Limits {
   for (const { name, on } of entries.sort((a, b) => Number(b.name === '*') - Number(a.name === '*'))) {
     if (on) {
       if (toolsAllowed(name).length === 0 && !hasNoCounterpart(name)) site.warn(`There is no tool ${name}.`, site.line);
-      const blocked = entries.filter((other) => !other.on).map((other) => builtInToolName(other.name));
+      const blocked = entries.filter((other) => !other.on).map((other) => grantedToolName(other.name));
       for (const tool of toolsAllowed(name))
         if (!blocked.some((other) => other === tool) || isOn(tool)) tools.add(tool);
       continue;

@@ -1,4 +1,4 @@
-import { builtInToolName } from '../../protocol/tool-names';
+import { grantedToolName } from '../../protocol/tool-names';
 import { booleanOf, fold, nearMiss } from '../spelling';
 
 // A slip in punctuation or indentation can turn `tools: Read` into part of a description, and still be valid YAML.
@@ -19,7 +19,7 @@ interface Stray {
 function startsAsValue(text: string): boolean {
   const [, word = ''] = /^[^\p{L}\p{N}]*([\w-]+)["']?(?:[,:(\]}\n]| +- | *$)/u.exec(text) ?? [];
   const isSetting = /^(?:deny|plan|edit|search)$/i.test(word) || (booleanOf(word) !== undefined && !/\d/.test(word));
-  return isSetting || builtInToolName(word) !== undefined || /^[^\p{L}\p{N}]*\[ *\]/u.test(text);
+  return isSetting || grantedToolName(word) !== undefined || /^[^\p{L}\p{N}]*\[ *\]/u.test(text);
 }
 
 /** Looks for any of the keys: exactly and with its colon anywhere, or with one slip at the start of a line. */

@@ -1,4 +1,4 @@
-import { builtInToolName, TOOL_NAMES, type ToolName } from '../../protocol/tool-names';
+import { grantedToolName, TOOL_NAMES, type ToolName } from '../../protocol/tool-names';
 import { fold } from '../spelling';
 
 /** What an agent has when its file does not say. */
@@ -47,7 +47,7 @@ export function toolsNamed(spelling: string): readonly string[] {
   const [, set, tool = ''] = /^(.+)\/([^/]+)$/.exec(spelling) ?? [];
   if (set && !COPILOT_SETS.has(fold(set))) return [mcpPattern(set, tool)];
   if (set) return toolsNamed(tool === '*' ? set : tool);
-  const builtIn = builtInToolName(spelling);
+  const builtIn = grantedToolName(spelling);
   if (builtIn) return builtIn === 'SubmitResult' ? [] : [builtIn];
   return Object.hasOwn(SETS, fold(spelling)) ? (SETS[fold(spelling)] ?? []) : [];
 }

@@ -1,11 +1,26 @@
+import { foldName, otherNames } from '../../../src/protocol/argument-names';
+import { asShellLine, shellWord } from '../../../src/protocol/argv';
 import type { ToolCall } from '../../../src/protocol/conversation';
-import { builtInToolName, type ToolName } from '../../../src/protocol/tool-names';
+import { patchInCommand } from '../../../src/protocol/patch';
+import { builtInToolName, type CallableName } from '../../../src/protocol/tool-names';
+
+interface Description {
+  tool?: CallableName;
+  title: string;
+  subject: string;
+  prose?: string;
+  /** The one file that the call is about. */
+  file?: string;
+  input: string;
+}
 
 /** For each tool: a short title, the parameter that says what it acts on, and the one that holds prose. */
-const WORDING: Partial<Record<ToolName, [title: string, subject: string, prose?: string]>> = {
+const WORDING: Partial<Record<CallableName, [title: string, subject: string, prose?: string]>> = {
   Read: ['Read', 'file_path'],
   Write: ['Write', 'file_path'],
   Edit: ['Edit', 'file_path'],
+  MultiEdit: ['Edit', 'file_path'],
+  LS: ['List', 'path'],
   Glob: ['Find', 'pattern'],
   Grep: ['Search', 'pattern'],
   Bash: ['Run', 'command'],
@@ -23,29 +38,45 @@ const WORDING: Partial<Record<ToolName, [title: string, subject: string, prose?:
 };
 
 /** A model's arguments may be anything, even broken JSON. */
-export function describeCall(call: ToolCall) {
+export function describeCall(call: ToolCall): Description {
   const tool = builtInToolName(call.name);
-  const [title = call.name, subjectKey, proseKey] = (tool && WORDING[tool]) ?? [];
+  const [title = call.name, subjectName, proseName] = (tool && WORDING[tool]) ?? [];
   const parameters = parse(call.arguments);
-  const text = (key = '') => (typeof parameters?.[key] === 'string' ? parameters[key] : undefined);
-  const prose = text(proseKey);
+  const keyOf = (name = '') => keyFor(parameters, name);
+  const text = (key = '') => {
+    const value = tool === 'Bash' ? asShellLine(parameters?.[key]) : parameters?.[key];
+    return typeof value === 'string' ? value : undefined;
+  };
+  const [named, prose] = [text(keyOf(subjectName)), text(keyOf(proseName))];
+  if (tool === 'apply_patch') return describePatch(text(keyOf('input')) ?? call.arguments);
+  const sent = tool === 'Bash' && named ? patchInCommand(named) : undefined;
+  if (sent) return describePatch(sent.patch);
+
+  const folder = tool === 'Bash' && text(keyOf('workdir'));
   const subject =
-    text(subjectKey) ??
+    (folder && named ? `cd ${shellWord(folder)} && ${named}` : named) ??
     prose ??
     Object.keys(parameters ?? {})
       .map(text)
       .find(Boolean) ??
     '';
-  const others = Object.entries(parameters ?? {}).filter(([key]) => key !== proseKey || prose === undefined);
+  const others = Object.entries(parameters ?? {}).filter(([key]) => key !== keyOf(proseName) || prose === undefined);
   const listed = others.map(([key, value]) => `${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}`);
-  return {
-    tool,
-    title,
-    subject,
-    prose,
-    file: text('file_path'),
-    input: parameters ? listed.join('\n') : call.arguments,
-  };
+  const file = subjectName === 'file_path' ? named : undefined;
+  return { tool, title, subject, prose, file, input: parameters ? listed.join('\n') : call.arguments };
+}
+
+function describePatch(patch: string): Description {
+  const headers = [...patch.matchAll(/^\*\*\* (Add File|Update File|Delete File|Move to): *(.*\S)/gm)];
+  const files = [...new Set(headers.map(([, , file]) => file))];
+  const file = files.length === 1 && headers[0]?.[1] !== 'Delete File' ? files[0] : undefined;
+  return { tool: 'apply_patch', title: 'Patch', subject: files.join(', '), file, input: patch };
+}
+
+/** The name under which the call gives a parameter. */
+function keyFor(parameters: Record<string, unknown> | undefined, name: string): string | undefined {
+  const given = Object.keys(parameters ?? {}).filter((key) => parameters?.[key] !== null);
+  return [name, ...otherNames(name)].flatMap((one) => given.filter((key) => foldName(key) === foldName(one)))[0];
 }
 
 function parse(json: string): Record<string, unknown> | undefined {

@@ -1,0 +1,96 @@
+import path from 'node:path';
+import picomatch from 'picomatch';
+import { Refusal } from '../../protocol/errors';
+import { alternatives, splitList, withLiteralBrackets } from '../../workspace/globs';
+import { syncStatOf, toPosix } from '../../workspace/paths';
+import { ripgrep } from '../../workspace/ripgrep';
+import type { ToolContext } from '../context';
+import { missing } from './near-name';
+
+export const MOST_RESULTS = 200;
+const MOST_ALTERNATIVES = 1000;
+/** A class, a range or an extended glob, unless it is a name such as `[id]`. */
+const AMBIGUOUS = /(?<!\\)(?:\[|\{[^{}]*\.\.|[?*+@!]\(|\([^()]*\|)/;
+
+/** What a search covers: a file, or a folder less what git ignores. */
+export interface Scope {
+  cwd: string;
+  /** Runs ripgrep on it. The names in its output are relative to `cwd`. */
+  search(args: string[]): AsyncGenerator<string>;
+}
+
+export async function scopeOf(root: string, context: ToolContext, withIgnored = false): Promise<Scope> {
+  const stats = syncStatOf(root);
+  if (!stats) throw await missing(root, context);
+  if (!stats.isDirectory() && !stats.isFile()) throw new Refusal(`${root} is not a regular file.`);
+  const [cwd, target] = stats.isDirectory() ? [root, '.'] : [path.dirname(root), `./${path.basename(root)}`];
+  const always = [...(withIgnored ? ['--no-ignore'] : []), '--', target];
+  return { cwd, search: (args) => ripgrep([...args, ...always], cwd, context.signal) };
+}
+
+/**
+ * Whether a file is among the globs and not among those to ignore, or those with a `!` in front. It is applied to
+ * ripgrep's results, because its own `--glob` would bring ignored files back.
+ */
+export async function fileFilter(scope: Scope, given: string, ignore: string[] = [], nocase = false) {
+  const isNegated = (glob: string) => /^!(?!\()/.test(glob);
+  // A comma may part globs, or be in a name.
+  const all = [...new Set([...(isNegated(given) ? [] : [given]), ...splitList(given)])];
+  const unwanted = [...ignore, ...all.filter(isNegated).map((glob) => glob.slice(1))];
+  const wanted = splitList(given).every(isNegated) ? ['*'] : all.filter((glob) => !isNegated(glob));
+  const names = [...wanted, ...unwanted].some((glob) => AMBIGUOUS.test(glob)) ? await bracketedNames(scope) : [];
+  const matcher = (globs: string[]) => {
+    const tests = globs
+      .flatMap((glob) => alternatives(glob, MOST_ALTERNATIVES))
+      .filter(Boolean)
+      .map((glob) => {
+        const pattern = glob
+          .split('/')
+          .map((part) => readPart(part, names))
+          .join('/');
+        const matches = picomatch(glob.includes('/') ? pattern : `**/${pattern}`, { dot: true, nocase });
+        return { isAbsolute: path.isAbsolute(glob), matches };
+      });
+    return (file: string) => {
+      const relative = toPosix(path.relative(scope.cwd, file));
+      return tests.some(({ isAbsolute, matches }) => matches(isAbsolute ? toPosix(file) : relative));
+    };
+  };
+  const isWanted = matcher(wanted);
+  const isUnwanted = matcher(unwanted.map((glob) => glob.replace(/\/$/, '')).flatMap(withContent));
+  return (file: string) => isWanted(file) && (unwanted.length === 0 || !isUnwanted(file));
+}
+
+function withContent(glob: string): string[] {
+  return [glob, glob.includes('/') ? `${glob}/**` : `**/${glob}/**`];
+}
+
+/** Brackets are glob syntax only where they can be, and no real name has them. */
+function readPart(part: string, names: string[]): string {
+  const literal = withLiteralBrackets(part);
+  if (!AMBIGUOUS.test(part)) return literal;
+  const matches = picomatch(literal, { dot: true, nocase: true });
+  return names.some((name) => matches(name)) ? literal : part;
+}
+
+async function bracketedNames(scope: Scope): Promise<string[]> {
+  const names = new Set(scope.cwd.split(path.sep));
+  for await (const file of scope.search(['--files'])) {
+    for (const name of file.split(path.sep)) if (/[[({]/.test(name)) names.add(name);
+  }
+  return [...names];
+}
+
+/** One page of sorted names, and what says that there are more. */
+export function pageOf(names: string[], offset: number, limit: number | undefined, advice: string): string[] {
+  const shown = names.slice(offset, offset + Math.min(limit || MOST_RESULTS, MOST_RESULTS));
+  const end = offset + shown.length;
+  if (end >= names.length) return shown;
+  return [...shown, `[Cut: ${shown.length} of ${names.length} files. ${advice}, or continue with offset ${end}.]`];
+}
+
+export const searchAliases = {
+  ignore: ['exclude', 'excludes', 'ignore_globs'],
+  no_ignore: ['include_ignored_files'],
+  head_limit: ['limit', 'max_results', 'total_max_matches'],
+};
