@@ -40,7 +40,9 @@ export function failureOf(error: unknown, model: string): ModelError {
   const read = failureFrom(jsonOrText(body), status ? Number(status) : undefined);
   const kind = markedKind(error) ?? WORDINGS.find(([sign]) => sign.test(said))?.[1] ?? read.kind;
   const quote = said.slice(0, LONGEST_QUOTE).replace(/[\s.]+$/, '');
-  return new ModelError(kind, `${model} failed: ${quote}. ${ADVICE[kind] ?? ''}`.trim(), read.details);
+  // The gateway reads limits from a refusal, and would take the 5 of "GPT-5" for one.
+  const what = kind === 'request' ? "The editor's model refused the request" : `${model} failed`;
+  return new ModelError(kind, `${what}: ${quote}. ${ADVICE[kind] ?? ''}`.trim(), read.details);
 }
 
 /** As for a provider that has no such model: an agent falls back to another, and the run's own model pauses the run. */
