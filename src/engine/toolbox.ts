@@ -27,15 +27,19 @@ export class Toolbox {
     return this.tools.find((tool) => tool.spec.name === name);
   }
 
-  /** Connects to the servers that have not been tried yet. Returns a sentence for each that failed. */
+  /** Connects to the servers that have not been tried yet. Returns a sentence for each that failed, and each tool left out. */
   async connect(): Promise<string[]> {
-    const failures: string[] = [];
+    const notes: string[] = [];
     const fresh = [...this.host.project().mcpServers.values()].filter(({ name }) => !this.attempts.has(name));
     const starting = new Set(fresh.map(({ name }) => name));
     for (const server of fresh) {
       const attempt = this.open(server)
+        .then((connection) => {
+          notes.push(...connection.notes);
+          return connection;
+        })
         .catch((error: unknown) => {
-          failures.push(`The MCP server ${server.name} is not available: ${messageOf(error)}`);
+          notes.push(`The MCP server ${server.name} is not available: ${messageOf(error)}`);
           return undefined;
         })
         .finally(() => starting.delete(server.name));
@@ -47,7 +51,7 @@ export class Toolbox {
     clearTimeout(slow);
     this.host.signal?.throwIfAborted();
     if (offered.some((tool) => !this.tools.includes(tool))) this.tools = [...new Set([...this.tools, ...offered])];
-    return this.closing.signal.aborted ? [] : failures;
+    return this.closing.signal.aborted ? [] : notes;
   }
 
   async close(): Promise<void> {

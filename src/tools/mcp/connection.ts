@@ -1,20 +1,21 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import type { CallToolResult, Tool as Offered } from '@modelcontextprotocol/sdk/types.js';
+import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import type { McpServer } from '../../definitions/mcp-servers';
 import { messageOf, Refusal } from '../../protocol/errors';
 import { endTree } from '../../workspace/process-tree';
 import type { Environment } from '../../workspace/storage';
 import type { Tool } from '../tool';
-import { mcpTool } from './tool';
+import { listTools } from './listing';
 
 const START_SECONDS = 30;
-const MOST_PAGES = 20;
 const KEPT_OUTPUT = 500;
 
 export interface McpConnection {
   tools: Tool[];
+  /** A sentence for each tool that is left out. */
+  notes: string[];
   close(): Promise<void>;
 }
 
@@ -78,18 +79,7 @@ export async function connectTo(server: McpServer, env: Environment, closing: Ab
   try {
     const options = { signal: closing, timeout: Math.min(START_SECONDS, server.timeoutSeconds) * 1000 };
     await client.connect(transport, options);
-    const offered: Offered[] = [];
-    let cursor: string | undefined;
-    for (let pages = 0; client.getServerCapabilities()?.tools && pages < MOST_PAGES; pages++) {
-      const page = await client.listTools({ cursor }, options);
-      offered.push(...page.tools);
-      cursor = page.nextCursor;
-      if (!cursor) break;
-    }
-    // A tool that only runs as a background task cannot be called this way.
-    const callable = offered.filter((tool) => tool.execution?.taskSupport !== 'required');
-    const tools = callable.map((tool) => mcpTool(server.name, tool, (input, signal) => call(tool.name, input, signal)));
-    return { tools: [...new Map(tools.map((tool) => [tool.spec.name, tool])).values()], close };
+    return { ...(await listTools(client, server.name, options, call)), close };
   } catch (error) {
     const message = explain(error);
     await close();

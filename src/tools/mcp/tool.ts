@@ -1,29 +1,42 @@
 import { createHash } from 'node:crypto';
-import type { CallToolResult, Tool as Offered } from '@modelcontextprotocol/sdk/types.js';
+import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { mcpNamePart } from '../../definitions/agent/tool-spellings';
 import { isMap } from '../../definitions/spelling';
 import { Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
 import type { Tool } from '../tool';
+import { argumentReader } from './arguments';
 
 const LONGEST_NAME = 64;
 const LONGEST_DESCRIPTION = 2000;
 const LONGEST_RESULT = 50_000;
 const LARGEST_IMAGE = 5_000_000;
 
-type Call = (input: Record<string, unknown>, signal: AbortSignal) => Promise<CallToolResult>;
+interface Offered {
+  name: string;
+  description?: string;
+  inputSchema: Record<string, unknown>;
+}
+
+export type Call = (name: string, input: Record<string, unknown>, signal: AbortSignal) => Promise<CallToolResult>;
 
 /** One tool of a server, as one of Swarm's. */
 export function mcpTool(server: string, offered: Offered, call: Call): Tool {
   const fullName = `mcp__${server}__${mcpNamePart(offered.name)}`;
   const digest = createHash('sha256').update(fullName).digest('hex').slice(0, 6);
   const name = fullName.length > LONGEST_NAME ? `${fullName.slice(0, LONGEST_NAME - 7)}_${digest}` : fullName;
-  const parameters: Record<string, unknown> = { properties: {}, ...offered.inputSchema };
+  const parameters: Record<string, unknown> = { type: 'object', properties: {}, ...offered.inputSchema };
   delete parameters.$schema;
+  const readInput = argumentReader(name, offered.inputSchema);
   return {
-    spec: { name, description: (offered.description ?? offered.name).slice(0, LONGEST_DESCRIPTION), parameters },
-    prepare(input, { signal }) {
-      if (!isMap(input)) throw new Refusal(`The arguments of ${name} must be a JSON object.`);
+    spec: {
+      name,
+      description: (offered.description || offered.name).slice(0, LONGEST_DESCRIPTION).toWellFormed(),
+      parameters,
+    },
+    prepare(given, { signal }) {
+      if (!isMap(given)) throw new Refusal(`The arguments of ${name} must be a JSON object.`);
+      const input = readInput(given);
       return {
         label: `calling ${offered.name} on ${server}`,
         // A server's own word that a tool is read-only earns it nothing.
@@ -34,7 +47,7 @@ export function mcpTool(server: string, offered: Offered, call: Call): Tool {
           free: false,
         })),
         preview: () => ({ verb: 'call', target: `${name} ${JSON.stringify(input)}` }),
-        run: async () => resultOf(await call(input, signal)),
+        run: async () => resultOf(await call(offered.name, input, signal)),
       };
     },
   };

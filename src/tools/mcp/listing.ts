@@ -1,0 +1,54 @@
+import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import type { RequestOptions } from '@modelcontextprotocol/sdk/shared/protocol.js';
+import { z } from 'zod';
+import { isMap } from '../../definitions/spelling';
+import type { Tool } from '../tool';
+import { mcpTool, type Call } from './tool';
+
+const MOST_PAGES = 20;
+
+/** The SDK's own `listTools` refuses a whole page for one tool, and compiles output schemas that nothing here uses. */
+const Page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
+
+const Offered = z.object({
+  name: z.string({ error: 'it has no name' }).min(1, 'it has no name'),
+  description: z.string().optional().catch(undefined),
+  inputSchema: z
+    .looseObject(
+      { type: z.unknown().refine(isObjectType, 'its arguments are not an object').optional() },
+      { error: 'its input schema is not an object' },
+    )
+    .nullish(),
+  execution: z
+    .unknown()
+    .refine((how) => !isMap(how) || how.taskSupport !== 'required', 'it runs only as a background task')
+    .optional(),
+});
+
+/** A server's tools, and a sentence for each that cannot be used. */
+export async function listTools(client: Client, server: string, options: RequestOptions, call: Call) {
+  const tools = new Map<string, Tool>();
+  const notes: string[] = [];
+  const leaveOut = (entry: unknown, reason = 'it is not a tool') => {
+    const name = isMap(entry) && typeof entry.name === 'string' && entry.name ? `The tool ${entry.name}` : 'A tool';
+    notes.push(`${name} of the MCP server ${server} is left out: ${reason}.`);
+  };
+  let cursor: string | undefined;
+  for (let pages = 0; client.getServerCapabilities()?.tools && pages < MOST_PAGES; pages++) {
+    const page = await client.request({ method: 'tools/list', params: { cursor } }, Page, options);
+    for (const entry of page.tools) {
+      const { data: offered, error } = Offered.safeParse(entry);
+      const tool = offered && mcpTool(server, { ...offered, inputSchema: offered.inputSchema ?? {} }, call);
+      if (!tool) leaveOut(entry, error?.issues[0]?.message);
+      else if (tools.has(tool.spec.name)) leaveOut(entry, `another is already called ${tool.spec.name}`);
+      else tools.set(tool.spec.name, tool);
+    }
+    if (!page.nextCursor || page.nextCursor === cursor) break;
+    cursor = page.nextCursor;
+  }
+  return { tools: [...tools.values()], notes };
+}
+
+function isObjectType(type: unknown): boolean {
+  return type === undefined || [type].flat().some((name) => String(name).toLowerCase() === 'object');
+}
