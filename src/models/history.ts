@@ -11,15 +11,14 @@ const KEPT_OF_ENDLESS = 4000;
 
 // A history is sent again with every turn, so the work on each message and tool list is done once.
 const cleaned = new WeakMap<Message, Message>();
+const renamed = new WeakMap<readonly ToolSpec[], readonly ToolSpec[]>();
 const toolSizes = new WeakMap<readonly ToolSpec[], number>();
 const refusedReasoning = new WeakSet<ReasoningState>();
 
 /** The request's tools and messages in a form that any provider takes, with no other provider's reasoning. */
 export function outgoing({ tools, messages }: ModelRequest, provider: string, vision: boolean) {
   return {
-    tools: tools.every(({ name }) => VALID_NAME.test(name))
-      ? tools
-      : tools.map((spec) => ({ ...spec, name: wireName(spec.name) })),
+    tools: withWireNames(tools),
     messages: messages.map((original): Message => {
       let message = cleaned.get(original);
       if (!message) cleaned.set(original, (message = clean(original)));
@@ -109,6 +108,14 @@ function isJsonObject(text: string): boolean {
   } catch {
     return false;
   }
+}
+
+function withWireNames(tools: readonly ToolSpec[]): readonly ToolSpec[] {
+  const known =
+    renamed.get(tools) ??
+    tools.map((spec) => (VALID_NAME.test(spec.name) ? spec : { ...spec, name: wireName(spec.name) }));
+  renamed.set(tools, known);
+  return known;
 }
 
 function wireName(name: string): string {

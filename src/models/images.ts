@@ -7,8 +7,8 @@ const CLAUDE = { longestSide: 8000, mostImages: 100, manyImages: 20, longestSide
 
 const NO_VISION = new RegExp(
   [
-    "(not|n't|that) (support|accept)s? (\\S+ )?(images?|image_url|vision|multimodal)\\b(?! (format|type|size|of|larger|with))",
-    '(images?|image_url|vision)\\W? ?(inputs? |content )?(is |are )?(not|only) (supported|enabled|allowed)',
+    "(not|n't|that) (support|accept)s? \\W?(images?|image_url|vision|multimodal)\\b(?!/| (format|type|size|of|larger|with))",
+    '(images|image (inputs?|content)|image_url|vision)\\W? (is |are )?(not|only) (supported|enabled|allowed)',
     'unknown variant .?image',
     'not a (multimodal|vision)',
     'mmproj',

@@ -4,19 +4,20 @@ import type { ModelError } from './errors';
 const ABOUT_SCHEMAS =
   /schema|function_?declarations|grammar|\btools\b.{0,40}(param|name|description)|invalid.(tool|function)/i;
 const ABOUT_COUNT = /(too (many|long)|more than|at most|maximum (number|length|of)|exceed)/i;
-const POSITION = /function_?declarations\[(\d+)\]|\btools\W{1,4}(\d+)\b/i;
+/** Gemini's comes first, since it wraps all declarations in `tools[0]`. */
+const POSITIONS = [/function_?declarations\[(\d+)\]/i, /\btools(?:\.|\[|["'], ?)(\d+)(?!\]\.function_?decl)\b/i];
 
 interface Selection {
   tools: readonly ToolSpec[];
   notes: string[];
 }
 
-/** The MCP tools that one model's provider will not take. Swarm's own are never left out. */
+/** The MCP tools that one model's provider will not take. Swarm's own are never left out, and a new run tries anew. */
 export class RefusedTools {
-  private readonly refused = new Map<string, string>();
+  private readonly refused = new WeakMap<ToolSpec, string>();
   /** Left out until a request succeeds, to find the tool behind a refusal that names none. */
-  private readonly suspended = new Set<string>();
-  private readonly cleared = new Set<string>();
+  private readonly suspended = new Set<ToolSpec>();
+  private readonly cleared = new WeakSet<ToolSpec>();
   private mostTools = Infinity;
   /** The same list each time, since the work on a list is done once. */
   private selections = new WeakMap<readonly ToolSpec[], Selection>();
@@ -30,7 +31,7 @@ export class RefusedTools {
   }
 
   answered(sent: readonly ToolSpec[]): void {
-    for (const { name } of sent) this.cleared.add(name);
+    for (const spec of sent) this.cleared.add(spec);
     if (this.suspended.size === 0) return;
     this.suspended.clear();
     this.selections = new WeakMap();
@@ -42,9 +43,9 @@ export class RefusedTools {
     const foreign = sent.filter(isForeign);
     if (foreign.length === 0) return false;
     const words = new Set(said.match(/[\w-]+/g));
-    const position = POSITION.exec(said)?.slice(1).find(Boolean);
+    const position = POSITIONS.map((sign) => sign.exec(said)?.[1]).find(Boolean);
     const named = foreign.find(({ name }) => words.has(name)) ?? sent[Number(position)];
-    const untried = foreign.filter(({ name }) => !this.cleared.has(name));
+    const untried = foreign.filter((spec) => !this.cleared.has(spec));
     const most = said
       .match(/\d+/g)
       ?.map(Number)
@@ -52,23 +53,25 @@ export class RefusedTools {
 
     if (named) {
       // An earlier call of the tool can be named too, as when its result is refused.
-      if (!isForeign(named) || (position === undefined && this.cleared.has(named.name))) return false;
-      this.refused.set(named.name, message);
-    } else if (most && /\b(tools|functions?)/i.test(said) && ABOUT_COUNT.test(said))
+      if (!isForeign(named) || (position === undefined && this.cleared.has(named))) return false;
+      this.refused.set(named, message);
+    } else if (most && /\b(tool|function)/i.test(said) && ABOUT_COUNT.test(said))
       this.mostTools = Math.min(this.mostTools, most);
     else if (!ABOUT_SCHEMAS.test(said) || !untried[0]) return false;
-    else if (untried.length === 1) this.refused.set(untried[0].name, message);
-    else for (const { name } of untried.slice(Math.ceil(untried.length / 2))) this.suspended.add(name);
+    else if (untried.length === 1) this.refused.set(untried[0], message);
+    else for (const spec of untried.slice(Math.ceil(untried.length / 2))) this.suspended.add(spec);
     this.selections = new WeakMap();
     return true;
   }
 
   private choose(all: readonly ToolSpec[]): Selection {
-    const notes = all.flatMap(({ name }) => {
-      const reason = this.refused.get(name);
-      return reason ? `The tool ${name} is left out, because ${this.model} refused it: ${reason.slice(0, 300)}` : [];
+    const notes = all.flatMap((spec) => {
+      const reason = this.refused.get(spec);
+      return reason
+        ? `The tool ${spec.name} is left out, because ${this.model} refused it: ${reason.slice(0, 300)}`
+        : [];
     });
-    const usable = all.filter(({ name }) => !this.refused.has(name) && !this.suspended.has(name));
+    const usable = all.filter((spec) => !this.refused.has(spec) && !this.suspended.has(spec));
     const surplus = new Set(
       usable.length > this.mostTools ? usable.filter(isForeign).slice(this.mostTools - usable.length) : [],
     );

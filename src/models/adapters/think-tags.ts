@@ -102,7 +102,10 @@ function endOfOpenedThought(content: string): number {
   if (!match) return 0;
   const end = match.index + match[0].length;
   const before = content.slice(0, match.index);
-  const isInCode = before.split('`').length % 2 === 0;
-  const isInSentence = /[ "']$/.test(before) && /^[^\r\n]/.test(content.slice(end));
+  const line = before.slice(before.lastIndexOf('\n') + 1);
+  const after = content.slice(end, end + 1);
+  const isInFence = (before.match(/^```/gm)?.length ?? 0) % 2 === 1;
+  const isInCode = isInFence || (line.split('`').length % 2 === 0 && after !== '\n');
+  const isInSentence = /^(""|''| [ ,.;:)])$/.test(before.slice(-1) + after);
   return isInCode || isInSentence || before.includes(match[0].replace('/', '')) ? 0 : end;
 }

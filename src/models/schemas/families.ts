@@ -72,7 +72,8 @@ function wireNames(names: string[], { refusedInNames }: Rules): Map<string, stri
     names.map((name) => {
       const plain = refusedInNames ? name.replace(refusedInNames, '_').slice(0, LONGEST_NAME) || '_' : name;
       if (plain === name) return [name, name];
-      const wire = taken.has(plain) ? `${plain.slice(0, LONGEST_NAME - 8)}_${taken.size}` : plain;
+      let wire = plain;
+      for (let count = 2; taken.has(wire); count++) wire = `${plain.slice(0, LONGEST_NAME - 8)}_${count}`;
       taken.add(wire);
       return [name, wire];
     }),
