@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { chatObjection } from './chat-rules';
 
 export interface Call {
   name: string;
@@ -59,7 +60,7 @@ export function byAgent(replies: Record<string, (Reply | Script)[]>): Script {
   };
 }
 
-/** A Chat Completions server on loopback that plays a script. */
+/** A Chat Completions server on loopback that plays a script, and refuses what any real one would. */
 export async function startModelServer(script: Script) {
   const turns: Turn[] = [];
   const open = new Set<ServerResponse>();
@@ -72,6 +73,11 @@ export async function startModelServer(script: Script) {
     }
     const body = await json(request).catch(() => undefined);
     if (!body) return;
+    const message = chatObjection(body);
+    if (message) {
+      response.writeHead(400, { 'content-type': 'application/json' });
+      return void response.end(JSON.stringify({ error: { message, type: 'invalid_request_error' } }));
+    }
     const turn = readTurn(body as Turn['body'], response);
     turns.push(turn);
     open.add(response);
