@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, test } from 'vitest';
 import { setDirect } from '../../src/models/network';
 import { LONGEST_REPLY } from '../../src/models/provider';
+import { byAgent, play } from '../support/harness';
 import { eventsFor, named } from './replies';
 import { strictServer } from './strict/server';
 import { connect, delta, finish, frames, says, stream, toolCall, usage, user } from './wire';
@@ -188,4 +189,13 @@ describe.each([
     expect([requests.length, told.wasted.length]).toEqual([1, bills]);
     await expect.poll(() => state.isClosed).toBe(true);
   });
+});
+
+test('an agent goes on after an endless reply, with no summary of what was not kept', async () => {
+  const { answer } = endless('', frames(delta({ content: PIECE })));
+  const script = byAgent({ root: [({ response }) => void answer(response), 'Short.'] });
+  const config = { models: { 'custom/scripted': { context_window: 100_000 } } };
+  const { agent, server } = await play(script, { config, agent: 'build' });
+  expect([agent('root').status, server.turns.map(({ step }) => step)]).toEqual(['done', [0, 1]]);
+  expect(agent('root').subtreeUsage.outputTokens).toBeGreaterThan(LONGEST_REPLY / 4);
 });
