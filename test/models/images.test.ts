@@ -83,24 +83,25 @@ test('a refusal that goes on without the images is reported', async () => {
   await expect(ask({ messages: history(three) })).rejects.toThrow('Bad image');
 });
 
-test("a host's own model gets reduced schemas, and gets past a refused image", async () => {
+test("a host's own model gets reduced schemas, gets past a refused image, and has a repeated call count once", async () => {
   const seen = [];
+  const call = { id: 'a', name: 'T', arguments: '{}' };
   const editor = {
     async complete(request) {
       seen.push(request);
       if (request.messages.some(({ images }) => images?.length))
         throw new ModelError('transient', 'Could not process image');
-      return { message: { role: 'assistant' as const, text: 'Hi', calls: [] }, truncated: false };
+      return { message: { role: 'assistant' as const, text: 'Hi', calls: [call, call] }, truncated: false };
     },
   };
   const gateway = new Gateway({ settings: () => ModelSettings.parse({}), env: {}, providers: { editor } });
   const tools = [{ name: 'T', description: 'T.', parameters: { properties: { a: { const: 'x' } } } }];
   const nothing = () => undefined;
   const options = { onText: nothing, onRestart: nothing, onDelay: nothing, admit: nothing, onAttemptEnd: nothing };
-  await gateway.call(
+  const { message } = await gateway.call(
     { model: 'editor/copilot/gemini-3-pro', system: '', tools, messages: history([CORRUPT]) },
     { ...options, signal: new AbortController().signal, urgent: false },
   );
-  expect(seen).toHaveLength(2);
+  expect([seen.length, message.calls]).toEqual([2, [call]]);
   expect(seen[1].tools[0].parameters).toEqual({ type: 'object', properties: { a: { type: 'string', enum: ['x'] } } });
 });
