@@ -50,5 +50,5 @@ export async function listTools(client: Client, server: string, options: Request
 }
 
 function isObjectType(type: unknown): boolean {
-  return type === undefined || [type].flat().some((name) => String(name).toLowerCase() === 'object');
+  return type === undefined || [type].flat().some((name) => typeof name === 'string' && /^object$/i.test(name));
 }
