@@ -6,7 +6,7 @@ import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
 import { agentOf } from '../protocol/state';
 import type { Shell, ShellLine } from '../tools/context';
-import { readOutput } from '../workspace/output';
+import { readOutput } from '../workspace/read-output';
 import { familyEnds, familyIsAlive } from '../workspace/process-family';
 import type { RunningCommand } from '../workspace/processes';
 import { removePlaceholders } from '../workspace/sandbox-placeholders';
