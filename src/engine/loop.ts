@@ -36,6 +36,7 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
   const lapses = new Lapses();
   let fresh = replyLeftUnjudged(memory);
   let steps = 0;
+  if (memory.history.length === 0) await beforeBriefing(actor);
 
   for (;;) {
     signal.throwIfAborted();
@@ -47,7 +48,7 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
     if (lapse) tell(actor, lapse.advice);
 
     const [call] = memory.openCalls;
-    const step = beforeWork(actor) ?? beforeBriefing(actor) ?? (call && executeCall(actor, call));
+    const step = beforeWork(actor) ?? (call && executeCall(actor, call));
     if (step) {
       await step;
       if (++steps % CALLS_AT_A_STRETCH === 0) await breathe();

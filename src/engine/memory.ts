@@ -4,6 +4,7 @@ import type { Receipt } from '../protocol/receipt';
 import type { Rule } from '../protocol/rules';
 import { agentOf, subtreeOf, type RunState } from '../protocol/state';
 import { Repeats } from './repeats';
+import { messageTokens } from './token-estimate';
 import { WorkRecord } from './work-record';
 
 /** What the engine keeps for one agent, beyond what the tree shows. */
@@ -88,6 +89,9 @@ export class Memory {
         for (const earlier of event.after ?? []) this.of(earlier).followers.push(event.agent);
         if (event.parent) this.of(event.parent).childNames.set(event.name.toLowerCase(), 2);
         break;
+      case 'agent.refitted':
+        this.of(event.agent).profile = this.profile(event.profile);
+        break;
       case 'agent.recast': {
         const memory = this.of(event.agent);
         memory.profile = this.profile(event.profile);
@@ -110,7 +114,10 @@ export class Memory {
       case 'agent.replied': {
         const memory = this.of(event.agent);
         const { inputTokens, outputTokens } = event.usage;
-        memory.measured = { tokens: inputTokens + outputTokens, messages: memory.history.push(event.message) };
+        const messages = memory.history.push(event.message);
+        // Output that left nothing to send back, as hidden thinking does, takes no room.
+        const kept = event.message.reasoning ? outputTokens : Math.min(outputTokens, messageTokens(event.message));
+        memory.measured = { tokens: inputTokens + kept, messages };
         memory.openCalls = [...event.message.calls];
         memory.turns++;
         memory.repeats.replied();

@@ -31,10 +31,6 @@ export function spawn(engine: Engine, { definition, name, notify = false, isolat
   if (parent && (isolate ?? definition.isolation)) Object.assign(birth, planWorktree(engine, id, parent, start));
   ledger.emit({ type: 'agent.created', agent: id, name: unique, profile: profile.id, model, notify, ...birth });
   if (note) ledger.emit({ type: 'agent.note', agent: id, text: note });
-  if (profile.withheld) {
-    const text = `${model} has a small window, so it is not shown these tools: ${profile.withheld.join(', ')}.`;
-    ledger.emit({ type: 'agent.note', agent: id, text });
-  }
   if (!parent && definition.isolation && !birth.workspace) {
     const text = 'It leads the conversation, so it works in your folder: `isolation` holds only for a child.';
     ledger.emit({ type: 'agent.note', agent: id, text });

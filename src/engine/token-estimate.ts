@@ -1,6 +1,5 @@
 import type { Message } from '../protocol/conversation';
 import type { Profile } from '../protocol/events';
-import type { AgentMemory } from './memory';
 
 // On the high side for prose and code, so that caps and windows are met early rather than late.
 export const BYTES_PER_TOKEN = 3;
@@ -26,8 +25,14 @@ export function profileTokens(profile: Profile): number {
   return tokens;
 }
 
+interface Context {
+  history: readonly Message[];
+  measured?: { tokens: number; messages: number };
+  profile: Profile;
+}
+
 /** The size of the agent's next request: the provider's last count, and an estimate for what came since. */
-export function contextTokens({ history, measured, profile }: AgentMemory): number {
+export function contextTokens({ history, measured, profile }: Context): number {
   const known = measured?.tokens ? measured : { tokens: profileTokens(profile), messages: 0 };
   return history.slice(known.messages).reduce((sum, message) => sum + messageTokens(message), known.tokens);
 }

@@ -149,6 +149,8 @@ export type EventBody =
   | ({ type: 'agent.ended'; agent: string; receipt: Receipt; report?: Mail } & Ending)
   /** Another definition takes over the conversation. */
   | { type: 'agent.recast'; agent: string; profile: string; name: string; model: string }
+  /** Before its first request, it gets the tools that suit what has since been learnt of its model. */
+  | { type: 'agent.refitted'; agent: string; profile: string }
   /** Its model is not available, so it goes on with this one. */
   | { type: 'agent.moved'; agent: string; model: string }
   | { type: 'agent.activity'; agent: string; activity: Activity }
