@@ -40,8 +40,7 @@ export class Commands {
     const { state } = this.engine;
     // A command that only the sandbox made safe stays confined if the mode changes before it starts.
     const wasAuto = state.summary.mode === 'auto';
-    const job = (line: ShellLine): Job =>
-      wasAuto || state.summary.mode === 'auto' ? { ...line, rights: rightsFor(actor, line) } : line;
+    const job = (line: ShellLine): Job => ({ ...line, rights: rightsFor(actor, line, wasAuto) });
     return {
       run: (line, timeout) => this.runInTurn(actor, job(line), timeout),
       start: (line) => this.start(actor, job(line)),

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { onlyReads, UNSANDBOXED } from '../permissions/access';
-import { decide, shellMayEdit } from '../permissions/decide';
+import { decide, isConfined, shellMayEdit } from '../permissions/decide';
 import { pathGuards } from '../permissions/guarded-paths';
 import type { ShellLine } from '../tools/context';
 import { artifactsFolder, isInside } from '../workspace/paths';
@@ -14,9 +14,10 @@ const WRITE_REFUSED = /read-only file ?system|EROFS|resource busy|operation not 
 const NETWORK_REFUSED = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|unreachable|could not resolve|name resolution/i;
 
 /** What the sandbox lets an authorized line write, or undefined when it runs outside. */
-export function rightsFor({ engine, id }: Actor, { accesses }: ShellLine): Rights | undefined {
+export function rightsFor({ engine, id }: Actor, { accesses }: ShellLine, wasAuto: boolean): Rights | undefined {
   const policy = policyOf(engine, id);
-  if (!policy.sandboxed || accesses.some((access) => access.kind === 'named' && access.subject === UNSANDBOXED)) {
+  const confined = wasAuto ? policy.sandboxed : isConfined(policy);
+  if (!confined || accesses.some((access) => access.kind === 'named' && access.subject === UNSANDBOXED)) {
     return undefined;
   }
   const writes = accesses.flatMap((access) => (access.kind === 'edit' ? access : []));

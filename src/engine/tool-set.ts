@@ -1,4 +1,5 @@
 import { whollyDenied } from '../definitions/rules';
+import { runsOnlyReads } from '../permissions/decide';
 import { matchesWildcard } from '../permissions/match';
 import type { AgentDefinition } from '../protocol/definition';
 import type { Profile } from '../protocol/events';
@@ -31,7 +32,7 @@ export function toolSet(host: Host, all: readonly Tool[], definition: AgentDefin
     if (toolBehind(name) !== name || (name === 'Edit' && patches)) return false;
     if (name === 'SendMessage') return !isRoot || delegates;
     if (name === 'AskUser') return isRoot && listed(name);
-    if (name === 'BashOutput' || name === 'KillShell') return listed('Bash');
+    if (name === 'BashOutput' || name === 'KillShell') return listed('Bash') && !runsOnlyReads(definition.rules);
     if (name === 'Wait' || name === 'ListAgents' || name === 'StopAgent') return delegates;
     if (name === 'Skill' && !describeSkills(host.project().skills)) return false;
     if (name === 'Diagnostics' && !host.editor?.diagnostics) return false;

@@ -100,7 +100,7 @@ export function runsOnlyReads(rules: readonly Rule[]): boolean {
 
 /** Whether the agent's commands run in the sandbox. */
 export function isConfined(policy: Policy): boolean {
-  return policy.mode === 'auto' && policy.sandboxed;
+  return (policy.mode === 'auto' || staysInSandbox(policy.agent)) && policy.sandboxed;
 }
 
 function deniedByDefinition(access: Access, rule: Rule, { name, rules, tools, grantsAll }: Limits): Decision {

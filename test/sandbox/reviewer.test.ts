@@ -57,3 +57,11 @@ test('a link in the repository does not make its target a cache', async () => {
   });
   expect(written(texts[0])).toEqual([]);
 });
+
+test.each(['ask', 'edits'])('in %s mode, a command that the user approves is read-only too', async (mode) => {
+  const world = await setUp(byAgent({ root: [tryWriting(['new', '../tmp/a'])] }), { files: WRITER });
+  const { run, results, answer } = await world.open({ task: '@reviewer review', mode });
+  await answer({ kind: 'once' });
+  await run.settled();
+  expect(written(results('root')[0].text)).toEqual(['../tmp/a']);
+});
