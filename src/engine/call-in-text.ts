@@ -1,5 +1,5 @@
 import type { ToolSpec } from '../protocol/conversation';
-import { builtInToolName } from '../protocol/tool-names';
+import { builtInToolName, toolBehind } from '../protocol/tool-names';
 
 /** How chat templates and other products mark a call. */
 const MARKERS = new RegExp(
@@ -28,7 +28,8 @@ export function holdsCall(reply: string, tools: readonly ToolSpec[]): boolean {
     .replace(/^[ \t]*>.*$/gm, '')
     .replace(/(?<!`)`[^`\n]+`(?!`)/g, (code) => (isWord(code) ? code : ''));
   if (MARKERS.test(text)) return true;
-  const named = (name: string) => tools.find((tool) => tool.name === (builtInToolName(name) ?? name));
+  const named = (name: string) =>
+    tools.find((tool) => toolBehind(tool.name) === toolBehind(builtInToolName(name) ?? name));
   const fields = new Set([...text.matchAll(FIELD)].map(([, field]) => field));
   const hasArguments = (tool: ToolSpec) =>
     requiredOf(tool).length > 0 && requiredOf(tool).every((one) => fields.has(one));

@@ -14,6 +14,7 @@ import { alternatives, globCovers, globsOverlap, matchesGlobs, normalizeGlob } f
 import { artifactsFolder, displayPath, isFolder, isInside } from '../workspace/paths';
 import { ripgrep } from '../workspace/ripgrep';
 import type { Engine } from './engine';
+import { allBefore } from './order';
 
 const ADVICE = 'Take it up with your parent.';
 
@@ -96,7 +97,13 @@ export function checkUnclaimed(engine: Engine, id: string, files: string[], advi
 }
 
 /** The globs for a new child, made regular. Refuses those that its parent does not have, or that others do. */
-export function claimForChild(engine: Engine, parent: string, wanted: string[], isolated: boolean): string[] {
+export function claimForChild(
+  engine: Engine,
+  parent: string,
+  wanted: string[],
+  isolated: boolean,
+  after: string[],
+): string[] {
   const { state } = engine;
   const { workspace } = agentOf(state, parent);
   const globs = wanted.map((glob) => normalizeGlob(glob, workspace));
@@ -105,7 +112,8 @@ export function claimForChild(engine: Engine, parent: string, wanted: string[], 
   const beyond = given && globs.find((glob) => !globCovers(given, glob));
   if (beyond)
     throw new Refusal(`You can pass on only the files that you were given (${given.join(', ')}), not ${beyond}.`);
-  if (!isolated) checkFree(engine, globs, workspace, line);
+  const earlier = [...allBefore(state, after)].flatMap((sibling) => subtreeOf(state, sibling));
+  if (!isolated) checkFree(engine, globs, workspace, [...line, ...earlier]);
   return globs;
 }
 
@@ -136,9 +144,12 @@ function checkFree(engine: Engine, globs: string[], workspace: string, own: Agen
   }
 }
 
+/** An agent that is yet to start takes nothing from those that it comes after. */
 function rivalsOf(engine: Engine, own: AgentState[]): AgentState[] {
+  const comesLater = ({ after }: AgentState) =>
+    after && [...allBefore(engine.state, after)].some((id) => own.some((agent) => agent.id === id));
   return [...engine.state.agents.values()].filter(
-    (agent) => agent.files && keepsFiles(engine, agent) && !own.includes(agent),
+    (agent) => agent.files && keepsFiles(engine, agent) && !own.includes(agent) && !comesLater(agent),
   );
 }
 

@@ -75,7 +75,7 @@ function startChild(actor: Actor, delegation: Delegation, definition: AgentDefin
     notify,
     budget,
     counted: true,
-    files: files?.length ? claimForChild(engine, id, files, isolate) : undefined,
+    files: files?.length ? claimForChild(engine, id, files, isolate, after) : undefined,
     after: after.length > 0 ? after : undefined,
     isolate,
     start,

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { Refusal } from '../protocol/errors';
 import { agentOf, childrenOf } from '../protocol/state';
-import type { RecordedChange } from '../protocol/work';
+import type { FileChange } from '../protocol/work';
 import type { Files, FileWrite } from '../tools/context';
 import { digestOf, storeContent } from '../workspace/contents';
 import { draftOf, readBytes, withFileLocks } from '../workspace/files';
@@ -39,7 +39,7 @@ export function filesFor(actor: Actor): Files {
     },
     async write(writes) {
       const store = async (bytes?: Buffer) => bytes && storeContent(paths.contents, bytes);
-      const changes: Omit<RecordedChange, 'undone'>[] = [];
+      const changes: FileChange[] = [];
       for (const write of writes) {
         const { file: path, added, removed } = write;
         const [before, after] = [await store(write.before), await store(write.after)];
@@ -52,7 +52,7 @@ export function filesFor(actor: Actor): Files {
           if (!(await readForChange(file)) !== !before) throw new Refusal(`${file} was deleted in the meantime.`);
         }
         signal.throwIfAborted();
-        for (const change of changes) ledger.emit({ type: 'file.changing', ...change, after: change.after ?? '' });
+        for (const change of changes) ledger.emit({ type: 'file.changing', ...change });
         try {
           if (!ledger.flush()) throw new Refusal("Nothing was written, as the run's journal cannot be. Try again.");
           await writeAll(writes, agentOf(engine.state, id).workspace);
@@ -68,7 +68,7 @@ export function filesFor(actor: Actor): Files {
 }
 
 /** Undo keeps the mode of a file that stays. One that goes or moves needs its own recorded. */
-function kindsOf({ file, before, after, movedFrom }: FileWrite): RecordedChange['kinds'] {
+function kindsOf({ file, before, after, movedFrom }: FileWrite): FileChange['kinds'] {
   if (after && !movedFrom) return undefined;
   const kindOf = (one: string) => ((syncStatOf(one)?.mode ?? 0) & 0o100 ? 'executable' : 'file');
   return [before ? kindOf(file) : null, after ? kindOf(movedFrom ?? file) : null];
@@ -77,12 +77,11 @@ function kindsOf({ file, before, after, movedFrom }: FileWrite): RecordedChange[
 /** Records the writes that a crash or a failure caught between the file and the journal, so that they too can be undone. */
 export function settleWrites({ memory, ledger }: Engine, files = [...memory.work.unsettled.keys()]): void {
   for (const write of files.flatMap((file) => memory.work.unsettled.get(file) ?? [])) {
-    const { agent, path, before } = write;
-    const after = write.after || undefined;
+    const { agent, path, before, after } = write;
     const now = digestAfterCrash(path);
     // A file that is neither has been edited since. Undoing a change that it never had leaves it as it is, or refuses.
     const happened = after ? now && now !== before : !syncStatOf(path);
-    ledger.emit(happened ? { ...write, after, type: 'file.changed' } : { type: 'file.unchanged', agent, path });
+    ledger.emit(happened ? { ...write, type: 'file.changed' } : { type: 'file.unchanged', agent, path });
   }
 }
 

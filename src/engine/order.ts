@@ -17,9 +17,9 @@ export function allBefore(state: RunState, after: readonly string[]): Set<string
 /** Whether an agent that has not started may start now, must wait, or has to tell its parent that it cannot. */
 export function readiness(state: RunState, agent: AgentState): 'start' | 'wait' | Ending {
   const predecessors = predecessorsOf(state, agent);
-  if (predecessors.every(({ status }) => status === 'done')) return 'start';
-  const unfinished = predecessors.filter(({ status }) => status !== 'done' && !isActive(status));
-  if (unfinished.length === 0) return 'wait';
+  if (predecessors.some(({ status }) => isActive(status))) return 'wait';
+  const unfinished = predecessors.filter(({ status }) => status !== 'done');
+  if (unfinished.length === 0) return 'start';
   const why = unfinished.map(({ name, status }) => `${name} (${status})`).join(', ');
   return {
     status: 'blocked',

@@ -6,6 +6,7 @@ import { agentOf, ancestorsOf, isUnfinished } from '../protocol/state';
 import { artifactsFolder, isInside, PROTECTED_NAMES, realPath } from '../workspace/paths';
 import type { Engine } from './engine';
 import { hasSandbox } from './host-command';
+import { callableTools } from './tool-set';
 
 const limits = new WeakMap<Profile, Limits>();
 
@@ -81,7 +82,7 @@ function limitsOf(profile: Profile): Limits {
     rules,
     disposableCheckout,
     grantsAll,
-    tools: profile.tools.map((tool) => tool.name),
+    tools: callableTools(profile),
   };
   limits.set(profile, known);
   return known;

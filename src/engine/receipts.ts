@@ -89,7 +89,7 @@ export function formatReceipt(receipt: Receipt, state: RunState, brief = false):
   const listed = files.slice(0, MOST_FILES).map(({ path, added, removed }) => `${path} +${added} -${removed}`);
   if (files.length > MOST_FILES) listed.push(`${files.length - MOST_FILES} more`);
   return [
-    `Files changed by Write, Edit or a merge: ${listed.join(', ') || 'none'}.`,
+    `Files changed by file tools or a merge: ${listed.join(', ') || 'none'}.`,
     last ? `Commands${earlierCommands ? `, after ${earlierCommands} earlier ones` : ''}:` : 'Commands: none.',
     ...commands.map((command) => `- ${ran(command)}`),
     ...(last && last.exitCode !== 0 ? ['The last command FAILED.'] : []),

@@ -33,7 +33,8 @@ export function toolSet(host: Host, all: readonly Tool[], definition: AgentDefin
     if (name === 'SendMessage') return !isRoot || delegates;
     if (name === 'AskUser') return isRoot && listed(name);
     if (name === 'BashOutput' || name === 'KillShell') return listed('Bash') && !runsOnlyReads(definition.rules);
-    if (name === 'Wait' || name === 'ListAgents' || name === 'StopAgent') return delegates;
+    if (name === 'ListAgents') return delegates || (!isRoot && listed(name));
+    if (name === 'Wait' || name === 'StopAgent') return delegates;
     if (name === 'Skill' && !describeSkills(host.project().skills)) return false;
     if (name === 'Diagnostics' && !host.editor?.diagnostics) return false;
     if (name.startsWith('mcp__') && whollyDenied(name, definition.rules)) return false;
@@ -41,6 +42,11 @@ export function toolSet(host: Host, all: readonly Tool[], definition: AgentDefin
   });
 }
 
-export function mayCall({ tools, withheld = [] }: Profile, name: string): boolean {
-  return [...tools.map((spec) => spec.name), ...withheld].some((own) => toolBehind(own) === toolBehind(name));
+/** By the names that agent files and rules use. */
+export function callableTools({ tools, withheld = [] }: Profile): string[] {
+  return [...tools.map((spec) => spec.name), ...withheld].map(toolBehind);
+}
+
+export function mayCall(profile: Profile, name: string): boolean {
+  return callableTools(profile).includes(toolBehind(name));
 }

@@ -84,15 +84,6 @@ export interface ToolResult {
   ends?: Ending;
 }
 
-/** One write by a file tool. Contents are named by their SHA-256 in the run's store; none means no file. */
-export interface FileChange {
-  path: string;
-  before?: string;
-  after?: string;
-  added: number;
-  removed: number;
-}
-
 export interface BackgroundProcess {
   id: string;
   agent: string;
@@ -169,7 +160,6 @@ export type EventBody =
   | { type: 'tool.finished'; agent: string; callId: string; result: ToolResult }
   /** `content` is a SHA-256. */
   | { type: 'file.seen'; agent: string; path: string; content: string }
-  | ({ type: 'file.changed'; agent: string } & FileChange)
   /** The changes, by their order in the journal, that were taken back or put back. */
   | { type: 'changes.undone' | 'changes.redone'; agent: string; changes: number[] }
   | WorkEvent

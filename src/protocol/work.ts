@@ -2,15 +2,18 @@
 export type FileKind = 'file' | 'executable' | 'link';
 
 /** One change to one file. Contents are named by their SHA-256 in the run's store; none means no file. */
-export interface RecordedChange {
+export interface FileChange {
   agent: string;
   path: string;
   before?: string;
   after?: string;
-  /** Before and after. A file tool gives none, as it keeps whatever mode it finds. */
+  /** Before and after. None for a file that a tool changed in place, which keeps its mode. */
   kinds?: [FileKind | null, FileKind | null];
   added: number;
   removed: number;
+}
+
+export interface RecordedChange extends FileChange {
   undone?: boolean;
 }
 
@@ -27,15 +30,8 @@ export interface WorktreeState {
 /** The journal's events about writes, worktrees and the checkpoint. */
 export type WorkEvent =
   /** On disk before the file is touched. `file.changed` or `file.unchanged` follows, if need be after a crash. */
-  | {
-      type: 'file.changing';
-      agent: string;
-      path: string;
-      before?: string;
-      after: string;
-      added: number;
-      removed: number;
-    }
+  | ({ type: 'file.changing' } & FileChange)
+  | ({ type: 'file.changed' } & FileChange)
   | { type: 'file.unchanged'; agent: string; path: string }
   | ({ type: 'worktree.based'; agent: string } & WorktreeState)
   /** `changes` are in the parent's checkout. They replace those recorded under `root`, the worktree. */

@@ -1,14 +1,6 @@
 import { z } from 'zod';
 import { defineTool } from './tool';
 
-/** Claude Code's names for the same parameters. Models trained on it use them with `Task`. */
-const Foreign = z.looseObject({ prompt: z.string(), subagent_type: z.string().optional() });
-
-function withOwnNames(input: unknown): unknown {
-  const foreign = Foreign.safeParse(input).data;
-  return foreign ? { task: foreign.prompt, agent: foreign.subagent_type, ...foreign } : input;
-}
-
 const schema = z.object({
   task: z.string().trim().min(1).describe('Self-contained: the agent sees nothing of your conversation'),
   agent: z.string().optional().describe('Default: lead with a budget, specialist without'),
@@ -29,7 +21,9 @@ export const delegateTask = defineTool({
   description:
     'Start an agent on a task. Costs 1 of your budget plus the budget that you hand it. Returns at once. ' +
     'Its result arrives as a message.',
-  schema: z.preprocess(withOwnNames, schema),
+  // Every child works in the background.
+  harmless: ['run_in_background', 'background'],
+  schema,
   prepare(delegation, { team }) {
     const { name } = team.choose(delegation);
     return {

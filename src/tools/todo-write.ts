@@ -10,6 +10,8 @@ const todo = z.object({
 export const todoWrite = defineTool({
   name: 'TodoWrite',
   description: 'Replace your checklist, which your team and the user see. For long jobs, beside other calls.',
+  harmless: ['active_form', 'id', 'priority'],
+  aliases: { content: ['description'] },
   schema: z.object({ todos: z.array(todo).max(100) }),
   prepare: ({ todos }, { team }) => ({
     label: 'updating its checklist',

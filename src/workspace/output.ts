@@ -4,8 +4,6 @@ import { Socket } from 'node:net';
 import path from 'node:path';
 import { promisify } from 'node:util';
 
-export { readOutput } from './read-output';
-
 const LARGEST_PIPE = 1024 * 1024;
 
 /** Where a command's standard output and standard error go, in the order written. */

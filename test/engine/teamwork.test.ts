@@ -79,6 +79,32 @@ test.each([
   expect([agent('second').status, agent('root').status]).toEqual(['done', 'done']);
 });
 
+test('siblings that come after each other may be given the same files, and no other sibling may', async () => {
+  const files = ['a.txt'];
+  const team = [
+    delegate('a', { files }),
+    delegate('b', { after: ['a'] }),
+    delegate('c', { files, after: ['b'] }),
+    delegate('d', { files }),
+  ];
+  const world = await play(
+    byAgent({ root: [team], a: [write('a.txt', 'first')], c: [read('a.txt'), write('a.txt', 'second')] }),
+    { mode: 'edits' },
+  );
+  expect(world.results('root').map(({ isError }) => isError ?? false)).toEqual([false, false, false, true]);
+  expect([world.results('a')[0].isError, world.read('a.txt')]).toEqual([undefined, 'second']);
+});
+
+test("other products' checklists are understood", async () => {
+  const claude = call('TodoWrite', { todos: [{ content: 'Test', status: 'pending', activeForm: 'Testing' }] });
+  const gemini = call('write_todos', { todos: [{ description: 'Build', status: 'in_progress' }] });
+  const { results } = await play(byAgent({ root: [claude, gemini] }));
+  expect(results('root').map(({ todos }) => todos)).toEqual([
+    [{ content: 'Test', status: 'pending' }],
+    [{ content: 'Build', status: 'in_progress' }],
+  ]);
+});
+
 test('a worktree that comes after a sibling holds what that wrote', async () => {
   const world = await setUp(
     byAgent({
@@ -128,7 +154,7 @@ test('a checklist shows in the tree, and to the parent and siblings', async () =
   await expect.poll(() => agent('a')?.todos?.length).toBe(3);
   written.open();
   const seen = expect.stringContaining('checklist: 1 of 3 done, now: Step 2\n  [x] Step 1\n  [>] Step 2\n  [ ] Step 3');
-  await expect.poll(() => [results('root')[2]?.text]).toEqual([seen]);
+  await expect.poll(() => [results('root')[2]?.text, results('b')[0]?.text]).toEqual([seen, seen]);
 });
 
 test('a checklist survives compaction', async () => {
