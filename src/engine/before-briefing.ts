@@ -28,7 +28,7 @@ async function fitToModel({ engine, id, signal }: Actor): Promise<void> {
   const profile = profiles.for(memory.profile.definition, { isRoot: !parent, hasBudget: budget > 0, model });
   if (profile.id !== memory.profile.id) ledger.emit({ type: 'agent.refitted', agent: id, profile: profile.id });
   if (!profile.withheld) return;
-  const text = `${model} has a small window, so it is not shown these tools: ${profile.withheld.join(', ')}.`;
+  const text = `${model} is small or has a small window, so it is not shown these tools: ${profile.withheld.join(', ')}.`;
   ledger.emit({ type: 'agent.note', agent: id, text });
 }
 

@@ -18,13 +18,15 @@ export function briefing(engine: Engine, id: string): string {
   const { state, memory, host } = engine;
   const agent = agentOf(state, id);
   const { name, workspace, budgetLeft, files, parent, todos } = agent;
-  const delegates = memory.of(id).profile.tools.some((tool) => tool.name === 'DelegateTask');
+  const has = (tool: string) => memory.of(id).profile.tools.some((spec) => spec.name === tool);
+  const delegates = has('DelegateTask');
   const documents = displayPath(workspace, path.join(artifactsFolder(host.folder), state.summary.id));
   const own = [
     parent && `You are "${name}".`,
     `Working folder: ${workspace} (${process.platform}).`,
     files && `You may write only: ${files.join(', ')}.`,
-    delegates && `Agent budget: ${budgetLeft}. Put design documents in ${documents}/.`,
+    delegates && `Agent budget: ${budgetLeft}.`,
+    delegates && has('Write') && `Put design documents in ${documents}/.`,
     delegates &&
       state.definitions.size > 0 &&
       `Agents defined in this run: ${[...state.definitions.keys()].join(', ')}.`,

@@ -87,7 +87,8 @@ function startChild(actor: Actor, delegation: Delegation, definition: AgentDefin
   const who = `${made.name} (${child})`;
   const first = predecessorsOf(engine.state, made).map((sibling) => sibling.name);
   const news = made.after ? `${who} starts after ${first.join(', ')}.` : `Started ${who}.`;
-  return { text: `${news}${kept} Your budget: ${left} left.`, child };
+  const next = engine.memory.of(id).openCalls.length > 1 ? '' : ' Call Wait, unless there is other work to hand out.';
+  return { text: `${news}${kept} Your budget: ${left} left.${next}`, child };
 }
 
 export function checkBudget({ state }: Engine, id: string, cost: number): void {

@@ -1,5 +1,4 @@
 import type { ModelReply } from '../models/models';
-import type { ModelRequest } from '../models/provider';
 import type { ToolSpec } from '../protocol/conversation';
 import type { Ending } from '../protocol/events';
 import { holdsCall } from './call-in-text';
@@ -43,30 +42,28 @@ const EMPTY: Lapse = {
 /** Counts an agent's lapses since its last proper reply. */
 export class Lapses {
   private streak: Lapse[] = [];
-  private missedCall = false;
+  /** Replies in a row with a call in their text, whether or not they were also cut off. */
+  private missedCalls = 0;
 
   /** `isFinal` says that the agent would now end. One that has others to wait for may say nothing. */
   judge({ message, truncated }: Reply, tools: readonly ToolSpec[], isFinal: boolean): Lapse | undefined {
     const { text, calls } = message;
-    this.missedCall = calls.length === 0 && tools.length > 0 && holdsCall(text, tools);
+    const missed = calls.length === 0 && tools.length > 0 && holdsCall(text, tools);
+    this.missedCalls = missed ? this.missedCalls + 1 : 0;
     let lapse: Lapse | undefined;
     if (truncated && calls.length === 0) lapse = CUT_OFF;
-    else if (this.missedCall) lapse = CALL_IN_TEXT;
+    else if (missed) lapse = CALL_IN_TEXT;
     else if (isFinal && calls.length === 0 && !text.trim()) lapse = EMPTY;
     this.streak = lapse ? [...this.streak, lapse] : [];
     return lapse;
   }
 
   isTooMany(lapse: Lapse): boolean {
-    return this.count(lapse) >= lapse.most;
+    return this.streak.filter((one) => one === lapse).length >= lapse.most;
   }
 
   /** A call is forced only once the model has had its chance to say that it was quoting. */
-  get insistence(): Pick<ModelRequest, 'missedCall' | 'mustCall'> {
-    return this.missedCall ? { missedCall: true, mustCall: this.count(CALL_IN_TEXT) > 1 } : {};
-  }
-
-  private count(lapse: Lapse): number {
-    return this.streak.filter((one) => one === lapse).length;
+  get mustCall(): boolean {
+    return this.missedCalls > 1;
   }
 }

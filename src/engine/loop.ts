@@ -75,7 +75,7 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
     if (memory.turns >= maxTurns) return settle(await lastWords(actor, `It used all of its ${maxTurns} turns.`));
 
     deliverMail(engine, id);
-    fresh = await takeTurn(actor, { tools: memory.profile.tools, ...lapses.insistence });
+    fresh = await takeTurn(actor, { tools: memory.profile.tools, mustCall: lapses.mustCall });
   }
 }
 

@@ -8,7 +8,7 @@ import type { Tool } from '../tools/tool';
 import { catalogue } from './catalogue';
 import type { Engine } from './engine';
 import type { Host } from './host';
-import { fitTools, isSmallWindow } from './small-window';
+import { fitTools, isCramped, shortPrompt } from './small-models';
 import { toolSet, type Position } from './tool-set';
 
 const AS_CHILD =
@@ -24,7 +24,8 @@ export class Profiles {
   for(definition: AgentDefinition, position: Position): Profile {
     const { host, toolbox, memory, ledger } = this.engine;
     const byPosition = this.built.get(definition) ?? new Map<string, Profile>();
-    const key = JSON.stringify([position, toolbox.tools.length, host.models.facts(position.model).contextWindow]);
+    const { contextWindow, isSmall } = host.models.facts(position.model);
+    const key = JSON.stringify([position, toolbox.tools.length, contextWindow, isSmall]);
     const profile = byPosition.get(key) ?? buildProfile(host, toolbox.tools, definition, position);
     this.built.set(definition, byPosition.set(key, profile));
     if (!memory.profiles.has(profile.id)) ledger.emit({ type: 'profile.created', profile });
@@ -40,26 +41,27 @@ export function buildProfile(
   position: Position,
 ): Profile {
   const instructions = instructionsIn(host.folder, host.folder);
+  const model = host.models.facts(position.model);
+  const short = shortPrompt(definition, model);
   const sections = [
-    definition.prompt,
-    !position.isRoot && AS_CHILD,
+    short ?? definition.prompt,
+    !position.isRoot && !short && AS_CHILD,
     instructions && `# The project's instructions\n\n${instructions.text}`,
   ];
-  const window = host.models.facts(position.model).contextWindow;
   const tools = toolSet(host, all, definition, position).map(({ spec }) => {
-    const listing = listingFor(spec.name, host, definition, window);
+    const listing = listingFor(spec.name, host, definition, isCramped(model));
     return listing ? { ...spec, description: `${spec.description}\n\n${listing}` } : spec;
   });
-  const fixed = { definition, system: sections.filter(Boolean).join('\n\n'), ...fitTools(tools, window) };
+  const fixed = { definition, system: sections.filter(Boolean).join('\n\n'), ...fitTools(tools, definition, model) };
   return { id: createHash('sha256').update(JSON.stringify(fixed)).digest('hex').slice(0, 12), ...fixed };
 }
 
 /** What a tool's description goes on to list. */
-function listingFor(tool: string, host: Host, { rules }: AgentDefinition, window?: number): string | undefined {
+function listingFor(tool: string, host: Host, { rules }: AgentDefinition, brief: boolean): string | undefined {
   if (tool === 'Skill') return describeSkills(host.project().skills);
   if (tool !== 'DelegateTask') return undefined;
   const delegation = rules.filter((rule) => matchesWildcard(rule.subject, 'delegate'));
   const mayUse = ({ name }: AgentDefinition) =>
     delegation.findLast((rule) => matchesWildcard(rule.pattern, name))?.action !== 'deny';
-  return catalogue(host.project(), mayUse, isSmallWindow(window));
+  return catalogue(host.project(), mayUse, brief);
 }

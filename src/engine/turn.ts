@@ -8,7 +8,7 @@ import { contextTokens } from './token-estimate';
 
 const MOST_COMPACTIONS = 3;
 
-type Asking = Pick<ModelRequest, 'tools' | 'missedCall' | 'mustCall'>;
+type Asking = Pick<ModelRequest, 'tools' | 'mustCall'>;
 
 /** Gets the agent's next reply into its history, compacting that first if it does not fit. */
 export async function takeTurn(actor: Actor, asking: Asking): Promise<ModelReply> {

@@ -16,6 +16,9 @@ import type { ModelOptions } from './settings';
 import { unreadPrompt } from './unread-prompt';
 
 const SMALLEST_WINDOW = 2048;
+const SMALL_MODEL_PARAMETERS = 4e9;
+/** As in `llama3.2:3b`. The `a3b` of `qwen3-30b-a3b` is only the part that is active. */
+const BILLIONS_IN_NAME = /[-_:](\d+(?:\.\d+)?)b\b/i;
 const WARNING_INTERVAL_MS = 600_000;
 
 const STALE_REASONING = /signature|thinking.? block|block.binding|encrypted.content|reasoning.? item|type .reasoning/i;
@@ -38,6 +41,7 @@ export class Model {
   private readonly outputLimit: OutputLimit;
   private readonly images: Images;
   private readonly tools: RefusedTools;
+  private readonly countInName: number;
   private refusesForcedCalls = false;
   private warnedAt = -Infinity;
 
@@ -46,6 +50,7 @@ export class Model {
     readonly name: string,
     private readonly sources: Sources,
   ) {
+    this.countInName = Number(BILLIONS_IN_NAME.exec(name)?.[1]) * 1e9;
     this.lookup = new Lookup(name);
     this.outputLimit = new OutputLimit(name);
     this.images = new Images(name, familyAt(sources.endpoint(), name) === 'anthropic');
@@ -70,6 +75,7 @@ export class Model {
       this.listedWindow;
     return {
       contextWindow,
+      isSmall: this.isSmall,
       maxOutputTokens: maxOutputTokens ?? this.outputLimit.tokens(this.lookup.listing, contextWindow),
     };
   }
@@ -110,7 +116,17 @@ export class Model {
     const maxOutputTokens = this.limitWithin(outputLimit);
     const omissions = [...notes, ...reasons.map((reason) => `An image is left out, because ${reason}.`)];
     return {
-      sent: { ...request, model: this.name, tools, messages, mustCall, maxOutputTokens, effort, toolCalls },
+      sent: {
+        ...request,
+        model: this.name,
+        tools,
+        messages,
+        mustCall,
+        maxOutputTokens,
+        effort,
+        toolCalls,
+        isSmall: this.isSmall,
+      },
       omissions,
     };
   }
@@ -154,6 +170,12 @@ export class Model {
   /** A configured limit is never lowered. */
   private limitWithin(most: number): number {
     return this.sources.options().max_output_tokens ?? Math.min(this.facts().maxOutputTokens, most);
+  }
+
+  private get isSmall(): boolean | undefined {
+    const isSelfHosted = !this.sources.hostProvider && this.sources.endpoint().preset.windowSetting;
+    const count = this.lookup.listing?.parameterCount ?? this.countInName;
+    return isSelfHosted && count < SMALL_MODEL_PARAMETERS ? true : undefined;
   }
 
   private get hasVision(): boolean {

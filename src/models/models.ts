@@ -32,6 +32,8 @@ export interface ModelReply {
 
 export interface ModelFacts {
   contextWindow?: number;
+  /** It is self-hosted, and has so few parameters that it needs a short prompt and help with its calls. */
+  isSmall?: boolean;
   /** The output limit that requests to this model carry, while the run's caps leave room. */
   maxOutputTokens: number;
 }

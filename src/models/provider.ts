@@ -11,8 +11,6 @@ export interface ModelRequest {
   tools: readonly ToolSpec[];
   /** Holds earlier calls and their results even when `tools` is empty, as on an agent's last call. */
   messages: readonly Message[];
-  /** The model has just written a call as text. */
-  missedCall?: boolean;
   /** The reply must be a call, where the provider can be told so. */
   mustCall?: boolean;
   /** The same for all requests of one agent, which share a cache. */
@@ -25,6 +23,7 @@ export interface ModelRequest {
 export interface ProviderRequest extends ModelRequest {
   maxOutputTokens: number;
   effort?: ModelOptions['reasoning_effort'];
+  isSmall?: boolean;
   toolCalls?: ModelOptions['tool_calls'];
   /** A JSON Schema that the server holds the reply's text to. */
   replySchema?: object;
@@ -65,6 +64,7 @@ export interface StreamOptions {
 
 /** A model's limits, as its provider states them. */
 export interface Listing {
+  parameterCount?: number;
   contextWindow?: number;
   maxOutputTokens?: number;
 }

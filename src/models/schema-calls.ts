@@ -7,35 +7,45 @@ import type { Provider, ProviderReply, ProviderRequest } from './provider';
 /** The call that stands for a reply without calls. */
 const ANSWER: ToolSpec = {
   name: 'Answer',
-  description: 'Give your final report. This ends your work, so call it only when nothing is left to do.',
+  description: 'Give your final report, after the work is done. It changes no file, and ends your work.',
   parameters: { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] },
 };
 
 const FORM =
-  'Each reply of yours is exactly one tool call, as JSON: {"name": TOOL, "arguments": {...}}. ' +
+  'Each reply of yours is exactly one tool call, as JSON on one line: {"name": "TOOL", "arguments": {...}}. ' +
   'Its result comes back in the next message.';
+
+interface Parameters {
+  properties?: Record<string, { type?: unknown; enum?: unknown; description?: string }>;
+  required?: string[];
+}
 
 const Call = z.object({ name: z.string(), arguments: z.record(z.string(), z.unknown()) });
 
 /**
  * Small models often write a call as prose. A self-hosted server can hold a reply to a JSON Schema token by token, so
- * from a model's first such miss on, each of its replies is held to the schema of one call.
+ * each reply is held to the schema of one call: for a small model, and for one that must call and has never done so.
  */
 export function withSchemaCalls(complete: Provider['complete'], isSelfHosted: boolean): Provider['complete'] {
-  /** By model. False when the server has shown that it cannot. */
-  const learnt = new Map<string, boolean>();
+  /** By model. `native` once it has made a call of its own, or its server has refused a schema. */
+  const learnt = new Map<string, ProviderRequest['toolCalls']>();
   return async (request, options) => {
-    const { model, tools, toolCalls, missedCall } = request;
-    if (missedCall && isSelfHosted && !learnt.has(model)) learnt.set(model, true);
-    const isHeld = toolCalls ? toolCalls === 'schema' : learnt.get(model);
-    if (!isHeld || tools.length === 0) return complete(request, options);
+    const { model, tools, toolCalls, mustCall, isSmall } = request;
+    if ((mustCall || isSmall) && isSelfHosted && !learnt.has(model)) learnt.set(model, 'schema');
+    if ((toolCalls ?? learnt.get(model)) !== 'schema') {
+      const reply = await complete(request, options);
+      if (reply.message.calls.length > 0) learnt.set(model, 'native');
+      return reply;
+    }
+    // Its chat template may have no way to show the calls in its history.
+    if (tools.length === 0) return complete({ ...request, messages: inPlain(request.messages) }, options);
     try {
       const reply = asNative(await complete(held(request), { ...options, onText: () => undefined }));
       options.onText(reply.message.text);
       return reply;
     } catch (error) {
       if (toolCalls || !refusesSchema(error)) throw error;
-      learnt.set(model, false);
+      learnt.set(model, 'native');
       return complete(request, options);
     }
   };
@@ -55,13 +65,22 @@ function held(request: ProviderRequest): ProviderRequest {
     system: `${request.system}\n\n# Tools\n\n${tools.map(describe).join('\n')}\n\n${FORM}`,
     tools: [],
     mustCall: false,
-    messages: request.messages.map(plain).reduce(joinUserMessages, []),
+    messages: inPlain(request.messages),
     replySchema: { anyOf: tools.map(callSchema) },
   };
 }
 
-function describe(tool: ToolSpec): string {
-  return JSON.stringify(tool);
+/** The server holds the types, so the model is told only the names and meanings. Nested arguments need their schema. */
+function describe({ name, description, parameters }: ToolSpec): string {
+  const { properties = {}, required = [] } = parameters as Parameters;
+  const fields = Object.entries(properties);
+  const signature = fields.map(([field]) => (required.includes(field) ? field : `${field}?`)).join(', ');
+  const notes = fields.flatMap(([field, schema]) => {
+    const isPlain = /^(?:string|integer|number|boolean)$/.test(String(schema.type)) && !schema.enum;
+    const note = isPlain ? schema.description : JSON.stringify(schema);
+    return note ? `\n  ${field}: ${note}` : [];
+  });
+  return `${name}(${signature}): ${description.replace(/\n+/g, '\n  ')}${notes.join('')}`;
 }
 
 function callSchema({ name, parameters }: ToolSpec): object {
@@ -71,6 +90,10 @@ function callSchema({ name, parameters }: ToolSpec): object {
     required: ['name', 'arguments'],
     additionalProperties: false,
   };
+}
+
+function inPlain(messages: readonly Message[]): Message[] {
+  return messages.map(plain).reduce(joinUserMessages, []);
 }
 
 function plain(message: Message): Message {

@@ -11,6 +11,7 @@ import { agreed, fromJson } from './arguments';
 import { missing } from './search/near-name';
 import { defineTool, unlisted } from './tool';
 
+const LONGEST_COMMAND = 100_000;
 const DEFAULT_TIMEOUT = 120_000;
 const LONGEST_TIMEOUT = 3_600_000;
 /** Fewer milliseconds hardly start a shell, so such a timeout is in seconds, as some products have it. */
@@ -19,7 +20,7 @@ const SHORTEST_TIMEOUT = 100;
 const commandLine = z
   .string()
   .min(1)
-  .max(100_000)
+  .refine((command) => command.length <= LONGEST_COMMAND, `A command has at most ${LONGEST_COMMAND} characters`)
   .refine((command) => !command.includes('\0'), 'A command cannot hold a null character');
 
 export const bash = defineTool({

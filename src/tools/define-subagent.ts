@@ -4,6 +4,7 @@ import { Refusal } from '../protocol/errors';
 import { grantedToolName, TOOL_NAMES } from '../protocol/tool-names';
 import { defineTool } from './tool';
 
+const NAME = /^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u;
 const GIVABLE: string[] = TOOL_NAMES.filter((name) => name !== 'AskUser' && name !== 'SubmitResult');
 
 export const defineSubagent = defineTool({
@@ -12,7 +13,7 @@ export const defineSubagent = defineTool({
     'Define a new kind of agent for the rest of the run. This starts nobody and costs no budget: ' +
     'pass its name as `agent` to DelegateTask, in this reply or later.',
   schema: z.object({
-    name: z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u, 'Use up to 64 letters, digits and hyphens'),
+    name: z.string().refine((name) => NAME.test(name), 'Use up to 64 letters, digits and hyphens'),
     description: z.string().min(1).describe('When to use it'),
     prompt: z.string().min(1).describe('Its system prompt: role, standards, way of working'),
     tools: z.array(z.string()).optional().describe('Such as Read, Glob, Grep, Write, Edit, Bash. All by default'),

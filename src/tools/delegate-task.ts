@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { defineTool } from './tool';
 
 const schema = z.object({
-  task: z.string().trim().min(1).describe('Self-contained: the agent sees nothing of your conversation'),
-  agent: z.string().optional().describe('Default: lead with a budget, specialist without'),
+  task: z.string().trim().min(1).describe('Full instructions: the agent sees nothing of your conversation'),
+  agent: z.string().optional().describe('Default: specialist, or lead if you give a budget'),
   name: z.string().max(64).optional().describe('Short, shown to the user'),
   budget: z.int().nonnegative().optional().describe('How many agents it may create in turn'),
   notify: z.boolean().optional().describe('Wake me when it ends, even if others still work'),

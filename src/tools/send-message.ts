@@ -5,7 +5,7 @@ export const sendMessage = defineTool({
   name: 'SendMessage',
   description:
     'Message your parent or one of your children. A child that has ended wakes with its memory, at no cost in budget. ' +
-    'Not for your final report: just reply with that.',
+    'Not for your final report.',
   schema: z.object({
     to: z.string().describe('"parent", or a child\'s id or name'),
     message: z.string().min(1),

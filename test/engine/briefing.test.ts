@@ -67,6 +67,7 @@ test('a model with a small window is shown fewer and shorter tools, and may stil
   ]);
   expect(small.server.turnsOf('root')[0].tools).toEqual(expect.arrayContaining(['DelegateTask', 'Wait']));
   for (const name of ['root', 'kid']) expect(size(small, name)).toBeLessThan(size(large, name) * 0.7);
+  expect(small.server.turnsOf('root')[0].system.length).toBeLessThan(large.server.turnsOf('root')[0].system.length / 2);
   expect(small.results('root')[1].text).toContain('Your children:');
   expect(small.run.logs.of('a0').find(({ kind }) => kind === 'note').text).toMatch(/small window.*ListAgents/);
 });

@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
-import { called, connect, json, result, says, user } from './wire';
+import { called, connect, DONE, finish, json, result, says, stream, toolCall, user } from './wire';
 
 const READ_CALL = '{"name": "Read", "arguments": {"file_path": "a.txt"}}';
 const ANSWER = '{"name": "Answer", "arguments": {"text": "It is empty."}}';
 const posts = (requests) => requests.filter(({ body }) => body).map(({ body }) => body);
 
-test("from a self-hosted model's first miss on, its replies are held to the schema of one call", async () => {
+test('once a self-hosted model must call, its replies are held to the schema of one call', async () => {
   const { ask, requests, told } = await connect('llamacpp/small', [says(READ_CALL), says(READ_CALL), says(ANSWER)]);
   expect((await ask()).message.calls).toEqual([]);
-  const { message } = await ask({ missedCall: true });
+  const { message } = await ask({ mustCall: true });
   expect(message).toMatchObject({ text: '', calls: [{ name: 'Read', arguments: '{"file_path":"a.txt"}' }] });
   told.text = '';
   const last = await ask({ messages: [user('Go.'), called('c1'), result('c1'), user('More.')] });
@@ -22,7 +22,7 @@ test("from a self-hosted model's first miss on, its replies are held to the sche
 
 test('a hosted model keeps its native calls', async () => {
   const { ask, requests } = await connect('groq/small', [says(READ_CALL)]);
-  expect((await ask({ missedCall: true })).message.calls).toEqual([]);
+  expect((await ask({ mustCall: true })).message.calls).toEqual([]);
   expect(posts(requests)[0].response_format).toBeUndefined();
 });
 
@@ -36,6 +36,27 @@ test('where the server ignores the schema, a call inside prose still does not ru
 test('a server that refuses the schema is not sent it again', async () => {
   const refusal = json(400, { error: { message: 'response_format json_schema is not supported' } });
   const { ask, requests } = await connect('custom/small', [refusal, says('Fine.')]);
-  for (const _ of [1, 2]) expect((await ask({ missedCall: true })).message.text).toBe('Fine.');
+  for (const _ of [1, 2]) expect((await ask({ mustCall: true })).message.text).toBe('Fine.');
   expect(posts(requests).map((body) => 'response_format' in body)).toEqual([true, false, false]);
+});
+
+test('a model that has made a call of its own keeps to those', async () => {
+  const native = stream(toolCall({ index: 0, id: 'c1' }, 'Read', '{}'), finish('tool_calls'), DONE);
+  const { ask, requests } = await connect('custom/able', [native]);
+  await ask();
+  await ask({ mustCall: true });
+  expect(posts(requests)[1]).toMatchObject({ tool_choice: 'required' });
+  expect(posts(requests)[1].response_format).toBeUndefined();
+});
+
+test.each([
+  ['vllm/granite-3.3-2b-instruct', true],
+  ['custom/llama3.2:3b', true],
+  ['vllm/qwen3-30b-a3b', false],
+  ['custom/gpt-oss-120b', false],
+  ['groq/llama-3.2-3b', false],
+])('%s is held to the schema from the start: %s', async (model, isHeld) => {
+  const { ask, requests } = await connect(model, [says(ANSWER)]);
+  await ask();
+  expect('response_format' in posts(requests)[0]).toBe(isHeld);
 });

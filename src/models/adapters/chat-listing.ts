@@ -21,7 +21,7 @@ const Entry = z.object({
   // vLLM
   max_model_len: count,
   // llama.cpp
-  meta: part({ n_ctx: count }),
+  meta: part({ n_ctx: count, n_params: count }),
   // LM Studio's own list
   loaded_context_length: count,
 });
@@ -59,10 +59,11 @@ export async function describe(
   }
   if ((preset === PRESETS.llamacpp || owner === 'llamacpp') && !entry?.meta?.n_ctx) {
     const properties = LlamaProperties.parse(await get(beside(`/props?model=${encodeURIComponent(model)}`)));
-    return { contextWindow: properties.default_generation_settings.n_ctx };
+    return { contextWindow: properties.default_generation_settings.n_ctx, parameterCount: entry?.meta?.n_params };
   }
   if (!entry) return {};
   return {
+    parameterCount: entry.meta?.n_params,
     contextWindow:
       entry.meta?.n_ctx ??
       entry.max_model_len ??
