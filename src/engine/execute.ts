@@ -33,8 +33,9 @@ async function attempt(actor: Actor, call: ToolCall): Promise<{ result: ToolResu
   const { engine, id, signal } = actor;
   const { ledger } = engine;
   if (engine.memory.of(id).startedCall === call.id) throw new Refusal(INTERRUPTED);
-  const tool = toolFor(actor, call.name);
-  const prepared = await tool.prepare(parseArguments(call.arguments, tool), toolContext(actor));
+  // The arguments come first: a call that was cut off may have lost its name too.
+  const input = parseArguments(call.arguments, engine.toolbox.find(call.name)?.bareText);
+  const prepared = await toolFor(actor, call.name).prepare(input, toolContext(actor));
   await clear(actor, prepared);
   signal.throwIfAborted();
   ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: prepared.label } });
@@ -80,7 +81,7 @@ function toolFor({ engine, id }: Actor, spelling: string): Tool {
   throw new Refusal(`${problem}. Your tools: ${names.join(', ') || 'none'}.`);
 }
 
-function parseArguments(text: string, { bareText }: Tool): unknown {
+function parseArguments(text: string, bareText: string | undefined): unknown {
   if (bareText && !/^\s*[{"]/.test(text)) return { [bareText]: text };
   let parsed: unknown;
   try {

@@ -17,6 +17,8 @@ const SETS: Record<string, ToolName[]> = {
   terminal: ['Bash'],
   powershell: ['Bash'],
   web: ['WebFetch'],
+  todo: ['TodoWrite'],
+  todos: ['TodoWrite'],
   customagent: ['DelegateTask'],
   subagent: ['DelegateTask'],
   delegate: ['DelegateTask'],
@@ -27,7 +29,7 @@ const COPILOT_SETS = new Set('read edit search execute web agent vscode runcomma
 
 /** Other products' tools that Swarm has nothing like. Naming one gives nothing and takes nothing. */
 const WITHOUT_COUNTERPART = new Set(
-  `todo todos todowrite todoread writetodos websearch googlewebsearch searchweb codesearch notebookedit lsp doomloop
+  `todoread websearch googlewebsearch searchweb codesearch notebookedit lsp doomloop
   enterplanmode exitplanmode taskcreate taskget tasklist taskupdate taskstop teamcreate teamdelete toolsearch
   slashcommand externaldirectory finish completetask runtasks runtests changes githubrepo new readmcpresourcetool
   listmcpresourcestool readmcpresource listmcpresources waitformcpservers artifact croncreate crondelete cronlist
