@@ -28,13 +28,7 @@ export type ToolName = keyof typeof ALIASES;
 export const TOOL_NAMES = Object.keys(ALIASES) as ToolName[];
 
 /** Only an agent that was created with a budget has these. */
-export const DELEGATION_TOOLS: readonly ToolName[] = [
-  'DefineSubagent',
-  'DelegateTask',
-  'Wait',
-  'ListAgents',
-  'StopAgent',
-];
+export const DELEGATION_TOOLS: readonly ToolName[] = ['DefineSubagent', 'DelegateTask', 'Wait', 'StopAgent'];
 
 const fold = (name: string) => name.toLowerCase().replace(/[\s_-]/g, '');
 
