@@ -115,7 +115,7 @@ export class Memory {
         const memory = this.of(event.agent);
         const { inputTokens, outputTokens } = event.usage;
         const messages = memory.history.push(event.message);
-        // Output that left nothing to send back, as hidden thinking does, takes no room.
+        // Output that left nothing to send back, as hidden thinking or a cut reply does, takes no room.
         const kept = event.message.reasoning ? outputTokens : Math.min(outputTokens, messageTokens(event.message));
         memory.measured = { tokens: inputTokens + kept, messages };
         memory.openCalls = [...event.message.calls];

@@ -3,11 +3,9 @@ import type { ModelReply } from '../models/models';
 import type { ModelRequest } from '../models/provider';
 import type { Activity } from '../protocol/events';
 import { agentOf, ROOT } from '../protocol/state';
-import { noUsage } from '../protocol/usage';
 import type { Actor } from './engine';
 import type { AgentMemory } from './memory';
 import { isAbandoned, moveAgent, onModelChosen } from './model-switch';
-import { messageTokens } from './token-estimate';
 
 interface Sending {
   inputTokens: number;
@@ -41,7 +39,7 @@ export async function callModel(
       const reply = await send(actor, { ...request, model, conversation, mayWait }, sending, isOutdated);
       engine.spending.replied(id, reply.truncated);
       noteOnce(actor, reply.omissions ?? []);
-      return reply.truncated ? withKeptUsage(actor, reply) : reply;
+      return reply;
     } catch (error) {
       signal.throwIfAborted();
       if (isOutdated()) continue;
@@ -100,15 +98,6 @@ async function send(
     unwatch();
     actor.signal.removeEventListener('abort', stop);
   }
-}
-
-/** A reply's tokens also measure the history, which holds little of one that ran on. The rest is recorded apart. */
-function withKeptUsage({ engine, id }: Actor, reply: ModelReply): ModelReply {
-  const { usage, message } = reply;
-  const dropped = usage.outputTokens - messageTokens(message);
-  if (dropped <= 0 || message.reasoning) return reply;
-  engine.ledger.emit({ type: 'agent.spent', agent: id, usage: { ...noUsage(), outputTokens: dropped } });
-  return { ...reply, usage: { ...usage, outputTokens: usage.outputTokens - dropped } };
 }
 
 function noteOnce({ engine, id }: Actor, notes: string[]): void {

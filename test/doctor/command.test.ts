@@ -35,12 +35,12 @@ test('it tries each model that a run could use once, and every accepted MCP serv
   for (const line of [
     /^ok +Git: git version/m,
     /^ok +Sandbox/m,
-    /^ok +MCP server all: It offers \d+ tools/m,
+    /^warning +MCP server all: It offers \d+ tools\. .* is left out/m,
     /^ok +Model custom\/usual \(model, strong_model\)/m,
     /^ok +Model custom\/own \(@own\)/m,
     /^warning +Model of @foreign: openai\/gpt-5 is not available.*custom\/usual/m,
     /^warning +Configuration: \.mcp\.json .* not accepted/m,
-    /^Swarm is ready: 7 checks passed, 2 warnings/m,
+    /^Swarm is ready: 6 checks passed, 3 warnings/m,
   ])
     expect(stdout).toMatch(line);
   expect(code).toBe(0);

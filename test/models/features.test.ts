@@ -137,7 +137,8 @@ test.each(MODELS.filter((model) => model !== SONNET))(
     const { ask, accepted } = await strictServer(model);
     await ask({ mustCall: true });
     await ask({ mustCall: true, tools: [] });
-    expect(accepted.map((body) => body.tool_choice)).toEqual(['required', undefined]);
+    const how = /^(?:llamacpp|custom)\//.test(model) ? 'json_schema' : 'required';
+    expect(accepted.map((body) => body.tool_choice ?? body.response_format?.type)).toEqual([how, undefined]);
   },
 );
 

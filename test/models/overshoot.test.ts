@@ -51,7 +51,11 @@ test('summaries count against the cap', async () => {
   let summaries = 0;
   const fills = (turn: Turn) => {
     if (turn.tools.length > 0)
-      return { calls: [call('Glob', { pattern: '*' })], tokens: { input: 1000, output: 8999 } };
+      return {
+        text: 'Hmm. '.repeat(5400),
+        calls: [call('Glob', { pattern: '*' })],
+        tokens: { input: 1000, output: 8999 },
+      };
     summaries++;
     return { text: 'So far.', tokens: { input: 100, output: 9000 } };
   };
