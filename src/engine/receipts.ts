@@ -49,9 +49,9 @@ function shownPath(state: RunState, { agent, path }: RecordedChange): string {
 }
 
 function latest(commands: RanCommand[]): RanCommand[] {
-  return commands
-    .slice(-MOST_COMMANDS)
-    .map(({ text, exitCode, agent }) => ({ text: text.slice(0, LONGEST_COMMAND).toWellFormed(), exitCode, agent }));
+  const shown = (text: string) =>
+    text.length > LONGEST_COMMAND ? `${text.slice(0, LONGEST_COMMAND - 1).toWellFormed()}…` : text;
+  return commands.slice(-MOST_COMMANDS).map(({ text, exitCode, agent }) => ({ text: shown(text), exitCode, agent }));
 }
 
 /** Each agent's last test command, where that failed and the same command has not passed since. */

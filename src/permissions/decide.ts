@@ -110,10 +110,8 @@ function deniedByDefinition(access: Access, rule: Rule, { name, rules, tools, gr
       action: 'deny',
       reason:
         `${name} runs only read-only commands, such as git status, git log, git diff, ls and cat, ` +
-        `with no variables or recursive searches. \`${access.text.slice(0, 200)}\` is not one.`,
-      advice: delegates
-        ? 'Delegate the command: have an agent run it and report the result.'
-        : 'If it has to run, ask a teammate or say so in your report.',
+        `with no variables, recursive searches or wildcards for files to print. \`${access.text.slice(0, 200)}\` is not one.`,
+      advice: `For files, use Read, Glob or Grep. If it has to run, ${delegates ? 'delegate it' : 'ask a teammate or say so in your report'}.`,
     };
   }
   const advice = delegates && access.kind === 'edit' ? 'Delegate the change.' : undefined;

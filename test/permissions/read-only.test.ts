@@ -73,7 +73,7 @@ test('a coordinator and a lead look for themselves, and their team runs the rest
     const [log, touch, redirect] = results(name).map(({ text }) => text);
     expect(log).toMatch(/^Start\n/);
     expect(world.server.turnsOf(name)[0].tools).not.toContain('BashOutput');
-    expect(touch).toMatch(/only read-only commands.*`touch made` is not one\. Delegate the command/);
+    expect(touch).toMatch(/only read-only commands.*`touch made` is not one\. For files, use Read.*delegate it/);
     expect(redirect).toMatch(/Delegate the change\.$/);
   }
   expect(['made', 'by-worker'].map(world.exists)).toEqual([false, true]);
