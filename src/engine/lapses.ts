@@ -1,7 +1,7 @@
 import type { ModelReply } from '../models/models';
 import type { ToolSpec } from '../protocol/conversation';
 import type { Ending } from '../protocol/events';
-import { holdsCall } from './call-in-text';
+import { callInText } from './call-in-text';
 
 export type Reply = Pick<ModelReply, 'message' | 'truncated'>;
 
@@ -16,13 +16,21 @@ export interface Lapse {
 
 const CALL_IN_TEXT: Lapse = {
   advice:
-    'Nothing ran: your reply has a tool call written as text, so whatever it says was done is not done. ' +
+    'Nothing ran: your reply has a tool call written as text, so what that call was to do is not done. ' +
     'Make it as a real tool call now. If you only meant to quote one, answer again with it in `inline code`.',
   most: 3,
   ending: {
     status: 'failed',
     text: 'The model kept writing its tool calls as text, and none of those ran. Choose a model that can call tools.',
   },
+};
+
+/** Said once. A model that gives such a reply again means it as an answer. */
+const POSSIBLE_CALL: Lapse = {
+  ...CALL_IN_TEXT,
+  advice:
+    'Part of your reply looks like a tool call written as text. Nothing ran from it. If you meant it as a call, ' +
+    'make it as a real tool call now. If it is only an example, give your whole reply again.',
 };
 
 const CUT_OFF: Lapse = {
@@ -48,11 +56,14 @@ export class Lapses {
   /** `isFinal` says that the agent would now end. One that has others to wait for may say nothing. */
   judge({ message, truncated }: Reply, tools: readonly ToolSpec[], isFinal: boolean): Lapse | undefined {
     const { text, calls } = message;
-    const missed = calls.length === 0 && tools.length > 0 && holdsCall(text, tools);
+    const likelihood = calls.length === 0 && tools.length > 0 ? callInText(text, tools) : undefined;
+    // Straight after a certain one, a possible one is another try at it.
+    const missed = likelihood === 'certain' || (likelihood === 'possible' && this.missedCalls > 0);
     this.missedCalls = missed ? this.missedCalls + 1 : 0;
     let lapse: Lapse | undefined;
     if (truncated && calls.length === 0) lapse = CUT_OFF;
     else if (missed) lapse = CALL_IN_TEXT;
+    else if (likelihood && !this.streak.includes(POSSIBLE_CALL)) lapse = POSSIBLE_CALL;
     else if (isFinal && calls.length === 0 && !text.trim()) lapse = EMPTY;
     this.streak = lapse ? [...this.streak, lapse] : [];
     return lapse;
