@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { ToolCall } from '../protocol/conversation';
 import type { ToolResult } from '../protocol/events';
+import { builtInToolName } from '../protocol/tool-names';
 
 const ADVISE_AFTER = 3;
 const GIVE_UP_AFTER = 10;
@@ -8,9 +9,11 @@ const GIVE_UP_AFTER = 10;
 const GIVE_UP_WAITING_AFTER = 30;
 const SLEEPS = /\bsleep\s+\d/;
 
+const REMARK = /"(?:description|explanation|justification)"\s*:\s*"(?:[^"\\]|\\.){0,1000}"/;
 const ADVICE = /\n\nThis same call has now [^\n]*$/;
-/** What differs between two runs of a command that did the same: how long it took, and the time of day. */
-const TIMINGS = /\b[\d.]{1,20} ?(?:ms|s|secs?|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d(?:\.\d+)?/g;
+/** What differs between two runs of a command that did the same: how long it took, the time of day, and its log's name. */
+const INCIDENTAL =
+  /\b[\d.]{1,20} ?(?:ms|s|secs?|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d(?:\.\d+)?|^\[\d+ bytes cut\..*$/gm;
 
 /** Notices an agent that goes round in circles, of one call or of several. */
 export class Repeats {
@@ -18,7 +21,7 @@ export class Repeats {
   private readonly known = new Set<string>();
   /** How often each pair has come since the last new one, which was progress. */
   private readonly sinceProgress = new Map<string, number>();
-  /** How often each call has failed, in whatever words, since the last one that worked. */
+  /** How often each call has failed, in whatever words, since the last one that worked. A command's new words are news. */
   private readonly failures = new Map<string, number>();
   /** The pairs of the latest reply. Each counts once, since the model reads no advice in between. */
   private readonly inReply = new Set<string>();
@@ -28,7 +31,8 @@ export class Repeats {
     const key = pairKey(call, result);
     if (this.inReply.has(key)) return result;
     const same = (this.sinceProgress.get(key) ?? 0) + 1;
-    const count = result.isError ? Math.max(same, (this.failures.get(callKey(call)) ?? 0) + 1) : same;
+    const count =
+      result.isError && !result.command ? Math.max(same, (this.failures.get(callKey(call)) ?? 0) + 1) : same;
     if (count < ADVISE_AFTER || result.ends) return result;
     const [fact, kind] = result.isError ? ['failed', 'failing call'] : ['had this same result', 'call with one result'];
     const text = `${result.text}\n\nThis same call has now ${fact} ${count} times. Do something different, or report what blocks you.`;
@@ -60,13 +64,14 @@ export class Repeats {
   }
 }
 
+/** Without the remarks that a built-in tool ignores, which a model may word anew each time. */
 function callKey({ name, arguments: args }: ToolCall): string {
-  return `${name} ${args}`;
+  return `${name} ${builtInToolName(name) ? args.replace(REMARK, '') : args}`;
 }
 
 function pairKey(call: ToolCall, { text, command, images = [] }: ToolResult): string {
   const said = text.replace(ADVICE, '');
   const hash = createHash('sha1').update(callKey(call));
   for (const { base64 } of images) hash.update(base64);
-  return hash.update(command ? said.replace(TIMINGS, '') : said).digest('base64');
+  return hash.update(command ? said.replace(INCIDENTAL, '') : said).digest('base64');
 }

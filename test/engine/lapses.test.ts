@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { holdsCall } from '../../src/engine/call-in-text';
+import { callInText } from '../../src/engine/call-in-text';
 import { BUILT_IN_TOOLS } from '../../src/tools/built-in';
 import { bash, write } from '../support/acting';
 import { byAgent, call, hang, play, setUp, start } from '../support/harness';
@@ -31,8 +31,29 @@ test.each([
   fenced(`{"Write": ${ARGS}}`),
   fenced(ARGS),
   fenced('print(write_file(path="a.txt"))', 'tool_code'),
+  'write_file(path="a.txt", content="hi")\nThe file now exists.',
+  '<｜DSML｜function_calls>\n<｜DSML｜invoke name="Write">',
+  fenced('print(default_api.Write(file_path="a.txt"))', 'python'),
+  '<start_function_call>call:Write{file_path:a.txt}',
+  '<execute_bash>ls</execute_bash>',
+  `<TOOLCALL>[${CALL}]</TOOLCALL>`,
+  '<Write file_path="a.txt">hi</Write>',
+  'Write({file_path: "a.txt", content: "hi"})',
+  `Action: Write\nAction Input: a.txt`,
+  fenced('{"tool": "bash", "args": {"command": "ls"}}'),
 ])('this is a call left in the text: %j', (text) => {
-  expect(holdsCall(text, TOOLS)).toBe(true);
+  expect(callInText(text, TOOLS)).toBe('certain');
+});
+
+test.each([
+  'Write("hello.txt", "hi")',
+  fenced('{"path": "a.txt", "content": "hi"}'),
+  fenced('{"command": "npx"}'),
+  fenced('{"to": "a@example.com", "message": "hi"}'),
+])('this may be a call, and is questioned once: %j', async (text) => {
+  const { server, events } = await play(byAgent({ root: [delegate('kid')], kid: [text, text] }));
+  expect(server.turnsOf('kid').map(({ news }) => news.includes('looks like a tool call'))).toEqual([false, true]);
+  expect(events.find(({ type }) => type === 'agent.ended')).toMatchObject({ status: 'done', text });
 });
 
 test.each([
@@ -45,8 +66,12 @@ test.each([
   fenced('fetch({"url": base});\nlist(key=len)', 'js'),
   fenced('<list>\n<item>milk</item>\n</list>', 'xml'),
   fenced('npm test', 'sh'),
+  'The function now returns Promise<ToolCall> instead of any.',
+  fenced('<ToolCall call={c} />\n<Edit>\n<SimpleForm/>', 'jsx'),
+  fenced('{"name": "worker", "arguments": ["--port", "3"]}'),
+  fenced('{"action": "list", "params": {"page": 1}}'),
 ])('this is an answer: %j', (text) => {
-  expect(holdsCall(text, TOOLS)).toBe(false);
+  expect(callInText(text, TOOLS)).toBeUndefined();
 });
 
 test('a call in the text is not run, and the model is told so and makes it', async () => {
@@ -98,6 +123,8 @@ test.each([
   ['one call', () => call('Glob', { pattern: '*' }), 10],
   ['two calls in turn', (step) => call('Glob', { pattern: step % 2 ? '*.a' : '*.b' }), 20],
   ['a command that prints its time', () => bash('echo "ok in $RANDOM ms"'), 10],
+  ['a command with long output', () => bash('seq 1 30000'), 10],
+  ['a call with a new remark each time', (step) => call('Bash', { command: 'true', description: `try ${step}` }), 10],
 ])('going round on %s gets advice, and then ends the agent', async (_, next, calls) => {
   const { results, agent } = await play(({ tools, step }) => (tools.length > 0 ? next(step) : 'Stuck.'), ALONE);
   expect(results('root').find(({ text }) => text.includes('same call')).text).toContain('this same result 3 times');
@@ -107,6 +134,15 @@ test.each([
 test('the same check after each new edit is no repetition', async () => {
   const { results, agent } = await play(
     ({ step }) => (step < 12 ? [write('a.txt', `version ${step}`), call('Glob', { pattern: '*' })] : 'Done.'),
+    ALONE,
+  );
+  expect(results('root').filter(({ text }) => text.includes('same call'))).toEqual([]);
+  expect(agent('root').status).toBe('done');
+});
+
+test('a command that fails in new words each time is making progress', async () => {
+  const { results, agent } = await play(
+    ({ step }) => (step < 12 ? bash('echo x >> n; wc -l n; exit 1') : 'Done.'),
     ALONE,
   );
   expect(results('root').filter(({ text }) => text.includes('same call'))).toEqual([]);
