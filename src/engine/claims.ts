@@ -112,8 +112,7 @@ export function claimForChild(
   const beyond = given && globs.find((glob) => !globCovers(given, glob));
   if (beyond)
     throw new Refusal(`You can pass on only the files that you were given (${given.join(', ')}), not ${beyond}.`);
-  const earlier = [...allBefore(state, after)].flatMap((sibling) => subtreeOf(state, sibling));
-  if (!isolated) checkFree(engine, globs, workspace, [...line, ...earlier]);
+  if (!isolated) checkFree(engine, globs, workspace, [...line, ...teamsBefore(state, after)]);
   return globs;
 }
 
@@ -122,8 +121,13 @@ export function checkMayWake(engine: Engine, id: string): void {
   const line = lineOf(engine.state, id);
   for (const [index, agent] of line.entries()) {
     if (!agent.files || keepsFiles(engine, agent)) continue;
-    checkFree(engine, agent.files, agent.workspace, [...line.slice(index), ...subtreeOf(engine.state, agent.id)]);
+    const own = [...line.slice(index), ...subtreeOf(engine.state, agent.id), ...teamsBefore(engine.state, agent.after)];
+    checkFree(engine, agent.files, agent.workspace, own);
   }
+}
+
+function teamsBefore(state: RunState, after: readonly string[] = []): AgentState[] {
+  return [...allBefore(state, after)].flatMap((sibling) => subtreeOf(state, sibling));
 }
 
 function checkFree(engine: Engine, globs: string[], workspace: string, own: AgentState[]): void {

@@ -65,7 +65,7 @@ function startChild(actor: Actor, delegation: Delegation, definition: AgentDefin
   const { engine, id } = actor;
   const { task, done_when, name, notify, files } = delegation;
   const isolate = Boolean(delegation.isolation ?? definition.isolation);
-  const after = [...new Set(delegation.after?.map((sibling) => childNamed(actor, sibling).id))];
+  const after = [...new Set(delegation.after?.map((sibling) => predecessorNamed(actor, sibling)))];
   const budget = budgetFor(definition, delegation);
   checkBudget(engine, id, 1 + budget);
   const child = spawn(engine, {
@@ -107,13 +107,21 @@ export function checkBudget({ state }: Engine, id: string, cost: number): void {
   );
 }
 
-export function childNamed({ engine, id }: Actor, wanted: string): AgentState {
+/** A reply that starts both cannot know that the first was renamed. */
+function predecessorNamed(actor: Actor, wanted: string): string {
+  const namesake = actor.engine.memory.of(actor.id).namesakes.get(wanted.trim().toLowerCase());
+  return namesake ?? childNamed(actor, wanted, '`after` takes only children that you have delegated to already').id;
+}
+
+export function childNamed(
+  { engine, id }: Actor,
+  wanted: string,
+  rule = 'You can reach only "parent" and your children',
+): AgentState {
   const children = childrenOf(engine.state, id);
   const key = wanted.trim().toLowerCase();
   const child = children.find((one) => one.id === key) ?? children.find((one) => one.name.toLowerCase() === key);
   if (child) return child;
   const names = children.slice(0, 50).map((one) => `${one.name} (${one.id})`);
-  throw new Refusal(
-    `${wanted} is not your child. You can reach only "parent" and your children: ${names.join(', ') || 'none'}.`,
-  );
+  throw new Refusal(`${wanted} is not your child. ${rule}: ${names.join(', ') || 'none'}.`);
 }

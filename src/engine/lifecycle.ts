@@ -54,11 +54,11 @@ export class Lifecycle {
   /** Mail from the parent or the user. Call it only when `pendingStop` has nothing to wait for. */
   wake(id: string, mail: Mail): void {
     const agent = agentOf(this.engine.state, id);
-    const hadEnded = !isActive(agent.status);
-    if (hadEnded) this.reopen(id);
+    const wasBlocked = agent.status === 'blocked';
+    if (!isActive(agent.status)) this.reopen(id);
     this.engine.ledger.emit({ type: 'mail.sent', agent: id, mail });
     // Whoever writes to an agent that could not start has been told why, and wants it to start anyway.
-    if (hadEnded && agent.after && readiness(this.engine.state, agent) !== 'wait') this.release(agent);
+    if (wasBlocked && agent.after && readiness(this.engine.state, agent) !== 'wait') this.release(agent);
     else this.stir(id);
   }
 
@@ -108,9 +108,12 @@ export class Lifecycle {
       .then(killAll)
       .then(() => {
         this.stopping.delete(id);
-        const below: Ending = { status: 'stopped', text: `Stopped along with ${agentOf(state, id).name}.` };
+        const below = (member: string): Ending => {
+          const unstarted = agentOf(state, member).after ? ' It had not started. A message lines it up again.' : '';
+          return { status: 'stopped', text: `Stopped along with ${agentOf(state, id).name}.${unstarted}` };
+        };
         const unfinished = members.filter((member) => isUnfinished(agentOf(state, member).status));
-        for (const member of unfinished) recordEnd(this.engine, member, member === id ? ending : below);
+        for (const member of unfinished) recordEnd(this.engine, member, member === id ? ending : below(member));
         this.afterEnd(id, ending);
       });
     this.stopping.set(id, stopped);

@@ -33,6 +33,8 @@ export class AgentMemory {
   abandoned = false;
   readonly repeats = new Repeats();
   readonly granted: Rule[] = [];
+  /** The newest child that was renamed, by the name that was asked for it, in lower case. */
+  readonly namesakes = new Map<string, string>();
   /** The names that a new child cannot have, in lower case, each with the first number to try after it. */
   readonly childNames = new Map([
     ['parent', 2],
@@ -88,6 +90,8 @@ export class Memory {
         this.agents.set(event.agent, new AgentMemory(this.profile(event.profile), event.task, event.notify));
         for (const earlier of event.after ?? []) this.of(earlier).followers.push(event.agent);
         if (event.parent) this.of(event.parent).childNames.set(event.name.toLowerCase(), 2);
+        if (event.parent && event.askedName)
+          this.of(event.parent).namesakes.set(event.askedName.toLowerCase(), event.agent);
         break;
       case 'agent.refitted':
         this.of(event.agent).profile = this.profile(event.profile);

@@ -25,7 +25,7 @@ export function wholeReport({ state, memory }: Engine, id: string, answer: strin
     .filter((text) => text.length >= shortest);
   const kept = earlier.toSorted((a, b) => b.length - a.length).slice(0, MOST_EARLIER);
   const own = earlier.filter((text) => kept.includes(text));
-  const meansTeam = refersBack && answer.length < SUBSTANTIAL && !own.some((text) => text.length >= SUBSTANTIAL);
+  const meansTeam = refersBack && answer.length < SUBSTANTIAL;
   const team = (meansTeam ? childrenOf(state, id) : []).flatMap(({ id: child, name }) => {
     const { report } = memory.of(child);
     return report ? `From ${name}:\n${report.text}` : [];

@@ -29,7 +29,17 @@ export function spawn(engine: Engine, { definition, name, notify = false, isolat
   const wanted = name?.replace(/\s+/g, ' ').trim() || definition.name;
   const unique = parent ? uniqueName(engine, parent, wanted) : wanted;
   if (parent && (isolate ?? definition.isolation)) Object.assign(birth, planWorktree(engine, id, parent, start));
-  ledger.emit({ type: 'agent.created', agent: id, name: unique, profile: profile.id, model, notify, ...birth });
+  const askedName = name?.trim() && unique !== wanted ? wanted : undefined;
+  ledger.emit({
+    type: 'agent.created',
+    agent: id,
+    name: unique,
+    askedName,
+    profile: profile.id,
+    model,
+    notify,
+    ...birth,
+  });
   if (note) ledger.emit({ type: 'agent.note', agent: id, text: note });
   if (!parent && definition.isolation && !birth.workspace) {
     const text = 'It leads the conversation, so it works in your folder: `isolation` holds only for a child.';

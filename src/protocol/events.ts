@@ -117,6 +117,8 @@ export interface AgentCreated {
   isolated?: boolean;
   /** The siblings, by id, that must be done before it starts. Until then it waits. */
   after?: string[];
+  /** The name that its parent asked for, if a sibling had that. */
+  askedName?: string;
   task: Mail;
 }
 

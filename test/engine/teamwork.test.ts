@@ -95,6 +95,42 @@ test('siblings that come after each other may be given the same files, and no ot
   expect([world.results('a')[0].isError, world.read('a.txt')]).toEqual([undefined, 'second']);
 });
 
+test.each([
+  ['a', 'b'],
+  ['b', 'a'],
+])('after Stop All, messages to %s and %s keep their order', async (one, other) => {
+  const files = ['src/**'];
+  const { run, server, until } = await start(
+    byAgent({
+      root: [
+        [delegate('a', { files }), delegate('b', { files, after: ['a'] }), WAIT],
+        [send(one, 'Go on.'), send(other, 'Go on.'), WAIT],
+        WAIT,
+      ],
+      a: [(turn) => (server.turnsOf('a').length === 1 ? hang(turn) : 'The API is in api.js.')],
+    }),
+  );
+  await expect.poll(() => server.turnsOf('a')).toHaveLength(1);
+  await run.send({ type: 'stop', agent: 'a0' });
+  await until('root', 'stopped');
+  await run.send({ type: 'message', agent: 'a0', text: 'Go on.' });
+  await until('b', 'done');
+  expect(server.turnsOf('root')[1].news).toContain('It had not started');
+  expect(server.turnsOf('b').map(({ task }) => task.includes('The API is in api.js.'))).toEqual([true]);
+});
+
+test('a name that is used again means the newer child in `after`', async () => {
+  const { results } = await play(
+    byAgent({
+      root: [
+        [delegate('a'), WAIT],
+        [delegate('a'), delegate('b', { after: ['a'] }), WAIT],
+      ],
+    }),
+  );
+  expect(results('root')[3].text).toContain('starts after a-2.');
+});
+
 test("other products' checklists are understood", async () => {
   const claude = call('TodoWrite', { todos: [{ content: 'Test', status: 'pending', activeForm: 'Testing' }] });
   const gemini = call('write_todos', { todos: [{ description: 'Build', status: 'in_progress' }] });
@@ -131,11 +167,11 @@ test.each(['See above.', 'Siehe oben.'])('a lead that ends with "%s" still gets 
   expect(server.turnsOf('root')[1].news).toContain(REPORT.trim());
 });
 
-test("a lead that only points at its team's reports passes them on", async () => {
+test("a lead that only points at its team's reports passes them on, whatever it had planned", async () => {
   const { server } = await play(
     byAgent({
       root: [[delegate('boss', { budget: 1 }), WAIT]],
-      boss: [[delegate('kid'), WAIT], 'Done, as reported above.'],
+      boss: [{ text: REPORT, calls: [delegate('kid'), WAIT] }, 'Done, as reported above.'],
       kid: ['The port is 4000.'],
     }),
   );
