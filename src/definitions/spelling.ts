@@ -1,5 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 
+export { isMap } from '../protocol/is-map';
+
 /** `maxTurns`, `max_turns` and `Max-Turns` are one key. */
 export function fold(key: string): string {
   return key.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
@@ -31,8 +33,4 @@ export function nearMiss(word: string, candidates: Iterable<string>): string | u
 export function booleanOf(value: unknown): boolean | undefined {
   const word = typeof value === 'string' ? value.trim() : typeof value === 'boolean' ? String(value) : '';
   return /^(?:true|yes|on|1)$/i.test(word) ? true : /^(?:false|no|off|0)$/i.test(word) ? false : undefined;
-}
-
-export function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

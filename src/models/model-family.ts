@@ -11,7 +11,7 @@ export function versionOf(name: string): number | undefined {
  * The other versions of a model: those with the same words in their names. A name with a word that is new to the list,
  * as in `claude-nova-1` or `prod-gpt-5-mini`, belongs with every model of its brand that has the rest of its words.
  */
-export function familyOf<Model extends { id: string }>(name: string, models: readonly Model[]): Model[] {
+export function relativesOf<Model extends { id: string }>(name: string, models: readonly Model[]): Model[] {
   const listed = models.map((model) => ({ model, words: wordsOf(model.id) }));
   const own = wordsOf(name);
   const known = own.filter((word) => listed.some(({ words }) => words.includes(word)));

@@ -1,6 +1,6 @@
 import type * as PriceData from '@pydantic/genai-prices';
 import type { Usage } from '../protocol/usage';
-import { familyOf, versionOf } from './model-family';
+import { relativesOf, versionOf } from './model-family';
 import type { TokenCounts } from './provider';
 import type { ModelOptions } from './settings';
 
@@ -89,7 +89,7 @@ function fallbackFor(priceList: string, model: string): Fallback | undefined {
   let fallback = fallbacks.get(key);
   if (fallback) return fallback;
   const all = modelsIn(priceList).filter((listed) => pricesOf(listed).length > 0);
-  const family = familyOf(model, all);
+  const family = relativesOf(model, all);
   const prices = (family.length > 0 ? family : all).flatMap(pricesOf);
   fallbacks.set(key, (fallback = { prices, window: nearestWindow(model, family) ?? medianWindow(all) }));
   return fallback;

@@ -1,3 +1,5 @@
+import { foldName } from './argument-names';
+
 /** Each built-in tool, with what other products call it. */
 const ALIASES = {
   Read: ['read_file', 'read_files', 'read_many_files', 'view_file', 'NotebookRead'],
@@ -30,15 +32,13 @@ export const TOOL_NAMES = Object.keys(ALIASES) as ToolName[];
 /** Only an agent that was created with a budget has these. */
 export const DELEGATION_TOOLS: readonly ToolName[] = ['DefineSubagent', 'DelegateTask', 'Wait', 'StopAgent'];
 
-const fold = (name: string) => name.toLowerCase().replace(/[\s_-]/g, '');
-
 const BY_SPELLING = new Map(
-  TOOL_NAMES.flatMap((name) => [name, ...ALIASES[name]].map((spelling) => [fold(spelling), name] as const)),
+  TOOL_NAMES.flatMap((name) => [name, ...ALIASES[name]].map((spelling) => [foldName(spelling), name] as const)),
 );
 
 /** The built-in tool that an agent file or a rule means, whatever the product, letter case or word separator. */
 export function grantedToolName(spelling: string): ToolName | undefined {
-  return BY_SPELLING.get(fold(spelling));
+  return BY_SPELLING.get(foldName(spelling));
 }
 
 /** Other ways to use a tool. Whoever has it may call them, and agent files and rules know only the tool. */
@@ -61,13 +61,13 @@ const CALLED: Partial<Record<CallableName, readonly string[]>> = {
 
 const BY_CALL = new Map(
   Object.entries(CALLED).flatMap(([name, others]) =>
-    [name, ...others].map((spelling) => [fold(spelling), name as CallableName] as const),
+    [name, ...others].map((spelling) => [foldName(spelling), name as CallableName] as const),
   ),
 );
 
 /** The built-in tool that a call by this name runs. */
 export function builtInToolName(spelling: string): CallableName | undefined {
-  return BY_CALL.get(fold(spelling)) ?? grantedToolName(spelling);
+  return BY_CALL.get(foldName(spelling)) ?? grantedToolName(spelling);
 }
 
 /** The tool that an agent must have to call this one. */

@@ -28,10 +28,6 @@ export type Shape = {
   [HOLDS]?: readonly JsonType[];
 } & Partial<Record<(typeof BOUNDS)[number] | (typeof COUNTS)[number], number>>;
 
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 export function typeOf(value: unknown): JsonType {
   if (value === null) return 'null';
   if (Array.isArray(value)) return 'array';

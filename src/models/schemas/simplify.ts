@@ -1,5 +1,6 @@
+import { isMap } from '../../protocol/is-map';
 import { blend, both, either } from './combine';
-import { BOUNDS, COUNTS, isObject, isOfType, optionsOf, typeOf, TYPES, type JsonType, type Shape } from './shape';
+import { BOUNDS, COUNTS, isOfType, optionsOf, typeOf, TYPES, type JsonType, type Shape } from './shape';
 
 type Schema = Record<string, unknown>;
 
@@ -39,7 +40,7 @@ class Reader {
 
   /** `trail` holds the root and the references that led here. */
   read(schema: unknown, depth: number, trail: unknown[]): Shape {
-    if (!isObject(schema) || depth > DEEPEST) return {};
+    if (!isMap(schema) || depth > DEEPEST) return {};
     if (trail.length > 1) this.copies++;
     const inner = (one: unknown) => this.read(one, depth + 1, trail);
     const types = typesOf(schema);
@@ -52,7 +53,7 @@ class Reader {
     for (const union of [schema.anyOf, schema.oneOf]) {
       const parts = listOf(union).filter((part) => part !== false);
       // An option such as `{ required: ['id'] }` leaves its type to the schema around it.
-      const typed = parts.map((part) => (isObject(part) && shape.type ? { type: shape.type, ...part } : part));
+      const typed = parts.map((part) => (isMap(part) && shape.type ? { type: shape.type, ...part } : part));
       if (typed.length > 0) shape = both(shape, either(typed.map(inner)));
     }
     for (const branch of [schema.then, schema.else, ...Object.values(objectOf(schema.dependentSchemas))]) {
@@ -72,7 +73,7 @@ class Reader {
 
   private follow(reference: string, depth: number, trail: unknown[]): Shape {
     const target = this.find(reference);
-    if (!isObject(target)) return {};
+    if (!isMap(target)) return {};
     if (!trail.includes(target) && trail.length <= this.referenceDepth && this.copies <= MOST_COPIES)
       return this.read(target, depth + 1, [...trail, target]);
     const [type, ...others] = typesOf(target);
@@ -130,7 +131,7 @@ function ofType(type: JsonType, schema: Schema, read: (schema: unknown) => Shape
   if (type === 'null') return shape;
   if (type === 'object') Object.assign(shape, fieldsOf(schema, read));
   if (type === 'array') {
-    const items = [schema.prefixItems, schema.items].flat().filter(isObject).map(read);
+    const items = [schema.prefixItems, schema.items].flat().filter(isMap).map(read);
     if (items.length > 0) shape.items = items.length > 1 ? either(items) : items[0];
   }
   shape.enum = valuesOf(schema)?.filter((value) => isOfType(value, type));
@@ -156,7 +157,7 @@ function fieldsOf(schema: Schema, read: (schema: unknown) => Shape): Shape {
   return {
     properties: schema.properties ? Object.fromEntries(entries.map(([name, one]) => [name, read(one)])) : undefined,
     required: required.length > 0 ? required : undefined,
-    additionalProperties: isObject(others) ? read(others) : typeof others === 'boolean' ? others : undefined,
+    additionalProperties: isMap(others) ? read(others) : typeof others === 'boolean' ? others : undefined,
   };
 }
 
@@ -165,7 +166,7 @@ function listOf(value: unknown): unknown[] {
 }
 
 function objectOf(value: unknown): Schema {
-  return isObject(value) ? value : {};
+  return isMap(value) ? value : {};
 }
 
 function defined(shape: Shape): Shape {

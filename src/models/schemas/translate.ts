@@ -1,8 +1,9 @@
 import type { AssistantMessage, Message, ToolSpec } from '../../protocol/conversation';
+import { isMap } from '../../protocol/is-map';
 import { parsed } from '../adapters/event-stream';
 import type { Provider } from '../provider';
 import { reduceSchema, type Family } from './families';
-import { HOLDS, isObject, isOfType, optionsOf, REAL_NAME, type Shape } from './shape';
+import { HOLDS, isOfType, optionsOf, REAL_NAME, type Shape } from './shape';
 
 type Direction = 'toModel' | 'toTool';
 
@@ -75,14 +76,14 @@ function convert(value: unknown, shape: Shape, direction: Direction): unknown {
     const items = options.find((option) => option.items)?.items;
     return items ? value.map((item) => convert(item, items, direction)) : value;
   }
-  if (!isObject(value)) return value;
+  if (!isMap(value)) return value;
   const fields = new Map<string, [name: string, shape: Shape]>();
   for (const [wire, property] of options.flatMap(({ properties = {} }) => Object.entries(properties))) {
     const real = property[REAL_NAME] ?? wire;
     if (direction === 'toTool') fields.set(wire, [real, property]);
     else fields.set(real, [wire, property]);
   }
-  const others = options.map((option) => option.additionalProperties).find(isObject) as Shape | undefined;
+  const others = options.map((option) => option.additionalProperties).find(isMap) as Shape | undefined;
   return Object.fromEntries(
     Object.entries(value).map(([key, field]) => {
       const [name, property] = fields.get(key) ?? [key, others];

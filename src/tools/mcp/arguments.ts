@@ -1,7 +1,7 @@
 import Ajv, { type ErrorObject, type Options, type ValidateFunction } from 'ajv';
 import Ajv2020 from 'ajv/dist/2020.js';
-import { booleanOf } from '../../definitions/spelling';
-import { isObject, isOfType, optionsOf, propertyOf, type Shape } from '../../models/schemas/shape';
+import { booleanOf, isMap } from '../../definitions/spelling';
+import { isOfType, optionsOf, propertyOf, type Shape } from '../../models/schemas/shape';
 import { simplify } from '../../models/schemas/simplify';
 import { Refusal } from '../../protocol/errors';
 import { fromJson } from '../arguments';
@@ -90,9 +90,9 @@ function fromTexts(given: unknown, shape: Shape): unknown {
     const items = options.find((option) => option.items)?.items;
     return items ? value.map((item) => fromTexts(item, items)) : value;
   }
-  if (!isObject(value)) return value;
+  if (!isMap(value)) return value;
   const entries = Object.entries(value).map(([name, field]) => {
-    const shapes = options.map((option) => propertyOf(option, name) ?? option.additionalProperties).filter(isObject);
+    const shapes = options.map((option) => propertyOf(option, name) ?? option.additionalProperties).filter(isMap);
     return [name, shapes.length > 0 ? fromTexts(field, { anyOf: (shapes as Shape[]).flatMap(optionsOf) }) : field];
   });
   return Object.fromEntries(entries);
