@@ -91,7 +91,5 @@ function parseArguments(text: string, bareText: string | undefined): unknown {
     throw new Refusal(`The arguments are not valid JSON (${messageOf(error)}), so nothing was done. ${advice}`);
   }
   if (bareText && typeof parsed === 'string' && !parsed.startsWith('{')) return { [bareText]: parsed };
-  if (typeof parsed !== 'object' || parsed === null || Array.isArray(parsed)) return parsed;
-  // Many models send null for a parameter that they mean to leave out.
-  return Object.fromEntries(Object.entries(parsed).filter(([, value]) => value !== null));
+  return parsed;
 }

@@ -76,8 +76,16 @@ const typed = {
       items: { type: 'object', properties: { at: { type: 'number' } }, additionalProperties: false },
     },
     parent: { type: ['string', 'null'] },
+    assignee: { type: ['string', 'null'] },
+    anything: {},
   },
   required: ['parent'],
+};
+
+const loop = {
+  type: 'object',
+  properties: { a: { $ref: '#/$defs/a' }, n: { type: 'integer' } },
+  $defs: { a: { anyOf: [{ $ref: '#/$defs/a' }, { type: 'string' }] } },
 };
 
 test('arguments are checked against the whole schema, and arrive as the server declared them', async () => {
@@ -87,6 +95,14 @@ test('arguments are checked against the whole schema, and arrive as the server d
       { n: '3', on: 'false', ids: '[1, "2"]', id: '007', rows: '[{"at":"1.5"}]', parent: null },
       { n: 3, on: false, ids: [1, 2], id: '007', rows: [{ at: 1.5 }], parent: null },
     ],
+    [
+      'typed',
+      { parent: 'p', assignee: null, anything: null, n: null, other: null, rows: [{ at: null, other: null }] },
+      { parent: 'p', assignee: null, anything: null, rows: [{}] },
+    ],
+    ['typed', {}, /required property 'parent'/],
+    ['loop', { a: 'x' }, { a: 'x' }],
+    ['loop', { a: 'x', n: 'three' }, /\nn must be integer/],
     ['typed', { n: 'three' }, /\nn must be integer/],
     ['typed', { dry_run: true }, /no parameter dry_run/],
     ['typed', { rows: [{ when: 1 }] }, /no parameter rows.0.when/],
@@ -102,7 +118,7 @@ test('arguments are checked against the whole schema, and arrive as the server d
     ['names', { _filter: 'x', ghost: 1, page_size__2: 5 }, { $filter: 'x', ghost: 1, 'page[size]': 5 }],
     ['empty', { free: 1 }, { free: 1 }],
   ];
-  const schemas = Object.entries({ ...ODD_SCHEMAS, typed }).map(([name, inputSchema]) => ({ name, inputSchema }));
+  const schemas = Object.entries({ ...ODD_SCHEMAS, typed, loop }).map(([name, inputSchema]) => ({ name, inputSchema }));
   const script = byAgent({ root: [cases.map(([name, args]) => call(`mcp__s__${name}`, args))] });
   const { results, notes } = await playWith(schemas, script);
   expect(results('root').map(({ text, isError }) => (isError ? text : JSON.parse(text)))).toEqual(

@@ -34,16 +34,22 @@ export function argumentReader(tool: string, schema: Input): (input: Input) => I
   return (given) => {
     const top = (shape ??= simplify(schema));
     validate ??= validatorOf(schema, top);
-    // The engine takes a null for an argument that is left out.
-    const nulls = top.required?.filter((name) => allows(propertyOf(top, name), null)).map((name) => [name, null]);
-    const input = fromTexts({ ...(Object.fromEntries(nulls ?? []) as Input), ...given }, top) as Input;
 
     // Most servers would drop an argument that they do not list, without a word.
     const names = Object.keys(top.properties ?? {});
     const isClosed = names.length > 0 && !top.additionalProperties;
-    const isKnown = (name: string) => propertyOf(top, name) ?? top.required?.includes(name);
-    const unknown = isClosed ? Object.keys(input).filter((name) => !isKnown(name)) : [];
-    const errors = validate(input) ? [] : (validate.errors ?? []);
+    const isUnknown = (name: string) => isClosed && !propertyOf(top, name) && !top.required?.includes(name);
+    const meant = Object.entries(given).filter(([name, value]) => value !== null || !isUnknown(name));
+    const input = asDeclared(Object.fromEntries(meant), top) as Input;
+    const unknown = Object.keys(input).filter(isUnknown);
+    try {
+      validate(input);
+    } catch {
+      // A reference that leads straight back to itself compiles, and then overflows the stack.
+      validate = looseValidator(top);
+      validate(input);
+    }
+    const errors = validate.errors ?? [];
     const problems = new Set([...unknown.map((name) => `There is no parameter ${name}.`), ...errors.map(describe)]);
     if (problems.size === 0) return input;
     const listed = [...problems].slice(0, MOST_PROBLEMS).join('\n');
@@ -61,6 +67,10 @@ function validatorOf(schema: Input, shape: Shape): ValidateFunction {
       continue;
     }
   }
+  return looseValidator(shape);
+}
+
+function looseValidator(shape: Shape): ValidateFunction {
   return new Ajv(OPTIONS).compile(shape);
 }
 
@@ -76,8 +86,15 @@ function allows(shape: Shape | undefined, value: unknown): boolean {
   return shape !== undefined && optionsOf(shape).some(({ type }) => type && isOfType(value, type));
 }
 
-/** Numbers, booleans, lists and objects that came as strings, wherever a string is not allowed. */
-function fromTexts(given: unknown, shape: Shape): unknown {
+/** Many models send null for a field that they mean to leave out. Where it is allowed, it may mean "clear this". */
+function refusesNull(options: Shape[], name: string): boolean {
+  const declared = options.flatMap((option) => propertyOf(option, name) ?? []).flatMap(optionsOf);
+  if (declared.length > 0) return !declared.some(({ type }) => isOfType(null, type));
+  return options.every(({ type, additionalProperties }) => additionalProperties === false || type === 'null');
+}
+
+/** Converts numbers, booleans, lists and objects that came as strings, and drops nulls, wherever those are not allowed. */
+function asDeclared(given: unknown, shape: Shape): unknown {
   const options = optionsOf(shape);
   let value = given;
   if (typeof given === 'string' && options.every(({ type }) => type && type !== 'string')) {
@@ -88,12 +105,13 @@ function fromTexts(given: unknown, shape: Shape): unknown {
   }
   if (Array.isArray(value)) {
     const items = options.find((option) => option.items)?.items;
-    return items ? value.map((item) => fromTexts(item, items)) : value;
+    return items ? value.map((item) => asDeclared(item, items)) : value;
   }
   if (!isMap(value)) return value;
-  const entries = Object.entries(value).map(([name, field]) => {
+  const fields = Object.entries(value).filter(([name, field]) => field !== null || !refusesNull(options, name));
+  const entries = fields.map(([name, field]) => {
     const shapes = options.map((option) => propertyOf(option, name) ?? option.additionalProperties).filter(isMap);
-    return [name, shapes.length > 0 ? fromTexts(field, { anyOf: (shapes as Shape[]).flatMap(optionsOf) }) : field];
+    return [name, shapes.length > 0 ? asDeclared(field, { anyOf: (shapes as Shape[]).flatMap(optionsOf) }) : field];
   });
   return Object.fromEntries(entries);
 }
