@@ -47,6 +47,7 @@ const fragments = (more = {}) => [
   toolCall({ index: 0 }, undefined, 'path":"a"}'),
 ];
 const whole = { id: 'a', function: { name: 'Read', arguments: A } };
+const closing = (...calls: object[]) => ({ choices: [{ delta: {}, message: { tool_calls: calls } }] });
 
 test.each([
   ['under its id', [...fragments({ id: 'a' }), toolCall({ index: 0, id: 'a' }, 'Read', A)], 1],
@@ -57,11 +58,43 @@ test.each([
   ['with no name', [...fragments({ id: 'a' }), toolCall({ index: 0 }, undefined, A)], 1],
   ['before its fragments were complete', [fragments({ id: 'a' })[0], toolCall({ index: 0, id: 'a' }, 'Read', A)], 1],
   ['in a whole message', [...fragments({ id: 'a' }), { choices: [{ message: { tool_calls: [whole] } }] }], 1],
-  ['under a new id', [...fragments({ id: 'a' }), toolCall({ index: 1, id: 'b' }, 'Read', A)], 2],
+  ['under a new id at its index', [...fragments({ id: 'b' }), toolCall({ index: 0, id: 'a' }, 'Read', A)], 1],
+  ['under a new id with no index', [...fragments({ id: 'b' }), toolCall({ id: 'a' }, 'Read', A)], 1],
+  ['under a new id in a whole message', [...fragments({ id: 'b' }), closing(whole)], 1],
+  ['in a whole message, after it came whole', [toolCall({ index: 0, id: 'b' }, 'Read', A), closing(whole)], 1],
+  ['in a whole message that completes it', [fragments({ id: 'b' })[0], closing(whole)], 1],
+  ['in a whole message that has it twice', [...fragments({ id: 'a' }), closing(whole, { ...whole, id: 'b' })], 2],
+  ['after it came whole at index 0', ['a', 'b'].map((id) => toolCall({ index: 0, id }, 'Read', A)), 2],
+  ['under a new id and index', [...fragments({ id: 'a' }), toolCall({ index: 1, id: 'b' }, 'Read', A)], 2],
   ['after it came whole with no id', [toolCall({}, 'Read', A), toolCall({}, 'Read', A)], 2],
 ])('a call that comes again whole, %s', async (_, chunks, count) => {
   const { ask } = await connect('custom/m', [stream(...chunks, finish('tool_calls'))]);
   expect((await ask()).message.calls).toMatchObject(Array(count).fill({ name: 'Read', arguments: A }));
+});
+
+const older = (part: object) => delta({ function_call: part });
+
+test.each([
+  ['as `function_call`', [older({ name: 'Read', arguments: '{"file_' }), older({ arguments: 'path":"a"}' })]],
+  ['in both forms', [delta({ function_call: whole.function, tool_calls: [whole] })]],
+  ['only in a message beside an empty delta', [closing(whole)]],
+])('a call that comes %s is read', async (_, chunks) => {
+  const { ask } = await connect('custom/m', [stream(delta({ content: 'Now.' }), ...chunks, finish('function_call'))]);
+  expect((await ask()).message).toMatchObject({ text: 'Now.', calls: [{ name: 'Read', arguments: A }] });
+});
+
+test.each([
+  ['custom/m', 'tool_calls'],
+  ['anthropic/claude-sonnet-4-6', 'tool_use'],
+])('a reply from %s that ends with %s and holds no call is no answer', async (model, ending) => {
+  const answers = [{ text: 'I will read it.', ending }, { calls: [read('a')] }];
+  const { ask, told } = await connect(
+    model,
+    answers.map((said) => stream(...eventsFor(model, said))),
+  );
+  const tools = [{ name: 'Read', description: 'Read.', parameters: { type: 'object' } }];
+  expect((await ask({ tools })).message).toMatchObject({ text: '', calls: [{ name: 'Read' }] });
+  expect([told.text, told.wasted.length]).toEqual(['', 1]);
 });
 
 test("OpenRouter's `stop` for an upstream failure is no answer", async () => {
@@ -78,6 +111,23 @@ test.each([
   ['\n<thinking>Secret</thinking><think>Secret</think>Hi', 'Hi'],
   ['[THINK]Secret[/THINK]Hi', 'Hi'],
   ['<think>Secret', ''],
+  ['Sure.\n<think>Secret</think>\nHi', 'Sure.\nHi'],
+  ['Sure.\n<think>\nSecret', 'Sure.\n'],
+  ['```\na\n```\n<think>Secret</think>Hi', '```\na\n```\nHi'],
+  ['◁think▷Secret◁/think▷Hi', 'Hi'],
+  ['<|channel|>analysis<|message|>Secret<|end|><|start|>assistant<|channel|>final<|message|>Hi', 'Hi'],
+  ['<|channel|>analysis<|message|>Secret<|channel|>final<|message|>Hi', 'Hi'],
+  ['<|channel|>analysis<|message|>Secret', ''],
+  ['<|channel>thought\nSecret<channel|>Hi', 'Hi'],
+  ['<|START_THINKING|>Secret<|END_THINKING|>Hi', 'Hi'],
+  ...[
+    'Like this:\n`<think>a</think>`',
+    'Like this:\n```xml\n<think>a</think>\n```',
+    'Like this:\n````\n```\n<think>a</think>\n```\n````',
+    'Like this:\n~~~\n<think>a</think>\n~~~',
+    'Like this:\n\n    <think>a</think>',
+    'Done.\n<think> is now stripped.',
+  ].map((quoted) => [quoted, quoted]),
   ['<think></think>Use <think> tags</think>', 'Use <think> tags</think>'],
   ['<thin ice', '<thin ice'],
   ['<', '<'],
@@ -87,6 +137,16 @@ test.each([
   const { ask, told } = await connect('custom/m', [spelt(content), says(content)]);
   expect([(await ask()).message.text, (await ask()).message.text]).toEqual([text, text]);
   expect(told).toMatchObject({ text: text + text, restarts: 0 });
+});
+
+test.each([
+  '<|channel|>analysis<|message|>Secret<|end|><|start|>assistant<|channel|>final<|message|>Hi<|return|>',
+  '<|START_THINKING|>Secret<|END_THINKING|><|START_RESPONSE|>Hi<|END_RESPONSE|>',
+  'Secret<|END_THINKING|>Hi',
+])('no special token of %j is kept, to be sent back', async (content) => {
+  const { ask } = await connect('custom/m', [stream(delta({ content }), ...fragments(), finish('tool_calls'))]);
+  const { text, reasoning } = (await ask()).message;
+  expect([text, reasoning]).toEqual(['Hi', undefined]);
 });
 
 test('thinking that the template opened is withdrawn the first time, and held back from then on', async () => {

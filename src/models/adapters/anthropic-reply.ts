@@ -2,7 +2,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { ToolCall } from '../../protocol/conversation';
 import { ModelError } from '../errors';
 import type { ProviderReply, TokenCounts } from '../provider';
-import { endedEarly, endedWith, extent, PART_SIZE, type Assembler } from './event-stream';
+import { endedEarly, endedWith, extent, lostCall, PART_SIZE, type Assembler } from './event-stream';
 import { failureFrom } from './failures';
 import { extended, withoutRepeats } from './repeated-calls';
 
@@ -55,6 +55,7 @@ export class AnthropicReply implements Assembler<Event> {
     const blocks = [...this.blocks.values()];
     const text = blocks.map((block) => (block.type === 'text' ? block.text : '')).join('');
     const uses = blocks.filter((block) => block.type === 'tool_use');
+    if (this.stop === 'tool_use' && uses.length === 0) throw lostCall();
     for (const { call, input } of uses) call.arguments ||= input;
     const calls = withoutRepeats(uses.map(({ call }) => call));
     const kept = new Set(calls);

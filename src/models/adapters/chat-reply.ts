@@ -1,13 +1,14 @@
 import { ModelError } from '../errors';
 import type { ChatQuirks } from '../presets';
 import type { ProviderReply, ProviderRequest, TokenCounts } from '../provider';
-import { endedEarly, endedWith, extent, PART_SIZE, type Assembler } from './event-stream';
+import { endedEarly, endedWith, extent, lostCall, PART_SIZE, type Assembler } from './event-stream';
 import { failureFrom } from './failures';
-import { extended, wholeArguments, withoutRepeats, type StreamedCall } from './repeated-calls';
+import { extended, isRestated, wholeArguments, withoutRepeats, type StreamedCall } from './repeated-calls';
 import type { TaggedContent } from './think-tags';
 
 // Servers have many words for each ending. Any other is no finish.
 const FINISHED = /^(stop(_sequence)?|(tool|function)_(calls?|use)|eos(_token)?|end(_turn)?|completed?|normal)$/i;
+const FOR_CALLS = /^(tool|function)_/i;
 const AT_LIMIT = /^((model_)?length|max_(output_)?tokens)$/i;
 const FILTERED = /content_filter|safety|recitation|prohibited|blocklist|sensitive|refusal/i;
 const GAVE_UP = /abort|cancel|error|malformed/i;
@@ -44,6 +45,8 @@ interface Delta extends Signed {
   reasoning?: unknown;
   reasoning_details?: Detail[] | null;
   tool_calls?: CallDelta[] | null;
+  /** The older form, of one call with no id. */
+  function_call?: CallDelta['function'] | null;
 }
 
 interface WireUsage {
@@ -104,11 +107,7 @@ export class ChatReply implements Assembler<Chunk> {
     this.usage = chunk.usage ?? chunk.x_groq?.usage ?? this.usage;
     const { delta, message, finish_reason: finish, native_finish_reason: native } = choice ?? {};
     if (delta) this.takeDelta(delta);
-    // After fragments, a whole message repeats them.
-    else if (message)
-      this.takeDelta(
-        this.size > 0 ? { tool_calls: message.tool_calls, content: this.hasText ? '' : message.content } : message,
-      );
+    if (message) this.takeMessage(message);
     if (!finish) return;
     if (native && GAVE_UP.test(native)) throw endedWith(native);
     if (![FINISHED, AT_LIMIT, FILTERED].some((kind) => kind.test(finish))) throw endedWith(finish);
@@ -134,11 +133,33 @@ export class ChatReply implements Assembler<Chunk> {
       calls.length > 0
         ? usage?.completion_tokens === request.maxOutputTokens
         : !text && (tokens?.output ?? 0) >= request.maxOutputTokens;
+    const isCallLost = calls.length === 0 && FOR_CALLS.test(finish) && request.tools.length > 0;
+    if (isCallLost && !isStopped && !isSpent) throw lostCall();
     return {
       message: { role: 'assistant', text, calls, ...(data && { reasoning: { provider, data } }) },
       tokens,
       ...extent(this, isCutOff, isStopped || isSpent),
     };
+  }
+
+  /** After fragments, a whole message repeats them, perhaps with new ids, and may hold more. */
+  private takeMessage(message: Delta): void {
+    if (this.size === 0) return this.takeDelta(message);
+    if (!this.hasText) this.takeDelta({ content: message.content });
+    const unmatched = [...this.calls];
+    for (const [position, part] of callsOf(message).entries()) {
+      const again = { name: part.function?.name ?? '', arguments: argumentsOf(part) };
+      const at = unmatched.findIndex((call) => isRestated(call, again));
+      const [call] = at < 0 ? [] : unmatched.splice(at, 1);
+      if (!call) {
+        this.takeCall(again.name ? { ...part, index: position } : part);
+        continue;
+      }
+      call.signature ??= part.extra_content?.google?.thought_signature;
+      if (wholeArguments(call.arguments)) continue;
+      this.size += again.arguments.length - call.arguments.length;
+      call.arguments = again.arguments;
+    }
   }
 
   private takeDelta(delta: Delta): void {
@@ -158,15 +179,15 @@ export class ChatReply implements Assembler<Chunk> {
     const detailed = details?.reduce((sum, one) => sum + (one.text ?? one.summary ?? JSON.stringify(one)).length, 0);
     this.size += Math.max(thought.length, detailed ?? 0);
     details?.forEach((detail) => this.takeDetail(detail));
-    delta.tool_calls?.forEach((part) => this.takeCall(part));
+    callsOf(delta).forEach((part) => this.takeCall(part));
     this.looseSignature ??= delta.extra_content?.google?.thought_signature;
   }
 
   /** `index` may be missing or always 0, and ids may be empty, so neither alone says where a call starts. */
-  private takeCall({ index, id, function: part, extra_content: extra }: CallDelta): void {
+  private takeCall(delta: CallDelta): void {
+    const { index, id, function: part, extra_content: extra } = delta;
     const signature = extra?.google?.thought_signature;
-    const args =
-      typeof part?.arguments === 'string' ? part.arguments : part?.arguments ? JSON.stringify(part.arguments) : '';
+    const args = argumentsOf(delta);
     let call = typeof index === 'number' ? this.byIndex.get(index) : (this.byId.get(id ?? '') ?? this.calls.at(-1));
     if (call?.name && part?.name && startsAnother(call, id, part.name, args)) call = undefined;
     if (!call && !part?.name && !args && !id) {
@@ -174,7 +195,7 @@ export class ChatReply implements Assembler<Chunk> {
       return;
     }
     if (!call) {
-      this.calls.push((call = { id: '', name: '', arguments: '', pieces: 0 }));
+      this.calls.push((call = { id: '', name: '', arguments: '', pieces: 0, index: index ?? undefined }));
       this.size += PART_SIZE;
     }
     call.id ||= id ?? '';
@@ -212,6 +233,15 @@ export function malformedCall({ message, details: { failedCall = '' } }: ModelEr
   const name = /(?:<function=|"name":\s*")([\w-]+)/.exec(failedCall)?.[1] ?? 'unknown';
   const calls = [{ id: '', name, arguments: `(${message}) ${failedCall}` }];
   return { message: { role: 'assistant', text: '', calls }, truncated: false };
+}
+
+/** A server may send a call in both forms. */
+function callsOf({ tool_calls: calls, function_call: older }: Delta): CallDelta[] {
+  return calls?.length ? calls : older ? [{ function: older }] : [];
+}
+
+function argumentsOf({ function: part }: CallDelta): string {
+  return typeof part?.arguments === 'string' ? part.arguments : part?.arguments ? JSON.stringify(part.arguments) : '';
 }
 
 /** Some servers repeat the name with every fragment. */

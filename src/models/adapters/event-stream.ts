@@ -134,6 +134,11 @@ export function endedWith(reason: string): ModelError {
   return new ModelError('transient', `the reply ended with "${reason}"`);
 }
 
+/** The server could not read the model's call and dropped it, so the text before it is no answer. */
+export function lostCall(): ModelError {
+  return new ModelError('transient', 'the reply ended for a tool call, but held none');
+}
+
 export function endedEarly(): ModelError {
   return new ModelError('transient', 'the stream ended before the reply did');
 }

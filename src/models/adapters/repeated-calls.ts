@@ -4,6 +4,8 @@ import { parsed } from './event-stream';
 export interface StreamedCall extends ToolCall {
   /** How many events it came in. */
   pieces?: number;
+  /** Its place among the reply's calls, if the server gave one. */
+  index?: number;
 }
 
 /** The arguments without their spacing, if they are a whole JSON object. */
@@ -19,9 +21,17 @@ export function extended(args: string, fragment: string): string {
   return whole && whole === wholeArguments(args) ? args : args + fragment;
 }
 
+/** Whether `again` is the same call, or the rest of it too. */
+export function isRestated(call: ToolCall, again: Omit<ToolCall, 'id'>): boolean {
+  if (call.name !== again.name) return false;
+  const whole = wholeArguments(call.arguments);
+  return whole ? whole === wholeArguments(again.arguments || '{}') : again.arguments.startsWith(call.arguments);
+}
+
 /**
- * Some servers send a call in fragments and then again whole. Equal calls with different ids are meant to be two, and
- * so are equal ones that each came whole with no id. The first of a pair is kept, and completed if need be.
+ * Some servers send a call in fragments and then again whole. Equal calls that differ in both id and index are meant to
+ * be two, and so are equal ones that each came whole, unless they share an id. The first of a pair is kept, and
+ * completed if need be.
  */
 export function withoutRepeats<Call extends StreamedCall>(calls: Call[]): Call[] {
   const byId = new Map<string, Call>();
@@ -36,9 +46,18 @@ export function withoutRepeats<Call extends StreamedCall>(calls: Call[]): Call[]
       if (earlier ? earlier === whole : namesake.arguments === call.arguments) return false;
     }
     const twins = fragmented.get(key) ?? [];
-    if (whole && call.pieces === 1 && twins[0] && !(call.id && twins[0].id)) return !twins.shift();
+    const twin = whole && call.pieces === 1 ? twins.findIndex((one) => !areApart(one, call)) : -1;
+    if (twin >= 0) {
+      twins.splice(twin, 1);
+      return false;
+    }
     if (whole && (call.pieces ?? 1) > 1) fragmented.set(key, [...twins, call]);
     if (call.id) byId.set(`${call.id} ${call.name}`, call);
     return true;
   });
+}
+
+function areApart(first: StreamedCall, second: StreamedCall): boolean {
+  const arePlaced = first.index !== undefined && second.index !== undefined;
+  return Boolean(first.id && second.id) && arePlaced && first.index !== second.index;
 }

@@ -1,9 +1,9 @@
 import type { StreamOptions } from '../provider';
+import { TAGS, ThoughtScanner } from './thought-scanner';
 
-const NAMES = ['think', 'thinking', 'thought', 'reasoning', 'seed:think'];
-const TAGS = [...NAMES.map((name) => [`<${name}>`, `</${name}>`] as const), ['[THINK]', '[/THINK]'] as const];
-const LONE_CLOSING = /<\/(?:seed:)?think(?:ing)?>/;
-const LONGEST_TAG = 16;
+/** These end a thought that a chat template may have opened. */
+const LONE_CLOSINGS = ['</think>', '</thinking>', '</seed:think>', '◁/think▷', '<|END_THINKING|>'];
+const END_OF_ANSWER = /<\|(?:return|end|END_RESPONSE)\|>\s*$/;
 
 export interface Content {
   text: string;
@@ -13,67 +13,40 @@ export interface Content {
   wasOpened: boolean;
 }
 
-/** A chat reply's content. A server with no reasoning parser leaves the model's thinking at the start of it, in tags. */
+/** A chat reply's content. A server with no reasoning parser leaves the model's thinking in it, in tags. */
 export class TaggedContent {
   private content = '';
   private streamed = '';
-  /** What has come and is neither streamed nor known to be thinking. */
-  private pending = '';
-  private state: 'start' | 'thinking' | 'text' = 'start';
-  private closing: string | RegExp = LONE_CLOSING;
-  private hasThought = false;
+  private readonly scanner: ThoughtScanner;
 
   /** With `startsThinking`, earlier replies have shown that the chat template opens the tag. */
   constructor(
     private readonly listener: Pick<StreamOptions, 'onText' | 'onRestart'>,
     private readonly startsThinking: boolean,
-  ) {}
+  ) {
+    this.scanner = new ThoughtScanner(startsThinking ? LONE_CLOSINGS : undefined);
+  }
 
   add(more: string): void {
     this.content += more;
-    this.pending += more;
-    while (this.state !== 'text') if (!(this.state === 'start' ? this.open() : this.close())) return;
-    this.stream(this.pending);
-    this.pending = '';
+    this.stream(this.scanner.add(more));
   }
 
   /** Only the whole shows whether a lone closing tag ends a thought, so what was streamed may be withdrawn. */
   finish(truncated: boolean, mayBeOpened: boolean): Content {
-    const content = split(this.content, mayBeOpened);
-    const isAllThought = truncated && this.startsThinking && mayBeOpened && !content.thought;
-    const { text } = isAllThought ? { text: '' } : content;
+    const start = this.content.trimStart();
+    const opensItself = TAGS.some(({ opening }) => start.startsWith(opening));
+    const opening = mayBeOpened && !opensItself ? missingOpening(this.content) : '';
+    const isAllThought = truncated && this.startsThinking && mayBeOpened && !opensItself && !opening;
+    const whole = new ThoughtScanner();
+    const said = isAllThought ? '' : whole.end(opening + this.content, truncated);
+    const text = whole.hasTags ? said.replace(END_OF_ANSWER, '') : said;
     if (!text.startsWith(this.streamed)) {
       this.listener.onRestart?.();
       this.streamed = '';
     }
     this.stream(text.slice(this.streamed.length));
-    return { ...content, text };
-  }
-
-  private open(): boolean {
-    const start = this.pending.trimStart();
-    const tag = TAGS.find(([opening]) => start.startsWith(opening));
-    if (!tag && TAGS.some(([opening]) => opening.startsWith(start))) {
-      // Endless white space must not be scanned again and again.
-      if (this.hasThought || this.pending.length > LONGEST_TAG * 4) this.pending = start;
-      return false;
-    }
-    if (tag) this.closing = tag[1];
-    if (this.hasThought) this.pending = start;
-    this.state = tag || (this.startsThinking && !this.hasThought) ? 'thinking' : 'text';
-    return true;
-  }
-
-  private close(): boolean {
-    const { closing, pending } = this;
-    const tag = typeof closing === 'string' ? closing : closing.exec(pending)?.[0];
-    if (!tag || !pending.includes(tag)) {
-      this.pending = pending.slice(-LONGEST_TAG);
-      return false;
-    }
-    this.pending = pending.slice(pending.indexOf(tag) + tag.length);
-    this.state = 'start';
-    return (this.hasThought = true);
+    return { text, thought: whole.thought, wasOpened: Boolean(opening) };
   }
 
   private stream(text: string): void {
@@ -82,30 +55,22 @@ export class TaggedContent {
   }
 }
 
-function split(content: string, mayBeOpened: boolean): Content {
-  const opens = (text: string) => TAGS.find(([opening]) => text.startsWith(opening));
-  const opened = mayBeOpened && !opens(content.trimStart()) ? endOfOpenedThought(content) : 0;
-  let rest = content.slice(opened);
-  for (let tag = opens(rest.trimStart()); tag; tag = opens(rest.trimStart())) {
-    const end = rest.indexOf(tag[1]);
-    rest = end < 0 ? '' : rest.slice(end + tag[1].length);
-  }
-  const thought = content.slice(0, content.length - rest.length);
-  const text = thought ? rest.trimStart() : rest;
-  if (!opened) return { text, thought, wasOpened: false };
-  return { text, thought: `${LONE_CLOSING.exec(thought)?.[0].replace('/', '')}${thought}`, wasOpened: true };
-}
-
-/** 0 if there is none. An answer may also speak of the tag: in quotes, in code, in mid-sentence or after its opening one. */
-function endOfOpenedThought(content: string): number {
-  const match = LONE_CLOSING.exec(content);
-  if (!match) return 0;
-  const end = match.index + match[0].length;
-  const before = content.slice(0, match.index);
+/**
+ * The tag that the chat template wrote, if a lone closing one shows that it did. An answer may also speak of the tag: in
+ * quotes, in code, in mid-sentence or after its opening one.
+ */
+function missingOpening(content: string): string {
+  const [closing] = LONE_CLOSINGS.filter((tag) => content.includes(tag)).sort(
+    (a, b) => content.indexOf(a) - content.indexOf(b),
+  );
+  if (!closing) return '';
+  const opening = TAGS.find(({ closings }) => closings.includes(closing))?.opening ?? '';
+  const end = content.indexOf(closing) + closing.length;
+  const before = content.slice(0, end - closing.length);
   const line = before.slice(before.lastIndexOf('\n') + 1);
   const after = content.slice(end, end + 1);
   const isInFence = (before.match(/^```/gm)?.length ?? 0) % 2 === 1;
   const isInCode = isInFence || (line.split('`').length % 2 === 0 && after !== '\n');
   const isInSentence = /^(""|''| [ ,.;:)])$/.test(before.slice(-1) + after);
-  return isInCode || isInSentence || before.includes(match[0].replace('/', '')) ? 0 : end;
+  return isInCode || isInSentence || before.includes(opening) ? '' : opening;
 }
