@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { displayPath } from '../workspace/paths';
 import { matchCutMark } from './cut-marks';
+import { typeArguments } from './search/file-types';
 import { grepAliases, GrepInput, grepOptions, LONGEST_MATCH } from './search/grep-options';
 import { fileFilter, MOST_RESULTS, scopeOf } from './search/scope';
 import { defineTool } from './tool';
@@ -32,11 +33,12 @@ export const grep = defineTool({
       async run() {
         const scope = await scopeOf(root, context, no_ignore);
         const wanted = await fileFilter(scope, glob || '*', ignore);
+        const types = input.type ? await typeArguments(input.type, scope) : [];
         const allowed = new Map<string, boolean>();
         const collect = async (order: string[]) => {
           const rows: Row[] = [];
           let skipped = 0;
-          for await (const line of scope.search([...args, ...order])) {
+          for await (const line of scope.search([...args, ...types, ...order])) {
             const [name = '', text] = line.split('\0');
             const file = path.join(scope.cwd, name);
             if (text === undefined || !wanted(file)) continue;

@@ -99,7 +99,7 @@ test.each([
   [{ pattern: 'one.hit', multiline: true }, 'a.py:1:one\na.py:2:hit'],
   [{ pattern: 'HIT.', isRegexp: false, case_sensitive: false }, 'b.ts:1:hit.'],
   [{ pattern: 'f..e', '-o': true }, 'a.py:5:five'],
-  [{ type: 'nothing' }, expect.stringContaining('unrecognized file type')],
+  [{ type: 'nothing' }, expect.stringContaining('give a glob')],
   [{ '-i': true, case_sensitive: true }, expect.stringContaining('disagree')],
 ])('Grep with %j', async (options, answer) => {
   const files = {
@@ -121,4 +121,31 @@ test('the pages of a search hold each match once', async () => {
   const calls = [0, 200].map((offset) => grep('x', { offset, output_mode: 'files_with_matches' }));
   const { texts } = await act([calls], { files: Object.fromEntries(names.map((name) => [name, 'x'])) });
   expect(texts.join('\n').match(/^d.*/gm).sort()).toEqual(names.sort());
+});
+
+const project = ['a.js', 'app/(a)/b.tsx', 'app/(a)/deep/c.ts', 'app/d.md', 'e copy.md', 'My app/f.rs'];
+const inProject = { files: Object.fromEntries(project.map((name) => [name, 'hit'])) };
+
+test('globs may be parted by spaces, and may repeat the searched folder', async () => {
+  const cases: [glob: string, path: string | undefined, found: string][] = [
+    ['*.js *.md', undefined, 'a.js\napp/d.md\ne copy.md'],
+    ['app/** !*.md', undefined, 'app/(a)/b.tsx\napp/(a)/deep/c.ts'],
+    ['* copy.md', undefined, 'e copy.md'],
+    ['My app/**', undefined, 'My app/f.rs'],
+    ['My app/', undefined, 'My app/f.rs'],
+    ['app/(a)/**', 'app/(a)', 'app/(a)/b.tsx\napp/(a)/deep/c.ts'],
+    ['**/(a)/*', 'app/(a)', 'app/(a)/b.tsx'],
+    ['!app/(a)', 'app', 'app/d.md'],
+    ['!app', 'app/(a)/deep', 'app/(a)/deep/c.ts'],
+    ['*/*', 'app', 'app/(a)/b.tsx'],
+  ];
+  const calls = cases.flatMap(([one, path]) => [glob(one, path), grep('hit', { glob: one, path, '-l': true })]);
+  const { texts } = await act([calls], inProject);
+  expect(texts).toEqual(cases.flatMap(([, , found]) => [found, found]));
+});
+
+test("Grep's type may be a language or an extension", async () => {
+  const found = { tsx: 'app/(a)/b.tsx', JavaScript: 'a.js', '.rs': 'My app/f.rs', 'js,tsx': 'a.js\napp/(a)/b.tsx' };
+  const { texts } = await act([Object.keys(found).map((type) => grep('hit', { type, '-l': true }))], inProject);
+  expect(texts).toEqual(Object.values(found));
 });

@@ -68,7 +68,6 @@ export function grepOptions(input: GrepInput) {
     agreed({ '-i': input['-i'], case_sensitive: not(input.case_sensitive) }) && '--ignore-case',
     agreed({ fixed_strings: input['-F'], is_regexp: not(input.is_regexp) }) && '--fixed-strings',
     input['-w'] && '--word-regexp',
-    input.type && `--type=${input.type}`,
     input.max_count && `--max-count=${input.max_count}`,
     ...(input.multiline ? ['--multiline', '--multiline-dotall'] : []),
     ...ofMode[mode],

@@ -11,10 +11,13 @@ export const MOST_RESULTS = 200;
 const MOST_ALTERNATIVES = 1000;
 /** A class, a range or an extended glob, unless it is a name such as `[id]`. */
 const AMBIGUOUS = /(?<!\\)(?:\[|\{[^{}]*\.\.|[?*+@!]\(|\([^()]*\|)/;
+/** A glob whose first named folder is `*`, which the searched folder itself must not fill. */
+const WILD_FOLDER = /^(?:\*\*\/)?\*\//;
 
 /** What a search covers: a file, or a folder less what git ignores. */
 export interface Scope {
   cwd: string;
+  workspace: string;
   /** Runs ripgrep on it. The names in its output are relative to `cwd`. */
   search(args: string[]): AsyncGenerator<string>;
 }
@@ -25,7 +28,7 @@ export async function scopeOf(root: string, context: ToolContext, withIgnored = 
   if (!stats.isDirectory() && !stats.isFile()) throw new Refusal(`${root} is not a regular file.`);
   const [cwd, target] = stats.isDirectory() ? [root, '.'] : [path.dirname(root), `./${path.basename(root)}`];
   const always = [...(withIgnored ? ['--no-ignore'] : []), '--', target];
-  return { cwd, search: (args) => ripgrep([...args, ...always], cwd, context.signal) };
+  return { cwd, workspace: context.workspace, search: (args) => ripgrep([...args, ...always], cwd, context.signal) };
 }
 
 /**
@@ -34,12 +37,14 @@ export async function scopeOf(root: string, context: ToolContext, withIgnored = 
  */
 export async function fileFilter(scope: Scope, given: string, ignore: string[] = [], nocase = false) {
   const isNegated = (glob: string) => /^!(?!\()/.test(glob);
-  // A comma may part globs, or be in a name.
-  const all = [...new Set([...(isNegated(given) ? [] : [given]), ...splitList(given)])];
+  // A comma or a space may part globs, or be in a name.
+  const listed = splitList(given);
+  const parts = listed.flatMap(splitAtSpaces);
+  const all = [...new Set([...(isNegated(given) ? [] : [given]), ...listed, ...parts])];
   const unwanted = [...ignore, ...all.filter(isNegated).map((glob) => glob.slice(1))];
-  const wanted = splitList(given).every(isNegated) ? ['*'] : all.filter((glob) => !isNegated(glob));
+  const wanted = parts.every(isNegated) ? ['*'] : all.filter((glob) => !isNegated(glob));
   const names = [...wanted, ...unwanted].some((glob) => AMBIGUOUS.test(glob)) ? await bracketedNames(scope) : [];
-  const matcher = (globs: string[]) => {
+  const matcher = (globs: string[], notFromTop: RegExp) => {
     const tests = globs
       .flatMap((glob) => alternatives(glob, MOST_ALTERNATIVES))
       .filter(Boolean)
@@ -49,16 +54,31 @@ export async function fileFilter(scope: Scope, given: string, ignore: string[] =
           .map((part) => readPart(part, names))
           .join('/');
         const matches = picomatch(glob.includes('/') ? pattern : `**/${pattern}`, { dot: true, nocase });
-        return { isAbsolute: path.isAbsolute(glob), matches };
+        // Models often repeat the searched folder in the glob.
+        const mayBeFromTop = glob.includes('/') && !notFromTop.test(glob);
+        return { isAbsolute: path.isAbsolute(glob), mayBeFromTop, matches };
       });
     return (file: string) => {
       const relative = toPosix(path.relative(scope.cwd, file));
-      return tests.some(({ isAbsolute, matches }) => matches(isAbsolute ? toPosix(file) : relative));
+      const fromTop = toPosix(path.relative(scope.workspace, file));
+      return tests.some(({ isAbsolute, mayBeFromTop, matches }) =>
+        isAbsolute ? matches(toPosix(file)) : matches(relative) || (mayBeFromTop && matches(fromTop)),
+      );
     };
   };
-  const isWanted = matcher(wanted);
-  const isUnwanted = matcher(unwanted.map((glob) => glob.replace(/\/$/, '')).flatMap(withContent));
+  const isWanted = matcher(
+    wanted.map((glob) => glob.replace(/\/$/, '/**')),
+    WILD_FOLDER,
+  );
+  // `**/dist/**` must not hide a search that was sent into `dist`.
+  const isUnwanted = matcher(unwanted.map((glob) => glob.replace(/\/$/, '')).flatMap(withContent), /^\*/);
   return (file: string) => isWanted(file) && (unwanted.length === 0 || !isUnwanted(file));
+}
+
+/** Only where each word is a glob by itself, as in `*.js docs/**`. `My Notes/*.md` is one. */
+function splitAtSpaces(glob: string): string[] {
+  const words = glob.split(/\s+/);
+  return words.every((word) => /(?:\.[^/.]+|\/\**)$/.test(word)) ? words : [glob];
 }
 
 function withContent(glob: string): string[] {
