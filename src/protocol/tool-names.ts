@@ -56,6 +56,7 @@ const CALLED: Partial<Record<CallableName, readonly string[]>> = {
   Grep: ['search_files', 'grep_files'],
   Bash: ['shell_command', 'exec_command', 'execute_command', 'run_terminal_cmd'],
   Diagnostics: ['get_errors', 'read_lints'],
+  TodoWrite: ['update_plan'],
   AskUser: ['ask_followup_question'],
 };
 

@@ -38,14 +38,18 @@ export function readArguments(input: unknown, root: Schema, { aliases = {}, harm
     const names = Object.keys(properties);
     const at = (name: string) => (place ? `${place}.${name}` : name);
     const found = new Map<string, { key: string; value: unknown }>();
-    for (const [key, given] of Object.entries(object)) {
+    // A remark stands for a parameter only when nothing else does, so remarks come last.
+    const isRemark = (key: string) =>
+      ignored.has(foldName(key)) && !names.some((one) => foldName(one) === foldName(key));
+    const entries = Object.entries(object).sort(([a], [b]) => Number(isRemark(a)) - Number(isRemark(b)));
+    for (const [key, given] of entries) {
       const isKey = (spelling: string) => foldName(spelling) === foldName(key);
       const name =
         names.find(isKey) ??
         names.find((one) => aliases[one]?.some(isKey)) ??
         names.find((one) => otherNames(one).some(isKey));
       // Many models send null for a parameter that they mean to leave out.
-      if (given === null || (!name && ignored.has(foldName(key)))) continue;
+      if (given === null || (isRemark(key) && (!name || found.has(name)))) continue;
       if (!name) {
         problems.push(`There is no parameter ${at(key)}.`);
         continue;

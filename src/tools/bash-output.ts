@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { timeoutOf } from './timeout';
 import { defineTool, unlisted } from './tool';
 
 const DEFAULT_WAIT = 30_000;
@@ -9,12 +10,17 @@ export const bashOutput = defineTool({
   schema: z.object({
     id: z.string(),
     block: unlisted(z.boolean()),
-    timeout: unlisted(z.number().nonnegative().max(3_600_000)),
+    timeout: unlisted(z.number().nonnegative()),
+    timeout_ms: unlisted(z.number().nonnegative()),
+    timeout_seconds: unlisted(z.number().nonnegative()),
   }),
-  aliases: { timeout: ['timeout_ms'] },
-  prepare: ({ id, timeout, block = timeout !== undefined }, { shell }) => ({
-    label: `checking ${id}`,
-    repeatable: true,
-    run: async () => ({ text: await shell.output(id, block ? (timeout ?? DEFAULT_WAIT) : 0) }),
-  }),
+  prepare(input, { shell }) {
+    const timeout = timeoutOf(input);
+    const { id, block = timeout !== undefined } = input;
+    return {
+      label: `checking ${id}`,
+      repeatable: true,
+      run: async () => ({ text: await shell.output(id, block ? (timeout ?? DEFAULT_WAIT) : 0) }),
+    };
+  },
 });

@@ -9,13 +9,11 @@ import { displayPath, isFile, isFolder } from '../workspace/paths';
 import { preparePatch } from './apply-patch';
 import { agreed, fromJson } from './arguments';
 import { missing } from './search/near-name';
+import { timeoutOf } from './timeout';
 import { defineTool, unlisted } from './tool';
 
 const LONGEST_COMMAND = 100_000;
 const DEFAULT_TIMEOUT = 120_000;
-const LONGEST_TIMEOUT = 3_600_000;
-/** Fewer milliseconds hardly start a shell, so such a timeout is in seconds, as some products have it. */
-const SHORTEST_TIMEOUT = 100;
 
 const commandLine = z
   .string()
@@ -78,7 +76,7 @@ export const bash = defineTool({
       command: folder === workspace ? command : inFolder(displayPath(workspace, folder), command),
       accesses,
     };
-    const timeout = timeoutOf(input);
+    const timeout = timeoutOf(input) ?? DEFAULT_TIMEOUT;
     return {
       label: `running ${command.trim().split('\n')[0]?.slice(0, 80)}`,
       accesses,
@@ -91,16 +89,6 @@ export const bash = defineTool({
     };
   },
 });
-
-function timeoutOf(given: { timeout?: number; timeout_ms?: number; timeout_seconds?: number }): number {
-  const { timeout, timeout_ms, timeout_seconds } = given;
-  const milliseconds = agreed({
-    timeout: timeout && (timeout < SHORTEST_TIMEOUT ? timeout * 1000 : timeout),
-    timeout_ms,
-    timeout_seconds: timeout_seconds && timeout_seconds * 1000,
-  });
-  return Math.min(milliseconds ?? DEFAULT_TIMEOUT, LONGEST_TIMEOUT);
-}
 
 /** One line for the shell, the prompt and the receipt, of which no part can run in another folder. */
 function inFolder(folder: string, command: string): string {

@@ -50,17 +50,20 @@ test('a command may be a list of arguments, which stay text', async () => {
 
 test('a timeout may be in seconds', async () => {
   const calls = [
-    bash('sleep 0.3', { timeout: 30 }),
+    bash('sleep 0.3', { timeout: 120 }),
+    bash('true', { timeout: 900, timeout_seconds: 900 }),
     bash('sleep 120', { timeout_seconds: 0.2 }),
     bash('true', { timeout: 5000, timeout_seconds: 6 }),
   ];
   const { texts } = await act([calls]);
-  expect(texts).toEqual([/Exit code 0/, /after 200 ms/, /disagree/].map((one) => expect.stringMatching(one)));
+  expect(texts).toEqual(
+    [/Exit code 0/, /Exit code 0/, /after 200 ms/, /disagree/].map((one) => expect.stringMatching(one)),
+  );
 });
 
-test('TaskOutput can wait for a background command', async () => {
+test.each([{ block: true }, { timeout: 30 }])('TaskOutput can wait for a background command with %j', async (wait) => {
   const start = call('run_in_terminal', { command: 'sleep 1; echo late', isBackground: 'true', explanation: 'Why.' });
-  const { texts } = await act([[start, call('TaskOutput', { task_id: 'p1', block: true })]]);
+  const { texts } = await act([[start, call('TaskOutput', { task_id: 'p1', ...wait })]]);
   expect(texts[1]).toBe('late\n[It exited with code 0.]');
 });
 
@@ -131,4 +134,35 @@ test.each([
 ])('the sidebar describes %s with %j', (name, given, described) => {
   const args = typeof given === 'string' ? given : JSON.stringify(given);
   expect(describeCall({ id: '1', name, arguments: args })).toMatchObject(described);
+});
+
+test('a checklist may have the usual other spellings, but is never replaced by a part of it', async () => {
+  const todos = ['Done', 'not-started', 'doing', 'canceled'].map((status) => ({
+    description: 'Why',
+    title: 'A',
+    status,
+  }));
+  const calls = [
+    call('todo_write', { merge: false, todos }),
+    call('update_plan', { explanation: 'Why', plan: [{ step: 'B', status: 'pending' }] }),
+    call('TodoWrite', { merge: true, todos }),
+    call('TodoWrite', { todos: [{ content: 'C', status: 'perhaps' }] }),
+  ];
+  const { results, agent, server } = await act([calls], { agents: { root: { tools: ['TodoWrite'] } } });
+  expect(results[0].todos).toEqual(
+    ['completed', 'pending', 'in_progress', 'cancelled'].map((status) => ({ content: 'A', status })),
+  );
+  expect(results.slice(2).map(({ text }) => text)).toEqual(
+    [/whole list/, /in_progress/].map((one) => expect.stringMatching(one)),
+  );
+  expect(agent('root').todos).toEqual([{ content: 'B', status: 'pending' }]);
+  expect(JSON.stringify(server.turns[0].body.tools)).toMatch(/"enum":\["pending".*"required":\["content","status"\]/);
+});
+
+test('Wait with a timeout costs no further request', async () => {
+  const root = [[call('DelegateTask', { task: 'Go.', name: 'kid', agent: 'kid' }), call('Wait', { timeout: 30 })]];
+  const world = await cast({ root }, { agents: { root: { tools: ['DelegateTask', 'Wait'] }, kid: {} } });
+  await world.run.settled();
+  expect(world.results('root').filter(({ isError }) => isError)).toEqual([]);
+  expect(world.server.turnsOf('root')).toHaveLength(2);
 });
