@@ -35,8 +35,16 @@ async function* search(args: string[], cwd: string, signal: AbortSignal): AsyncG
   try {
     yield* createInterface({ input: child.stdout, signal });
     const [complaint] = await finished;
-    if (child.exitCode === 2 && complaint) throw new Refusal(complaint.trim());
+    if (child.exitCode === 2 && complaint) throw new Refusal(withoutFlags(complaint));
   } finally {
     child.kill();
   }
+}
+
+/** A model that is advised to use one of ripgrep's flags tries it on other programs. */
+function withoutFlags(complaint: string): string {
+  return complaint
+    .replace(/Consider enabling multiline.*/s, 'Set `multiline` to true to match across lines.')
+    .replace(/Consider enabling PCRE2.*/s, 'Write the pattern without it.')
+    .trim();
 }

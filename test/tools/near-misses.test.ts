@@ -80,3 +80,16 @@ test('a cut line is not written back', async () => {
   expect([world.texts[1], world.texts[3]]).toEqual(Array(2).fill(expect.stringMatching(/^Nothing was written/)));
   expect(world.read('a')).toBe(files.a);
 });
+
+test('an edit whose two texts are swapped is told so', async () => {
+  const edit = (old_string, new_string) => call('Edit', { file_path: 'a.txt', old_string, new_string });
+  const { results } = await act([read('a.txt'), edit('new', 'old'), edit('the olde', 'the')], {
+    files: { 'a.txt': 'the old\n' },
+  });
+  expect(results.slice(1).map(({ text }) => text.includes('swapped'))).toEqual([true, false]);
+});
+
+test("a pattern that cannot be used gets advice in the tool's own terms", async () => {
+  const { texts } = await act([['a\nb', '(?=a)b'].map((pattern) => call('Grep', { pattern }))]);
+  expect(texts).toEqual([expect.stringMatching(/Set `multiline`[^-]*$/), expect.stringMatching(/without it\.$/)]);
+});

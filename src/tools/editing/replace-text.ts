@@ -12,6 +12,9 @@ export const Replacement = z.object({
 });
 export type Replacement = z.infer<typeof Replacement>;
 
+const REVERSED =
+  'new_string is, so this edit may be made already, or the two are swapped: old_string is the text that is there now.';
+
 export async function replaceIn(draft: Draft, file: string, replacement: Replacement): Promise<void> {
   const { old_string, new_string } = replacement;
   if (old_string === new_string) throw new Refusal('old_string and new_string are the same.');
@@ -30,7 +33,12 @@ function replaceText(original: string, replacement: Replacement): string {
   );
   const between = plain.split(wanted);
   const times = between.length - 1;
-  if (times === 0) throw new Refusal(`old_string is not in the file. ${nearestText(plain, wanted)}`);
+  if (times === 0) {
+    // A new_string that is part of old_string is there whenever the rest was miscopied.
+    const isReversed = added.trim() && !wanted.includes(added) && plain.includes(added);
+    const advice = isReversed ? `${REVERSED} ` : '';
+    throw new Refusal(`old_string is not in the file. ${advice}${nearestText(plain, wanted)}`);
+  }
   if (expected && expected !== times) throw new Refusal(`old_string matches ${times} times, not ${expected}.`);
   if (!replace_all && (expected ?? 1) === 1 && plain.indexOf(wanted) !== plain.lastIndexOf(wanted)) {
     throw new Refusal(
