@@ -37,7 +37,7 @@ export function choose({ host, state }: Engine, { agent, budget = 0 }: Delegatio
   const definition = findAgent(name, host.project(), state.definitions);
   if (!definition) {
     throw new Refusal(
-      `There is no agent ${name}. Leave agent out, find one with ListAgents, or make it with DefineSubagent.`,
+      `There is no agent ${name}. Make it first with DefineSubagent, find another with ListAgents, or leave agent out.`,
     );
   }
   if (definition.mode === 'primary')

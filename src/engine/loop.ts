@@ -9,6 +9,7 @@ import { Lapses, type Reply } from './lapses';
 import { deliverMail, fromSwarm } from './mail';
 import type { AgentMemory } from './memory';
 import { wholeReport } from './report';
+import { shownTools } from './small-models';
 import { takeTurn } from './turn';
 
 const DEFAULT_MAX_TURNS = 200;
@@ -75,7 +76,7 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
     if (memory.turns >= maxTurns) return settle(await lastWords(actor, `It used all of its ${maxTurns} turns.`));
 
     deliverMail(engine, id);
-    fresh = await takeTurn(actor, { tools: memory.profile.tools, mustCall: lapses.mustCall });
+    fresh = await takeTurn(actor, { tools: shownTools(engine, memory), mustCall: lapses.mustCall });
   }
 }
 

@@ -26,6 +26,13 @@ export class Repeats {
   /** The pairs of the latest reply. Each counts once, since the model reads no advice in between. */
   private readonly inReply = new Set<string>();
 
+  private readonly repeatedTools = new Set<string>();
+
+  /** The tools of the calls that have had one result twice since the last progress. */
+  get stuckOn(): string[] {
+    return [...this.repeatedTools];
+  }
+
   /** Adds advice to the result of a repetition, and in the end the agent's ending. */
   judge(call: ToolCall, result: ToolResult): ToolResult {
     const key = pairKey(call, result);
@@ -45,7 +52,8 @@ export class Repeats {
     const key = pairKey(call, result);
     if (this.inReply.has(key)) return;
     this.inReply.add(key);
-    if (!this.known.has(key)) this.sinceProgress.clear();
+    if (!this.known.has(key)) this.progressed();
+    if (this.sinceProgress.has(key)) this.repeatedTools.add(call.name);
     this.known.add(key);
     this.sinceProgress.set(key, (this.sinceProgress.get(key) ?? 0) + 1);
     if (result.isError) this.failures.set(callKey(call), (this.failures.get(callKey(call)) ?? 0) + 1);
@@ -59,8 +67,13 @@ export class Repeats {
   /** After word from someone else, the same call may be worth making again. */
   forget(): void {
     this.known.clear();
-    this.sinceProgress.clear();
     this.failures.clear();
+    this.progressed();
+  }
+
+  private progressed(): void {
+    this.sinceProgress.clear();
+    this.repeatedTools.clear();
   }
 }
 

@@ -1,10 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { isMap } from '../definitions/spelling';
+import { isMap } from '../protocol/is-map';
 import type { ModelFacts } from '../models/models';
 import { packageFile } from '../package-files';
 import type { ToolSpec } from '../protocol/conversation';
 import type { AgentDefinition } from '../protocol/definition';
 import type { Profile } from '../protocol/events';
+import type { Engine } from './engine';
+import type { AgentMemory } from './memory';
 import { textTokens } from './token-estimate';
 
 const LARGEST_SMALL_WINDOW = 32_768;
@@ -34,8 +36,8 @@ const MAIN_PARAMETERS: Record<string, string[]> = {
   SendMessage: [],
 };
 
-/** Given file tools, a small model that leads does the work itself, or polls. It also favours the first that it is shown. */
-const FOR_LEADING = ['DelegateTask', 'Wait', 'SendMessage', 'DefineSubagent'];
+/** Given file tools, a small model that leads works or polls. Given `DefineSubagent`, it defines where it should delegate. */
+const FOR_LEADING = ['DelegateTask', 'Wait', 'SendMessage'];
 
 /** The window to fit an agent to. A small model is lost in a long prompt, however much it can hold. */
 function usableWindow({ contextWindow = Infinity, isSmall }: ModelFacts): number {
@@ -69,7 +71,8 @@ export function fitTools(
     !isCramped(model) || textTokens(JSON.stringify(tools)) <= usableWindow(model) * TOOLS_SHARE;
   const onlyLeads =
     definition.grantsAll && shortPrompt(definition, model) && all.some(({ name }) => name === 'DelegateTask');
-  let tools = onlyLeads ? FOR_LEADING.flatMap((name) => all.filter((tool) => tool.name === name)) : all;
+  const forLeading = model.isSmall ? FOR_LEADING : [...FOR_LEADING, 'DefineSubagent'];
+  let tools = onlyLeads ? forLeading.flatMap((name) => all.filter((tool) => tool.name === name)) : all;
   for (const group of EXPENDABLE) {
     for (const tool of all.filter(({ name }) => group.test(name)).reverse()) {
       if (tools.length > FEW_TOOLS && !fits(tools)) tools = tools.filter((other) => other !== tool);
@@ -77,6 +80,15 @@ export function fitTools(
   }
   const withheld = all.filter((tool) => !tools.includes(tool)).map(({ name }) => name);
   return { tools: fits(tools) && !onlyLeads ? tools : tools.map(abridge), ...(withheld.length > 0 && { withheld }) };
+}
+
+/** A model that is held to its tools could not follow an error's advice to use one that was left out. */
+export function shownTools({ toolbox }: Engine, { profile, history }: AgentMemory): ToolSpec[] {
+  if (!profile.withheld) return profile.tools;
+  const errors = history.flatMap((message) => (message.role === 'tool' && message.isError ? message.text : []));
+  const words = new Set(errors.join(' ').split(/\W+/));
+  const advised = profile.withheld.filter((name) => words.has(name)).flatMap((name) => toolbox.find(name)?.spec ?? []);
+  return [...profile.tools, ...advised.map(abridge)];
 }
 
 function abridge(tool: ToolSpec): ToolSpec {

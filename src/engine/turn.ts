@@ -17,7 +17,12 @@ export async function takeTurn(actor: Actor, asking: Asking): Promise<ModelReply
   if (isNearWindow(actor)) await compact(actor);
 
   for (let compactions = 0; ; compactions++) {
-    const request = { system: memory.profile.system, ...asking, messages: memory.history };
+    const request = {
+      system: memory.profile.system,
+      ...asking,
+      stuckOn: memory.repeats.stuckOn,
+      messages: memory.history,
+    };
     try {
       const reply = await callModel(actor, request, { inputTokens: contextTokens(memory), streams: true });
       const message = asking.tools.length > 0 ? reply.message : { ...reply.message, calls: [] };

@@ -13,6 +13,8 @@ export interface ModelRequest {
   messages: readonly Message[];
   /** The reply must be a call, where the provider can be told so. */
   mustCall?: boolean;
+  /** Tools that the agent keeps calling with one result. A reply that is held to a schema cannot call them. */
+  stuckOn?: readonly string[];
   /** The same for all requests of one agent, which share a cache. */
   conversation?: string;
   /** The next request may come only after a long wait, so the cache should last. */

@@ -15,6 +15,9 @@ const FORM =
   'Each reply of yours is exactly one tool call, as JSON on one line: {"name": "TOOL", "arguments": {...}}. ' +
   'Its result comes back in the next message.';
 
+/** Without it, a small model that has finished makes its last call again. */
+const NEXT = 'If your task is now done, call Answer. Otherwise take the next step.';
+
 interface Parameters {
   properties?: Record<string, { type?: unknown; enum?: unknown; description?: string }>;
   required?: string[];
@@ -66,7 +69,7 @@ function held(request: ProviderRequest): ProviderRequest {
     tools: [],
     mustCall: false,
     messages: inPlain(request.messages),
-    replySchema: { anyOf: tools.map(callSchema) },
+    replySchema: { anyOf: tools.filter(({ name }) => !request.stuckOn?.includes(name)).map(callSchema) },
   };
 }
 
@@ -99,7 +102,11 @@ function inPlain(messages: readonly Message[]): Message[] {
 function plain(message: Message): Message {
   if (message.role === 'user') return message;
   if (message.role === 'tool') {
-    return { role: 'user', text: `<tool_response>\n${message.text}\n</tool_response>`, images: message.images };
+    return {
+      role: 'user',
+      text: `<tool_response>\n${message.text}\n</tool_response>\n${NEXT}`,
+      images: message.images,
+    };
   }
   const calls = message.calls.map(({ name, arguments: args }) => `{"name": "${name}", "arguments": ${args}}`);
   return { role: 'assistant', text: calls.join('\n') || message.text, calls: [] };

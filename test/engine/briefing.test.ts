@@ -71,3 +71,10 @@ test('a model with a small window is shown fewer and shorter tools, and may stil
   expect(small.results('root')[1].text).toContain('Your children:');
   expect(small.run.logs.of('a0').find(({ kind }) => kind === 'note').text).toMatch(/small window.*ListAgents/);
 });
+
+test('a tool that was left out is shown once an error points to it', async () => {
+  const { server } = await play(byAgent({ root: [delegate('kid', { agent: 'poet' })] }), {
+    config: { models: { 'custom/scripted': { context_window: 8192 } } },
+  });
+  expect(server.turnsOf('root').map(({ tools }) => tools.includes('ListAgents'))).toEqual([false, true]);
+});

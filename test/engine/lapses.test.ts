@@ -148,3 +148,13 @@ test('a command that fails in new words each time is making progress', async () 
   expect(results('root').filter(({ text }) => text.includes('same call'))).toEqual([]);
   expect(agent('root').status).toBe('done');
 });
+
+test('a model that is held to a schema cannot go on with a tool that it is stuck on', async () => {
+  const calls = ['Glob', 'Glob', 'Grep', 'Answer'].map((name) =>
+    JSON.stringify({ name, arguments: name === 'Answer' ? { text: 'Done.' } : { pattern: 'x' } }),
+  );
+  const config = { models: { 'custom/scripted': { tool_calls: 'schema' } } };
+  const { server } = await play(() => calls.shift(), { ...ALONE, config });
+  const mayGlob = ({ body }) => JSON.stringify(body.response_format).includes('"Glob"');
+  expect(server.turns.map(mayGlob)).toEqual([true, true, false, true]);
+});
