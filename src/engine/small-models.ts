@@ -38,6 +38,8 @@ const MAIN_PARAMETERS: Record<string, string[]> = {
 
 /** Given file tools, a small model that leads works or polls. Given `DefineSubagent`, it defines where it should delegate. */
 const FOR_LEADING = ['DelegateTask', 'Wait', 'SendMessage'];
+/** Given `Glob` and `Grep`, a small model searches without end. It is told what is in the folder, and its shell can search. */
+const FOR_WORKING = ['Read', 'Write', 'Edit', 'Bash'];
 
 /** The window to fit an agent to. A small model is lost in a long prompt, however much it can hold. */
 function usableWindow({ contextWindow = Infinity, isSmall }: ModelFacts): number {
@@ -69,17 +71,24 @@ export function fitTools(
 ): Pick<Profile, 'tools' | 'withheld'> {
   const fits = (tools: ToolSpec[]) =>
     !isCramped(model) || textTokens(JSON.stringify(tools)) <= usableWindow(model) * TOOLS_SHARE;
-  const onlyLeads =
-    definition.grantsAll && shortPrompt(definition, model) && all.some(({ name }) => name === 'DelegateTask');
-  const forLeading = model.isSmall ? FOR_LEADING : [...FOR_LEADING, 'DefineSubagent'];
-  let tools = onlyLeads ? forLeading.flatMap((name) => all.filter((tool) => tool.name === name)) : all;
+  const main = mainTools(all, definition, model);
+  let tools = main?.flatMap((name) => all.filter((tool) => tool.name === name)) ?? all;
   for (const group of EXPENDABLE) {
     for (const tool of all.filter(({ name }) => group.test(name)).reverse()) {
       if (tools.length > FEW_TOOLS && !fits(tools)) tools = tools.filter((other) => other !== tool);
     }
   }
   const withheld = all.filter((tool) => !tools.includes(tool)).map(({ name }) => name);
-  return { tools: fits(tools) && !onlyLeads ? tools : tools.map(abridge), ...(withheld.length > 0 && { withheld }) };
+  return { tools: fits(tools) && !main ? tools : tools.map(abridge), ...(withheld.length > 0 && { withheld }) };
+}
+
+/** The only tools that go with a short prompt. */
+function mainTools(all: ToolSpec[], definition: AgentDefinition, model: ModelFacts): string[] | undefined {
+  if (!shortPrompt(definition, model)) return undefined;
+  const has = (tool: string) => all.some(({ name }) => name === tool);
+  if (definition.grantsAll && has('DelegateTask'))
+    return model.isSmall ? FOR_LEADING : [...FOR_LEADING, 'DefineSubagent'];
+  return model.isSmall && has('Bash') ? FOR_WORKING : undefined;
 }
 
 /** A model that is held to its tools could not follow an error's advice to use one that was left out. */

@@ -78,3 +78,14 @@ test('a tool that was left out is shown once an error points to it', async () =>
   });
   expect(server.turnsOf('root').map(({ tools }) => tools.includes('ListAgents'))).toEqual([false, true]);
 });
+
+test('a small model is shown only the main tools for leading, or for working', async () => {
+  const { server, open } = await setUp(byAgent({ root: [[delegate('kid'), WAIT]] }), {
+    config: { model: 'custom/tiny-2b', models: { 'custom/tiny-2b': { tool_calls: 'native' } } },
+  });
+  await (await open({ task: 'Go.', model: 'custom/tiny-2b' })).run.settled();
+  expect(['root', 'kid'].map((name) => server.turnsOf(name)[0].tools)).toEqual([
+    ['DelegateTask', 'Wait', 'SendMessage'],
+    ['Read', 'Write', 'Edit', 'Bash'],
+  ]);
+});
