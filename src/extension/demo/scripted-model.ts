@@ -31,7 +31,8 @@ export const scriptedModel: Provider = {
 function nextStep(messages: readonly Message[]): Step {
   const replies = messages.filter((message) => message.role === 'assistant');
   const seen = messages.flatMap(({ role, text }) => (role === 'assistant' ? [] : text)).join('\n');
-  const role = Object.values(ROLES).find(({ task }) => messages[0]?.text.includes(task));
+  // A child is also told the goal, which is the first role's task.
+  const role = Object.values(ROLES).findLast(({ task }) => messages[0]?.text.includes(task));
   const step = role?.steps(seen)[replies.filter(({ calls }) => calls.length > 0).length];
   const awaited = step?.after?.filter((name) => !seen.includes(`<result from="${name}"`)) ?? [];
   const next = awaited.length > 0 ? { text: `Waiting for ${awaited.join(' and ')}.` } : step;
