@@ -7,6 +7,7 @@ const REFERS_BACK =
 const WHOLE_REPORT = 600;
 /** An earlier reply of this length is more than a remark beside a call. */
 const SUBSTANTIAL = 200;
+const BARE_POINTER = 40;
 const MOST_EARLIER = 3;
 
 /**
@@ -16,8 +17,8 @@ const MOST_EARLIER = 3;
 export function wholeReport({ state, memory }: Engine, id: string, answer: string): string {
   if (answer.length >= WHOLE_REPORT) return answer;
   const refersBack = REFERS_BACK.test(answer);
-  // The user can read the root's earlier replies.
-  if (!refersBack && !agentOf(state, id).parent) return answer;
+  // The user can read all that came before, so the root's answer stands if it says anything of its own.
+  if (!agentOf(state, id).parent && !(refersBack && answer.length < BARE_POINTER)) return answer;
   const shortest = refersBack ? Math.min(answer.length, SUBSTANTIAL) : Math.max(answer.length * 2, SUBSTANTIAL);
   const earlier = memory
     .of(id)
