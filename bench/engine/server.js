@@ -21,7 +21,8 @@ function occurrences(body, text) {
 
 function callsFor(body) {
   const results = occurrences(body, '"role":"tool"');
-  if (body.includes('Delegate the reading.')) {
+  // A child is told the goal too, as a quotation.
+  if (body.includes('"content":"Delegate the reading.')) {
     const task = 'Read data.txt.';
     return results > 0 ? [] : Array(agents).fill(['DelegateTask', { task, agent }]);
   }
