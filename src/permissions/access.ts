@@ -1,3 +1,5 @@
+import type { Word } from './shell-syntax';
+
 /** One thing that a tool call would do. A call takes the strictest answer of all its accesses. */
 export type Access = PathAccess | CommandAccess | NamedAccess;
 
@@ -35,6 +37,30 @@ export interface CommandAccess {
   disguises: string[];
   understood: boolean;
   readOnly: boolean;
+  /** On the first command of a line, the whole line. */
+  line?: string;
+  sweeps?: Sweep[];
+}
+
+/** Files that a command reaches without naming each, as `rm -r` does. They can be denied, but need no allow. */
+export interface Sweep {
+  kind: 'read' | 'edit';
+  /** Where the command runs. */
+  folder: string;
+  /** Absent for the whole checkout. */
+  targets?: Word[];
+  /** It leaves the content of folders alone. */
+  shallow?: boolean;
+  /** It may reach less than this says, so a sandbox is the better judge. */
+  rough?: boolean;
+  /** Only paths with a name that matches every glob of one of these lists. */
+  names?: string[][];
+  /** No path with a name that matches one of these globs. */
+  except?: string[];
+  /** Only the paths that a copy of these makes. */
+  sources?: Word[];
+  /** Only the paths that git prints for one of these lists of arguments. */
+  listings?: string[][];
 }
 
 export interface NamedAccess {

@@ -1,11 +1,14 @@
 import { devNull } from 'node:os';
 import path from 'node:path';
 import { formatRule, type Mode, type Rule } from '../protocol/rules';
-import { artifactsFolder, isInside } from '../workspace/paths';
-import { OUTSIDE, READ_ONLY, UNSANDBOXED, type Access } from './access';
+import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
+import type { Environment } from '../workspace/storage';
+import { READ_ONLY, UNSANDBOXED, type Access, type Sweep } from './access';
+import { decidingRule, pathAccess, pathRules } from './denied-paths';
 import { disturbsCheckout } from './git-commands';
-import { isOutside, pathGuards } from './guarded-paths';
-import { findRule, isCatchAll, matchesPath, matchesWildcard, type Places } from './match';
+import { pathGuards } from './guarded-paths';
+import { findRule, isCatchAll, matchesWildcard, type Places } from './match';
+import { firstSwept } from './swept-paths';
 
 /** What an agent's definition says that it may do. */
 export interface Limits {
@@ -25,6 +28,8 @@ export interface Policy {
   ancestors: readonly Limits[];
   user: readonly Rule[];
   project: readonly Rule[];
+  /** The restrictions of each folder of the repository that is above the project's. */
+  outer?: readonly (readonly Rule[])[];
   /** What the user has allowed at a prompt. */
   granted: readonly Rule[];
   places: Places;
@@ -32,6 +37,8 @@ export interface Policy {
   sandboxed: boolean;
   /** Whether another agent has unfinished work in the same checkout. */
   othersAreWriting: boolean;
+  /** For asking git which files a command would reach. */
+  env?: Environment;
 }
 
 export interface Decision {
@@ -49,22 +56,10 @@ const ASK: Decision = { action: 'ask' };
 export function decide(access: Access, policy: Policy): Decision {
   const { places } = policy;
   if (isNullDevice(access)) return ALLOW;
-  const ruleIn = (rules: readonly Rule[]) => outsideDenial(rules, access, places) ?? findRule(rules, access, places);
-  const isScratch = isScratchFile(access, policy);
-  const [own, project, user] = [isScratch ? [] : policy.agent.rules, policy.project, policy.user].map(ruleIn);
-
-  const sources = [
-    [project, "the project's configuration"],
-    [user, "the user's configuration"],
-  ] as const;
-  for (const [rule, source] of sources) {
-    if (rule?.action === 'deny') return { action: 'deny', reason: `Denied by ${source} (${formatRule(rule)}).` };
-  }
-  if (own?.action === 'deny') return deniedByDefinition(access, own, policy.agent);
-  // A shell redirect writes without any tool.
-  if (access.kind === 'edit' && !isScratch && !hasToolFor(access, policy.agent)) {
-    return { action: 'deny', reason: `${policy.agent.name} may not change files.` };
-  }
+  const matched = rulesMatching(access, policy);
+  const { own, projects, user } = matched;
+  const denial = denialOf(access, policy, matched) ?? sweptDenial(access, policy);
+  if (denial) return denial;
 
   // No earlier answer can cover work that others have done since.
   if (access.kind === 'bash' && access.disguises.some(disturbsCheckout) && policy.othersAreWriting) {
@@ -74,6 +69,8 @@ export function decide(access: Access, policy: Policy): Decision {
   const guards = access.kind === 'read' || access.kind === 'edit' ? pathGuards(access, places) : [];
   const namesTarget = (rule: Rule) => guards.every((guard) => guard.isNamedBy(rule.pattern));
   if (findRule(policy.granted.filter(namesTarget), access, places)) return ALLOW;
+  const question = sweptQuestion(access, policy);
+  if (question) return question;
 
   if (!(user?.action === 'allow' && !isCatchAll(user.pattern) && namesTarget(user))) {
     const reason =
@@ -85,9 +82,80 @@ export function decide(access: Access, policy: Policy): Decision {
     if (reason) return { action: 'ask', reason };
   }
 
-  const rule = [own, project, user].find((candidate) => candidate && candidate.action !== 'defer');
+  const rule = [own, ...projects, user].find((candidate) => candidate && candidate.action !== 'defer');
   if (rule) return rule.action === 'allow' ? ALLOW : ASK;
   return byMode(access, policy);
+}
+
+/** The lists of rules of which each can deny by itself. */
+export function sourcesOf({ agent, project, outer = [], user }: Policy): (readonly Rule[])[] {
+  return [agent.rules, project, ...outer, user];
+}
+
+function rulesMatching(access: Access, policy: Policy) {
+  const ruleIn = (rules: readonly Rule[]) => decidingRule(rules, access, policy.places);
+  return {
+    own: isScratchFile(access, policy) ? undefined : ruleIn(policy.agent.rules),
+    projects: [policy.project, ...(policy.outer ?? [])].map(ruleIn),
+    user: ruleIn(policy.user),
+  };
+}
+
+function denialOf(access: Access, policy: Policy, matched = rulesMatching(access, policy)): Decision | undefined {
+  const { own, projects, user } = matched;
+  const sources = [
+    [projects.find((rule) => rule?.action === 'deny'), "the project's configuration"],
+    [user, "the user's configuration"],
+  ] as const;
+  for (const [rule, source] of sources) {
+    if (rule?.action === 'deny') return { action: 'deny', reason: `Denied by ${source} (${formatRule(rule)}).` };
+  }
+  if (own?.action === 'deny') return deniedByDefinition(access, own, policy.agent);
+  // A shell redirect writes without any tool.
+  if (access.kind === 'edit' && !hasToolFor(access, policy.agent) && !isScratchFile(access, policy)) {
+    return { action: 'deny', reason: `${policy.agent.name} may not change files.` };
+  }
+  return undefined;
+}
+
+/** Refuses a command that would reach a denied path by way of its folder. `confined` leaves doubts to the sandbox. */
+export function sweptDenial(access: Access, policy: Policy, confined?: boolean): Decision | undefined {
+  for (const sweep of access.kind === 'bash' ? (access.sweeps ?? []) : []) {
+    if (sweep.rough && (confined ?? isConfined(policy))) continue;
+    const denial = (file: string) => denialOf(pathAccess(sweep.kind, file), policy);
+    const file = firstReached(sweep, policy, 'deny', (one) => denial(one) !== undefined);
+    if (file === undefined) continue;
+    return {
+      action: 'deny',
+      reason: `${reaching(sweep, file, policy)} ${(denial(file) ?? denial(path.join(file, 'any file')))?.reason}`,
+      advice: `Leave that path out${sweep.kind === 'read' ? ', or use Grep, which does' : ''}.`,
+    };
+  }
+  return undefined;
+}
+
+function sweptQuestion(access: Access, policy: Policy): Decision | undefined {
+  const asks = (file: string) => {
+    const edit = pathAccess('edit', file);
+    const rules = sourcesOf(policy).map((source) => findRule(source, edit, policy.places));
+    const isMarked = rules.some((rule) => rule?.action === 'ask' && !isCatchAll(rule.pattern));
+    return isMarked && decide(edit, policy).action === 'ask';
+  };
+  for (const sweep of access.kind === 'bash' ? (access.sweeps ?? []) : []) {
+    const file = sweep.kind === 'edit' ? firstReached(sweep, policy, 'ask', asks) : undefined;
+    if (file) return { action: 'ask', reason: `${reaching(sweep, file, policy)} A rule says to ask first.` };
+  }
+  return undefined;
+}
+
+function firstReached(sweep: Sweep, policy: Policy, action: Rule['action'], isClosed: (file: string) => boolean) {
+  const rules = sourcesOf(policy).flatMap((source) => pathRules(source, sweep.kind, action));
+  if (rules.length === 0) return undefined;
+  return firstSwept(sweep, { rules, places: policy.places, isClosed }, policy.env ?? { PATH: process.env.PATH });
+}
+
+function reaching({ kind }: Sweep, file: string, { places }: Policy): string {
+  return `It would ${kind === 'read' ? 'read' : 'change'} ${displayPath(places.workspace, file)}.`;
 }
 
 /** Whether the agent's shell runs nothing but the read-only commands. */
@@ -145,20 +213,13 @@ export function mayEdit(limits: Limits, places: Places): boolean {
 }
 
 /** Whether no source forbids the agent to edit, so that its commands may too. */
-export function shellMayEdit({ agent, user, project, places }: Policy): boolean {
+export function shellMayEdit({ agent, user, project, outer = [], places }: Policy): boolean {
   const denies = (rules: readonly Rule[]) => findRule(rules, anyEdit(places), places)?.action === 'deny';
-  return mayEdit(agent, places) && !denies(user) && !denies(project);
+  return mayEdit(agent, places) && ![user, project, ...outer].some(denies);
 }
 
 function anyEdit({ workspace }: Places): Access {
   return { kind: 'edit', via: 'write', path: path.join(workspace, 'any file') };
-}
-
-function outsideDenial(rules: readonly Rule[], access: Access, places: Places): Rule | undefined {
-  const about = rules.filter((rule) => rule.subject === OUTSIDE);
-  if (about.length === 0 || !('path' in access) || !isOutside(access, places)) return undefined;
-  const last = about.findLast((rule) => matchesPath(rule, access.path, places));
-  return last?.action === 'deny' ? last : undefined;
 }
 
 function leavesSandbox(access: Access, policy: Policy): string | undefined {

@@ -1,7 +1,8 @@
 import path from 'node:path';
 import { artifactsFolder, displayPath, isInside, PROTECTED_NAMES } from '../workspace/paths';
 import type { PathAccess } from './access';
-import { leavesWorkspace, type Places } from './match';
+import type { Places } from './match';
+import { leavesWorkspace } from './path-pattern';
 
 const SECRET_FILE =
   /^\.env(?=$|\.(?!(?:.*\.)?(?:example|sample|template|dist)$))|\.(?:env|pem|key|p12|pfx|keystore|jks)$|^id_(?:rsa|dsa|ecdsa|ed25519)$|^\.(?:envrc|netrc|npmrc|pypirc|git-credentials)$/;

@@ -53,6 +53,7 @@ const TAKES_A_VALUE = byProgram({
   install: /^-[mog]$/,
   touch: /^-[drt]$|^--(?:date|reference)$/,
   truncate: /^-s$/,
+  rsync: /^-e$|^--(?:exclude|include|filter)$/,
 });
 const GIVES_THE_SCRIPT = /^-[A-Za-z0-9]*[ef]$|^-e.|^--(?:reg|expr|file)/;
 
@@ -119,7 +120,7 @@ function sourcesAndTarget(args: Word[], operands: Word[]): { sources: Word[]; ta
 }
 
 /** The arguments that name files. */
-function operandsOf(program: string, args: Word[]): Word[] {
+export function operandsOf(program: string, args: Word[]): Word[] {
   if (program === 'find') {
     const test = args.findIndex((word) => /^(?:-(?![HLP]$)|[(!])/.test(word.text));
     return args.slice(0, test < 0 ? undefined : test).filter((word) => !word.text.startsWith('-'));

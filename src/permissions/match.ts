@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
-import picomatch from 'picomatch';
 import type { Rule } from '../protocol/rules';
-import { artifactsFolder, displayPath, isInside, realPath, toPosix } from '../workspace/paths';
+import { artifactsFolder, displayPath, isInside, realPath } from '../workspace/paths';
 import { READ_ONLY, type Access } from './access';
+import { lineReadingsOf, readingsOf, spaced } from './command-pattern';
+import { advance, END, formsOf, restricts, type Step } from './path-pattern';
 
 /** The folders that decide what a path is. All are real paths. */
 export interface Places {
@@ -31,15 +31,11 @@ export function findRule(rules: readonly Rule[], access: Access, places: Places)
 
   const usable = access.understood ? relevant : relevant.filter(restricts);
   const [plain, ...disguised] = [access.text, ...access.disguises].map((text) =>
-    usable.findLast((rule) => (rule.pattern === READ_ONLY ? access.readOnly : matchesCommand(rule.pattern, text))),
+    usable.findLast((rule) => (rule.pattern === READ_ONLY ? access.readOnly : matchesCommand(rule, text))),
   );
   const specific = disguised.filter((rule) => rule && !isCatchAll(rule.pattern));
-  const found = [plain, ...specific];
+  const found = [plain, ...specific, ...usable.filter((rule) => matchesLine(rule, access.line))];
   return found.find((rule) => rule?.action === 'deny') ?? found.find((rule) => rule?.action === 'ask') ?? plain;
-}
-
-function restricts(rule: Rule): boolean {
-  return rule.action === 'deny' || rule.action === 'ask';
 }
 
 export function isCatchAll(pattern: string): boolean {
@@ -69,61 +65,52 @@ export function matchesWildcard(pattern: string, text: string, caseSensitive = f
 }
 
 /** A final ` *` also matches the bare command. */
-function matchesCommand(pattern: string, text: string): boolean {
-  return (
-    matchesWildcard(pattern, text, true) ||
-    (pattern.endsWith(' *') && matchesWildcard(pattern.slice(0, -2), text, true))
+function matchesCommand(rule: Rule, text: string): boolean {
+  return (restricts(rule) ? readingsOf(rule) : [rule.pattern]).some(
+    (pattern) =>
+      matchesWildcard(pattern, text, true) ||
+      (pattern.endsWith(' *') && matchesWildcard(pattern.slice(0, -2), text, true)),
   );
 }
 
+function matchesLine(rule: Rule, line: string | undefined): boolean {
+  if (line === undefined || !restricts(rule)) return false;
+  return lineReadingsOf(rule).some((pattern) => matchesWildcard(pattern, spaced(line), true));
+}
+
 /** As in .gitignore: a pattern without a slash matches at any depth, and a folder's pattern covers its content. */
-export function matchesPath(rule: Rule, file: string, { workspace, mainFolder }: Places): boolean {
+export function matchesPath(rule: Rule, file: string, places: Places): boolean {
   if (rule.pattern === '*') return true;
-  const { base, leavesWorkspace, matchesWhole, matchesBelowBase } = compile(rule);
-  const isBelowBase = (root: string) => {
-    const folder = realPath(root, base);
-    return isInside(folder, file) && matchesBelowBase(displayPath(folder, file));
-  };
-  if (leavesWorkspace) return isBelowBase(mainFolder);
-  if (!restricts(rule)) {
-    const root = isInside(artifactsFolder(mainFolder), file) ? mainFolder : workspace;
-    return isInside(root, file) && matchesWhole(displayPath(root, file));
-  }
-  // A restriction also holds in the main folder for an agent in a worktree, and for the target of a link that it names.
-  const roots = workspace === mainFolder ? [workspace] : [workspace, mainFolder];
-  const root = roots.find((folder) => isInside(folder, file)) ?? workspace;
-  if (matchesWhole(displayPath(root, file))) return true;
-  return base !== '' && existsSync(path.join(workspace, base)) && isBelowBase(workspace);
+  const { workspace, mainFolder } = places;
+  return formsOf(rule).some(({ base, first, leavesWorkspace }) => {
+    const isBelowBase = (root: string, target: string) => {
+      const folder = realPath(root, base);
+      return isInside(folder, target) && leadsToEnd(first, displayPath(folder, target));
+    };
+    if (leavesWorkspace) {
+      if (isBelowBase(mainFolder, inMainFolder(file, places))) return true;
+      if (workspace === mainFolder) return false;
+      if (isInside(workspace, file)) return !restricts(rule) && isBelowBase(mainFolder, file);
+      return rule.action !== 'allow' && isBelowBase(workspace, file);
+    }
+    if (base !== '') return existsSync(path.join(workspace, base)) && isBelowBase(workspace, file);
+    if (!restricts(rule)) {
+      const root = isInside(artifactsFolder(mainFolder), file) ? mainFolder : workspace;
+      return isInside(root, file) && leadsToEnd(first, displayPath(root, file));
+    }
+    // A restriction also holds in the main folder for an agent in a worktree.
+    const root = [workspace, mainFolder].find((folder) => isInside(folder, file)) ?? workspace;
+    return leadsToEnd(first, displayPath(root, file));
+  });
 }
 
-interface PathPattern {
-  /** The leading part, which has no wildcards. */
-  base: string;
-  leavesWorkspace: boolean;
-  matchesWhole: (path: string) => boolean;
-  matchesBelowBase: (path: string) => boolean;
+/** A worktree's file stands for the one that it will be merged into. */
+export function inMainFolder(file: string, { workspace, mainFolder }: Places): string {
+  const isCopy = workspace !== mainFolder && isInside(workspace, file);
+  return isCopy ? path.join(mainFolder, path.relative(workspace, file)) : file;
 }
 
-const compiled = new WeakMap<Rule, PathPattern>();
-
-function compile(rule: Rule): PathPattern {
-  const known = compiled.get(rule);
-  if (known) return known;
-  const pattern = rule.pattern.replace(/^~(?=$|\/)/, () => toPosix(homedir())).replace(/(?<=.)\/$/, '');
-  // Some file systems ignore letter case, so a restriction does too.
-  const options = { dot: true, nocase: restricts(rule), nonegate: true };
-  const matcher = (glob: string) => (/^\.?$/.test(glob) ? () => true : picomatch([glob, `${glob}/**`], options));
-  const { base, glob } = picomatch.scan(pattern, { unescape: true, nonegate: true });
-  const made: PathPattern = {
-    base,
-    leavesWorkspace: leavesWorkspace(pattern),
-    matchesWhole: matcher(pattern.includes('/') || pattern === '.' ? pattern : `**/${pattern}`),
-    matchesBelowBase: matcher(glob === '**' ? '' : glob),
-  };
-  compiled.set(rule, made);
-  return made;
-}
-
-export function leavesWorkspace(pattern: string): boolean {
-  return /^(?:~|\.\.)(?:$|\/)/.test(pattern) || path.isAbsolute(pattern);
+function leadsToEnd(first: Step, shown: string): boolean {
+  const names = shown === '.' ? [] : shown.split('/');
+  return names.reduce((steps, name) => advance(steps, name), [first]).includes(END);
 }

@@ -1,5 +1,6 @@
 import type { Node, Parser } from 'web-tree-sitter';
 import { packageFile } from '../package-files';
+import { alternatives } from '../workspace/globs';
 
 export interface Word {
   /** With quotes removed when `literal`, else as written. */
@@ -10,12 +11,21 @@ export interface Word {
   glob?: boolean;
   /** Sets variables, and stands in the place of a program. */
   assigns?: boolean;
+  /** When it is not `literal`: without its quotes, and with its expansions as written. */
+  unquoted?: string;
+  /** The words that its braces stand for. */
+  choices?: Word[];
 }
 
 export type ShellPart =
   | { kind: 'command'; assignments: string[]; words: Word[] }
   | { kind: 'redirect'; writes: boolean; target: Word }
+  /** A here-document or a here-string. */
+  | { kind: 'input'; text: string }
   | { kind: 'unknown'; text: string };
+
+/** What a program would be given, as far as the line tells. */
+export const valueOf = (word: Word): string => word.unquoted ?? word.text;
 
 let loading: Promise<Parser> | undefined;
 
@@ -93,7 +103,14 @@ function ownParts(node: Node): ShellPart[] {
     case 'arithmetic_expansion':
       return [{ kind: 'unknown', text: node.text }];
     case 'heredoc_body':
-      return hidesBackticks(node) ? [{ kind: 'unknown', text: node.text }] : [];
+      return hidesBackticks(node)
+        ? [
+            { kind: 'unknown', text: node.text },
+            { kind: 'input', text: node.text },
+          ]
+        : [{ kind: 'input', text: node.text }];
+    case 'herestring_redirect':
+      return node.namedChildren.slice(-1).map((word) => ({ kind: 'input', text: valueOf(wordOf(word)) }));
     case 'expansion':
       return node.text.includes('`') ? [{ kind: 'unknown', text: node.text }] : [];
     default:
@@ -159,16 +176,36 @@ function wordOf(node: Node): Word {
     }
     case 'raw_string':
       return { text: node.text.slice(1, -1), literal: true };
-    case 'string':
-      if (node.namedChildren.some((child) => child.type !== 'string_content')) return expands;
-      return { text: node.text.slice(1, -1).replace(/\\([$`"\\])/g, '$1'), literal: true };
+    case 'ansi_c_string':
+      return { ...expands, unquoted: withLineBreaks(node.text.slice(2, -1)).replace(/\\(['"\\])/g, '$1') };
+    case 'string': {
+      const text = node.text.slice(1, -1).replace(/\\([$`"\\])/g, '$1');
+      const literal = node.namedChildren.every((child) => child.type === 'string_content');
+      return literal ? { text, literal } : { ...expands, unquoted: text };
+    }
     case 'concatenation': {
       const pieces = node.children.map(wordOf);
       const text = pieces.map((piece) => piece.text).join('');
       if (pieces.every((piece) => piece.literal)) return { text, literal: true };
-      return pieces.every((piece) => piece.literal || piece.glob) ? { text, literal: false, glob: true } : expands;
+      if (pieces.every((piece) => piece.literal || piece.glob)) return { text, literal: false, glob: true };
+      return { ...expands, unquoted: pieces.map(valueOf).join(''), choices: choicesOf(node.text) };
     }
     default:
       return expands;
+  }
+}
+
+/** As `printf` and `$'…'` read them. */
+export function withLineBreaks(text: string): string {
+  return text.replaceAll('\\n', '\n').replaceAll('\\t', '\t');
+}
+
+function choicesOf(written: string): Word[] | undefined {
+  if (!written.includes(',') || /[$`'"\\]|^~[^/]/.test(written)) return undefined;
+  try {
+    return alternatives(written).map((text) => ({ text, literal: !/[*?[{]/.test(text), glob: /[*?[]/.test(text) }));
+  } catch {
+    // Too many to spell out.
+    return undefined;
   }
 }

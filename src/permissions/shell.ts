@@ -1,15 +1,18 @@
 import path from 'node:path';
+import { Refusal } from '../protocol/errors';
 import { realPath } from '../workspace/paths';
 import type { Access, CommandAccess, PathAccess } from './access';
 import { gitEffects, withoutGitOptions } from './git-commands';
 import { effectsOf } from './known-commands';
 import { expand, landings, namesPaths } from './shell-paths';
-import { parseShell, type ShellPart, type Word } from './shell-syntax';
+import { parseShell, valueOf, type ShellPart, type Word } from './shell-syntax';
+import { feedsChanges, sweepsOf } from './sweeping-commands';
+import { innerCommands, programOf, runsItsInput, scriptsOf, textsOf, unwrap } from './wrappers';
 
-const WRAPPERS = new Set('timeout time nice nohup stdbuf command builtin exec env sudo doas xargs setsid'.split(' '));
-const SHELLS = new Set(['bash', 'sh', 'zsh', 'dash']);
 const STREAMS = /^\/dev\/(?:null|zero|u?random|stdin|stdout|stderr|fd\/\d)$/;
 const MOST_FOLDERS = 32;
+/** Of the scripts within a line, in all. */
+const MOST_CHARACTERS = 300_000;
 
 const real = (folder: string) => realPath(folder, folder);
 
@@ -19,6 +22,11 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
   // A `cd` may fail or sit in a subshell, so a relative path is checked from every folder that it could start in.
   let visited = new Set([cwd]);
   let latest = visited;
+  const scriptsSeen = new Set<string>();
+  let scriptCharacters = 0;
+  /** The files that the line writes, by their names. */
+  const made = new Set<string>();
+  let runsInput = false;
 
   const touch = (kind: 'read' | 'edit', word: Word, surely: boolean, folder?: PathAccess['folder'], find = expand) => {
     if (STREAMS.test(word.text) || !namesPaths(word)) return;
@@ -41,46 +49,72 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
     for (const folder of new Set([...latest].map(real))) accesses.push({ kind: 'read', path: folder });
   };
 
-  const addCommand = async (assignments: string[], words: Word[], surely: boolean) => {
+  const addCommand = async (assignments: string[], written: Word[], surely: boolean, feeds: boolean) => {
+    const spelt = written.some((word) => word.choices);
+    const words = spelt ? written.flatMap((word) => word.choices ?? word) : written;
     const inner = unwrap(words);
     const [name, ...args] = inner;
-    const program = path.posix.basename(name?.text ?? '');
+    const program = programOf(inner);
     const effects = program === 'git' ? gitEffects(args) : effectsOf(program, args);
-    const plain = assignments.length === 0 && inner === words && program === name?.text;
-    const script = scriptOf(program, args);
+    const plain = assignments.length === 0 && !spelt && inner === words && program === name?.text;
+    const commands = innerCommands(words);
+    const scripts = commands.flatMap(scriptsOf);
+    runsInput ||= commands.some((command) => runsItsInput(command, made));
     const moves = program === 'cd' || program === 'pushd';
     const lost = moves && (!args[0]?.literal || args[0].text.startsWith('-') || visited.size > MOST_FOLDERS);
+    const sweeps = [...(surely ? latest : visited)].flatMap((start) =>
+      sweepsOf({ program, args, effects, folder: real(start), feeds }),
+    );
+    const isKnown = (word?: Word) => Boolean(word?.literal || word?.assigns);
     accesses.push({
       kind: 'bash',
-      text: [...assignments, ...words.map(spell)].join(' '),
-      disguises: disguisesOf(words),
-      understood: Boolean(name?.literal || name?.assigns) && !lost && script?.literal !== false,
+      text: [...assignments, ...written.map(spell)].join(' '),
+      disguises: commands.map(disguiseOf),
+      understood: isKnown(name) && !written[0]?.choices && !lost && scripts.every(isKnown),
       readOnly: plain && effects.readOnly && !lost,
+      ...(sweeps.length > 0 && { sweeps }),
     });
     if (moves && !lost && args[0]) return enter(args[0].text, surely);
     for (const word of effects.reads) touch('read', word, surely);
     const { writes, removes = [], sources = [] } = effects;
     const lands = sources.length > 0 && sources.every(namesPaths);
     for (const word of writes) {
+      made.add(path.posix.basename(valueOf(word)));
       if (removes.includes(word)) touch('edit', word, surely, 'removes');
       else if (lands) touch('edit', word, surely, 'fills', (start) => landings(start, word, sources));
       else touch('edit', word, surely, program === 'mkdir' ? 'makes' : undefined);
     }
-    if (script?.literal) await addLine(script.text, false);
+    for (const script of scripts) await addScript(valueOf(script));
+  };
+
+  const addScript = async (text: string) => {
+    const key = `${visited.size} ${text}`;
+    if (scriptsSeen.has(key)) return;
+    scriptsSeen.add(key);
+    scriptCharacters += text.length;
+    if (scriptCharacters > MOST_CHARACTERS) throw new Refusal('The command nests too many scripts to be checked.');
+    await addLine(text, false);
   };
 
   const addLine = async (text: string, outermost: boolean) => {
     const { parts, isChain } = await parseShell(text);
     // In `cd a && b && c`, nothing runs unless the `cd` has worked.
     const surely = outermost && isChain && parts.every(keepsTrackOfFolder);
+    const feeds = parts.some((part) => part.kind === 'command' && feedsChanges(part.words));
+    const start = accesses.length;
     for (const part of parts) {
-      if (part.kind === 'command') await addCommand(part.assignments, part.words, surely);
+      if (part.kind === 'command') await addCommand(part.assignments, part.words, surely, feeds);
       else if (part.kind === 'unknown') accesses.push(notUnderstood(part.text));
-      else {
+      else if (part.kind === 'redirect') {
+        if (part.writes) made.add(path.posix.basename(valueOf(part.target)));
         touch(part.writes ? 'edit' : 'read', part.target, surely);
         if (!part.target.literal) accesses.push(notUnderstood(`> ${part.target.text}`));
       }
     }
+    const first = accesses.slice(start).find((access) => access.kind === 'bash');
+    if (first) first.line = text;
+    // Which text reaches the shell is not followed through pipes and files, so each counts.
+    if (runsInput) for (const script of parts.flatMap(textsOf)) await addScript(script);
   };
 
   await addLine(line, true);
@@ -90,7 +124,7 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
 
 /** False for a command that may change folder in a way that does not last, or that cannot be followed. */
 function keepsTrackOfFolder(part: ShellPart): boolean {
-  if (part.kind !== 'command') return part.kind === 'redirect';
+  if (part.kind !== 'command') return part.kind !== 'unknown';
   const mentions = part.words.findLastIndex((word) => /\b(?:cd|pushd|popd)\b/.test(word.text));
   return mentions < 0 || (mentions === 0 && part.words[0]?.text === 'cd');
 }
@@ -103,29 +137,7 @@ function spell({ text, literal }: Word): string {
   return !literal || /^[^\s'"$`;&|<>()\\*?]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
-/** `sudo timeout 5 git push` is `git push`. */
-function unwrap(words: Word[]): Word[] {
-  if (!WRAPPERS.has(path.posix.basename(words[0]?.text ?? ''))) return words;
-  const start = words.findIndex((word, index) => index > 0 && !/^(?:-|\d|\w+=|\{\})/.test(word.text));
-  return start < 0 ? words : unwrap(words.slice(start));
-}
-
-/** The shell code that `bash -c` or `eval` will run. */
-function scriptOf(program: string, args: Word[]): Word | undefined {
-  if (program === 'eval') {
-    return { text: args.map((word) => word.text).join(' '), literal: args.every((word) => word.literal) };
-  }
-  const flag = SHELLS.has(program) ? args.findIndex((word) => /^-[a-z]*c[a-z]*$/.test(word.text)) : -1;
-  return flag < 0 ? undefined : args[flag + 1];
-}
-
-function disguisesOf(words: Word[]): string[] {
-  // A wrapper's own options cannot all be known, so any later word may be the program.
-  const wrapped = unwrap(words) !== words || words[0]?.text === 'find';
-  const starts = wrapped ? [...words.keys()].slice(0, MOST_FOLDERS) : [0];
-  return starts.map((start) => {
-    const [name, ...args] = words.slice(start);
-    const program = path.posix.basename(name ? spell(name) : '');
-    return [program, ...(program === 'git' ? withoutGitOptions(args) : args).map(spell)].join(' ');
-  });
+function disguiseOf([name, ...args]: Word[]): string {
+  const program = path.posix.basename(name?.unquoted ?? (name ? spell(name) : ''));
+  return [program, ...(program === 'git' ? withoutGitOptions(args) : args).map(spell)].join(' ');
 }
