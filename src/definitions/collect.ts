@@ -1,16 +1,20 @@
 import path from 'node:path';
 import type { AgentDefinition } from '../protocol/definition';
+import type { Rule } from '../protocol/rules';
 import { displayPath, isInside, realPath, syncStatOf } from '../workspace/paths';
 import { readAgent, stemOf, type AgentFile } from './agent/read-agent';
 import { expand, readCommand, type Command } from './commands';
 import { markdownBelow } from './files/text';
 import type { Loading } from './loading';
+import { narrow } from './narrowing';
 import type { Place } from './places';
 import { heldTo } from './replacing';
 import { handleOf } from './spelling';
 
 /** Names that the composer and the backlog answer to. */
 const RESERVED = ['agents', 'next', 'issue', 'po'];
+
+const ASK_FIRST: Rule = { subject: '*', pattern: '*', action: 'ask' };
 
 interface Found {
   file: string;
@@ -54,10 +58,14 @@ function reportClash(loading: Loading, name: string, winner: string, loser: stri
 /** By handle. */
 export function collectAgents(places: Place[], skills: Map<string, Command>, loading: Loading) {
   const chosen = new Map<string, Chosen>();
+  /** The handles that refused files would have won. */
+  const refused = new Set<string>();
   const earlierProblems = loading.problems.all.length;
   for (const found of filesOf('agents', places, loading)) {
     const { file, root, place } = found;
     const agent = loading.problems.reading(file, (warn) => readAgent(file, place.source, warn));
+    const isRefused = !agent && loading.problems.all.at(-1)?.path === file;
+    if (isRefused && !chosen.has(handleOf(stemOf(file)))) refused.add(handleOf(stemOf(file)));
     if (!agent) continue;
     const { name } = agent.definition;
     const builtIn = place.source === 'built-in';
@@ -73,7 +81,10 @@ export function collectAgents(places: Place[], skills: Map<string, Command>, loa
     const other = problem.severity === 'error' && chosen.get(handleOf(stemOf(problem.path)));
     if (!other || other.disabled) continue;
     const which = other.place.source === 'built-in' ? 'the built-in agent' : displayPath(loading.folder, other.file);
-    problem.message += ` Until it loads, ${other.definition.name} is ${which}, which may have other limits.`;
+    const standsIn = refused.has(handleOf(stemOf(problem.path)));
+    // The refused file may have denied what the other allows.
+    if (standsIn) Object.assign(other.definition, narrow(other.definition, [ASK_FIRST]));
+    problem.message += ` Until it loads, ${other.definition.name} is ${which}${standsIn ? ', and asks before it acts' : ''}.`;
   }
   return new Map(enabled.map(([handle, agent]) => [handle, finish(agent, skills, loading)]));
 }

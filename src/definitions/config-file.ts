@@ -1,10 +1,10 @@
 import path from 'node:path';
 import type { Rule } from '../protocol/rules';
-import { isFile } from '../workspace/paths';
+import { isFile, realPath } from '../workspace/paths';
 import { ConfigLayer } from './config';
 import { conform, describeIssues } from './conform';
 import { readJson } from './files/json';
-import { readText } from './files/text';
+import { lineAt, readText } from './files/text';
 import { parseYaml } from './files/yaml';
 import type { Loading } from './loading';
 import type { ServerList } from './mcp-servers';
@@ -26,12 +26,21 @@ const OTHER_SPELLINGS: Record<string, string> = { permissions: 'permission', mcp
 
 /** The `config.yaml` in a `.swarm` folder. */
 export function readConfigIn(folder: string, loading: Loading): ConfigFile | undefined {
-  const file = ['config.yaml', 'config.yml'].map((name) => loading.consult(path.join(folder, name))).find(isFile);
-  return file === undefined ? file : loading.problems.reading(file, (warn) => readConfig(file, warn), { fatal: true });
+  const names = ['config.yaml', 'config.yml'];
+  const [file, second] = names.map((name) => loading.consult(path.join(folder, name))).filter(isFile);
+  if (file === undefined) return undefined;
+  const read = (warn: Warn) => {
+    if (second && realPath(folder, second) !== realPath(folder, file)) {
+      throw new Unreadable('There is also a config.yml, whose limits would be lost. Keep one of the two.');
+    }
+    return readConfig(file, warn);
+  };
+  return loading.problems.reading(file, read, { fatal: true });
 }
 
 function readConfig(file: string, warn: Warn): ConfigFile {
-  const yaml = parseYaml(readText(file));
+  const text = readText(file);
+  const yaml = parseYaml(text);
   const value = yaml.value ?? {};
   if (!isMap(value)) throw new Unreadable('Write the configuration as lines of `key: value`.');
   const standard = (key: string) => (Object.hasOwn(OTHER_SPELLINGS, fold(key)) && OTHER_SPELLINGS[fold(key)]) || key;
@@ -51,10 +60,18 @@ function readConfig(file: string, warn: Warn): ConfigFile {
   if (!data) throw new Unreadable(describeIssues(error), lineOf(...(error.issues[0]?.path ?? [])));
 
   const { permission, mcp_servers: servers, plugins, ...settings } = layer as typeof data;
+  const line = lineOf('permission');
+  const permissionText = text
+    .split('\n')
+    .slice(line - 1)
+    .join('\n')
+    .replace(/^[ \t]*#.*/gm, '');
+  const lineOfRule = (rule: string) =>
+    permissionText.includes(rule) ? line - 1 + lineAt(permissionText, permissionText.indexOf(rule)) : undefined;
   return {
     file,
     settings,
-    rules: readRules(permission, { line: lineOf('permission'), warn }),
+    rules: readRules(permission, { line, lineOf: lineOfRule, warn }),
     plugins: plugins ?? [],
     servers: { file, servers, lineOf: (name) => lineOf('mcp_servers', name) },
     lineOf,

@@ -8,12 +8,15 @@ import { Config, type ConfigLayer } from './config';
 import { readClaudeRules, readConfigIn, type ConfigFile } from './config-file';
 import { describeIssues } from './conform';
 import type { Loading } from './loading';
+import { outerFolders, pathFrom, rulesFrom } from './outer-folders';
 import { isHome } from './places';
 import { Unreadable } from './problem';
-import { readRules } from './rules';
+import { readRules, withoutAllows } from './rules';
 import { isMap } from './spelling';
 
 type Settings = Record<string, unknown>;
+
+const CLAUDE_SETTINGS = ['settings.json', 'settings.local.json'];
 
 const FREE = [
   'model',
@@ -34,10 +37,11 @@ export function readLayers(loading: Loading, overrides: ConfigLayer) {
   const user = readConfigIn(swarmHome(env), loading);
   const project = ownFolder === swarmHome(env) ? undefined : readConfigIn(ownFolder, loading);
 
-  const files = merge(
-    user?.settings ?? {},
-    project ? vetted(project, Config.parse(user?.settings ?? {}), loading) : {},
-  );
+  const outer = outerFolders(loading).map((above) => readOuter(above, loading));
+
+  let files = user?.settings ?? {};
+  for (const { config } of outer) if (config) files = merge(files, vetted(config, Config.parse(files), loading, true));
+  if (project) files = merge(files, vetted(project, Config.parse(files), loading));
   const given = problems.reading(
     'Settings',
     (warn) => {
@@ -50,7 +54,7 @@ export function readLayers(loading: Loading, overrides: ConfigLayer) {
 
   const claudeHome = path.join(home, '.claude');
   const userClaude = readClaudeRules(path.join(claudeHome, 'settings.json'), claudeHome, loading);
-  const projectClaude = (isHome(loading) ? [] : ['settings.json', 'settings.local.json']).flatMap((name) => {
+  const projectClaude = (isHome(loading) ? [] : CLAUDE_SETTINGS).flatMap((name) => {
     const file = path.join(folder, '.claude', name);
     return trust.rules(file, readClaudeRules(file, undefined, loading));
   });
@@ -65,6 +69,10 @@ export function readLayers(loading: Loading, overrides: ConfigLayer) {
     config: given?.config ?? Config.parse(files),
     userRules: combine(userClaude, [...(user?.rules ?? []), ...(given?.rules ?? [])]),
     projectRules: combine(projectClaude, project ? trust.rules(project.file, project.rules) : []),
+    outerRules: outer
+      .map(({ rules }) => rules)
+      .filter((rules) => rules.length > 0)
+      .reverse(),
     plugins: {
       user: [...from(folder, overrides.plugins), ...from(swarmHome(env), user?.plugins)],
       project: from(folder, project?.plugins),
@@ -75,6 +83,20 @@ export function readLayers(loading: Loading, overrides: ConfigLayer) {
       user: user ? [{ ...user.servers, fromRepository: false }] : [],
     },
   };
+}
+
+/** What the files of a folder above the project's restrict. A run in a subfolder is no way around them. */
+function readOuter(above: string, loading: Loading): { config?: ConfigFile; rules: Rule[] } {
+  const own = path.join(above, '.swarm');
+  const config = own === swarmHome(loading.env) ? undefined : readConfigIn(own, loading);
+  const claude = CLAUDE_SETTINGS.flatMap((name) =>
+    readClaudeRules(path.join(above, '.claude', name), undefined, loading),
+  );
+  const sandbox = config?.settings.sandbox;
+  if (isMap(sandbox) && Array.isArray(sandbox.hidden)) {
+    sandbox.hidden = sandbox.hidden.map((place) => pathFrom(loading.folder, above, String(place)));
+  }
+  return { config, rules: rulesFrom(loading.folder, above, withoutAllows(combine(claude, config?.rules ?? []))) };
 }
 
 /** To Claude Code, deny beats ask and ask beats allow. Swarm's own rules beat all but its denials. */
@@ -93,7 +115,8 @@ function merge(weak: Settings, strong: Settings): Settings {
 }
 
 /** What a repository's file may set: whatever tightens the user's configuration, and whatever has been accepted. */
-function vetted({ file, settings, lineOf }: ConfigFile, base: Config, { trust, problems }: Loading): Settings {
+function vetted(config: ConfigFile, base: Config, { trust, problems }: Loading, onlyTighter = false): Settings {
+  const { file, settings, lineOf } = config;
   const keep = (values: Settings, below: Settings, prefix: string): Settings => {
     const kept = Object.entries(values).flatMap(([key, value]): [string, unknown][] => {
       const [name, current] = [`${prefix}${key}`, below[key]];
@@ -102,6 +125,8 @@ function vetted({ file, settings, lineOf }: ConfigFile, base: Config, { trust, p
         return [];
       }
       if (!prefix && isMap(value) && isMap(current)) return [[key, keep(value, current, `${key}.`)]];
+      if (name === 'sandbox.hidden') return [[key, [...new Set([current, value].flat())]]];
+      if (onlyTighter) return FREE.includes(name) || loosens(name, value, current) ? [] : [[key, value]];
       const counts = !loosens(name, value, current) || trust.accepts(file, `sets ${name} to ${JSON.stringify(value)}`);
       return counts ? [[key, value]] : [];
     });

@@ -21,8 +21,8 @@ export interface Completion {
   kind: 'agent' | 'command' | 'skill';
 }
 
-function usableTools({ tools }: AgentDefinition, { userRules, projectRules }: Project): string[] {
-  return tools.filter((tool) => !whollyDenied(tool, userRules) && !whollyDenied(tool, projectRules));
+function usableTools({ tools }: AgentDefinition, { userRules, projectRules, outerRules }: Project): string[] {
+  return tools.filter((tool) => ![userRules, projectRules, ...outerRules].some((rules) => whollyDenied(tool, rules)));
 }
 
 export function listAgents(project: Project): AgentListing[] {

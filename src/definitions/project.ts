@@ -22,6 +22,8 @@ export interface Project {
   config: Config;
   userRules: Rule[];
   projectRules: Rule[];
+  /** The restrictions of each folder of the repository that is above this one, nearest first. */
+  outerRules: Rule[][];
   /** By handle, strongest source first. `findAgent` takes any spelling. */
   agents: Map<string, AgentDefinition>;
   commands: Map<string, Command>;
@@ -57,7 +59,7 @@ export function loadProject(options: ProjectOptions): Project {
 /** For showing, not for running: a configuration that cannot be used is left out, and is a `fatal` problem. */
 export function inspectProject({ folder, env, overrides = {}, trust }: ProjectOptions): Project {
   const loading = new Loading(realPath(process.cwd(), folder), env, trust);
-  const { config, userRules, projectRules, plugins, servers } = readLayers(loading, overrides);
+  const { config, userRules, projectRules, outerRules, plugins, servers } = readLayers(loading, overrides);
   const places = placesOf(loading, plugins);
   const skills = collectCommands('skill', places, loading);
   const commands = collectCommands('command', places, loading);
@@ -80,6 +82,7 @@ export function inspectProject({ folder, env, overrides = {}, trust }: ProjectOp
     config,
     userRules: userRules.map(byName),
     projectRules: projectRules.map(byName),
+    outerRules: outerRules.map((rules) => rules.map(byName)),
     agents,
     commands,
     skills,

@@ -5,6 +5,7 @@ import { TOOL_NAMES } from '../protocol/tool-names';
 import { toPosix } from '../workspace/paths';
 import { hasNoCounterpart, opencodeMcpPattern, subjectOf, toolsNamed } from './agent/tool-spellings';
 import { Unreadable, type Warn } from './problem';
+import { workingRestriction } from './restrictions';
 import { booleanOf, fold, isMap, nearMiss } from './spelling';
 
 type Action = 'allow' | 'ask' | 'deny';
@@ -14,6 +15,8 @@ export interface RuleSite {
   /** What a Claude Code path that starts with one slash is relative to. Default: the workspace. */
   root?: string;
   line: number;
+  /** The line of one rule among several, by its text. */
+  lineOf?: (text: string) => number | undefined;
   warn: Warn;
 }
 
@@ -128,6 +131,20 @@ export function entryRules(entry: string, action: Action, site: RuleSite): Rule[
 }
 
 function rulesFor(spelling: string, written: string, action: Action, site: RuleSite): Rule[] {
+  const line = site.lineOf?.(written.length > 1 ? written : spelling) ?? site.line;
+  const rules = rulesAsWritten(spelling, written, action, { ...site, line });
+  if (action === 'allow') return rules;
+  const isKnown = toolsNamed(spelling).some((tool) => !tool.startsWith('mcp__')) || hasNoCounterpart(spelling);
+  // Such as a command or a path without its tool, which could pass for an MCP tool's name.
+  const isNoName = /\s|\*\*|^[.~/]|^(?!mcp_).*\.\w+$/.test(unquoted(spelling));
+  if (!isKnown && (isNoName || (rules.length === 0 && written !== '*'))) {
+    const forms = 'Bash(COMMAND), Read(PATH) or Edit(PATH), or under `bash`, `read` or `edit`';
+    throw new Unreadable(`There is no tool ${spelling}. Write the rule as ${forms}.`, line);
+  }
+  return rules.map((rule) => workingRestriction(rule, line));
+}
+
+function rulesAsWritten(spelling: string, written: string, action: Action, site: RuleSite): Rule[] {
   const pattern = unquoted(written);
   const name = unquoted(spelling);
   if (name === '*' || fold(name) === 'unsandboxed') return [{ subject: fold(name) || '*', pattern, action }];

@@ -26,6 +26,8 @@ export function policyOf(engine: Engine, id: string): Policy {
       .map(limitsOf),
     user: project.userRules,
     project: project.projectRules,
+    outer: project.outerRules,
+    env: host.env,
     granted: [...prompts.workspaceGrants, ...memory.granted, ...own.granted],
     places: {
       workspace,
