@@ -11,7 +11,7 @@ import { familyEnds, familyIsAlive } from '../workspace/process-family';
 import type { RunningCommand } from '../workspace/processes';
 import { removePlaceholders } from '../workspace/sandbox-placeholders';
 import { checkShellWrites } from './claims';
-import { rightsFor, sandboxAdvice } from './confinement';
+import { rightsFor, sandboxAdvice, termsFor, type Terms } from './confinement';
 import type { Actor, Engine } from './engine';
 import { foreground, startCommand, waitFor, type Rights } from './host-command';
 
@@ -20,6 +20,7 @@ const WATCH_MS = 250;
 
 interface Started extends RunningCommand {
   logPath: string;
+  terms?: Terms;
 }
 
 interface Job extends ShellLine {
@@ -89,6 +90,7 @@ export class Commands {
   }
 
   private async run(actor: Actor, job: Job, timeout: number): Promise<ToolResult> {
+    const { host, state } = this.engine;
     const started = await this.launch(actor, job);
     const { exitCode, timedOut } = await waitFor(started, timeout, actor.signal);
     const lingers = !timedOut && !(await familyEnds(started.pid)) && !actor.signal.aborted;
@@ -103,9 +105,9 @@ export class Commands {
         `Timed out after ${timeout} ms, and was killed. The timeout is in milliseconds. For a server, use run_in_background.`,
       !timedOut && (exitCode === null ? 'Killed by a signal.' : `Exit code ${exitCode}.`),
       adopted && `It left a process running, now background command ${adopted}.`,
-      job.rights &&
+      started.terms &&
         !onlyReads(job.accesses) &&
-        sandboxAdvice(text, job.rights, this.engine.host.project().config.sandbox),
+        sandboxAdvice(text, started.terms, host.project().config.sandbox, agentOf(state, actor.id).workspace),
     ];
     return {
       text: `${text.trimEnd()}\n[${notes.filter(Boolean).join(' ')}]`.replace(/^\n/, ''),
@@ -135,15 +137,18 @@ export class Commands {
     return `${text.trimEnd() || '[No new output.]'}\n[${running ? 'It is running.' : ending}]`;
   }
 
-  private async launch({ id, signal }: Actor, { command, accesses, rights }: Job): Promise<Started> {
+  private async launch(actor: Actor, job: Job): Promise<Started> {
+    const [{ id, signal }, { command, accesses, rights }] = [actor, job];
     const { host, paths, state } = this.engine;
     signal.throwIfAborted();
     // A model whose Write was refused tends to try `cat >` or `sed -i` next.
     await checkShellWrites(this.engine, id, accesses, signal);
     const logPath = path.join(paths.output, `${id}-${randomUUID().slice(0, 8)}.log`);
     const cwd = agentOf(state, id).workspace;
-    const start = { command, cwd, temp: paths.temp, logPath, notes: paths.processes, rights };
-    return { ...(await startCommand(host, start)), logPath };
+    const terms = rights && (await termsFor(actor, job, rights));
+    signal.throwIfAborted();
+    const start = { command, cwd, temp: paths.temp, logPath, notes: paths.processes, rights: terms };
+    return { ...(await startCommand(host, start)), logPath, terms };
   }
 
   private adopt(agent: string, command: string, started: Started): string {

@@ -1,23 +1,37 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { onlyReads, UNSANDBOXED } from '../permissions/access';
-import { decide, isConfined, shellMayEdit } from '../permissions/decide';
+import { decide, isConfined, shellMayEdit, sweptDenial } from '../permissions/decide';
 import { pathGuards } from '../permissions/guarded-paths';
+import { Refusal } from '../protocol/errors';
 import type { ShellLine } from '../tools/context';
-import { artifactsFolder, isInside } from '../workspace/paths';
+import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
 import type { SandboxSettings } from '../workspace/sandbox';
+import type { Confinement } from '../workspace/sandbox-walls';
+import { deniedPlaces } from './denied-places';
 import type { Actor } from './engine';
 import type { Rights } from './host-command';
 import { policyOf } from './policy';
 
 const WRITE_REFUSED = /read-only file ?system|EROFS|resource busy|operation not permitted/i;
 const NETWORK_REFUSED = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|unreachable|could not resolve|name resolution/i;
+const SIGN_IN_REFUSED =
+  /\(publickey|host key verification|could not read username|E401|ENEEDAUTH|401 unauthorized|locate credentials|gh auth login|failed to sign/i;
+const READ_REFUSED = /permission denied|EACCES|ENOENT|no such file|cannot find|not found/i;
+const MOST_NAMED = 5;
+
+export type Terms = Rights & Pick<Confinement, 'denied' | 'readable' | 'approved'>;
 
 /** What the sandbox lets an authorized line write, or undefined when it runs outside. */
 export function rightsFor({ engine, id }: Actor, { accesses }: ShellLine, wasAuto: boolean): Rights | undefined {
   const policy = policyOf(engine, id);
   const confined = wasAuto ? policy.sandboxed : isConfined(policy);
   if (!confined || accesses.some((access) => access.kind === 'named' && access.subject === UNSANDBOXED)) {
+    // What was left to the sandbox to stop has to be refused here.
+    for (const access of isConfined(policy) ? accesses : []) {
+      const denial = sweptDenial(access, policy, false);
+      if (denial) throw new Refusal(`Permission denied. ${denial.reason} ${denial.advice}`);
+    }
     return undefined;
   }
   const writes = accesses.flatMap((access) => (access.kind === 'edit' ? access : []));
@@ -36,8 +50,43 @@ export function rightsFor({ engine, id }: Actor, { accesses }: ShellLine, wasAut
   };
 }
 
+/** The rights with what depends on the files, for the moment at which the line starts. */
+export async function termsFor({ engine, id }: Actor, { accesses }: ShellLine, rights: Rights): Promise<Terms> {
+  const policy = policyOf(engine, id);
+  const { places } = policy;
+  const guarded = accesses.flatMap((one) => ('path' in one && pathGuards(one, places).length > 0 ? one : []));
+  return {
+    ...rights,
+    denied: await deniedPlaces(policy, accesses, rights, engine.host.env),
+    readable: [...places.inside, ...(places.skills ?? [])],
+    approved: guarded.filter((one) => one.kind === 'edit' || existsSync(one.path)).map((one) => one.path),
+  };
+}
+
 /** Explains an error that the sandbox is likely to have caused, so that the model does not hunt for another cause. */
-export function sandboxAdvice(output: string, { mayEdit }: Rights, { network }: SandboxSettings): string | undefined {
+export function sandboxAdvice(
+  output: string,
+  terms: Terms,
+  { network }: SandboxSettings,
+  cwd: string,
+): string | undefined {
+  const { mayEdit, denied } = terms;
+  const mentioned = (kind: 'read' | 'edit') =>
+    (denied?.[kind] ?? [])
+      .filter((boundary) => boundary.closed && output.includes(path.basename(boundary.path)))
+      .slice(0, MOST_NAMED)
+      .map((boundary) => displayPath(cwd, boundary.path))
+      .join(', ');
+  const [readOnly, hidden] = [
+    WRITE_REFUSED.test(output) && mentioned('edit'),
+    READ_REFUSED.test(output) && mentioned('read'),
+  ];
+  if (readOnly)
+    return `A rule denies changing ${readOnly}, and the sandbox holds to it. Do not try another way around this.`;
+  if (hidden) return `A rule denies reading ${hidden}, so the sandbox hides it. The user can list it in sandbox.shown.`;
+  if (SIGN_IN_REFUSED.test(output)) {
+    return "It ran in a sandbox, where the user's keys and tokens are hidden. The user can list one in sandbox.shown.";
+  }
   const writable = mayEdit ? 'the workspace (less .git and configuration), $TMPDIR' : '$TMPDIR';
   const limit =
     (WRITE_REFUSED.test(output) && `only ${writable} and package caches can be written`) ||

@@ -28,24 +28,25 @@ export function whyNoBubblewrap(env: Environment): string | undefined {
   return complaints.get(program);
 }
 
-const hide = (place: string) =>
-  isFolder(place) ? ['--tmpfs', place, '--remount-ro', place] : ['--ro-bind', '/dev/null', place];
+function mount({ path, writable, hidden, standIn = '/dev/null' }: Wall): string[] {
+  if (!hidden) return [writable ? '--bind' : '--ro-bind', path, path];
+  return isFolder(path) ? ['--tmpfs', path] : ['--ro-bind', standIn, path];
+}
 
-export function bubblewrap(walls: Wall[], hidden: string[], cwd: string, env: Environment): string[] {
-  const mounts = walls
-    .filter((wall) => existsSync(wall.path))
-    .flatMap(({ path, writable }) => [writable ? '--bind' : '--ro-bind', path, path]);
+export function bubblewrap(planned: Wall[], cwd: string, env: Environment): string[] {
+  const walls = planned.filter((wall) => existsSync(wall.path));
   const real = (places: string[]) => places.filter(existsSync).map((place) => realPath(cwd, place));
-  const hasNoWall = (place: string) => !walls.some((wall) => isInside(place, wall.path));
+  const hasNoWall = (place: string) => !walls.some((wall) => !wall.hidden && isInside(place, wall.path));
   const sockets = real(SERVICE_SOCKETS).filter(hasNoWall);
   const desktopSession = real([env.XDG_RUNTIME_DIR ?? '']).filter(hasNoWall);
   return [
     findProgram('bwrap', env) ?? 'bwrap',
     ...BASE,
-    ...mounts,
-    ...sockets.flatMap(hide),
+    ...walls.flatMap(mount),
+    ...sockets.flatMap((path) => mount({ path, writable: false, hidden: true })),
+    // Last, as what is shown in a hidden folder needs a place made for it there.
+    ...walls.filter(({ path, hidden }) => hidden && isFolder(path)).flatMap(({ path }) => ['--remount-ro', path]),
     ...desktopSession.flatMap(hideSession),
-    ...hidden.flatMap(hide),
     ...['--chdir', cwd, '--'],
   ];
 

@@ -1,4 +1,6 @@
+import { createHash } from 'node:crypto';
 import {
+  appendFileSync,
   chmodSync,
   existsSync,
   lstatSync,
@@ -30,9 +32,15 @@ export function holdPlaceholders(storage: string, checkout: string, walls: Wall[
   const note = path.join(holdersFolder(storage), String(process.pid));
   mkdirSync(holdersFolder(storage), { recursive: true });
   if (counts.size === 0) writeFileSync(note, processStamp(process.pid) ?? '');
-  for (const { path: place } of walls) {
-    if (isInside(checkout, place) && !existsSync(place)) makePlaceholder(place);
+  const missing = walls.map((wall) => wall.path).filter((place) => isInside(checkout, place) && !existsSync(place));
+  const usual = usualPlaces(checkout);
+  const others = missing.filter((place) => !usual.includes(place));
+  if (others.length > 0) {
+    // Noted first, so that they are found after a crash.
+    mkdirSync(path.dirname(listOf(storage, checkout)), { recursive: true });
+    appendFileSync(listOf(storage, checkout), others.map((place) => `${place}\0`).join(''));
   }
+  missing.forEach(makePlaceholder);
   holds.set(storage, counts.set(checkout, (counts.get(checkout) ?? 0) + 1));
 
   return () => {
@@ -49,14 +57,16 @@ function makePlaceholder(place: string): void {
     mkdirSync(place, { recursive: true, mode: 0o777 | MARK });
   } catch (error) {
     // The command cannot create it either.
-    if (codeOf(error) !== 'ENOTDIR' && codeOf(error) !== 'EROFS') throw error;
+    if (!['ENOTDIR', 'EEXIST', 'EROFS', 'EACCES', 'ENAMETOOLONG'].includes(String(codeOf(error)))) throw error;
   }
 }
 
 /** Does nothing while a confined command, of this process or another, needs them. */
 export function removePlaceholders(storage: string, checkout: string): void {
   if (process.platform !== 'linux' || holds.get(storage)?.has(checkout) || heldElsewhere(storage)) return;
-  for (const place of [...PROTECTED_NAMES, '.github'].map((name) => realPath(checkout, name))) {
+  const list = listOf(storage, checkout);
+  const others = existsSync(list) ? readFileSync(list, 'utf8').split('\0').filter(Boolean) : [];
+  for (const place of [...usualPlaces(checkout), ...others].sort((a, b) => b.length - a.length)) {
     try {
       const { mode } = lstatSync(place);
       if (!(mode & MARK) || !isInside(checkout, place)) continue;
@@ -66,6 +76,16 @@ export function removePlaceholders(storage: string, checkout: string): void {
       // It is not there, or somebody has just put it to use.
     }
   }
+  rmSync(list, { force: true });
+}
+
+function usualPlaces(checkout: string): string[] {
+  return [...PROTECTED_NAMES, '.github'].map((name) => realPath(checkout, name));
+}
+
+/** Where a checkout's placeholders for denied paths are noted. */
+function listOf(storage: string, checkout: string): string {
+  return path.join(storage, 'placeholders', createHash('sha256').update(checkout).digest('hex').slice(0, 16));
 }
 
 function heldElsewhere(storage: string): boolean {

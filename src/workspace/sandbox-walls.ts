@@ -2,6 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { tryGit } from './git';
 import { artifactsFolder, isInside, PROTECTED_NAMES, realPath } from './paths';
+import type { Boundary } from './sandbox-boundaries';
 import { packageCaches, runnerCaches } from './sandbox-caches';
 import { swarmHome, userHome, type Environment } from './storage';
 
@@ -23,12 +24,21 @@ export interface Confinement {
   runsGit: boolean;
   /** Git may stage and stash, but not move a branch. */
   keepsBranches?: boolean;
+  /** Where the rules deny reading and writing. */
+  denied?: Record<'read' | 'edit', Boundary[]>;
+  /** Folders of the run's that it may read, though they are among Swarm's own files. */
+  readable?: readonly string[];
+  /** Outside or secret paths that the command names, and that the user has allowed it. */
+  approved?: readonly string[];
 }
 
 /** Holds for a path and all below it, up to the next wall. What no wall covers is read-only. */
 export interface Wall {
   path: string;
   writable: boolean;
+  hidden?: boolean;
+  /** The file that is shown in a hidden file's place. */
+  standIn?: string;
 }
 
 /** Outer walls come before inner ones. A path may not exist. */
@@ -76,15 +86,8 @@ export async function planWalls(confinement: Confinement, moreWritable: readonly
   return [...walls].map(([path, writable]) => ({ path, writable })).sort((a, b) => a.path.length - b.path.length);
 }
 
-/** The real paths of those that exist, less any that another of them holds. */
-export function planHidden(confinement: Confinement, hidden: readonly string[]): string[] {
-  const real = hidden.map((place) => realPath(confinement.checkout, configuredPath(place, confinement)));
-  const places = [...new Set(real)].filter(existsSync);
-  return places.filter((place) => !places.some((other) => other !== place && isInside(other, place)));
-}
-
-function configuredPath(written: string, { checkout, env }: Confinement): string {
-  const expanded = written.replace(/^~(?=$|\/)/, () => userHome(env));
+export function configuredPath(written: string, { checkout, env }: Confinement): string {
+  const expanded = written.replace(/^(?:~|\$HOME)(?=$|\/)/, () => userHome(env));
   return path.resolve(checkout, expanded);
 }
 

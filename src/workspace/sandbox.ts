@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { bubblewrap, whyNoBubblewrap } from './sandbox-bubblewrap';
+import { secretVariables } from './sandbox-credentials';
+import { withDenials } from './sandbox-hiding';
 import { joinPrivateNetwork } from './sandbox-network';
 import { holdPlaceholders } from './sandbox-placeholders';
 import { seatbelt, SEATBELT } from './sandbox-seatbelt';
-import { planHidden, planWalls, type Confinement } from './sandbox-walls';
+import { planWalls, type Confinement } from './sandbox-walls';
 import { folderStorage, type Environment } from './storage';
 
 export const SandboxSettings = z
@@ -16,6 +18,8 @@ export const SandboxSettings = z
     writable: z.array(z.string().min(1)).default([]),
     /** Files and folders that confined commands can neither read nor write. */
     hidden: z.array(z.string().min(1)).default([]),
+    /** Credentials and denied files that confined commands may read after all. `$NAME` is a variable. */
+    shown: z.array(z.string().min(1)).default([]),
   })
   .prefault({});
 export type SandboxSettings = z.infer<typeof SandboxSettings>;
@@ -43,16 +47,20 @@ export interface Sandbox {
 /** Builds the sandbox for one command. Only for when `whyNoSandbox` has nothing to say. */
 export async function confine(confinement: Confinement, settings: SandboxSettings): Promise<Sandbox> {
   const { env, checkout, mainFolder } = confinement;
-  const walls = await planWalls(confinement, settings.writable);
-  const hidden = planHidden(confinement, settings.hidden);
+  const variables = secretVariables(env).filter((name) => !settings.shown.includes(`$${name}`));
+  // A variable that is shown is of no use without the file or socket that it names.
+  const shown = settings.shown.map((entry) => (entry.startsWith('$') && env[entry.slice(1)]) || entry);
+  const walls = withDenials(await planWalls(confinement, settings.writable), confinement, { ...settings, shown });
+  // Before the sandbox starts, since a command can read the environment of bubblewrap itself.
+  const unset = variables.length > 0 ? ['/usr/bin/env', ...variables.flatMap((name) => ['-u', name])] : [];
   if (process.platform === 'darwin')
-    return { wrapper: seatbelt(walls, settings.network, hidden), release: () => undefined };
+    return { wrapper: [...unset, ...seatbelt(walls, settings.network)], release: () => undefined };
 
   const network = settings.network ? undefined : await joinPrivateNetwork(env);
   try {
     const removePlaceholders = holdPlaceholders(folderStorage(env, mainFolder), checkout, walls);
     return {
-      wrapper: [...(network?.wrapper ?? []), ...bubblewrap(walls, hidden, checkout, env)],
+      wrapper: [...unset, ...(network?.wrapper ?? []), ...bubblewrap(walls, checkout, env)],
       release: () => (removePlaceholders(), network?.leave()),
     };
   } catch (error) {

@@ -1,0 +1,56 @@
+import { beforeEach, expect, test } from 'vitest';
+import { act, bash, cast } from '../support/acting';
+import { needSandbox } from './support';
+
+beforeEach(needSandbox);
+
+const KEYS = [
+  '.ssh/id_ed25519',
+  '.aws/credentials',
+  '.config/gh/hosts.yml',
+  '.netrc',
+  '.cache/huggingface/token',
+  'moved',
+];
+const files = {
+  ...Object.fromEntries(KEYS.map((name) => [`~/${name}`, `made-up ${name}\n`])),
+  '~/.npmrc': 'registry=https://user:made-up@registry.invalid/\n//registry.invalid/:_authToken=made-up\n',
+  '~/.swarm/config.yaml': '# made-up',
+  '~/.swarm/skills/pdf/run.sh': 'a skill',
+  '.env': 'PORT=1234',
+  'all.sh': 'find "$HOME" -type f -exec cat {} + 2>/dev/null; env; cat /proc/1/environ .env',
+};
+const before = ({ env, path }) =>
+  Object.assign(env, { GITHUB_TOKEN: 'made-up token', AWS_SECRET_ACCESS_KEY: 'made-up', KUBECONFIG: path('~/moved') });
+
+test("a command finds none of the user's credentials or Swarm's records, but what it needs", async () => {
+  const { texts, read } = await act([bash('echo earlier output'), bash('sh all.sh')], { files, before });
+  expect(texts[1]).not.toMatch(/made-up|run\.started/);
+  for (const text of ['PORT=1234', 'a skill', 'earlier output']) expect(texts[1]).toContain(text);
+  if (process.platform === 'linux') expect(texts[1]).toContain('registry=https://registry.invalid/');
+  expect(read('~/.npmrc')).toBe(files['~/.npmrc']);
+});
+
+test('a setting shows a folder, one file of a folder, or a variable', async () => {
+  const config = { sandbox: { shown: ['~/.aws', '~/.config/gh/hosts.yml', '$GITHUB_TOKEN'] } };
+  const { texts } = await act([bash('sh all.sh')], { files, before, config });
+  const seen = new Set(texts[0].match(/made-up[ \w./]*/g));
+  expect([...seen].sort()).toEqual(['made-up .aws/credentials', 'made-up .config/gh/hosts.yml', 'made-up token']);
+});
+
+test("a repository's files show nothing until they are accepted", async () => {
+  const own = "sandbox: { shown: [~/.ssh] }\npermission: { read: { '../home/**': deny, '../home/.ssh/**': allow } }";
+  const { texts } = await act([bash('sh all.sh')], { files: { ...files, '.swarm/config.yaml': own }, before });
+  expect(texts[0]).toContain('PORT=1234');
+  expect(texts[0]).not.toContain('made-up');
+});
+
+test('a line sees the one file whose reading the user has allowed', async () => {
+  const world = await cast(
+    { root: [bash('cat ../home/.aws/credentials; sh all.sh')] },
+    { mode: 'auto', files, before },
+  );
+  await world.answer({ kind: 'once' });
+  await world.run.settled();
+  expect([...new Set(world.results('root')[0].text.match(/made-up[ \w./]*/g))]).toEqual(['made-up .aws/credentials']);
+});

@@ -1,0 +1,122 @@
+import { readdirSync } from 'node:fs';
+import { beforeEach, expect, test } from 'vitest';
+import { fewEnough, nearest } from '../../src/workspace/sandbox-boundaries';
+import { act, bash, cast, rule } from '../support/acting';
+import { byAgent, call, setUp } from '../support/harness';
+import { needSandbox, tryWriting, WRITER, written } from './support';
+
+beforeEach(needSandbox);
+
+const config = (permission) => ({ '.swarm/config.yaml': JSON.stringify({ permission }) });
+const filled = (names: string[], text = 'old') => Object.fromEntries(names.map((name) => [name, text]));
+const SHOW = { 'show.sh': 'cat "$@"' };
+const delegate = (more = {}) => call('DelegateTask', { task: 'Go.', agent: 'child', name: 'child', ...more });
+
+test('no script changes, removes or moves a denied path, and its neighbours stay free', async () => {
+  const kept = ['db/migrations/1.sql', 'app/(staff)/a', 'deep/er/yarn.lock', 'gen/a'];
+  const free = ['db/seed', 'db/migrations/draft/a', 'app/a', 'deep/er/a', 'node_modules/x/yarn.lock'];
+  const edit = {
+    'db/migrations/**': 'deny',
+    'db/migrations/draft/**': 'allow',
+    'app/(staff)/**': 'deny',
+    '*.lock': 'deny',
+    'gen/*': 'deny',
+  };
+  const files = {
+    ...WRITER,
+    ...config({ edit }),
+    ...filled([...kept, ...free]),
+    'wreck.sh': 'for f in db app deep gen; do mv $f moved; rm -rf $f; done',
+  };
+  const lines = [
+    tryWriting([...kept.map((name) => `'${name}'`), 'db/migrations/2.sql', 'gen/new', ...free]),
+    bash('sh wreck.sh'),
+    bash('find db -delete'),
+  ];
+  const { texts, read } = await act(lines, { files });
+  expect(written(texts[0])).toEqual(free);
+  expect(texts[1]).toContain('A rule denies changing');
+  expect(kept.map(read)).toEqual(kept.map(() => 'old'));
+});
+
+test('a denied path that is missing cannot be made, and nothing is left in its place', async () => {
+  const files = { ...WRITER, ...config({ edit: { 'db/migrations/**': 'deny', 'prod.yml': 'deny' } }) };
+  const { texts, folder } = await act([tryWriting(['db/migrations/1.sql', 'prod.yml', 'a'])], { files });
+  expect(written(texts[0])).toEqual(['a']);
+  expect(readdirSync(folder).sort()).toEqual(['.swarm', 'a', 'try.sh']);
+});
+
+test('nor after a crash, once the folder is used again', async () => {
+  const files = config({ edit: { 'db/migrations/**': 'deny' } });
+  const world = await setUp(byAgent({ root: [bash('touch begun; sleep 120')] }), { files });
+  const { child, result } = world.start('run', 'Go.', '--agent', 'build', '--mode', 'auto', ...world.modelFlags);
+  await expect.poll(() => world.exists('begun')).toBe(true);
+  child.kill('SIGKILL');
+  await result;
+  await world.open({ resume: undefined });
+  expect(readdirSync(world.folder).sort()).toEqual(['.swarm', 'begun']);
+});
+
+test("a denial holds in a worktree, and a parent's holds for its child's scripts", async () => {
+  const files = { ...WRITER, ...config({ edit: { 'db/**': 'deny' } }), ...filled(['db/a', 'docs/a']) };
+  const agents = { root: { rules: [rule('edit', 'docs/**', 'deny')] }, child: {} };
+  const replies = { root: [delegate({ isolation: 'worktree' })], child: [tryWriting(['db/a', 'docs/a', 'b'])] };
+  const world = await cast(replies, { files, agents, mode: 'auto', before: (made) => made.commitAll() });
+  await world.run.settled();
+  expect(written(world.results('child')[0].text)).toEqual(['b']);
+});
+
+test('a line that leaves the sandbox is judged by its text', async () => {
+  const files = {
+    ...filled(['db/kept/a']),
+    '~/.swarm/config.yaml': "permission: { unsandboxed: { 'find *': allow }, edit: { 'db/kept': deny } }",
+  };
+  const { texts, exists } = await act([bash('find db -delete', { unsandboxed: true })], { files });
+  expect([texts[0], exists('db/kept/a')]).toEqual([expect.stringContaining('Denied by'), true]);
+});
+
+test('what may not be read is hidden, less what is shown', async () => {
+  const read = { 'vault/**': 'deny', 'vault/open': 'allow', '*.secret': 'deny', '.env': 'deny' };
+  const files = {
+    ...SHOW,
+    ...config({ read }),
+    ...filled(['vault/a', 'x/a.secret'], 'made-up'),
+    'vault/open': 'one ',
+    '.env': 'two',
+  };
+  const lines = [bash('sh show.sh vault/open .env vault/a x/a.secret'), bash('grep -r made-up .'), bash('cat .env')];
+  const { texts } = await act(lines, { files, config: { sandbox: { shown: ['.env'] } } });
+  expect(texts[0]).toMatch(/^one two[^]*sandbox.shown/);
+  expect(texts.join()).not.toContain('made-up');
+  expect(texts[2]).toContain('Denied by');
+});
+
+test('git never takes a hidden file for deleted, nor gets one that it does not track', async () => {
+  const files = { ...config({ read: { 'vault/**': 'deny' } }), 'vault/tracked': 'old', '.gitignore': 'key' };
+  const before = (made) => (made.commitAll(), made.write({ 'vault/key': 'made-up' }));
+  const lines = ['echo a > a && git add -A && git commit -qm A', 'node -v && git commit -am B', 'git add -f vault'];
+  const { texts, git } = await act(
+    lines.map((line) => bash(line)),
+    { files, before },
+  );
+  expect(texts[1]).toContain('in a call of its own');
+  expect(git('ls-files', 'a', 'vault')).toBe('a\nvault/tracked');
+});
+
+test('too many matches close their folders, fullest first', () => {
+  const paths = [...Array.from({ length: 50 }, (_, n) => `/p/full/${n}`), '/p/src/a', '/p/src/b'];
+  expect(
+    [
+      ...fewEnough(
+        paths.map((path) => ({ path, closed: true })),
+        10,
+      ).keys(),
+    ].sort(),
+  ).toEqual(['/p/full', '/p/src/a', '/p/src/b']);
+  const spread = Array.from({ length: 50 }, (_, n) => `/p/all/${n}/x/a`);
+  const closed = fewEnough(
+    spread.map((path) => ({ path, closed: true })),
+    10,
+  );
+  expect([spread.every((path) => nearest(closed, path)), nearest(closed, '/p/a')]).toEqual([true, undefined]);
+});
