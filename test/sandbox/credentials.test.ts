@@ -54,3 +54,14 @@ test('a line sees the one file whose reading the user has allowed', async () => 
   await world.run.settled();
   expect([...new Set(world.results('root')[0].text.match(/made-up[ \w./]*/g))]).toEqual(['made-up .aws/credentials']);
 });
+
+test('they stay hidden when the home folder is the project, also after a try to move them', async () => {
+  const inHome = (made) => (before(made), (made.host.folder = made.home));
+  const scripts = { '~/all.sh': `mv .config other; echo written > new; ${files['all.sh']}` };
+  const { texts } = await act([bash('sh all.sh'), bash('sh all.sh')], {
+    files: { ...files, ...scripts },
+    before: inHome,
+  });
+  expect(texts[1]).toContain('written');
+  expect(texts.join()).not.toContain('made-up');
+});

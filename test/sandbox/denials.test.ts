@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { beforeEach, expect, test } from 'vitest';
+import { loadProject } from '../../src/definitions/project';
 import { fewEnough, nearest } from '../../src/workspace/sandbox-boundaries';
 import { act, bash, cast, rule } from '../support/acting';
 import { byAgent, call, setUp } from '../support/harness';
@@ -64,6 +65,21 @@ test("a denial holds in a worktree, and a parent's holds for its child's scripts
   const world = await cast(replies, { files, agents, mode: 'auto', before: (made) => made.commitAll() });
   await world.run.settled();
   expect(written(world.results('child')[0].text)).toEqual(['b']);
+});
+
+test("in a subfolder, the repository's denials hold against scripts", async () => {
+  const files = {
+    ...config({ edit: { 'app/db/**': 'deny', '*.lock': 'deny' }, read: { 'vault/**': 'deny' } }),
+    ...filled(['app/db/a', 'app/a.lock', 'vault/a']),
+    'app/try.sh': `cat ../vault/a 2>/dev/null; ${WRITER['try.sh']}`,
+  };
+  const before = ({ commitAll, host, path, env }) => {
+    commitAll();
+    host.folder = path('app');
+    host.project().outerRules = loadProject({ folder: host.folder, env }).outerRules;
+  };
+  const { texts } = await act([tryWriting(['db/a', 'a.lock', 'b'])], { files, before });
+  expect(written(texts[0])).toEqual(['b']);
 });
 
 test('a line that leaves the sandbox is judged by its text', async () => {
