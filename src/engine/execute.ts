@@ -7,6 +7,7 @@ import { authorize } from './authorize';
 import { checkpointBefore } from './checkpoint';
 import type { Actor } from './engine';
 import { giveFolderInstructions } from './folder-instructions';
+import { maskResult, noteSecrets, refreshSecrets, unmasked } from './secrets/tool-calls';
 import { toolContext } from './tool-context';
 import { mayCall } from './tool-set';
 
@@ -24,7 +25,7 @@ export async function executeCall(actor: Actor, call: ToolCall): Promise<void> {
     signal.throwIfAborted();
     result = { text: messageOf(error), isError: true };
   }
-  result = engine.memory.of(id).repeats.judge(call, result);
+  result = engine.memory.of(id).repeats.judge(call, maskResult(actor, result));
   engine.ledger.emit({ type: 'tool.finished', agent: id, callId: call.id, result });
   for (const file of paths) giveFolderInstructions(actor, file);
 }
@@ -35,7 +36,11 @@ async function attempt(actor: Actor, call: ToolCall): Promise<{ result: ToolResu
   if (engine.memory.of(id).startedCall === call.id) throw new Refusal(INTERRUPTED);
   // The arguments come first: a call that was cut off may have lost its name too.
   const input = parseArguments(call.arguments, engine.toolbox.find(call.name)?.bareText);
-  const prepared = await toolFor(actor, call.name).prepare(input, toolContext(actor));
+  const tool = toolFor(actor, call.name);
+  let prepared = await tool.prepare(input, toolContext(actor));
+  await refreshSecrets(actor, tool, prepared);
+  const real = call.arguments.includes('secret:') && (await unmasked(actor, tool, input, prepared));
+  if (real) prepared = await tool.prepare(real, toolContext(actor));
   await clear(actor, prepared);
   signal.throwIfAborted();
   ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: prepared.label } });
@@ -44,7 +49,14 @@ async function attempt(actor: Actor, call: ToolCall): Promise<{ result: ToolResu
     ledger.emit({ type: 'tool.started', agent: id, callId: call.id });
     while (!ledger.flush()) await ledger.unpaused(signal);
   }
-  const result = await prepared.run();
+  let result: ToolResult;
+  try {
+    result = await prepared.run();
+  } finally {
+    // A command may have made a secret and printed it.
+    await refreshSecrets(actor, tool, prepared, true);
+  }
+  noteSecrets(actor, tool, prepared, result);
   return { result, paths: prepared.paths ?? (result.path ? [result.path] : []) };
 }
 

@@ -4,6 +4,7 @@ import { formatCost, formatTokens, totalTokens, type Usage } from '../protocol/u
 import { readRun } from './history';
 import { formatReceipt } from './receipts';
 import type { Location } from './run-paths';
+import { Secrets } from './secrets/secrets';
 
 /** A whole run as Markdown. What agents, files and commands said is fenced, so it stays text when rendered. */
 export function exportRun(location: Location, id: string): string {
@@ -15,7 +16,8 @@ export function exportRun(location: Location, id: string): string {
     ...logs.of(agent.id).map((entry) => exportEntry(entry, state)),
   ]);
   const facts = `${new Date(startedAt).toISOString()} · ${state.agents.size} agents · ${spent(agentOf(state, ROOT).subtreeUsage)}`;
-  return `${[`# Swarm run ${id}`, facts, fenced(goal), ...sections].join('\n\n')}\n`;
+  // An export is for others, so it masks even what the user let an agent read.
+  return Secrets.now(location).mask(`${[`# Swarm run ${id}`, facts, fenced(goal), ...sections].join('\n\n')}\n`);
 }
 
 function exportEntry(entry: LogEntry, state: RunState): string {

@@ -18,10 +18,11 @@ export function giveFolderInstructions({ engine, id }: Actor, file: string): voi
     if (!given.has(folder)) folders.unshift(folder);
   }
   for (const folder of folders) {
-    const found = instructionsIn(folder, workspace);
-    if (!found) continue;
+    const { found, problems } = instructionsIn(folder, workspace, engine.host.project());
+    if (!found && problems.length === 0) continue;
+    for (const text of problems) engine.ledger.emit({ type: 'agent.note', agent: id, text });
     engine.ledger.emit({ type: 'instructions.given', agent: id, path: folder });
-    if (found.path !== file)
+    if (found && found.path !== file)
       sendNotice(engine, id, `${displayPath(workspace, found.path)} applies to its folder:\n${found.text}`);
   }
 }

@@ -6,6 +6,8 @@ import { emptyState, reduce } from '../protocol/reducer';
 import type { AgentState } from '../protocol/state';
 import type { Journal } from './journal';
 import { Memory } from './memory';
+import { maskEvent } from './secrets/mask-event';
+import type { Secrets } from './secrets/secrets';
 
 export interface Changes {
   agents: AgentState[];
@@ -30,7 +32,7 @@ export class Folded {
   }
 }
 
-/** The one way in which a live run changes: an event is journalled, folded in and passed on. */
+/** The one way in which a live run changes: an event is masked, journalled, folded in and passed on. */
 export class Ledger {
   private readonly listeners = new Set<Listener>();
   private scheduled?: NodeJS.Immediate;
@@ -40,6 +42,7 @@ export class Ledger {
   constructor(
     private readonly folded: Folded,
     private readonly journal: Journal,
+    private readonly secrets: Secrets,
   ) {}
 
   subscribe(listener: Listener): () => void {
@@ -48,7 +51,8 @@ export class Ledger {
   }
 
   emit(body: EventBody): void {
-    const event = { ...body, at: Date.now() };
+    // Every request is built from the folded events, so this is also what keeps secrets from the model.
+    const event = { ...maskEvent(body, this.secrets), at: Date.now() };
     const changes = this.folded.apply(event);
     this.journal.append(event);
     this.scheduled ??= setImmediate(() => this.flush());

@@ -3,11 +3,13 @@ import { instructionsIn } from '../definitions/instructions';
 import { matchesWildcard } from '../permissions/match';
 import type { AgentDefinition } from '../protocol/definition';
 import type { Profile } from '../protocol/events';
+import { ROOT } from '../protocol/state';
 import { describeSkills } from '../tools/skill';
 import type { Tool } from '../tools/tool';
 import { catalogue } from './catalogue';
 import type { Engine } from './engine';
 import type { Host } from './host';
+import { Secrets } from './secrets/secrets';
 import { fitTools, isCramped, shortPrompt } from './small-models';
 import { toolSet, type Position } from './tool-set';
 
@@ -18,18 +20,29 @@ const AS_CHILD =
 /** Builds the system prompt and tools of each kind of agent once, and journals them once. */
 export class Profiles {
   private readonly built = new WeakMap<AgentDefinition, Map<string, Profile>>();
+  private hasWarned = false;
 
   constructor(private readonly engine: Engine) {}
 
   for(definition: AgentDefinition, position: Position): Profile {
-    const { host, toolbox, memory, ledger } = this.engine;
+    const { host, toolbox, memory, ledger, secrets } = this.engine;
     const byPosition = this.built.get(definition) ?? new Map<string, Profile>();
     const { contextWindow, isSmall } = host.models.facts(position.model);
     const key = JSON.stringify([position, toolbox.tools.length, contextWindow, isSmall]);
-    const profile = byPosition.get(key) ?? buildProfile(host, toolbox.tools, definition, position);
+    const profile = byPosition.get(key) ?? buildProfile(host, toolbox.tools, definition, position, secrets);
     this.built.set(definition, byPosition.set(key, profile));
     if (!memory.profiles.has(profile.id)) ledger.emit({ type: 'profile.created', profile });
+    this.warnOnce();
     return profile;
+  }
+
+  /** Tells the user of instructions that were left out, as soon as there is a log to tell it in. */
+  private warnOnce(): void {
+    const { host, state, ledger } = this.engine;
+    if (this.hasWarned || !state.agents.has(ROOT)) return;
+    this.hasWarned = true;
+    const { problems } = instructionsIn(host.folder, host.folder, host.project());
+    for (const text of problems) ledger.emit({ type: 'agent.note', agent: ROOT, text });
   }
 }
 
@@ -39,14 +52,15 @@ export function buildProfile(
   all: readonly Tool[],
   definition: AgentDefinition,
   position: Position,
+  secrets?: Secrets,
 ): Profile {
-  const instructions = instructionsIn(host.folder, host.folder);
+  const instructions = instructionsIn(host.folder, host.folder, host.project()).found;
   const model = host.models.facts(position.model);
   const short = shortPrompt(definition, model);
   const sections = [
     short ?? definition.prompt,
     !position.isRoot && !short && AS_CHILD,
-    instructions && `# The project's instructions\n\n${instructions.text}`,
+    instructions && `# The project's instructions\n\n${(secrets ?? Secrets.now(host)).mask(instructions.text)}`,
   ];
   const tools = toolSet(host, all, definition, position).map(({ spec }) => {
     const listing = listingFor(spec.name, host, definition, isCramped(model));

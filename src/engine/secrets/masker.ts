@@ -1,0 +1,146 @@
+import { literal, looksRandom, type Secret } from './values';
+
+export const MASK = /\[secret:[\w.-]{1,80}(?::encoded|:part)?\]/g;
+
+/** Output gets cut and wrapped, so this much of a random value is masked on its own. */
+const SHORTEST_PART = 16;
+const ANCHOR_LENGTH = 4;
+/** Close enough for every part to hold an anchor. */
+const ANCHOR_STEP = 8;
+
+export interface Found {
+  secret: Secret;
+  mask: string;
+  /** What the mask would replace. */
+  text: string;
+}
+
+/** A place in one spelling of a secret. */
+interface Anchor {
+  secret: Secret;
+  spelling: string;
+  offset: number;
+}
+
+/** Finds secrets in text, in one pass however many there are. */
+export class Masker {
+  private readonly anchors = new Map<number, Anchor[]>();
+  private readonly common: { secret: Secret; pattern: RegExp }[] = [];
+  private readonly masks = new Set<string>();
+
+  get isEmpty(): boolean {
+    return this.masks.size === 0;
+  }
+
+  add(secret: Secret): void {
+    for (const kind of ['', ':encoded', ':part']) this.masks.add(maskOf(secret, kind));
+    if (secret.after) {
+      const value = literal(secret.value);
+      this.common.push({ secret, pattern: new RegExp(`${value}(?<=${secret.after}${value})(?![\\w-])`, 'g') });
+      return;
+    }
+    for (const spelling of spellingsOf(secret.value)) {
+      const last = spelling.length > SHORTEST_PART ? spelling.length - ANCHOR_LENGTH : 0;
+      const used = new Set<number>();
+      for (let offset = 0; offset <= last; offset += ANCHOR_STEP) {
+        let key = 0;
+        for (let index = 0; index < ANCHOR_LENGTH; index++) key = shiftIn(key, spelling.charCodeAt(offset + index));
+        if (used.has(key)) continue;
+        used.add(key);
+        const anchors = this.anchors.get(key) ?? [];
+        anchors.push({ secret, spelling, offset });
+        this.anchors.set(key, anchors);
+      }
+    }
+  }
+
+  knows(mask: string): boolean {
+    return this.masks.has(mask);
+  }
+
+  /** Puts what `put` returns in the place of each secret. Masks that are there already stay as they are. */
+  replace(text: string, put: (found: Found) => string): string {
+    if (this.isEmpty) return text;
+    let result = this.betweenMasks(text, (part) => this.replaceAnywhere(part, put));
+    for (const { secret, pattern } of this.common) {
+      if (!result.includes(secret.value)) continue;
+      const replacement = (value: string) => put({ secret, mask: maskOf(secret), text: value });
+      result = this.betweenMasks(result, (part) => part.replace(pattern, replacement));
+    }
+    return result;
+  }
+
+  find(text: string): Found[] {
+    const all: Found[] = [];
+    this.replace(text, (found) => (all.push(found), found.mask));
+    return all;
+  }
+
+  private betweenMasks(text: string, change: (part: string) => string): string {
+    let result = '';
+    let done = 0;
+    for (const { 0: mask, index } of text.matchAll(MASK)) {
+      if (!this.knows(mask)) continue;
+      result += change(text.slice(done, index)) + mask;
+      done = index + mask.length;
+    }
+    return result + change(text.slice(done));
+  }
+
+  private replaceAnywhere(text: string, put: (found: Found) => string): string {
+    let result = '';
+    let done = 0;
+    let key = 0;
+    for (let index = 0; index < text.length; index++) {
+      key = shiftIn(key, text.charCodeAt(index));
+      const anchors = this.anchors.get(key);
+      const at = index + 1 - ANCHOR_LENGTH;
+      if (!anchors || at < done) continue;
+      let best: (Found & { start: number }) | undefined;
+      for (const anchor of anchors) {
+        const found = matchAround(anchor, text, at, done);
+        if (found && found.text.length > (best?.text.length ?? 0)) best = found;
+      }
+      if (!best) continue;
+      result += text.slice(done, best.start) + put(best);
+      done = best.start + best.text.length;
+    }
+    return result + text.slice(done);
+  }
+}
+
+/** The last four characters, as a small integer. */
+function shiftIn(key: number, code: number): number {
+  return ((key << 7) | (code & 0x7f)) & 0xfffffff;
+}
+
+function matchAround({ secret, spelling, offset }: Anchor, text: string, at: number, earliest: number) {
+  const shift = offset - at;
+  let [start, end] = [at, at];
+  while (end < text.length && text[end] === spelling[end + shift]) end++;
+  while (start > earliest && text[start - 1] === spelling[start - 1 + shift]) start--;
+  const found = text.slice(start, end);
+  if (found.length < spelling.length) {
+    const isTelling = found.length >= SHORTEST_PART && looksRandom(found);
+    return isTelling ? { secret, mask: maskOf(secret, ':part'), text: found, start } : undefined;
+  }
+  const isInsideWord = /^[a-z]{1,7}$/i.test(found) && /[a-z]/i.test((text[start - 1] ?? '') + (text[end] ?? ''));
+  if (isInsideWord) return undefined;
+  return { secret, mask: maskOf(secret, found === secret.value ? '' : ':encoded'), text: found, start };
+}
+
+function maskOf({ name }: Secret, kind = ''): string {
+  return `[secret:${name.replace(/[^\w.-]/g, '_').slice(-80)}${kind}]`;
+}
+
+/** As it is, and as it shows in JSON, in an address and in base64. */
+function spellingsOf(value: string): Set<string> {
+  const bytes = Buffer.from(value);
+  // Base64 depends on where in a group of three bytes the value starts. Its two ends also depend on what is beside it.
+  const base64 = [0, 1, 2].map((lead) =>
+    Buffer.concat([Buffer.alloc(lead), bytes])
+      .toString('base64')
+      .slice(Math.ceil((lead * 4) / 3), Math.floor(((lead + bytes.length) * 4) / 3)),
+  );
+  return new Set([value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed()), ...base64]);
+}

@@ -1,0 +1,178 @@
+import path from 'node:path';
+
+export interface Secret {
+  /** What its mask calls it. */
+  name: string;
+  value: string;
+  /** For a value that ordinary text also holds, such as `postgres`: the pattern that must come just before it. */
+  after?: string;
+}
+
+const SHORTEST_ANYWHERE = 6;
+
+/** A setting that is commented out still holds its value. */
+const ASSIGNMENT = /^(?:[ \t#;]*(?:export[ \t]+)?([^\s=#;]+)[ \t]*=|[ \t]*([\w.-]+):[ \t])(.*)/;
+const QUOTED = /^(?:"((?:\\.|[^"\\])*)"|'([^']*)'|`([^`]*)`)[ \t]*(?:#.*)?$/;
+const SEVERAL_LINES = /^(?:export )?([\w.-]+) ?= ?(?:"([^"\n]*\n[^"]*)"|'([^'\n]*\n[^']*)')/gm;
+const URL_PASSWORD = /:\/\/([^\s:/@]*):([^\s/]{1,500}|(?!\d+\/)[^\s@]{1,500})@/g;
+const INNER_SETTING = /[?&; ](\w{0,30}(?:password|pwd|key|token|secret|sig|signature))=([^\s;&]+)/gi;
+const REFERENCE = /^(?:\$\{\w+\}|\$[A-Z_]+|\$\(.*\))$/;
+
+const SECRET_NAME =
+  /pass(?:w|phrase|code|_|$)|secret|token|credential|private|salt|pepper|(?:key|auth|pwd|(?:^|_)(?:pw|pin|pat|dsn|seed|mnemonic|cookie))s?(?:_|$)/;
+/** Names that say something about a secret, or have nothing to do with one. */
+const ORDINARY_NAME =
+  /(?:^|_)(?:host|hostname|port|name|user|username|email|domain|region|zone|bucket|database|db|schema|model|env|environment|mode|level|version|image|tag|branch|dir|path|file|home|locale|lang|timezone|tz|provider|driver|type|method|algorithm|header|prefix|issuer|audience|scopes?|enabled|length|ttl|timeout|expiry|expiration|in|seconds|minutes|days|rounds|limit|options|registry|(?:max|min)_\w+|(?:cache|sort|partition|primary|routing)_key)$/;
+const SECRET_OF = /(?:password|secret|token)_(?:db|database|user|email)$/;
+const NO_VALUE = /^(?:true|false|yes|no|on|off|null|none|undefined|[01]|)$/i;
+/** What development set-ups and templates use for a password. */
+const STOCK_VALUE =
+  /^(?:password|passwd|secret|change[-_]?(?:me|it|this)|example|default|testing|development|production|staging|localhost|postgres(?:ql)?|mariadb|mongodb|rabbitmq|elastic|docker|administrator|placeholder|your[-_ ][a-z_ -]*|<.*>|(.)\1*|\d{1,7})$/i;
+
+/** The values in a secret file that are worth hiding. `true`, `3000` and `http://localhost` are not. */
+export function secretsIn(file: string, text: string): Secret[] {
+  const name = path.basename(file).toLowerCase();
+  const lines = text.split(/\r?\n/);
+  if (name === '.git-credentials') return lines.flatMap((line) => inAddress('git-credentials', line.trim()));
+  if (name === '.netrc') {
+    const passwords = [...text.matchAll(/\b(?:password|account)\s+(?:"([^"\n]+)"|(\S+))/g)];
+    return passwords.map(([, quoted, bare = '']) => password('netrc', quoted ?? bare, '(?:password|account)\\s+"?'));
+  }
+  if (!/^\.env|\.env$|rc$/.test(name)) return inKeyFile(name, lines);
+
+  const settings = lines.flatMap(settingsIn);
+  // A password that is also the user's name, or the project's, is all over the project.
+  const ordinary = new Set(settings.filter(([key]) => isOrdinaryName(key)).map(([, value]) => value));
+  for (const folder of path.dirname(file).split(path.sep)) ordinary.add(folder);
+  const long = [...text.matchAll(SEVERAL_LINES)].flatMap(([, key = '', double, single = '']) =>
+    inLines(key, (double ?? single).split(/\r?\n/), isSecretName(key)),
+  );
+  const bare = lines.flatMap((line) => (/^[\w+/-]{16,}$/.test(line) && looksRandom(line) ? { name, value: line } : []));
+  return [...settings.flatMap(([key, value]) => inSetting(key, value, ordinary)), ...long, ...bare];
+}
+
+/** Whether no person would have chosen it as a word or a name. */
+export function looksRandom(text: string): boolean {
+  return (text.match(/[a-z\d+]{8,}/gi) ?? []).some(
+    (run) => (run.match(/\d[a-z]|[a-z]\d/gi)?.length ?? 0) >= 2 || (run.match(/[a-z][A-Z]/g)?.length ?? 0) >= 4,
+  );
+}
+
+/** Each way in which a program may read the line. */
+function settingsIn(line: string): [name: string, value: string][] {
+  const [, beforeEquals, beforeColon, rest = ''] = ASSIGNMENT.exec(line) ?? [];
+  // npm puts the registry in front of the name.
+  const name = (beforeEquals ?? beforeColon)?.split(':').at(-1);
+  if (!name) return [];
+  const given = rest.trim();
+  const [quoted, double, single, backtick] = QUOTED.exec(given) ?? [];
+  const value = quoted ? (double ?? single ?? backtick ?? '') : (given.split(/[ \t]#/)[0] ?? '').trim();
+  const readings = [
+    /^\$\{\w+:?[-=](.*)\}$/.exec(value)?.[1] ?? value,
+    double?.replace(/\\(["\\$`])/g, '$1'),
+    quoted ? undefined : /^([^#]{8,})#/.exec(value)?.[1],
+  ];
+  return [...new Set(readings)].flatMap((reading) => (reading ? [[name, reading]] : []));
+}
+
+function inSetting(name: string, value: string, ordinary: Set<string>): Secret[] {
+  if (NO_VALUE.test(value) || REFERENCE.test(value) || /^["']?-----BEGIN [A-Z ]+-----$/.test(value)) return [];
+  const isNamed = isSecretName(name);
+  if (/^[a-z][\w+:.-]{0,30}:\/\//i.test(value)) return inAddress(name, value, ordinary);
+  const parts = [
+    ...innerSettings(name, value, ordinary),
+    ...(value.includes('\\n') ? inLines(name, value.split(/(?:\\r)?\\n/), false) : []),
+  ];
+  if (isNamed && !/^(?:\.{1,2}|~)?\/[\w./-]*\.\w{1,8}$/.test(value)) {
+    return [password(name, value, `${literal(name)}["']?[ \\t]*[=:][ \\t]*["'\`]?`, ordinary), ...parts];
+  }
+  if (parts.length > 0 || isOrdinaryName(name)) return parts;
+  // Under a name that tells nothing, whatever is not a plain word, number, host, address or path may be a secret.
+  const isPlain = /^[a-z_-]{0,19}$|^[\d.,:_-]*[a-z]{0,3}$|^[.~]?\.?\/|\s|,|^[\w@.-]+\.[a-z]+(?::\d+)?$/i.test(value);
+  return looksRandom(value) || (value.length >= 12 && !isPlain) ? [{ name, value }] : [];
+}
+
+/** Only the secret parts of an address, so that its host and port can still be read. */
+function inAddress(name: string, address: string, ordinary?: Set<string>): Secret[] {
+  const passwords = [...address.matchAll(URL_PASSWORD)].flatMap(([, user = '', value = '']) =>
+    REFERENCE.test(value)
+      ? []
+      : [...new Set([value, decoded(value)])].map((one) =>
+          password(`${name}.password`, one, `://${literal(user)}:`, new Set([user, ...(ordinary ?? [])])),
+        ),
+  );
+  const withoutHost = address.replace(/(?<=:\/\/(?:[^/]{0,500}@)?)[^/@?]+(?=[/?]|$)/, '');
+  const isToken = (part: string) => looksRandom(part) || /hook|secret|token|dsn/i.test(name);
+  const tokens = (withoutHost.match(/[\w+=-]{16,}/g) ?? []).filter((part) => !/=./.test(part) && isToken(part));
+  return [
+    ...passwords,
+    ...innerSettings(name, address, ordinary),
+    ...tokens.map((value) => ({ name: `${name}.token`, value })),
+  ];
+}
+
+/** Those of a query or a connection string. */
+function innerSettings(name: string, value: string, ordinary?: Set<string>): Secret[] {
+  return [...value.matchAll(INNER_SETTING)].flatMap(([, key = '', inner = '']) =>
+    NO_VALUE.test(inner) || REFERENCE.test(inner) ? [] : password(`${name}.${key}`, inner, `${key}=`, ordinary),
+  );
+}
+
+/** Certificates and public keys are no secret. */
+function inKeyFile(name: string, lines: string[]): Secret[] {
+  const filled = lines.filter((line) => line.trim());
+  const [only = ''] = filled;
+  if (filled.length === 1 && !only.includes('-----')) return [password(name, only.trim(), '^')];
+  let isPublic = false;
+  const hidden = lines.map((line) => {
+    if (line.includes('-----BEGIN')) isPublic = !/PRIVATE|SECRET|STATIC/i.test(line);
+    return isPublic ? '' : line;
+  });
+  return inLines(name, hidden, false);
+}
+
+/** A mask for each line, so that line numbers hold and any part of the whole is found. */
+function inLines(name: string, lines: string[], wholeLines: boolean): Secret[] {
+  return lines.flatMap((line, index) => {
+    if (line.includes('-----')) return [];
+    const text = line.trim();
+    const isEncoded = /^[A-Za-z\d+/]{12,}={0,2}$/.test(text);
+    const values =
+      isEncoded || (wholeLines && text.length >= 12)
+        ? [text]
+        : (text.match(/[\w+/=-]{16,}/g) ?? []).filter(looksRandom);
+    return values.map((value) => ({ name: `${name}.${index + 1}`, value }));
+  });
+}
+
+function password(name: string, value: string, after: string, ordinary?: Set<string>): Secret {
+  const isCommon = value.length < SHORTEST_ANYWHERE || STOCK_VALUE.test(value) || ordinary?.has(value);
+  return isCommon && !looksRandom(value) ? { name, value, after } : { name, value };
+}
+
+function isSecretName(name: string): boolean {
+  const words = wordsOf(name);
+  return SECRET_NAME.test(words) && (!ORDINARY_NAME.test(words) || SECRET_OF.test(words));
+}
+
+function isOrdinaryName(name: string): boolean {
+  const words = wordsOf(name);
+  return ORDINARY_NAME.test(words) && !SECRET_NAME.test(words);
+}
+
+function wordsOf(name: string): string {
+  return name.replace(/(?<=[a-z])(?=[A-Z])|[.-]/g, '_').toLowerCase();
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/** As a part of a regular expression. */
+export function literal(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
