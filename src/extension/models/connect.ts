@@ -14,18 +14,18 @@ export const STEP = { title: 'Set Up a Model', ignoreFocusOut: true };
 export async function askConnection(
   provider: string,
   settings: ProviderSettings,
-  storedKey: string | undefined,
+  storedKeyAt: (address: string | undefined) => string | undefined,
   lastTyped: string | undefined,
 ): Promise<Connection & { typedKey?: string; typedAddress?: string }> {
   const { env } = process;
-  const known = endpointOf(provider, settings, env, storedKey);
+  const known = endpointOf(provider, settings, env);
   const { preset, keyVariable } = known;
   // A hosted provider is always at its own address. A local one may be anywhere.
   const baseUrl =
     preset.needsKey && preset.address ? known.address : await askAddress(preset.label, lastTyped ?? known.address);
   const moved = baseUrl !== known.address;
-  // A stored key was meant for the address that it was stored with.
-  const kept = moved ? endpointOf(provider, settings, env).key : known.key;
+  const storedKey = storedKeyAt(baseUrl);
+  const kept = storedKey ?? known.key;
   const source = kept === storedKey ? 'the stored key' : keyVariable;
   const ifEmpty = kept
     ? ` Leave it empty to use ${source}.`

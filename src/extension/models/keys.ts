@@ -1,28 +1,92 @@
 import type * as vscode from 'vscode';
+import type { Project } from '../../definitions/project';
+import { endpointOf } from '../../models/endpoint';
+import type { ModelSettings } from '../../models/settings';
+import type { Environment } from '../../workspace/storage';
 
 const SECRET = 'providerKeys';
 
-/** Provider keys in VS Code's SecretStorage, with a copy in memory because the gateway cannot wait for them. */
-export class Keys {
-  private byProvider: Record<string, string | undefined> = {};
+type Settings = Pick<ModelSettings, 'providers'>;
+/** By provider, then by address. A bare key was stored without its address. */
+type Stored = Map<string, Record<string, string> | string>;
 
-  constructor(private readonly secrets: vscode.SecretStorage) {}
+/**
+ * Provider keys in VS Code's SecretStorage, with a copy in memory because the gateway cannot wait for them. A key is
+ * given out only for the address that it was stored with, whatever happens to the settings.
+ */
+export class Keys {
+  private stored: Stored = new Map();
+
+  constructor(
+    private readonly secrets: Pick<vscode.SecretStorage, 'get' | 'store'>,
+    private readonly env: Environment,
+    private readonly userProject: () => Pick<Project, 'config' | 'problems'>,
+  ) {}
 
   async load(): Promise<void> {
-    this.byProvider = JSON.parse((await this.secrets.get(SECRET)) ?? '{}') as typeof this.byProvider;
+    this.stored = new Map(Object.entries(JSON.parse((await this.secrets.get(SECRET)) ?? '{}') as object));
+    await this.tieBareKeys();
   }
 
-  get(provider: string): string | undefined {
-    return Object.hasOwn(this.byProvider, provider) ? this.byProvider[provider] : undefined;
+  /** The key for the address that these settings give the provider. */
+  get(provider: string, settings: Settings): string | undefined {
+    if (typeof this.stored.get(provider) === 'string') void this.tieBareKeys();
+    return this.at(provider, this.addressOf(provider, settings));
+  }
+
+  at(provider: string, address: string | undefined): string | undefined {
+    return new Map(this.entriesOf(provider)).get(normal(address));
   }
 
   get providers(): string[] {
-    return Object.keys(this.byProvider).filter((provider) => this.get(provider));
+    return [...this.stored.keys()];
   }
 
-  /** Without a key, forgets the stored one. */
-  async set(provider: string, key: string | undefined): Promise<void> {
-    this.byProvider = { ...this.byProvider, [provider]: key };
-    await this.secrets.store(SECRET, JSON.stringify(this.byProvider));
+  /** Those for other addresses stay, so the old server still works if the new address is never saved. */
+  async set(provider: string, address: string | undefined, key: string): Promise<void> {
+    await this.load();
+    await this.replace(provider, [...this.entriesOf(provider), [normal(address), key]]);
   }
+
+  async forget(provider: string): Promise<void> {
+    await this.load();
+    await this.replace(provider, []);
+  }
+
+  private entriesOf(provider: string): [address: string, key: string][] {
+    const byAddress = this.stored.get(provider);
+    return typeof byAddress === 'object' ? Object.entries(byAddress) : [];
+  }
+
+  private async replace(provider: string, entries: [string, string][]): Promise<void> {
+    const stored = new Map(this.stored);
+    if (entries.length > 0) stored.set(provider, Object.fromEntries(entries));
+    else stored.delete(provider);
+    await this.save(stored);
+    this.stored = stored;
+  }
+
+  /** Each goes with the address that it has been used for, which a configuration that cannot be read does not tell. */
+  private async tieBareKeys(): Promise<void> {
+    const bare = [...this.stored].filter((entry): entry is [string, string] => typeof entry[1] === 'string');
+    if (bare.length === 0) return;
+    const { config, problems } = this.userProject();
+    if (problems.some(({ fatal }) => fatal)) return;
+    for (const [provider, key] of bare) this.stored.set(provider, { [normal(this.addressOf(provider, config))]: key });
+    // If this fails, the next load tries again.
+    await this.save(this.stored).catch(() => undefined);
+  }
+
+  private async save(stored: Stored): Promise<void> {
+    await this.secrets.store(SECRET, JSON.stringify(Object.fromEntries(stored)));
+  }
+
+  private addressOf(provider: string, { providers }: Settings): string | undefined {
+    const settings = Object.entries(providers).find(([name]) => name.toLowerCase() === provider.toLowerCase())?.[1];
+    return endpointOf(provider, settings ?? {}, this.env).address;
+  }
+}
+
+function normal(address = ''): string {
+  return (URL.parse(address.trim())?.href ?? address).replace(/\/+$/, '');
 }

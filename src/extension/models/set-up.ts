@@ -43,7 +43,8 @@ export async function chooseModel(session: Session): Promise<void> {
   if (!model) return setUpModel(session);
   const [provider, present] = splitModel(model);
   const { env } = process;
-  const { address, key } = endpointOf(provider, providers[provider] ?? {}, env, hosts.keys.get(provider));
+  const stored = hosts.keys.get(provider, { providers });
+  const { address, key } = endpointOf(provider, providers[provider] ?? {}, env, stored);
   const names =
     provider === EDITOR
       ? hosts.editorModels.names
@@ -56,13 +57,13 @@ export async function forgetKey(session: Session): Promise<void> {
   const { keys } = await session.folderHosts();
   if (keys.providers.length === 0) throw new NothingToDo('Swarm has no stored keys.');
   const options = { placeHolder: 'Whose key should Swarm forget?' };
-  await keys.set(await orCancel(vscode.window.showQuickPick(keys.providers, options)), undefined);
+  await keys.forget(await orCancel(vscode.window.showQuickPick(keys.providers, options)));
 }
 
 async function pickProvider(hosts: FolderHosts, { providers }: ModelSettings): Promise<string> {
   const names = new Set([...Object.keys(PRESETS), ...Object.keys(providers)]);
   const servers = [...names].map((name) => {
-    const stored = hosts.keys.get(name);
+    const stored = hosts.keys.get(name, { providers });
     const { preset, key, keyVariable } = endpointOf(name, providers[name] ?? {}, process.env, stored);
     const description = stored ? 'key stored' : key ? `key found in ${keyVariable}` : undefined;
     return { name, label: name in PRESETS ? preset.label : name, description };
@@ -81,12 +82,12 @@ function setUpServer(
 ): Promise<Choice> {
   let typedAddress: string | undefined;
   return untilItWorks(async () => {
-    const connection = await askConnection(provider, providers[provider] ?? {}, keys.get(provider), typedAddress);
+    const storedKeyAt = (address: string | undefined) => keys.at(provider, address);
+    const connection = await askConnection(provider, providers[provider] ?? {}, storedKeyAt, typedAddress);
     ({ typedAddress } = connection);
     const names = await withProgress('Listing the models…', (signal) => listModels(connection, signal));
     const choice = await pickTiers(provider, names, (name, signal) => testConnection(setup(signal), connection, name));
-    const { typedKey } = connection;
-    if (typedKey ?? typedAddress) await keys.set(provider, typedKey);
+    if (connection.typedKey) await keys.set(provider, connection.baseUrl, connection.typedKey);
     if (typedAddress) {
       const saved = settingsLayer().providers;
       await saveSettings({ providers: { ...saved, [provider]: { ...saved?.[provider], base_url: typedAddress } } });
