@@ -55,6 +55,16 @@ test('no way of printing a secret brings it to the model, the journal or an expo
   await expectNowhere(world, PASSWORD, TOKEN.slice(0, 16));
 });
 
+test('a value that a cut runs through is masked on both sides of it', async () => {
+  const files = {
+    line: `${'.'.repeat(1991)}${PASSWORD}\nnext`,
+    long: `${'.'.repeat(7991)}${PASSWORD}${'.'.repeat(500)}${PASSWORD}${'.'.repeat(7993)}`,
+  };
+  const world = await act([read('line'), read('line', { column: 2001 }), bash('cat long')], withEnv(files));
+  expect(world.texts.map((text) => text.split('[secret:DB_PASSWORD:part]').length - 1)).toEqual([1, 1, 2]);
+  await expectNowhere(world, PASSWORD.slice(0, 9), PASSWORD.slice(9));
+});
+
 test('git shows neither the present value nor an earlier one', async () => {
   const [oldest, older, deleted] = ['oldest-made-up-1', 'older-made-up-2', 'deleted-made-up-3'];
   const calls = ['git diff --word-diff -U0 -- ":!gone"', 'git log -p | grep DB_', 'git diff', 'git log -p'];

@@ -7,6 +7,9 @@ const SHORTEST_PART = 16;
 const ANCHOR_LENGTH = 4;
 /** Close enough for every part to hold an anchor. */
 const ANCHOR_STEP = 8;
+/** Where Swarm itself cuts a text, a shorter start or end of any value is masked too. */
+const CUT_FOLLOWS = /[ \n](?:\[line cut|\[\d+ bytes cut|\[Cut at|\\ Cut here)/y;
+const CUT_PRECEDES = /(?<=\.log\]\n|^\d+\t(?=\S{6}))/y;
 
 export interface Found {
   secret: Secret;
@@ -40,9 +43,10 @@ export class Masker {
       return;
     }
     for (const spelling of spellingsOf(secret.value)) {
-      const last = spelling.length > SHORTEST_PART ? spelling.length - ANCHOR_LENGTH : 0;
+      const last = spelling.length - ANCHOR_LENGTH;
+      const steps = Array.from({ length: Math.ceil(last / ANCHOR_STEP) }, (_, step) => step * ANCHOR_STEP);
       const used = new Set<number>();
-      for (let offset = 0; offset <= last; offset += ANCHOR_STEP) {
+      for (const offset of [...steps, last]) {
         let key = 0;
         for (let index = 0; index < ANCHOR_LENGTH; index++) key = shiftIn(key, spelling.charCodeAt(offset + index));
         if (used.has(key)) continue;
@@ -121,12 +125,20 @@ function matchAround({ secret, spelling, offset }: Anchor, text: string, at: num
   while (start > earliest && text[start - 1] === spelling[start - 1 + shift]) start--;
   const found = text.slice(start, end);
   if (found.length < spelling.length) {
-    const isTelling = found.length >= SHORTEST_PART && looksRandom(found);
+    const isCut =
+      (spelling.startsWith(found) && matchesAt(CUT_FOLLOWS, text, end)) ||
+      (spelling.endsWith(found) && matchesAt(CUT_PRECEDES, text, start));
+    const isTelling = isCut || (found.length >= SHORTEST_PART && looksRandom(found));
     return isTelling ? { secret, mask: maskOf(secret, ':part'), text: found, start } : undefined;
   }
   const isInsideWord = /^[a-z]{1,7}$/i.test(found) && /[a-z]/i.test((text[start - 1] ?? '') + (text[end] ?? ''));
   if (isInsideWord) return undefined;
   return { secret, mask: maskOf(secret, found === secret.value ? '' : ':encoded'), text: found, start };
+}
+
+function matchesAt(sticky: RegExp, text: string, index: number): boolean {
+  sticky.lastIndex = index;
+  return sticky.test(text);
 }
 
 function maskOf({ name }: Secret, kind = ''): string {
