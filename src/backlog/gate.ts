@@ -1,4 +1,5 @@
 import { runCommand } from '../engine/host-command';
+import { Secrets } from '../engine/secrets/secrets';
 import { Refusal } from '../protocol/errors';
 import { headOf, publish } from './branch';
 import { joinSections } from './brief';
@@ -78,12 +79,14 @@ export async function failedCheck({ shift, agentHost }: Site, checkout: Checkout
   const { check: command, check_minutes: minutes } = shift.config;
   if (!command) return undefined;
   const trouble = await checkout.setUp();
-  if (trouble) return { exitCode: null, summary: "The checkout's set-up failed", output: trouble };
+  // The output goes to the tracker too.
+  const masked = (text: string) => Secrets.now(agentHost, checkout.folder).mask(text);
+  if (trouble) return { exitCode: null, summary: "The checkout's set-up failed", output: masked(trouble) };
   const request = { command, cwd: checkout.folder, timeout: minutes * 60_000, signal: shift.signal, confined: true };
   const { exitCode, timedOut, output } = await runCommand(agentHost, request);
   if (exitCode === 0) return undefined;
   const ending = timedOut ? `ran past ${minutes} minutes` : `exited with ${exitCode ?? 'a signal'}`;
-  return { exitCode, summary: `The check \`${command}\` ${ending}`, output };
+  return { exitCode, summary: `The check \`${command}\` ${ending}`, output: masked(output) };
 }
 
 function tryMerge(site: Site, { branch, owner }: Work, base: string, head: string) {

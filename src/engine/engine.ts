@@ -7,6 +7,7 @@ import type { Memory } from './memory';
 import type { Profiles } from './profiles';
 import type { Prompts } from './prompts';
 import type { RunPaths } from './run-paths';
+import type { Secrets } from './secrets/secrets';
 import type { Spending } from './spending';
 import type { Toolbox } from './toolbox';
 
@@ -23,6 +24,7 @@ export interface Engine {
   prompts: Prompts;
   commands: Commands;
   spending: Spending;
+  secrets: Secrets;
 }
 
 /** One agent at work. The signal aborts when it is stopped or the run is closed. */

@@ -16,6 +16,7 @@ import { Profiles } from './profiles';
 import { Prompts } from './prompts';
 import { Run } from './run';
 import { newRunId, runPaths, type RunPaths } from './run-paths';
+import { Secrets } from './secrets/secrets';
 import { spawn } from './spawn';
 import { Spending } from './spending';
 import { Toolbox } from './toolbox';
@@ -42,6 +43,7 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
     // An agent's tools are fixed when it is created. A finished run that is only looked at starts no server.
     const failures = plan || isActive(agentOf(folded.state, ROOT).status) ? await toolbox.connect() : [];
     const engine = assemble(host, paths, toolbox, folded, length);
+    await engine.secrets.refresh(host.folder);
     if (listener) engine.ledger.subscribe(listener);
     if (plan) {
       engine.ledger.emit({ type: 'run.started', run: paths.id, folder: host.folder, ...plan.run });
@@ -61,7 +63,8 @@ function assemble(host: Host, paths: RunPaths, toolbox: Toolbox, folded: Folded,
   const { state, memory } = folded;
   const engine = { host, paths, state, memory, toolbox } as Engine;
   engine.prompts = new Prompts(engine);
-  engine.ledger = new Ledger(folded, new Journal(paths.journal, length));
+  engine.secrets = new Secrets(host);
+  engine.ledger = new Ledger(folded, new Journal(paths.journal, length), engine.secrets);
   engine.profiles = new Profiles(engine);
   engine.lifecycle = new Lifecycle(engine);
   engine.commands = new Commands(engine);

@@ -27,7 +27,7 @@ export class FolderHosts {
     private readonly context: vscode.ExtensionContext,
     private readonly onChange: () => void,
   ) {
-    this.keys = new Keys(context.secrets);
+    this.keys = new Keys(context.secrets, process.env, () => this.inspect(userHome(process.env)));
     context.subscriptions.push(
       context.secrets.onDidChange(() => this.keys.load()),
       vscode.lm.onDidChangeChatModels(() => this.editorModels.refresh()),
@@ -79,7 +79,7 @@ export class FolderHosts {
     return {
       settings: () => withEditorDefaults(config()),
       env: process.env,
-      storedKey: (provider) => this.keys.get(provider),
+      storedKey: (provider) => this.keys.get(provider, config()),
       providers: { [EDITOR]: this.editorModels },
     };
   }

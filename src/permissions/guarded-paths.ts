@@ -4,7 +4,7 @@ import type { PathAccess } from './access';
 import type { Places } from './match';
 import { leavesWorkspace } from './path-pattern';
 
-const SECRET_FILE =
+export const SECRET_FILE =
   /^\.env(?=$|\.(?!(?:.*\.)?(?:example|sample|template|dist)$))|\.(?:env|pem|key|p12|pfx|keystore|jks)$|^id_(?:rsa|dsa|ecdsa|ed25519)$|^\.(?:envrc|netrc|npmrc|pypirc|git-credentials)$/;
 
 export interface Guard {
