@@ -1,8 +1,11 @@
 import { createHash } from 'node:crypto';
-import { readFileSync, statSync, type Stats } from 'node:fs';
-import { lstat, mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { accessSync, constants, readFileSync, statSync, type Stats } from 'node:fs';
+import { lstat, open, readFile, rename } from 'node:fs/promises';
 import path from 'node:path';
 import { codeOf, Refusal } from '../protocol/errors';
+import { withDraftLock } from './draft-lock';
+import { syncStatOf } from './paths';
+import { overwrite, swapIn, swapOut, type Expected } from './swap';
 
 export const LARGEST_FILE = 20 * 1024 * 1024;
 /** Up to this size, five trips through the thread pool cost the event loop more than the read itself. */
@@ -32,27 +35,36 @@ export async function statOf(file: string): Promise<Stats | undefined> {
   }
 }
 
+/** A rename would replace such a file, and root could write to it, so neither is left to find out. */
+export function isReadOnly(file: string): boolean {
+  const stats = syncStatOf(file);
+  if (!stats?.isFile()) return false;
+  try {
+    accessSync(file, constants.W_OK);
+    return (stats.mode & 0o200) === 0;
+  } catch (error) {
+    return codeOf(error) !== 'ENOENT';
+  }
+}
+
 export const DRAFT_SUFFIX = '.swarm-draft';
 
-/** Where a file's next content is put together. Its name is fixed, so one that a crash leaves can be found. */
+/** The folder in which a file's next content is put together. Its name is fixed, so every process finds it. */
 export function draftOf(file: string): string {
   const name = createHash('sha256').update(path.basename(file)).digest('hex').slice(0, 12);
   return path.join(path.dirname(file), `.${name}${DRAFT_SUFFIX}`);
 }
 
 /** Writes a file whole or not at all, keeping its owner and, but for `executable`, its mode. */
-export async function replaceFile(file: string, bytes: Buffer, executable?: boolean): Promise<void> {
-  const found = await statOf(file);
-  const old = found?.isFile() ? found : undefined;
-  const mode = old && modeFor(old.mode & 0o7777, executable);
-  // A rename would part the file from its other hard links.
-  if (old && old.nlink > 1 && mode === (old.mode & 0o7777)) return writeFile(file, bytes);
+export function replaceFile(file: string, bytes: Buffer, executable?: boolean, expected?: Expected): Promise<void> {
+  return withDraftLock(draftOf(file), async (draft) => {
+    const found = await statOf(file);
+    const old = found?.isFile() ? found : undefined;
+    const mode = old && modeFor(old.mode & 0o7777, executable);
+    // A rename would part the file from its other hard links.
+    if (old && old.nlink > 1 && mode === (old.mode & 0o7777)) return overwrite(file, draft, bytes, expected);
 
-  const draft = draftOf(file);
-  await mkdir(path.dirname(file), { recursive: true });
-  await rm(draft, { force: true });
-  try {
-    const handle = await open(draft, 'wx', mode ?? (executable ? 0o777 : 0o666));
+    const handle = await open(draft.next, 'wx', mode ?? (executable ? 0o777 : 0o666));
     try {
       await handle.writeFile(bytes);
       // Only root can give a file away, and some file systems have neither owners nor modes.
@@ -63,11 +75,13 @@ export async function replaceFile(file: string, bytes: Buffer, executable?: bool
     } finally {
       await handle.close();
     }
-    await rename(draft, file);
-  } catch (error) {
-    await rm(draft, { force: true });
-    throw error;
-  }
+    await (expected ? swapIn(file, draft, bytes, expected) : rename(draft.next, file));
+  });
+}
+
+/** Deletes a file, unless it holds something else by now. */
+export function removeFile(file: string, expected: Buffer): Promise<void> {
+  return withDraftLock(draftOf(file), (draft) => swapOut(file, draft, expected));
 }
 
 function modeFor(mode: number, executable: boolean | undefined): number {
@@ -78,8 +92,8 @@ function modeFor(mode: number, executable: boolean | undefined): number {
 const queues = new Map<string, Promise<unknown>>();
 
 /**
- * Runs `work` after all earlier work on the same real path, whichever agent or run queued it. The signal ends the wait
- * for a turn. Work that has begun is always awaited.
+ * Runs `work` after all earlier work on the same real path, whichever run of this process queued it. The signal ends the
+ * wait for a turn. Work that has begun is always awaited.
  */
 export function withFileLock<T>(file: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
