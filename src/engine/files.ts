@@ -1,13 +1,18 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
 import { Refusal } from '../protocol/errors';
 import { agentOf, childrenOf } from '../protocol/state';
 import type { FileChange } from '../protocol/work';
 import type { Files, FileWrite } from '../tools/context';
+import { LOSSY_NOTE } from '../tools/cut-marks';
 import { digestOf, storeContent } from '../workspace/contents';
+import { projectEncoding, settingsEncoding, type Declared } from '../workspace/declared-encoding';
+import { clearDeadDrafts } from '../workspace/draft-lock';
+import { UNREADABLE } from '../workspace/file-text';
 import { draftOf, readBytes, withFileLocks } from '../workspace/files';
 import { artifactsFolder, displayPath, isInside, syncStatOf } from '../workspace/paths';
 import { writeAll } from '../workspace/write-all';
-import { checkMayWrite } from './claims';
+import { checkMayWrite, checkWritable } from './claims';
 import type { Actor, Engine } from './engine';
 import { sendNotice } from './mail';
 
@@ -19,8 +24,10 @@ export function filesFor(actor: Actor): Files {
 
   const readForChange = async (file: string) => {
     const bytes = await readBytes(file);
-    const shown = displayPath(agentOf(engine.state, id).workspace, file);
+    const { workspace } = agentOf(engine.state, id);
+    const shown = displayPath(workspace, file);
     checkMayWrite(engine, id, file);
+    checkWritable(workspace, [file]);
     if (host.editor?.hasUnsavedEdits?.(file)) {
       throw new Refusal(`The user has unsaved edits in ${shown}. Leave it for now, and say so if you cannot finish.`);
     }
@@ -29,21 +36,26 @@ export function filesFor(actor: Actor): Files {
     throw new Refusal(`${shown} ${problem}. Read it, then try again.`);
   };
 
+  const firstUnseen = (file: string) => memory.partlySeen.firstUnseen(id, file, seen.get(file));
+
   return {
     readForChange,
-    async read(file) {
-      const bytes = await readBytes(file);
-      const content = bytes && digestOf(bytes);
-      if (content && seen.get(file) !== content) ledger.emit({ type: 'file.seen', agent: id, path: file, content });
-      return bytes;
+    firstUnseen,
+    read: readBytes,
+    declaredEncoding: (file) => declaredEncoding(actor, file),
+    noteSeen(file, bytes, part) {
+      const content = digestOf(bytes);
+      if (seen.get(file) === content && firstUnseen(file) === undefined) return;
+      ledger.emit({ type: 'file.seen', agent: id, path: file, content, part });
     },
     async write(writes) {
       const store = async (bytes?: Buffer) => bytes && storeContent(paths.contents, bytes);
       const changes: FileChange[] = [];
       for (const write of writes) {
-        const { file: path, added, removed } = write;
+        refuseUnreadable(actor, write);
+        const { file, added, removed } = write;
         const [before, after] = [await store(write.before), await store(write.after)];
-        changes.push({ agent: id, path, before, after, added, removed, kinds: kindsOf(write) });
+        changes.push({ agent: id, path: file, before, after, added, removed, kinds: kindsOf(write) });
       }
       const files = writes.map(({ file }) => file);
       await withFileLocks(files, async () => {
@@ -53,18 +65,47 @@ export function filesFor(actor: Actor): Files {
         }
         signal.throwIfAborted();
         for (const change of changes) ledger.emit({ type: 'file.changing', ...change });
+        const movedUnseen = writes.filter(({ movedFrom }) => movedFrom && firstUnseen(movedFrom) !== undefined);
+        const written = new Set<string>();
         try {
           if (!ledger.flush()) throw new Refusal("Nothing was written, as the run's journal cannot be. Try again.");
-          await writeAll(writes, agentOf(engine.state, id).workspace);
-        } catch (error) {
-          settleWrites(engine, files);
-          throw error;
+          await writeAll(writes, agentOf(engine.state, id).workspace, written);
+        } finally {
+          for (const change of changes) settle(engine, change, written.has(change.path));
         }
-        for (const change of changes) ledger.emit({ type: 'file.changed', ...change });
+        // Moving a file shows no more of it.
+        for (const { file, after } of movedUnseen) {
+          const part = { spans: [], length: after?.length ?? 0 };
+          if (after) ledger.emit({ type: 'file.seen', agent: id, path: file, content: digestOf(after), part });
+        }
       });
       for (const file of files) if (isInside(artifactsFolder(host.folder), file)) announceDocument(actor, file);
     },
   };
+}
+
+/** Swarm's own files are UTF-8, whatever the project declares. */
+async function declaredEncoding({ engine, id }: Actor, file: string): Promise<Declared | undefined> {
+  const { host, paths, state } = engine;
+  const { workspace } = agentOf(state, id);
+  const own = [path.join(workspace, '.swarm'), artifactsFolder(host.folder), paths.root, paths.attachments];
+  if (own.some((folder) => isInside(folder, file))) return undefined;
+  const declared = projectEncoding(file);
+  if (declared || !host.editor?.encodingOf) return declared ?? settingsEncoding(file);
+  // The editor knows a worktree's file by its place in the main folder.
+  const known = isInside(workspace, file) ? path.join(host.folder, path.relative(workspace, file)) : file;
+  const name = await host.editor.encodingOf(known);
+  return name && name !== 'utf8' ? { name, source: 'the editor' } : undefined;
+}
+
+/** A copy, in another file, of a text that could not be shown as it is. */
+function refuseUnreadable({ engine, id }: Actor, { before, after, movedFrom }: FileWrite): void {
+  if (movedFrom || !after?.includes(UNREADABLE) || before?.includes(UNREADABLE)) return;
+  if (!engine.memory.of(id).history.some(({ role, text }) => role === 'tool' && text.startsWith(LOSSY_NOTE))) return;
+  throw new Refusal(
+    `Nothing was written: your text has ${UNREADABLE}, which stood for bytes that Read could not show, and they would ` +
+      'be lost. Copy such a file with a command.',
+  );
 }
 
 /** Undo keeps the mode of a file that stays. One that goes or moves needs its own recorded. */
@@ -74,20 +115,23 @@ function kindsOf({ file, before, after, movedFrom }: FileWrite): FileChange['kin
   return [before ? kindOf(file) : null, after ? kindOf(movedFrom ?? file) : null];
 }
 
-/** Records the writes that a crash or a failure caught between the file and the journal, so that they too can be undone. */
-export function settleWrites({ memory, ledger }: Engine, files = [...memory.work.unsettled.keys()]): void {
-  for (const write of files.flatMap((file) => memory.work.unsettled.get(file) ?? [])) {
-    const { agent, path, before, after } = write;
-    const now = digestAfterCrash(path);
+/** Records the writes that a crash caught between the file and the journal, so that they too can be undone. */
+export function settleWrites(engine: Engine): void {
+  for (const write of [...engine.memory.work.unsettled.values()]) {
+    clearDeadDrafts(draftOf(write.path));
+    const now = digestAfterCrash(write.path);
     // A file that is neither has been edited since. Undoing a change that it never had leaves it as it is, or refuses.
-    const happened = after ? now && now !== before : !syncStatOf(path);
-    ledger.emit(happened ? { ...write, type: 'file.changed' } : { type: 'file.unchanged', agent, path });
+    settle(engine, write, write.after ? Boolean(now) && now !== write.before : !syncStatOf(write.path));
   }
+}
+
+function settle({ ledger }: Engine, change: FileChange, happened: boolean): void {
+  const { agent, path: file } = change;
+  ledger.emit(happened ? { ...change, type: 'file.changed' } : { type: 'file.unchanged', agent, path: file });
 }
 
 function digestAfterCrash(file: string): string | undefined {
   try {
-    rmSync(draftOf(file), { force: true });
     return digestOf(readFileSync(file));
   } catch {
     return undefined;

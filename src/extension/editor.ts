@@ -36,6 +36,17 @@ export const editor: Editor = {
     [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments].some(
       ({ isDirty, uri }) => isDirty && fileOf(uri) === file,
     ),
+
+  async encodingOf(file) {
+    const uri = vscode.Uri.file(file);
+    // Only a document has a language, and opening one sets language servers to work.
+    const isByLanguage = vscode.workspace.getConfiguration('files', uri).inspect('encoding')?.languageIds?.length;
+    const open = () => Promise.resolve(vscode.workspace.openTextDocument(uri)).catch(() => undefined);
+    const document = documentOf(file) ?? (isByLanguage ? await open() : undefined);
+    const settings = vscode.workspace.getConfiguration('files', document ?? uri);
+    // An open document has the encoding that the user chose for it, unless the editor guessed.
+    return document && !settings.get('autoGuessEncoding') ? document.encoding : settings.get<string>('encoding');
+  },
 };
 
 /** The engine names files by their real paths. The editor names them as they were opened. */

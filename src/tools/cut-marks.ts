@@ -1,6 +1,21 @@
 import { Refusal } from '../protocol/errors';
 
-const MARKS = /\[(?:line cut(?: at \d+ of \d+ characters)?|Cut after line \d+ of \d+)\. [^\]\n]*offset \d+[^\]\n]*\]/g;
+/** Those of Read and Grep, then those in a command's output, an MCP result and a file of instructions. */
+const MARKS = new RegExp(
+  [
+    /\[line cut at \d+ (?:of \d+ )?characters[^\]\n]{0,100}\]/,
+    /\[(?:line cut|Cut after line \d+ of \d+)\. [^\]\n]{0,100}offset \d+[^\]\n]{0,100}\]/,
+    /\[\d+ bytes cut\. The whole output is in /,
+    /\[\d+ more characters are cut\.\]/,
+    /\[Cut at \d+ kB\. Read the file for the rest\.\]/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'g',
+);
+
+/** How a read starts that could not show the file as it is. */
+export const LOSSY_NOTE = '[This file may not show as it is';
 
 export function lineCutMark(line: number, shown: number, length: number): string {
   return `[line cut at ${shown} of ${length} characters. Continue with offset ${line}, column ${shown + 1}.]`;

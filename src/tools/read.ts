@@ -1,11 +1,12 @@
-import { isUtf8 } from 'node:buffer';
 import path from 'node:path';
 import { z } from 'zod';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
+import type { ShownPart, Span } from '../protocol/shown';
+import { decodeText, UNREADABLE } from '../workspace/file-text';
 import { displayPath } from '../workspace/paths';
 import { agreed } from './arguments';
-import { lineCutMark, pageCutMark } from './cut-marks';
+import { lineCutMark, LOSSY_NOTE, pageCutMark } from './cut-marks';
 import { missing } from './search/near-name';
 import { defineTool, unlisted } from './tool';
 
@@ -20,7 +21,6 @@ const IMAGE_TYPES = Object.entries({
   'image/gif': /^474946383[79]61/,
   'image/webp': /^52494646.{8}57454250/,
 });
-const NOT_UTF8 = '[This file is not UTF-8, so some characters show as \uFFFD. Edit only around them.]\n';
 
 export const read = defineTool({
   name: 'Read',
@@ -49,17 +49,25 @@ export const read = defineTool({
         const bytes = await files.read(file);
         if (!bytes) throw await missing(file, context, 'Find files with Glob.');
         const mediaType = IMAGE_TYPES.find(([, start]) => start.test(bytes.toString('hex', 0, 12)))?.[0];
-        if (mediaType) return { ...image(shown, bytes, mediaType), path: file };
-        refuseBinary(shown, bytes);
-        const text = page(new TextDecoder().decode(bytes), range);
-        return { text: isUtf8(bytes) ? text : NOT_UTF8 + text, path: file };
+        const decoded = mediaType ? undefined : await decodeText(bytes, () => files.declaredEncoding(file));
+        if (!decoded || decoded.kind === 'binary') {
+          // Enough to move or delete it.
+          files.noteSeen(file, bytes);
+          if (!mediaType) throw binary(shown);
+          return { ...image(shown, bytes, mediaType), path: file };
+        }
+        const { text, part } = page(decoded.text, range);
+        files.noteSeen(file, bytes, part);
+        if (decoded.kind === 'exact') return { text, path: file };
+        const advice = decoded.hasAscii ? ` Change only ASCII text away from any ${UNREADABLE}, with Edit.` : '';
+        return { text: `${LOSSY_NOTE}: ${decoded.cause}.${advice}]\n${text}`, path: file };
       },
     };
   },
 });
 
-export function refuseBinary(shown: string, bytes: Buffer): void {
-  if (bytes.includes(0)) throw new Refusal(`${shown} is binary, or text in UTF-16. Only UTF-8 text can be used.`);
+export function binary(shown: string): Refusal {
+  return new Refusal(`${shown} is binary, or UTF-16 with neither a byte order mark nor a declared encoding.`);
 }
 
 function image(shown: string, bytes: Buffer, mediaType: string): ToolResult {
@@ -89,8 +97,8 @@ function rangeOf(given: {
   return { first, column, limit: Math.min(limit ?? (column > 1 ? 1 : MOST_LINES), MOST_LINES) };
 }
 
-function page(text: string, { first, limit, column }: Range): string {
-  if (text === '') return '[The file is empty.]';
+function page(text: string, { first, limit, column }: Range): { text: string; part?: ShownPart } {
+  if (text === '') return { text: '[The file is empty.]' };
   const lines = text.replace(/\r?\n$/, '').split(/\r?\n/);
   if (first > lines.length) throw new Refusal(`The file has only ${lines.length} lines.`);
   const chosen = lines.slice(first - 1, first - 1 + limit);
@@ -99,6 +107,8 @@ function page(text: string, { first, limit, column }: Range): string {
   // A line that is asked for alone, or gone on with, has no others to leave room for.
   const isAlone = chosen.length === 1 || column > 1;
   const rows: string[] = [];
+  const spans: Span[] = [];
+  let position = lengthOf(lines.slice(0, first - 1));
   let size = 0;
   for (const [index, line] of chosen.entries()) {
     const start = index === 0 ? column - 1 : 0;
@@ -108,8 +118,17 @@ function page(text: string, { first, limit, column }: Range): string {
     if (size > MOST_CHARACTERS) break;
     const mark = end < line.length ? ` ${lineCutMark(first + index, end, line.length)}` : '';
     rows.push(`${first + index}\t${line.slice(start, end).toWellFormed()}${mark}`);
+    const from = spans.at(-1)?.[1] === position ? spans.pop()?.[0] : undefined;
+    spans.push([from ?? position + start, position + end + (mark ? 0 : 1)]);
+    position += line.length + 1;
   }
   const last = first + rows.length - 1;
   if (last < lines.length) rows.push(pageCutMark(last, lines.length));
-  return rows.join('\n');
+  const whole = lengthOf(lines);
+  const isWhole = spans[0]?.[0] === 0 && spans[0][1] === whole;
+  return { text: rows.join('\n'), part: isWhole ? undefined : { spans, length: whole } };
+}
+
+function lengthOf(lines: string[]): number {
+  return lines.reduce((sum, line) => sum + line.length + 1, 0);
 }

@@ -35,7 +35,7 @@ describe('Read', () => {
   test('names the cause when it cannot read a file as it is', async () => {
     const files = {
       binary: Buffer.from([1, 0, 2]),
-      utf16: Buffer.from('\uFEFFhi', 'utf16le'),
+      utf16: Buffer.from('hi', 'utf16le'),
       latin1: Buffer.from('café', 'latin1'),
       'folder/a': '',
       huge: Buffer.alloc(21 * 1024 * 1024, 'x'),

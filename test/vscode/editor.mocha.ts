@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
 import path from 'node:path';
@@ -55,6 +55,17 @@ describe('the editor', () => {
     assert.match(textOf(result), /unsaved/);
     assert.equal(readFileSync(pathOf(file_path), 'utf8'), 'saved\n');
     await editor.document.save();
+  });
+
+  it("reads and writes in the editor's encoding for the file's language", async () => {
+    await setting('mode', 'edits');
+    const files = vscode.workspace.getConfiguration('files', { languageId: 'plaintext' });
+    await files.update('encoding', 'windows1252', vscode.ConfigurationTarget.Global, true);
+    const file_path = 'menu.txt';
+    writeFileSync(pathOf(file_path), 'café\n', 'latin1');
+    await resultsOf(call('Read', { file_path }), call('Edit', { file_path, old_string: 'café', new_string: 'thé' }));
+    await files.update('encoding', undefined, vscode.ConfigurationTarget.Global, true);
+    assert.equal(readFileSync(pathOf(file_path), 'latin1'), 'thé\n');
   });
 
   it("gives agents the editor's errors for the files that they name", async () => {

@@ -1,11 +1,11 @@
-import { isAscii, isUtf8 } from 'node:buffer';
 import { Refusal } from '../../protocol/errors';
+import { decodeText, encodeText, isPlain, type FileText } from '../../workspace/file-text';
 import { displayPath } from '../../workspace/paths';
 import type { FileWrite, ToolContext } from '../context';
-import { refuseBinary } from '../read';
+import { binary } from '../read';
 import { missing } from '../search/near-name';
-
-const BOM = '\uFEFF';
+import { editAscii } from './ascii-edit';
+import { withEndingsOf } from './line-endings';
 
 type Contents = Omit<FileWrite, 'added' | 'removed'>;
 
@@ -25,26 +25,46 @@ export class Draft {
     return !(await this.open(file)).after?.length;
   }
 
-  /** Read shows neither a byte order mark nor carriage returns, so a model cannot know to keep them. */
+  /** Replaces only what the model was shown, as it is. Read shows no encoding and no line endings, so those are kept. */
   async write(file: string, content: string): Promise<void> {
     const contents = await this.open(file);
-    const old = (contents.after ?? contents.before)?.toString() ?? '';
-    const crlf = old.includes('\r\n') && !/(?<!\r)\n/.test(old);
-    const text = crlf ? content.replace(/\r?\n/g, '\r\n') : content;
-    contents.after = Buffer.from(old.startsWith(BOM) && !text.startsWith(BOM) ? BOM + text : text);
+    const bytes = contents.after ?? contents.before;
+    const old = bytes && (await this.decode(file, bytes));
+    const refuse = (why: string) => new Refusal(`Nothing was written to ${this.shown(file)}: ${why}`);
+    if (old?.kind === 'binary') throw refuse('it is binary, or UTF-16 that nothing declares.');
+    if (old?.kind === 'lossy') throw refuse(`${old.cause}, so characters would be lost. Change a part with Edit.`);
+    const unseen = old?.text ? this.context.files.firstUnseen(file) : undefined;
+    if (old && unseen !== undefined) {
+      const lines = old.text.replaceAll('\r\n', '\n').slice(0, unseen).split('\n');
+      const column = lines.at(-1)?.length;
+      const place = `offset ${lines.length}${column ? `, column ${column + 1}` : ''}`;
+      throw refuse(`you have not seen all of it, and the rest would be lost. Use Edit, or Read on with ${place}.`);
+    }
+    contents.after = await this.encode(file, withEndingsOf(old?.text ?? '', content), bytes);
   }
 
-  /** `given` is the model's text in the change. What is not UTF-8 is read a byte to a character, so that none is lost. */
+  /** `given` is the model's text in the change. */
   async edit(file: string, given: string, change: (text: string) => string): Promise<void> {
     const { contents, bytes } = await this.existing(file);
-    refuseBinary(this.shown(file), bytes);
-    const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
-    if (encoding !== 'utf8' && !isAscii(Buffer.from(given))) {
-      throw new Refusal(`${this.shown(file)} is not UTF-8, so only plain ASCII text can be replaced in it.`);
+    const old = await this.decode(file, bytes);
+    if (old.kind === 'binary') throw binary(this.shown(file));
+    if (old.kind === 'exact') {
+      contents.after = await this.encode(file, change(old.text), bytes);
+      return;
     }
-    const text = bytes.toString(encoding);
-    const mark = text.startsWith(BOM) ? BOM : '';
-    contents.after = Buffer.from(mark + change(text.slice(mark.length)), encoding);
+    const after = old.hasAscii && editAscii(bytes, given, change);
+    const allowed = old.hasAscii
+      ? ' You can replace only ASCII with ASCII, and not right after a non-ASCII character.'
+      : '';
+    if (!after) throw new Refusal(`${this.shown(file)} was not changed: ${old.cause}.${allowed}`);
+    contents.after = after;
+  }
+
+  /** A content of the file as a person or a model reads it. */
+  async inUtf8(file: string, bytes: Buffer | undefined): Promise<Buffer | undefined> {
+    if (!bytes || isPlain(bytes)) return bytes;
+    const decoded = await this.decode(file, bytes);
+    return decoded.kind === 'binary' ? bytes : Buffer.from(decoded.text);
   }
 
   async delete(file: string): Promise<void> {
@@ -73,6 +93,14 @@ export class Draft {
     if (contents.after) return { contents, bytes: contents.after };
     if (contents.before) throw new Refusal(`${this.shown(file)} is deleted or moved earlier in this call.`);
     throw await missing(file, this.context, 'Create it with Write.');
+  }
+
+  private decode(file: string, bytes: Buffer): Promise<FileText> {
+    return decodeText(bytes, () => this.context.files.declaredEncoding(file));
+  }
+
+  private encode(file: string, text: string, old: Buffer | undefined): Promise<Buffer> {
+    return encodeText(text, old, () => this.context.files.declaredEncoding(file), this.shown(file));
   }
 
   private shown(file: string): string {

@@ -41,10 +41,13 @@ export function prepareChange(
   const makePlan = async (): Promise<Change[]> => {
     const draft = new Draft(context);
     await change(draft);
-    return draft.changes().map((one) => {
-      refuseCutMarks(one.before, one.after);
-      return { ...one, shown: displayPath(workspace, one.file), ...lineDiff(one.before, one.after) };
-    });
+    const changes: Change[] = [];
+    for (const one of draft.changes()) {
+      const [before, after] = [await draft.inUtf8(one.file, one.before), await draft.inUtf8(one.file, one.after)];
+      refuseCutMarks(before, after);
+      changes.push({ ...one, shown: displayPath(workspace, one.file), ...lineDiff(before, after) });
+    }
+    return changes;
   };
   let plan: Promise<Change[]> | undefined;
   return {
