@@ -10,13 +10,16 @@ import {
   type AgentState,
   type RunState,
 } from '../protocol/state';
+import { isReadOnly } from '../workspace/files';
 import { alternatives, globCovers, globsOverlap, matchesGlobs, normalizeGlob } from '../workspace/globs';
-import { artifactsFolder, displayPath, isFolder, isInside } from '../workspace/paths';
+import { artifactsFolder, displayPath, isFolder, isInside, toPosix } from '../workspace/paths';
 import { ripgrep } from '../workspace/ripgrep';
 import type { Engine } from './engine';
 import { allBefore } from './order';
+import { strangersTo } from './other-runs';
 
 const ADVICE = 'Take it up with your parent.';
+const LEAVE_IT = 'Leave it for now, and say so if you cannot finish.';
 
 /** Refuses a write to a file that is another agent's, or that is outside what this one was given. */
 export function checkMayWrite(engine: Engine, id: string, file: string): void {
@@ -31,7 +34,14 @@ export function checkMayWrite(engine: Engine, id: string, file: string): void {
   checkUnclaimed(engine, id, [file]);
 }
 
-/** The same for what a shell line's text says that it writes. */
+/** A read-only file is its owner's way of saying that it is not to be changed. */
+export function checkWritable(folder: string, files: string[]): void {
+  const file = files.find(isReadOnly);
+  if (!file) return;
+  throw new Refusal(`Nothing was changed: ${displayPath(folder, file)} is read-only. Only the user should lift that.`);
+}
+
+/** `checkMayWrite` for what a shell line's text says that it writes. */
 export async function checkShellWrites(
   engine: Engine,
   id: string,
@@ -60,11 +70,12 @@ async function claimsBelow(
   folder: string,
   filesOf: (workspace: string) => Promise<string[]>,
 ): Promise<string[]> {
-  const rivals = rivalsOf(engine, lineOf(engine.state, id));
+  const strangers = strangersTo(engine);
+  const rivals = [...rivalsOf(engine, lineOf(engine.state, id)), ...strangers.flatMap(({ given }) => given ?? [])];
   const given = rivals.flatMap(({ workspace, files = [] }) =>
     files.flatMap((glob) => alternatives(glob)).map((glob) => path.join(workspace, glob)),
   );
-  const claims = [...engine.memory.holders.keys(), ...given];
+  const claims = [...engine.memory.holders.keys(), ...strangers.flatMap(({ held }) => [...held]), ...given];
   const reaching = rivals.find(
     ({ workspace, files = [] }) =>
       isInside(workspace, folder) && files.some((glob) => globsOverlap(glob, `${displayPath(workspace, folder)}/**`)),
@@ -81,19 +92,32 @@ async function listFiles(workspace: string, signal: AbortSignal): Promise<string
 }
 
 /** Refuses a change to files of which one is held by, or was given to, an agent other than this one and those above it. */
-export function checkUnclaimed(engine: Engine, id: string, files: string[], advice = ADVICE): void {
+export function checkUnclaimed(engine: Engine, id: string, files: string[], advice?: string): void {
   const { state, memory, host } = engine;
   const line = lineOf(state, id);
   const rivals = rivalsOf(engine, line);
+  const strangers = strangersTo(engine);
   for (const file of files.filter((one) => !isInside(artifactsFolder(host.folder), one))) {
     const shown = displayPath(line.find(({ workspace }) => isInside(workspace, file))?.workspace ?? host.folder, file);
-    const holder = [...(memory.holders.get(file) ?? [])].find((other) => !line.some((own) => own.id === other));
-    if (holder) throw new Refusal(`${shown} is held by ${nameOf(state, holder)} until that agent ends. ${advice}`);
-    const owner = rivals.find(
-      (other) => isInside(other.workspace, file) && matchesGlobs(other.files ?? [], displayPath(other.workspace, file)),
-    );
-    if (owner) throw new Refusal(`${shown} was given to ${nameOf(state, owner.id)}. ${advice}`);
+    const held = (name: string, usual: string) =>
+      new Refusal(`${shown} is held by ${name} until that agent ends. ${advice ?? usual}`);
+    const given = (name: string, usual: string) => new Refusal(`${shown} was given to ${name}. ${advice ?? usual}`);
+    const holders = [...(memory.holders.get(file) ?? [])];
+    const holder = holders.find((other) => !line.some((own) => own.id === other));
+    if (holder) throw held(nameOf(state, holder), ADVICE);
+    const owner = rivals.find((other) => wasGiven(other, file));
+    if (owner) throw given(nameOf(state, owner.id), ADVICE);
+    // A reopened run brings its old claims back. They must not lock out an agent that has written the file since.
+    if (holders.length > 0) continue;
+    for (const stranger of strangers) {
+      if (stranger.held.has(file) && stranger.isOpen()) throw held(stranger.name, LEAVE_IT);
+      if (stranger.given && wasGiven(stranger.given, file) && stranger.isOpen()) throw given(stranger.name, LEAVE_IT);
+    }
   }
+}
+
+function wasGiven({ workspace, files = [] }: Pick<AgentState, 'workspace' | 'files'>, file: string): boolean {
+  return isInside(workspace, file) && matchesGlobs(files, displayPath(workspace, file));
 }
 
 /** The globs for a new child, made regular. Refuses those that its parent does not have, or that others do. */
@@ -132,19 +156,27 @@ function teamsBefore(state: RunState, after: readonly string[] = []): AgentState
 
 function checkFree(engine: Engine, globs: string[], workspace: string, own: AgentState[]): void {
   const { state, memory } = engine;
-  const refuse = (what: string, other: string) =>
-    new Refusal(
-      `The files ${globs.join(', ')} overlap ${what} ${nameOf(state, other)}. Choose others, or wait until it ends.`,
-    );
+  const refuse = (what: string, name: string) =>
+    new Refusal(`The files ${globs.join(', ')} overlap ${what} ${name}. Choose others, or wait until it ends.`);
+  const isWanted = (file: string) =>
+    !isInside(artifactsFolder(workspace), file) && wasGiven({ workspace, files: globs }, file);
   for (const rival of rivalsOf(engine, own).filter((agent) => agent.workspace === workspace)) {
     const theirs = rival.files?.find((glob) => globs.some((mine) => globsOverlap(mine, glob)));
-    if (theirs) throw refuse(`${theirs}, given to`, rival.id);
+    if (theirs) throw refuse(`${theirs}, given to`, nameOf(state, rival.id));
   }
   for (const [file, holders] of memory.holders) {
     const holder = [...holders].find((other) => !own.some((agent) => agent.id === other));
-    if (!holder || !isInside(workspace, file) || isInside(artifactsFolder(workspace), file)) continue;
-    if (matchesGlobs(globs, displayPath(workspace, file)))
-      throw refuse(`${displayPath(workspace, file)}, held by`, holder);
+    if (holder && isWanted(file)) throw refuse(`${displayPath(workspace, file)}, held by`, nameOf(state, holder));
+  }
+  // Another run may have started in a folder above or below this one's.
+  const whole = (folder: string, glob: string) => toPosix(path.join(folder, glob));
+  for (const { name, held, given, isOpen } of strangersTo(engine)) {
+    const theirs = given?.files.find((glob) =>
+      globs.some((mine) => globsOverlap(whole(workspace, mine), whole(given.workspace, glob))),
+    );
+    if (theirs && isOpen()) throw refuse(`${theirs}, given to`, name);
+    const file = [...held].find(isWanted);
+    if (file && isOpen()) throw refuse(`${displayPath(workspace, file)}, held by`, name);
   }
 }
 

@@ -4,6 +4,7 @@ import { agentOf, isActive, ROOT, subtreeOf } from '../protocol/state';
 import { withFileLock } from '../workspace/files';
 import { applyEdits, type ApplyOptions, type Edit } from '../workspace/three-way';
 import { applyOptions, editsOf, listFiles, reversed } from './changes';
+import { checkWritable } from './claims';
 import type { Engine } from './engine';
 import { sendNotice } from './mail';
 
@@ -53,7 +54,12 @@ async function replay(engine: Engine, id: string, type: 'changes.undone' | 'chan
     paths.contents,
     chosen.map(([, change]) => change),
   );
-  await applyOrRefuse(engine, backwards ? edits.toReversed().map(reversed) : edits, applyOptions(engine));
+  const options = applyOptions(engine);
+  const beforeWrite = (changing: string[]) => {
+    options.beforeWrite(changing);
+    checkWritable(host.folder, changing);
+  };
+  await applyOrRefuse(engine, backwards ? edits.toReversed().map(reversed) : edits, { ...options, beforeWrite });
   ledger.emit({ type, agent: id, changes: chosen.map(([number]) => number) });
 
   const files = listFiles(
