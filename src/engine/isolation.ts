@@ -8,7 +8,7 @@ import { withFileLock } from '../workspace/files';
 import { isInside } from '../workspace/paths';
 import { addsConflict, applyEdits, THEIRS_SUFFIX } from '../workspace/three-way';
 import { applyOptions, listFiles } from './changes';
-import { checkUnclaimed } from './claims';
+import { checkUnclaimed, checkWritable } from './claims';
 import type { Actor, Engine } from './engine';
 import { deliverMail, sendNotice } from './mail';
 import { mergedChanges } from './merged-changes';
@@ -114,6 +114,7 @@ async function merge({ engine, id, signal }: Actor, worktree: Worktree): Promise
   const options = applyOptions(engine);
   const beforeWrite = (files: string[]) => {
     options.beforeWrite(files);
+    checkWritable(target, files);
     checkUnclaimed(engine, id, files, 'It can be merged when that agent has ended.');
   };
   show(engine, id, 'merging its worktree');

@@ -3,6 +3,7 @@ import type { Ending, Mail, Profile, RepositoryStatus, RunEvent, ToolResult } fr
 import type { Receipt } from '../protocol/receipt';
 import type { Rule } from '../protocol/rules';
 import { agentOf, subtreeOf, type RunState } from '../protocol/state';
+import { PartlySeen } from './partly-seen';
 import { Repeats } from './repeats';
 import { messageTokens } from './token-estimate';
 import { WorkRecord } from './work-record';
@@ -64,6 +65,7 @@ export class Memory {
   readonly skillFolders = new Set<string>();
   survey?: { repository?: RepositoryStatus };
   readonly work = new WorkRecord();
+  readonly partlySeen = new PartlySeen();
   /** Each written file's writers that have not ended since, by path. */
   readonly holders = new Map<string, Set<string>>();
   private readonly held = new Map<string, Set<string>>();
@@ -78,6 +80,7 @@ export class Memory {
 
   apply(event: RunEvent, state: RunState): void {
     this.work.apply(event);
+    this.partlySeen.apply(event);
     for (const folder of skillFoldersIn(event)) if (folder) this.skillFolders.add(folder);
     switch (event.type) {
       case 'run.surveyed':

@@ -12,6 +12,7 @@ import { Journal } from './journal';
 import { Folded, Ledger, type Listener } from './ledger';
 import { Lifecycle } from './lifecycle';
 import { planRun, type NewRun } from './new-run';
+import { shareClaims } from './other-runs';
 import { Profiles } from './profiles';
 import { Prompts } from './prompts';
 import { Run } from './run';
@@ -69,6 +70,7 @@ function assemble(host: Host, paths: RunPaths, toolbox: Toolbox, folded: Folded,
   engine.lifecycle = new Lifecycle(engine);
   engine.commands = new Commands(engine);
   engine.spending = new Spending(engine);
+  shareClaims(engine);
   return engine;
 }
 

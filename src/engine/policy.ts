@@ -6,6 +6,7 @@ import { agentOf, ancestorsOf, isUnfinished } from '../protocol/state';
 import { artifactsFolder, isInside, PROTECTED_NAMES, realPath } from '../workspace/paths';
 import type { Engine } from './engine';
 import { hasSandbox } from './host-command';
+import { anotherRunWritesIn } from './other-runs';
 import { callableTools } from './tool-set';
 
 const limits = new WeakMap<Profile, Limits>();
@@ -46,7 +47,7 @@ export function policyOf(engine: Engine, id: string): Policy {
       return hasSandbox(host);
     },
     get othersAreWriting() {
-      return othersAreWriting(engine, id, this);
+      return othersAreWriting(engine, id, this) || anotherRunWritesIn(engine, workspace);
     },
   };
 }

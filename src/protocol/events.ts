@@ -5,6 +5,7 @@ import type { Receipt } from './receipt';
 import type { Mode, Rule } from './rules';
 import type { Todo } from './todos';
 import type { Usage } from './usage';
+import type { ShownPart } from './shown';
 import type { WorkEvent } from './work';
 
 export type EndStatus = 'done' | 'blocked' | 'failed' | 'stopped' | 'limit';
@@ -161,7 +162,7 @@ export type EventBody =
   | { type: 'tool.started'; agent: string; callId: string }
   | { type: 'tool.finished'; agent: string; callId: string; result: ToolResult }
   /** `content` is a SHA-256. */
-  | { type: 'file.seen'; agent: string; path: string; content: string }
+  | { type: 'file.seen'; agent: string; path: string; content: string; part?: ShownPart }
   /** The changes, by their order in the journal, that were taken back or put back. */
   | { type: 'changes.undone' | 'changes.redone'; agent: string; changes: number[] }
   | WorkEvent

@@ -1,6 +1,8 @@
 import type { Access } from '../permissions/access';
 import type { ToolResult } from '../protocol/events';
 import type { PermissionRequest } from '../protocol/prompts';
+import type { ShownPart } from '../protocol/shown';
+import type { Declared } from '../workspace/declared-encoding';
 import type { Team } from './team';
 
 /** All that a tool can reach of the engine, on behalf of the one agent that called it. */
@@ -33,8 +35,13 @@ export interface AccessRequest {
 }
 
 export interface Files {
-  /** Undefined when there is no such file. Counts as the agent having seen it. */
+  /** Undefined when there is no such file. */
   read(file: string): Promise<Buffer | undefined>;
+  /** Records that the agent was shown this content, or a part of it. */
+  noteSeen(file: string, bytes: Buffer, part?: ShownPart): void;
+  /** Where the first character is that the agent was not shown, in a file that it has read. */
+  firstUnseen(file: string): number | undefined;
+  declaredEncoding(file: string): Promise<Declared | undefined>;
   /** The bytes that a write would replace. Throws a `Refusal` when the agent may not write the file now. */
   readForChange(file: string): Promise<Buffer | undefined>;
   /** All of them, or none. */
@@ -79,4 +86,5 @@ export interface Editor {
   openUrl?: (url: string) => Promise<void>;
   diagnostics?: (files: string[]) => Promise<Diagnostic[]>;
   hasUnsavedEdits?: (file: string) => boolean;
+  encodingOf?: (file: string) => Promise<string | undefined>;
 }

@@ -4,6 +4,7 @@ import { Refusal } from '../protocol/errors';
 import type { FileKind } from '../protocol/work';
 import { replaceFile, statOf } from './files';
 import { isInside } from './paths';
+import type { Expected } from './swap';
 
 /** A file's content, or a link's target. Without a kind, it is a file of whatever mode. */
 export interface Entry {
@@ -44,9 +45,9 @@ async function holdsOnly(folder: string, leaving: ReadonlySet<string>): Promise<
 }
 
 /** Call it only where `hasRoom`. */
-export async function putEntry(file: string, { bytes, kind }: Entry): Promise<void> {
+export async function putEntry(file: string, { bytes, kind }: Entry, expected?: Expected): Promise<void> {
   if (kind === 'link' || (await statOf(file))?.isDirectory()) await rm(file, { force: true, recursive: true });
-  if (kind !== 'link') return replaceFile(file, bytes, kind && kind === 'executable');
+  if (kind !== 'link') return replaceFile(file, bytes, kind && kind === 'executable', expected);
   await mkdir(path.dirname(file), { recursive: true });
   await symlink(bytes, file);
 }

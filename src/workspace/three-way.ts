@@ -1,5 +1,5 @@
 import { hasRoom, putEntry, readEntry, removeEntry, type Entry } from './entries';
-import { withFileLock } from './files';
+import { removeFile, withFileLock } from './files';
 import { MARKERS, mergeText } from './merge-text';
 
 /** The change from one content to another. Undefined is no file. */
@@ -83,15 +83,21 @@ async function applyLocked(files: string[], edits: Edit[], options: ApplyOptions
 }
 
 async function writeAll(files: string[], original: Contents, merged: Contents, roots: readonly string[]) {
-  const put = (file: string, entry?: Entry) => (entry ? putEntry(file, entry) : removeEntry(file, roots));
+  // Another process, or the user, may have written since the file was read.
+  const put = async (file: string, now: Entry | undefined, entry: Entry | undefined) => {
+    const isKnown = original.has(file) && !isLink(now);
+    if (entry) return putEntry(file, entry, isKnown ? { bytes: now?.bytes } : undefined);
+    if (isKnown && now) await removeFile(file, now.bytes);
+    await removeEntry(file, roots);
+  };
   const written: string[] = [];
   try {
     for (const file of files) {
-      await put(file, merged.get(file));
+      await put(file, original.get(file), merged.get(file));
       written.push(file);
     }
   } catch (error) {
-    for (const file of written.reverse()) await put(file, original.get(file));
+    for (const file of written.reverse()) await put(file, merged.get(file), original.get(file)).catch(() => undefined);
     throw error;
   }
 }
