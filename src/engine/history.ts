@@ -2,24 +2,42 @@ import { existsSync, readdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { messageOf, Refusal } from '../protocol/errors';
 import type { RunEvent } from '../protocol/events';
+import { emptyState, reduce } from '../protocol/reducer';
 import type { RunListing } from '../protocol/run-listing';
-import { agentOf, isActive, ROOT } from '../protocol/state';
+import { isActive, ROOT, type RunState } from '../protocol/state';
+import { linesOf } from '../workspace/file-lines';
+import { claimStore } from '../workspace/folder-stores';
 import { killOrphans } from '../workspace/orphans';
 import { lockHolder } from '../workspace/process-lock';
 import { endLeftCommands } from './host-command';
-import { readJournal } from './journal';
+import { deferText } from './journal-parts';
+import { formatOf, JournalReader } from './journal-reader';
 import { Folded } from './ledger';
-import { runPaths, runsFolder, type Location, type RunPaths } from './run-paths';
+import { locate, runPaths, runsFolder, type Location, type RunPaths } from './run-paths';
+import { journalStamp, loadSummary, saveSummary, type Summary } from './run-summary';
 import { snapshotsOf, sweepWorktrees } from './worktree-paths';
 
 /** Newest first. */
-export function runIds(location: Location): string[] {
+export function runIds(given: Location): string[] {
+  const location = locate(given);
   const folder = runsFolder(location);
   const names = existsSync(folder) ? readdirSync(folder) : [];
   return names
     .filter((id) => existsSync(runPaths(location, id).journal))
     .sort()
     .reverse();
+}
+
+/** The folder's runs for a list, newest first, each read when it is asked for. */
+export function* listRuns(given: Location): Generator<RunListing, undefined> {
+  const location = locate(given);
+  const ids = runIds(location);
+  try {
+    if (ids.length > 0) claimStore(location.storage, location.folder);
+  } catch {
+    // A full disk is just when the list is needed.
+  }
+  for (const id of ids) yield describeRun(location, id);
 }
 
 /** The run with this id, or the folder's latest. */
@@ -31,38 +49,72 @@ export function findRun(location: Location, wanted: string | undefined): string 
   );
 }
 
-export function replay(paths: RunPaths): { folded: Folded; events: RunEvent[]; length: number } {
-  const { events, length } = readJournal(paths.journal);
-  const folded = new Folded();
-  for (const [index, event] of events.entries()) {
-    try {
-      folded.apply(event);
-    } catch (error) {
-      throw new Refusal(
-        `${paths.journal} is damaged at event ${index + 1}, and was left as it is. ${messageOf(error)}`,
-      );
-    }
-  }
-  if (!folded.state.agents.has(ROOT)) throw new Refusal(`Run ${paths.id} ended before it had begun. Start it anew.`);
-  return { folded, events, length };
+export interface Replayed {
+  folded: Folded;
+  /** Of the journal's whole lines. */
+  length: number;
+  /** Where the run's folder was, if that is not where it is. */
+  movedFrom?: string;
 }
 
-/** Reads a run without opening it, also while another process drives it. */
-export function readRun(location: Location, id: string): { folded: Folded; events: RunEvent[] } {
-  return replay(runPaths(location, findRun(location, id)));
+export function replay(paths: RunPaths): Replayed {
+  const folded = new Folded();
+  const { length, recordedFolder } = fold(paths, folded.state, (event) => {
+    folded.apply(event);
+    if (event.type !== 'tool.finished') return;
+    const message = folded.memory.of(event.agent).history.at(-1);
+    if (message) deferText(message, event.result);
+  });
+  return { folded, length, movedFrom: recordedFolder === paths.folder ? undefined : recordedFolder };
+}
+
+function fold(paths: RunPaths, state: RunState, apply: (event: RunEvent) => void): JournalReader {
+  const reader = new JournalReader(paths);
+  let count = 0;
+  for (const event of reader.read()) {
+    count++;
+    try {
+      apply(event);
+    } catch (error) {
+      throw new Refusal(`${paths.journal} is damaged at event ${count}, and was left as it is. ${messageOf(error)}`);
+    }
+  }
+  if (!state.agents.has(ROOT)) throw new Refusal(`Run ${paths.id} ended before it had begun. Start it anew.`);
+  return reader;
+}
+
+/** Reads a run without opening it, also while another process drives it. `events` are read again when asked for. */
+export function readRun(location: Location, id: string): { folded: Folded; readonly events: RunEvent[] } {
+  const paths = runPaths(location, findRun(location, id));
+  return {
+    folded: replay(paths).folded,
+    get events() {
+      return [...new JournalReader(paths).read()];
+    },
+  };
 }
 
 export function describeRun(location: Location, id: string): RunListing {
   const paths = runPaths(location, id);
   try {
-    const { state } = replay(paths).folded;
-    const { status, subtreeUsage: usage } = agentOf(state, ROOT);
-    const unfinished = lockHolder(paths.lock) === undefined ? 'interrupted' : 'running';
-    const { goal, startedAt } = state.summary;
-    return { id, goal, startedAt, status: isActive(status) ? unfinished : status, agents: state.agents.size, usage };
+    const { goal, startedAt, status, agents, usage, bytes } = summaryOf(paths);
+    const unfinished = () => (lockHolder(paths.lock) === undefined ? 'interrupted' : 'running');
+    return { id, goal, startedAt, status: isActive(status) ? unfinished() : status, agents, usage, bytes };
   } catch (error) {
     return { id, status: 'unreadable', problem: messageOf(error) };
   }
+}
+
+function summaryOf(paths: RunPaths): Summary {
+  // A newer Swarm leaves a summary too.
+  const [header] = linesOf(paths.journal);
+  if (header) formatOf(paths.journal, header);
+  const stamp = journalStamp(paths);
+  const saved = loadSummary(paths, stamp);
+  if (saved) return saved;
+  const state = emptyState();
+  fold(paths, state, (event) => reduce(state, event));
+  return saveSummary(paths, state, stamp);
 }
 
 /** Returns the run's worktrees that hold unmerged work. They are kept. */
@@ -77,7 +129,8 @@ export async function deleteRun(location: Location, id: string): Promise<string[
 }
 
 /** Ends the processes that crashed runs of this folder left behind. */
-export async function endOrphans(location: Location): Promise<void> {
+export async function endOrphans(given: Location): Promise<void> {
+  const location = locate(given);
   await endLeftCommands(location);
   const all = runIds(location).map((id) => runPaths(location, id));
   const withProcesses = all.filter(({ processes }) => existsSync(processes) && readdirSync(processes).length > 0);

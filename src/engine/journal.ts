@@ -1,88 +1,72 @@
-import { closeSync, ftruncateSync, openSync, readFileSync, writeSync } from 'node:fs';
-import { z } from 'zod';
-import { Refusal } from '../protocol/errors';
+import { closeSync, fstatSync, ftruncateSync, openSync, writeSync } from 'node:fs';
 import type { RunEvent } from '../protocol/events';
+import { linesOf } from '../workspace/file-lines';
+import { LargeParts } from './journal-parts';
+import { FORMAT, formatOf, type JournalPaths } from './journal-reader';
 
-const FORMAT = 1;
-
-const Header = z.object({ format: z.int().positive() });
-const NEWLINE = 10;
-
-/** A journal's events, and the length of its whole lines. A torn last line is left out. */
-export function readJournal(file: string): { events: RunEvent[]; length: number } {
-  const bytes = readFileSync(file);
-  const length = bytes.lastIndexOf(NEWLINE) + 1;
-  return {
-    events: length === 0 ? [] : parseJournal(file, new TextDecoder().decode(bytes.subarray(0, length)), 1),
-    length,
-  };
-}
-
-/** The events in some whole lines of a journal. `firstLine` counts from 1, which is the header. */
-export function parseJournal(file: string, text: string, firstLine: number): RunEvent[] {
-  return text.split('\n').flatMap((line, index) => {
-    const number = firstLine + index;
-    if (number === 1) checkHeader(file, line);
-    if (number === 1 || line.trim() === '') return [];
-    const event = parseLine(line);
-    if (!isEvent(event)) throw damaged(file, number);
-    return [event];
-  });
-}
-
-function checkHeader(file: string, line: string): void {
-  const format = Header.safeParse(parseLine(line)).data?.format;
-  if (format === undefined) throw damaged(file, 1);
-  if (format > FORMAT) throw new Refusal(`${file} has format ${format}, from a newer Swarm. Update Swarm to open it.`);
-}
-
-function damaged(file: string, line: number): Refusal {
-  const advice = `To keep the work before it, copy the file, then delete line ${line} and all after it.`;
-  return new Refusal(`${file} is damaged at line ${line}, and was left as it is. ${advice}`);
-}
-
-function parseLine(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
-}
-
-function isEvent(value: unknown): value is RunEvent {
-  return typeof value === 'object' && value !== null && 'type' in value && 'at' in value;
-}
+const HEADER = JSON.stringify({ format: FORMAT });
 
 /** Appends in batches. What a failed write left out is kept, and goes first the next time. */
 export class Journal {
-  private readonly descriptor: number;
+  private descriptor?: number;
+  private readonly parts: LargeParts;
   private lines: string[] = [];
   private unwritten = Buffer.alloc(0);
+  private hasCurrentHeader: boolean;
 
   constructor(
-    file: string,
+    private readonly paths: JournalPaths,
     private length: number,
   ) {
-    this.descriptor = openSync(file, length === 0 ? 'w' : 'r+', 0o600);
-    ftruncateSync(this.descriptor, length);
-    if (length === 0) this.lines.push(`${JSON.stringify({ format: FORMAT })}\n`);
+    this.parts = new LargeParts(paths.contents);
+    this.descriptor = openSync(paths.journal, length === 0 ? 'w' : 'r+', 0o600);
+    if (fstatSync(this.descriptor).size > length) ftruncateSync(this.descriptor, length);
+    this.hasCurrentHeader = length === 0;
+    if (length === 0) this.lines.push(`${HEADER}\n`);
+  }
+
+  /** Whether the file has every event so far. */
+  get isComplete(): boolean {
+    return this.lines.length === 0 && this.unwritten.length === 0;
   }
 
   append(event: RunEvent): void {
-    this.lines.push(`${JSON.stringify(event)}\n`);
+    const stored = event.type === 'tool.finished' ? { ...event, result: this.parts.setAside(event.result) } : event;
+    this.lines.push(`${JSON.stringify(stored)}\n`);
   }
 
   flush(): void {
+    const { descriptor } = this;
+    if (this.isComplete) return;
+    // Its number may be another file's by now.
+    if (descriptor === undefined) throw new Error('the run is closed');
+    if (this.parts.areWaiting) {
+      this.updateHeader(descriptor);
+      // First, so that no line names a file that is not there.
+      this.parts.write();
+    }
     if (this.lines.length > 0) this.unwritten = Buffer.concat([this.unwritten, Buffer.from(this.lines.join(''))]);
     this.lines = [];
     while (this.unwritten.length > 0) {
-      const written = writeSync(this.descriptor, this.unwritten, 0, this.unwritten.length, this.length);
+      const written = writeSync(descriptor, this.unwritten, 0, this.unwritten.length, this.length);
       this.length += written;
       this.unwritten = this.unwritten.subarray(written);
     }
   }
 
   close(): void {
-    closeSync(this.descriptor);
+    const { descriptor } = this;
+    this.descriptor = undefined;
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+
+  /** Format 2 only adds the parts that are kept beside the journal, so the header is all that has to change. */
+  private updateHeader(descriptor: number): void {
+    if (this.hasCurrentHeader) return;
+    const [header] = linesOf(this.paths.journal);
+    if (header && formatOf(this.paths.journal, header) < FORMAT) {
+      writeSync(descriptor, HEADER.padEnd(header.length - 1), 0);
+    }
+    this.hasCurrentHeader = true;
   }
 }

@@ -1,22 +1,26 @@
 import { mkdirSync } from 'node:fs';
 import { Refusal } from '../protocol/errors';
 import { isActive, ROOT, agentOf } from '../protocol/state';
+import { claimStore } from '../workspace/folder-stores';
 import { realPath } from '../workspace/paths';
 import { takeLock } from '../workspace/process-lock';
+import { viewCheckpoint, type CheckpointView } from './checkpoint';
 import { Commands } from './commands';
 import type { Engine } from './engine';
 import { settleWrites } from './files';
-import { endOrphans, findRun, replay } from './history';
+import { endOrphans, findRun, replay, type Replayed } from './history';
 import type { Host } from './host';
 import { Journal } from './journal';
 import { Folded, Ledger, type Listener } from './ledger';
 import { Lifecycle } from './lifecycle';
+import { reconnectWorktrees, recordMove } from './moved-folder';
 import { planRun, type NewRun } from './new-run';
 import { shareClaims } from './other-runs';
 import { Profiles } from './profiles';
 import { Prompts } from './prompts';
 import { Run } from './run';
 import { newRunId, runPaths, type RunPaths } from './run-paths';
+import { journalStamp, saveSummary } from './run-summary';
 import { Secrets } from './secrets/secrets';
 import { spawn } from './spawn';
 import { Spending } from './spending';
@@ -25,6 +29,8 @@ import { Toolbox } from './toolbox';
 /** An unfinished run comes back paused. Without an id, the folder's latest is opened. */
 export interface PastRun {
   resume: string | undefined;
+  /** Only to undo or restore. No agent goes on, and no MCP server starts. */
+  idle?: boolean;
 }
 
 /** Starts a run, or reopens one. The listener hears every event from now on. Refusals are for the user to read. */
@@ -33,39 +39,68 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
   const plan = 'task' in request ? planRun(host, request) : undefined;
   const paths = runPaths(host, 'resume' in request ? findRun(host, request.resume) : newRunId());
   await endOrphans(host);
+  claimStore(paths.storage, host.folder);
   mkdirSync(paths.root, { recursive: true, mode: 0o700 });
   const lock = takeLock(paths.lock);
   if ('heldBy' in lock)
     throw new Refusal(`Run ${paths.id} is open in another window or terminal (process ${lock.heldBy}).`);
 
+  const idle = 'resume' in request && request.idle === true;
   const toolbox = new Toolbox(host);
+  let journal: Journal | undefined;
   try {
-    const { folded, length } = plan ? { folded: new Folded(), length: 0 } : replay(paths);
+    const { folded, length, movedFrom }: Replayed = plan ? { folded: new Folded(), length: 0 } : replay(paths);
     // An agent's tools are fixed when it is created. A finished run that is only looked at starts no server.
-    const failures = plan || isActive(agentOf(folded.state, ROOT).status) ? await toolbox.connect() : [];
-    const engine = assemble(host, paths, toolbox, folded, length);
+    const goesOn = plan || (!idle && isActive(agentOf(folded.state, ROOT).status));
+    const failures = goesOn ? await toolbox.connect() : [];
+    if (movedFrom) await reconnectWorktrees(host, paths, folded);
+    journal = new Journal(paths, length);
+    const engine = assemble(host, paths, toolbox, folded, journal);
     await engine.secrets.refresh(host.folder);
     if (listener) engine.ledger.subscribe(listener);
     if (plan) {
       engine.ledger.emit({ type: 'run.started', run: paths.id, folder: host.folder, ...plan.run });
       spawn(engine, plan.root);
       engine.ledger.flush();
-    } else recover(engine);
+    } else {
+      if (movedFrom) recordMove(engine, movedFrom);
+      recover(engine);
+      if (goesOn) restart(engine);
+    }
     for (const text of failures) engine.ledger.emit({ type: 'agent.note', agent: ROOT, text });
-    return new Run(engine, folded.logs, lock.release, !plan);
+    const release = () => {
+      try {
+        if (journal?.isComplete) saveSummary(paths, folded.state, journalStamp(paths));
+      } finally {
+        lock.release();
+      }
+    };
+    return new Run(engine, folded.logs, release, !plan);
   } catch (error) {
-    await toolbox.close();
-    lock.release();
+    try {
+      journal?.close();
+      await toolbox.close();
+    } finally {
+      lock.release();
+    }
     throw error;
   }
 }
 
-function assemble(host: Host, paths: RunPaths, toolbox: Toolbox, folded: Folded, length: number): Engine {
+/** What a restore would take back. The run is not opened: nothing starts, and its journal is only read. */
+export function previewRestore(given: Host, id: string | undefined): Promise<CheckpointView> {
+  const host = { ...given, folder: realPath(process.cwd(), given.folder) };
+  const paths = runPaths(host, findRun(host, id));
+  const { state, memory } = replay(paths).folded;
+  return viewCheckpoint({ host, paths, state, memory } as Engine);
+}
+
+function assemble(host: Host, paths: RunPaths, toolbox: Toolbox, folded: Folded, journal: Journal): Engine {
   const { state, memory } = folded;
   const engine = { host, paths, state, memory, toolbox } as Engine;
   engine.prompts = new Prompts(engine);
   engine.secrets = new Secrets(host);
-  engine.ledger = new Ledger(folded, new Journal(paths.journal, length), engine.secrets);
+  engine.ledger = new Ledger(folded, journal, engine.secrets);
   engine.profiles = new Profiles(engine);
   engine.lifecycle = new Lifecycle(engine);
   engine.commands = new Commands(engine);
@@ -74,9 +109,9 @@ function assemble(host: Host, paths: RunPaths, toolbox: Toolbox, folded: Folded,
   return engine;
 }
 
-/** The loops start at once, and so ask their open questions again, but the pause keeps them from doing anything. */
+/** Records what the end of the last process left open. */
 function recover(engine: Engine): void {
-  const { state, ledger, lifecycle } = engine;
+  const { state, ledger } = engine;
   if (isActive(agentOf(state, ROOT).status)) ledger.emit({ type: 'run.reopened' });
   settleWrites(engine);
   for (const prompt of [...state.prompts.keys()]) ledger.emit({ type: 'prompt.closed', prompt });
@@ -85,6 +120,10 @@ function recover(engine: Engine): void {
   }
   if (!isActive(agentOf(state, ROOT).status)) return ledger.continue();
   ledger.pause({ cause: 'interrupted', message: 'This run was interrupted. Continue it where it stopped.' });
+}
+
+/** The loops start at once, and so ask their open questions again, but the pause keeps them from doing anything. */
+function restart({ state, lifecycle }: Engine): void {
   // A copy, since stirring one agent can start another.
   for (const { id, status, stopping } of [...state.agents.values()].map((agent) => ({ ...agent }))) {
     if (stopping) void lifecycle.stop(id, { status: 'stopped', text: 'Stopped before the run was interrupted.' });

@@ -6,7 +6,15 @@ import { folderStorage } from '../workspace/storage';
 import type { Host } from './host';
 
 export type RunPaths = ReturnType<typeof runPaths>;
-export type Location = Pick<Host, 'folder' | 'env'>;
+export type Location = Pick<Host, 'folder' | 'env'> & {
+  /** The folder's storage, where that is already known. */
+  storage?: string;
+};
+
+/** With the folder's real path and its storage, which are then not looked up again. */
+export function locate({ env, folder, storage }: Location): Required<Location> {
+  return { env, folder: realPath(process.cwd(), folder), storage: storage ?? folderStorage(env, folder) };
+}
 
 /** Sorts by start time. */
 export function newRunId(): string {
@@ -17,23 +25,26 @@ export function newRunId(): string {
   return `${time}-${randomBytes(2).toString('hex')}`;
 }
 
-export function runsFolder({ env, folder }: Location): string {
-  return path.join(folderStorage(env, folder), 'runs');
+export function runsFolder(location: Location): string {
+  return path.join(locate(location).storage, 'runs');
 }
 
 /** Where a host saves pasted images and selections. Every agent may read there. */
-export function attachmentsFolder({ env, folder }: Location): string {
-  return path.join(folderStorage(env, folder), 'attachments');
+export function attachmentsFolder(location: Location): string {
+  return path.join(locate(location).storage, 'attachments');
 }
 
-export function runPaths(location: Location, id: string) {
+export function runPaths(given: Location, id: string) {
+  const location = locate(given);
   const root = path.join(runsFolder(location), id);
   return {
     id,
     root,
-    storage: folderStorage(location.env, location.folder),
+    folder: location.folder,
+    storage: location.storage,
     attachments: attachmentsFolder(location),
     journal: path.join(root, 'journal.jsonl'),
+    summary: path.join(root, 'summary.json'),
     lock: path.join(root, 'lock'),
     /** Command logs, and whatever else was too long for a message. */
     output: path.join(root, 'output'),

@@ -23,7 +23,7 @@ export class Run {
   constructor(
     private readonly engine: Engine,
     readonly logs: Logs,
-    private readonly releaseLock: () => void,
+    private readonly release: () => void,
     private readonly reopened: boolean,
   ) {
     this.id = engine.paths.id;
@@ -75,15 +75,28 @@ export class Run {
     return (this.closing ??= this.shutDown());
   }
 
+  /** A step that fails skips no other, so nothing is left running or locked. The first failure is thrown at the end. */
   private async shutDown(): Promise<void> {
-    const { lifecycle, commands, ledger, paths } = this.engine;
-    await Promise.all([lifecycle.close(), commands.killAll()]);
+    const { engine } = this;
+    const { lifecycle, commands, toolbox, ledger, paths } = engine;
+    const failures: unknown[] = [];
+    const attempt = (...steps: (() => unknown)[]) =>
+      Promise.all(steps.map((step) => new Promise((done) => done(step())).catch((error) => failures.push(error))));
+    await attempt(
+      () => lifecycle.close(),
+      () => commands.killAll(),
+    );
     // A command that was starting just then has only now been listed.
-    await Promise.all([commands.killAll(), this.engine.toolbox.close()]);
-    await undoingOver(this.engine);
-    await tidyWorktrees(this.engine);
-    ledger.close();
-    this.releaseLock();
-    if (!isActive(agentOf(this.state, ROOT).status)) await rm(paths.temp, { recursive: true, force: true });
+    await attempt(
+      () => commands.killAll(),
+      () => toolbox.close(),
+    );
+    await attempt(() => undoingOver(engine));
+    await attempt(() => tidyWorktrees(engine));
+    await attempt(() => ledger.close());
+    await attempt(() => this.release());
+    if (!isActive(agentOf(this.state, ROOT).status))
+      await attempt(() => rm(paths.temp, { recursive: true, force: true }));
+    if (failures.length > 0) throw failures[0];
   }
 }

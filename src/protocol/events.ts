@@ -134,6 +134,8 @@ export type EventBody =
   | { type: 'run.continued' }
   /** No process drove the run between the event before and this one. */
   | { type: 'run.reopened' }
+  /** The run's folder has been renamed or moved. Later events have their paths under this one. */
+  | { type: 'run.moved'; folder: string }
   | { type: 'definition.created'; agent: string; definition: AgentDefinition }
   | { type: 'profile.created'; profile: Profile }
   | AgentCreated

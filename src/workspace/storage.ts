@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { homedir } from 'node:os';
 import path from 'node:path';
+import { findStore } from './folder-stores';
 import { realPath } from './paths';
 
 export type Environment = Record<string, string | undefined>;
@@ -13,9 +13,12 @@ export function userHome(env: Environment): string {
   return (process.platform === 'win32' ? env.USERPROFILE : env.HOME) ?? homedir();
 }
 
-/** What Swarm keeps about one folder, out of reach of the folder's own files. */
+/** Holds the storage of every folder. */
+export function storesFolder(env: Environment): string {
+  return path.join(swarmHome(env), 'workspaces');
+}
+
+/** What Swarm keeps about one folder, out of reach of the folder's own files. It stays the same when the folder moves. */
 export function folderStorage(env: Environment, folder: string): string {
-  const real = realPath(process.cwd(), folder);
-  const digest = createHash('sha256').update(real).digest('hex').slice(0, 12);
-  return path.join(swarmHome(env), 'workspaces', `${path.basename(real)}-${digest}`);
+  return findStore(storesFolder(env), realPath(process.cwd(), folder));
 }

@@ -31,7 +31,7 @@ test('a torn last line is harmless', async () => {
 test.each([
   ['a damaged line', (lines) => lines.with(3, 'garbage'), /damaged at line 4/],
   ['a missing event', (lines) => lines.filter((line) => !line.includes('"agent.created"')), /damaged at event/],
-  ['a newer format', (lines) => lines.with(0, '{"format":2}'), /format 2, from a newer Swarm/],
+  ['a newer format', (lines) => lines.with(0, '{"format":3}'), /format 3, from a newer Swarm/],
 ])('%s gets a message, and the file stays as it is', async (_, damage, message) => {
   const { run, journal, open, host } = await finishedRun();
   const damaged = damage(readFileSync(journal, 'utf8').split('\n')).join('\n');

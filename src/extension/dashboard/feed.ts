@@ -24,7 +24,7 @@ export class DashboardFeed {
 
   constructor(location: Location, run: string) {
     this.paths = runPaths(location, run);
-    this.tail = new JournalTail(this.paths.journal);
+    this.tail = new JournalTail(this.paths);
     this.documents = new Documents(location.folder, run);
   }
 
@@ -45,14 +45,10 @@ export class DashboardFeed {
   }
 
   private async catchUp(now: () => number): Promise<void> {
-    let grew = false;
-    for await (const events of this.tail.read()) {
-      grew = true;
-      for (const event of events) {
-        this.timeline.apply(event);
-        if (event.type === 'file.changed' || event.type === 'file.seen') this.documents.noteUsed(event.path);
-      }
-    }
+    const { grew } = await this.tail.read((event) => {
+      this.timeline.apply(event);
+      if (event.type === 'file.changed' || event.type === 'file.seen') this.documents.noteUsed(event.path);
+    });
     const root = this.timeline.state.agents.get(ROOT);
     if (root && !isActive(root.status)) return;
     const known = this.drivenCheckedAt > -Infinity;

@@ -1,33 +1,28 @@
-import { createReadStream } from 'node:fs';
-import { parseJournal } from '../../engine/journal';
+import { setImmediate as breathe } from 'node:timers/promises';
+import { JournalReader, type JournalPaths } from '../../engine/journal-reader';
 import type { RunEvent } from '../../protocol/events';
 
-const NEWLINE = 10;
+const BYTES_AT_A_STRETCH = 256 * 1024;
 
 /** Follows a journal as it grows, whichever process writes it. */
 export class JournalTail {
-  private offset = 0;
-  private line = 1;
+  private readonly reader: JournalReader;
 
-  constructor(private readonly file: string) {}
+  constructor(paths: JournalPaths) {
+    this.reader = new JournalReader(paths);
+  }
 
-  /** The events since the last call, in small batches, so that a long journal does not hold up the extension host. */
-  async *read(): AsyncGenerator<RunEvent[]> {
-    // A torn last line is read again next time: it may be finished by then, or cut off by a resumed run.
-    let torn: Buffer[] = [];
-    for await (const chunk of createReadStream(this.file, { start: this.offset }) as AsyncIterable<Buffer>) {
-      const whole = chunk.lastIndexOf(NEWLINE) + 1;
-      if (whole === 0) {
-        torn.push(chunk);
-        continue;
-      }
-      const bytes = Buffer.concat([...torn, chunk.subarray(0, whole)]);
-      torn = [chunk.subarray(whole)];
-      const text = new TextDecoder().decode(bytes);
-      const events = parseJournal(this.file, text, this.line);
-      this.offset += bytes.length;
-      this.line += text.split('\n').length - 1;
-      yield events;
+  /** Hands over the events since the last call, with breaks, so that a long journal does not hold up the extension host. */
+  async read(take: (event: RunEvent) => void): Promise<{ grew: boolean }> {
+    const { reader } = this;
+    const before = reader.length;
+    let lastBreak = before;
+    for (const event of reader.read()) {
+      take(event);
+      if (reader.length - lastBreak < BYTES_AT_A_STRETCH) continue;
+      lastBreak = reader.length;
+      await breathe();
     }
+    return { grew: reader.length > before };
   }
 }
