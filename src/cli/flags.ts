@@ -17,6 +17,10 @@ export const USAGE = `Usage:
                                  put every file back as it was before the run
   swarm export [RUN]             print a run as Markdown
   swarm delete RUN               delete a run's history and its checkpoint
+  swarm storage [--json]         show how much Swarm stores, for every folder
+  swarm clean [--older-than DAYS] [--all] [--dry-run | --yes]
+                                 clear finished runs that have been idle for 30 days
+  swarm adopt PATH               take over the runs that this folder had at another path
   swarm backlog next | run ID | auto [--dry-run] | po ["TOPIC"] | archive
                                  list, run or plan the tracker's tickets
 
@@ -48,6 +52,9 @@ const Flags = z.object({
   json: z.boolean().optional(),
   'dry-run': z.boolean().optional(),
   undo: z.boolean().optional(),
+  'older-than': amount.pipe(z.number().nonnegative()).optional(),
+  all: z.boolean().optional(),
+  yes: z.boolean().optional(),
   help: z.boolean().optional(),
   version: z.boolean().optional(),
 });

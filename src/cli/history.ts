@@ -1,13 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { changedFiles } from '../engine/changes';
 import { exportRun } from '../engine/export';
-import { deleteRun, describeRun, findRun, readRun, runIds } from '../engine/history';
-import { openRun } from '../engine/open-run';
+import { deleteRun, findRun, listRuns, readRun } from '../engine/history';
+import { openRun, previewRestore } from '../engine/open-run';
 import type { Run } from '../engine/run';
-import { runPaths, type Location } from '../engine/run-paths';
+import { locate, runPaths, type Location } from '../engine/run-paths';
+import { strayStores } from '../engine/stores';
 import { messageOf, Refusal } from '../protocol/errors';
 import type { ChangedFile } from '../protocol/receipt';
-import type { RunListing } from '../protocol/run-listing';
+import { bytesOfRuns, countRuns, formatBytes, type RunListing } from '../protocol/run-listing';
 import { pathOf, ROOT, type RunState } from '../protocol/state';
 import { formatCost } from '../protocol/usage';
 import { lineDiff } from '../workspace/diff';
@@ -17,19 +18,26 @@ import type { CommandLine, Flags } from './flags';
 import { terminalHost } from './host';
 import { complain, print } from './output';
 
-function here(): Location {
+export function here(): Location {
   return { folder: process.cwd(), env: process.env };
 }
 
 export function printRuns({ flags }: CommandLine): number {
-  const runs = runIds(here()).map((id) => describeRun(here(), id));
+  const runs = [...listRuns(here())];
   if (flags.json) print(JSON.stringify({ runs }, undefined, 2));
-  else if (runs.length > 0) print(runs.map(row).join('\n'));
-  else complain('This folder has no runs.');
+  else if (runs.length > 0) {
+    print(runs.map(runRow).join('\n'));
+    const size = `${countRuns(runs.length)}, ${formatBytes(bytesOfRuns(runs))} without checkpoints and worktrees.`;
+    complain(`${size} \`swarm storage\` counts everything, and \`swarm clean\` clears old runs.`);
+  } else {
+    const strays = strayStores(here()).map(({ folder }) => `  ${folder}`);
+    const advice = 'If it was one of these, which are gone, `swarm adopt PATH` brings its runs here:';
+    complain(['This folder has no runs.', ...(strays.length > 0 ? [advice, ...strays] : [])].join('\n'));
+  }
   return EXIT.done;
 }
 
-function row(run: RunListing): string {
+export function runRow(run: RunListing): string {
   const start = `${run.id}  ${run.status.padEnd(11)}`;
   if (run.status === 'unreadable') return `${start}  ${run.problem}`;
   return `${start}  ${String(run.agents).padStart(3)} agents  ${formatCost(run.usage)}  ${run.goal.split('\n')[0]?.slice(0, 60)}`;
@@ -62,7 +70,7 @@ export async function printChanges(line: CommandLine): Promise<number> {
     const [before, after] = await Promise.all(
       [file.before, file.after].map(async (copy) => (copy ? readFile(copy) : undefined)),
     );
-    print(`${fileRow(state, file)}\n${lineDiff(before, after).diff}\n`);
+    print(`${fileRow(state.summary.folder, file)}\n${lineDiff(before, after).diff}\n`);
   }
   return EXIT.done;
 }
@@ -85,10 +93,17 @@ export function undoAgent(line: CommandLine): Promise<number> {
 export function restoreRun(line: CommandLine): Promise<number> {
   const { flags } = line;
   if (flags.undo && flags['dry-run']) throw new Refusal('Give --dry-run or --undo, not both.');
-  return withRun(flags, operandOf(line) ?? flags.run, async (run) => {
+  const id = operandOf(line) ?? flags.run;
+  if (flags['dry-run']) {
+    const host = terminalHost(flags);
+    const rows = previewRestore(host, id).then(({ files }) => fileRows(locate(host).folder, files));
+    return report(
+      rows.then((text) => (text ? `Restoring would take back:\n${text}` : 'Nothing differs from the checkpoint.')),
+    );
+  }
+  return withRun(flags, id, async (run) => {
     if (flags.undo) return run.send({ type: 'undoRestore' }).then(() => 'Brought back what the restore replaced.');
-    const rows = (await run.checkpoint()).files.map((file) => `  ${fileRow(run.state, file)}`).join('\n');
-    if (flags['dry-run']) return rows ? `Restoring would take back:\n${rows}` : 'Nothing differs from the checkpoint.';
+    const rows = fileRows(run.state.summary.folder, (await run.checkpoint()).files);
     await run.send({ type: 'restoreCheckpoint' });
     return `Took back:\n${rows}\n\`swarm restore ${run.id} --undo\` brings it all back.`;
   });
@@ -96,15 +111,19 @@ export function restoreRun(line: CommandLine): Promise<number> {
 
 /** What `act` throws at once is bad usage. What it rejects with could not be done. */
 async function withRun(flags: Flags, id: string | undefined, act: (run: Run) => Promise<string>): Promise<number> {
-  const run = await openRun(terminalHost(flags), { resume: id });
+  const run = await openRun(terminalHost(flags), { resume: id, idle: true });
   try {
-    return await act(run).then(
-      (report) => (print(report), EXIT.done),
-      (error: unknown) => (complain(messageOf(error)), EXIT.failed),
-    );
+    return await report(act(run));
   } finally {
     await run.close();
   }
+}
+
+function report(outcome: Promise<string>): Promise<number> {
+  return outcome.then(
+    (text) => (print(text), EXIT.done),
+    (error: unknown) => (complain(messageOf(error)), EXIT.failed),
+  );
 }
 
 function operandOf({ command, operands }: CommandLine): string | undefined {
@@ -112,9 +131,13 @@ function operandOf({ command, operands }: CommandLine): string | undefined {
   return operands[0]?.trim();
 }
 
-function fileRow({ summary }: RunState, { path, before, after, added, removed }: ChangedFile): string {
+function fileRows(folder: string, files: ChangedFile[]): string {
+  return files.map((file) => `  ${fileRow(folder, file)}`).join('\n');
+}
+
+function fileRow(folder: string, { path, before, after, added, removed }: ChangedFile): string {
   const verb = before && after ? 'changed' : after ? 'created' : 'deleted';
-  return `${verb}  ${displayPath(summary.folder, path)}  +${added} -${removed}`;
+  return `${verb}  ${displayPath(folder, path)}  +${added} -${removed}`;
 }
 
 /** By id, by name, or by its path in the tree, as in `Backend/tests`. */

@@ -31,6 +31,12 @@ async function dispatch(line: CommandLine): Promise<number> {
       return printExport(line);
     case 'delete':
       return removeRun(line);
+    case 'storage':
+      return (await import('./storage')).printStorage(line);
+    case 'clean':
+      return (await import('./storage')).clean(line);
+    case 'adopt':
+      return (await import('./storage')).adopt(line);
     case 'backlog':
       return (await import('./backlog')).backlogCommand(line);
     case 'doctor':

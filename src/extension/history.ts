@@ -1,13 +1,14 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { exportRun } from '../engine/export';
-import { deleteRun, describeRun, runIds } from '../engine/history';
+import { deleteRun, listRuns, runIds } from '../engine/history';
 import type { Location } from '../engine/run-paths';
 import { Refusal } from '../protocol/errors';
-import type { RunListing } from '../protocol/run-listing';
+import { bytesOfRuns, formatBytes, type RunListing } from '../protocol/run-listing';
 import { formatCost } from '../protocol/usage';
-import { orCancel, withoutLinks } from './commands';
+import { orCancel, reportingErrors, withoutLinks } from './commands';
 import type { Session } from './session';
+import { clearOldRuns, offerStrayRuns } from './storage';
 
 const ICONS: Record<RunListing['status'], string> = {
   done: 'check',
@@ -25,6 +26,7 @@ const CONTINUE = button('Continue', 'debug-continue');
 const DASHBOARD = button('Open Dashboard', 'graph');
 const EXPORT = button('Export as Markdown', 'export');
 const DELETE = button('Delete', 'trash');
+const CLEAR = button('Clear Old Runs…', 'clear-all');
 
 interface Row extends vscode.QuickPickItem {
   run: RunListing;
@@ -32,9 +34,12 @@ interface Row extends vscode.QuickPickItem {
 
 export async function showHistory(session: Session): Promise<void> {
   const host = await session.host();
-  const ids = runIds(host);
-  if (ids.length === 0) return void vscode.window.showInformationMessage('This folder has no runs yet.');
-  const { row, action } = await orCancel(pickRun(host, ids));
+  if (runIds(host).length === 0) {
+    // A notification can stay for long, and the command is over without it.
+    return void reportingErrors(async () => (await offerStrayRuns(host)) && showHistory(session));
+  }
+  const { row, action } = await orCancel(pickRun(host));
+  if (!row) return clearOldRuns(session);
   const { id } = row.run;
   if (action === DELETE) return remove(session, host, row);
   if (action === EXPORT) return openExport(host, id);
@@ -50,23 +55,26 @@ export function exportShown(session: Session): Promise<void> {
   return openExport({ folder: state.summary.folder, env: process.env }, id);
 }
 
-function pickRun(location: Location, ids: string[]) {
+function pickRun(location: Location) {
   const picker = vscode.window.createQuickPick<Row>();
   Object.assign(picker, { title: 'Swarm History', placeholder: 'Choose a run to open it', matchOnDetail: true });
   picker.busy = picker.keepScrollPosition = true;
+  picker.buttons = [CLEAR];
   let open = true;
-  // Each journal has to be read in full, so the newest are shown while the rest load.
+  // A run that is at work, or has crashed, has to be read in full, so the newest are shown while the rest load.
   const fill = async () => {
     const rows: Row[] = [];
-    for (const id of ids) {
-      if (!open) return;
-      rows.push(rowOf(describeRun(location, id)));
-      if (rows.length % 20 === 0 || rows.length === ids.length) picker.items = [...rows];
+    for (const run of listRuns(location)) {
+      if (rows.push(rowOf(run)) % 20 === 0) picker.items = [...rows];
       await breathe();
+      if (!open) return;
     }
+    picker.items = rows;
+    picker.title = `Swarm History · ${formatBytes(bytesOfRuns(rows.map(({ run }) => run)))}`;
     picker.busy = false;
   };
-  return new Promise<{ row: Row; action?: vscode.QuickInputButton } | undefined>((resolve) => {
+  return new Promise<{ row?: Row; action?: vscode.QuickInputButton } | undefined>((resolve) => {
+    picker.onDidTriggerButton((action) => resolve({ action }));
     picker.onDidAccept(() => picker.selectedItems[0] && resolve({ row: picker.selectedItems[0] }));
     picker.onDidTriggerItemButton(({ item, button: action }) => resolve({ row: item, action }));
     picker.onDidHide(() => resolve(undefined));
@@ -87,7 +95,7 @@ function rowOf(run: RunListing): Row {
     run,
     iconPath,
     label: run.goal.trim().replace(/\s+/g, ' ').slice(0, 200),
-    detail: [run.status, agents, formatCost(run.usage), when].join(' · '),
+    detail: [run.status, agents, formatCost(run.usage), when, formatBytes(run.bytes)].join(' · '),
     buttons: [...(run.status === 'interrupted' ? [CONTINUE] : []), DASHBOARD, EXPORT, DELETE],
   };
 }
