@@ -58,6 +58,7 @@ function commands(session: Session, sidebar: Sidebar): Record<string, (argument?
     reviewRepository: async () => (await agents()).reviewRepository(session),
     openConfiguration: async () => (await agents()).openConfiguration(session),
     showHistory: async () => (await history()).showHistory(session),
+    clearOldRuns: async () => (await import('./storage')).clearOldRuns(session),
     exportRun: async () => (await history()).exportShown(session),
     showAllChanges: async () => (await checkpoint()).showAllChanges(session),
     restoreCheckpoint: async () => (await checkpoint()).restoreCheckpoint(session),
