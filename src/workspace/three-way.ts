@@ -28,6 +28,7 @@ export const THEIRS_SUFFIX = '.parent-version';
 
 type Contents = Map<string, Entry | undefined>;
 const NOTHING = Buffer.alloc(0);
+const NEWLINE = 10;
 
 /** Applies the edits, in order, to the files as they are now: all of them or none. */
 export function applyEdits(edits: Edit[], options: ApplyOptions): Promise<Outcome> {
@@ -46,8 +47,8 @@ export function mergeEntry(now: Entry | undefined, { from, to }: Omit<Edit, 'fil
   if (now && to && sameContent(from, to)) return { entry: isLink(now) ? now : { ...now, kind }, clean: true };
   if (![now, from, to].every(isText)) return { entry: now, clean: false };
   if (!now || !to) return { entry: { bytes: marked(now, to), kind: (now ?? to)?.kind }, clean: false };
-  const { bytes, clean } = mergeText(now.bytes, from?.bytes ?? NOTHING, to.bytes);
-  return { entry: { bytes, kind }, clean };
+  const merged = mergeAnySize(now.bytes, from?.bytes ?? NOTHING, to.bytes);
+  return merged ? { entry: { bytes: merged.bytes, kind }, clean: merged.clean } : { entry: now, clean: false };
 }
 
 /** Whether the edit brings in a conflict that was laid and never resolved. */
@@ -104,10 +105,19 @@ async function writeAll(files: string[], original: Contents, merged: Contents, r
 
 /** A file that one side changed and the other deleted. */
 function marked(ours: Entry | undefined, theirs: Entry | undefined): Buffer {
-  const side = (entry?: Entry) => entry?.bytes.toString('latin1').replace(/(?<=[^\n])$/, '\n') ?? '';
-  const label = (entry?: Entry) => (entry ? '' : ' (deleted)');
-  const text = `${MARKERS.ours}${label(ours)}\n${side(ours)}${MARKERS.between}\n${side(theirs)}${MARKERS.theirs}${label(theirs)}\n`;
-  return Buffer.from(text, 'latin1');
+  const side = ({ bytes }: Entry = { bytes: NOTHING }) => [bytes, (bytes.at(-1) ?? NEWLINE) === NEWLINE ? '' : '\n'];
+  const label = (entry?: Entry) => (entry ? '\n' : ' (deleted)\n');
+  const parts = [
+    MARKERS.ours,
+    label(ours),
+    ...side(ours),
+    MARKERS.between,
+    '\n',
+    ...side(theirs),
+    MARKERS.theirs,
+    label(theirs),
+  ];
+  return Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)));
 }
 
 function isLink(entry: Entry | undefined): boolean {
@@ -118,7 +128,7 @@ function isText(entry: Entry | undefined): boolean {
   return !isLink(entry) && !entry?.bytes.includes(0);
 }
 
-function sameContent(a: Entry | undefined, b: Entry | undefined): boolean {
+export function sameContent(a: Entry | undefined, b: Entry | undefined): boolean {
   return a && b ? isLink(a) === isLink(b) && a.bytes.equals(b.bytes) : a === b;
 }
 
