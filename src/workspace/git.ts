@@ -1,7 +1,8 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { buffer, text } from 'node:stream/consumers';
+import { devNull } from 'node:os';
+import { text } from 'node:stream/consumers';
 import { codeOf, Refusal } from '../protocol/errors';
 import type { Environment } from './storage';
 
@@ -13,7 +14,14 @@ export interface GitOptions {
   signal?: AbortSignal;
   /** An index file to use in place of the repository's own. */
   index?: string;
+  /** Set even where the same ones in `env` would be dropped. */
+  variables?: Environment;
 }
+
+/** Keeps git from running any program of the user's or the repository's. */
+export const NO_HOOKS = ['-c', `core.hooksPath=${devNull}`, '-c', 'core.fsmonitor=false'];
+/** For `info/attributes`: files go in and come out byte for byte, whatever the project's own attributes say. */
+export const NO_CONVERSION = '* -text -filter -ident -working-tree-encoding\n';
 
 /** Git ran and failed. The message holds what it said. */
 export class GitError extends Refusal {}
@@ -45,7 +53,8 @@ export async function gitBytes(args: string[], options: GitOptions): Promise<Buf
   // Git may exit without reading its input, and its exit code then says why.
   child.stdin.on('error', () => undefined).end(options.input);
   try {
-    const [output, complaint] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, 'close')]);
+    const [chunks, complaint] = await Promise.all([child.stdout.toArray(), text(child.stderr), once(child, 'close')]);
+    const output = Buffer.concat(chunks as Buffer[]);
     if (child.exitCode === 0) return output;
     const command = args.find((arg, index) => !arg.startsWith('-') && args[index - 1] !== '-c');
     throw new GitError(`git ${command} failed: ${complaint.trim() || output.toString().trim()}`);
@@ -57,9 +66,21 @@ export async function gitBytes(args: string[], options: GitOptions): Promise<Buf
   }
 }
 
-function spawnOptions({ cwd, env, signal, index }: GitOptions) {
+/** The contents in the output of `git cat-file --batch`, by their ids. One that is missing is left out. */
+export function parseBlobs(output: Buffer): Map<string, Buffer> {
+  const contents = new Map<string, Buffer>();
+  for (let position = 0; position < output.length;) {
+    const start = output.indexOf('\n', position) + 1;
+    const [blob = '', , size] = output.toString('latin1', position, start - 1).split(' ');
+    if (size !== undefined) contents.set(blob, output.subarray(start, start + Number(size)));
+    position = size === undefined ? start : start + Number(size) + 1;
+  }
+  return contents;
+}
+
+function spawnOptions({ cwd, env, signal, index, variables }: GitOptions) {
   const own = Object.fromEntries(Object.entries(env).filter(([name]) => !INHERITED.test(name)));
   // Without optional locks, a command that only looks never rewrites the user's index.
   const fixed = { GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', GIT_INDEX_FILE: index };
-  return { cwd, env: { ...own, ...fixed }, signal, windowsHide: true };
+  return { cwd, env: { ...own, ...fixed, ...variables }, signal, windowsHide: true };
 }

@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rm, utimes, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { FileKind } from '../protocol/work';
-import { NO_HOOKS } from './checkouts';
 import { digestOf } from './contents';
 import type { Entry } from './entries';
-import { withFileLock } from './files';
-import { git, gitBytes, type GitOptions } from './git';
+import { statOf, withFileLock } from './files';
+import { git, gitBytes, NO_CONVERSION, NO_HOOKS, parseBlobs, type GitOptions } from './git';
 import type { Environment } from './storage';
 import type { Edit } from './three-way';
 
@@ -26,8 +25,7 @@ export interface Difference {
 type Call = Partial<Omit<GitOptions, 'env'>> & { top?: string };
 
 const KINDS: Record<string, FileKind> = { '100644': 'file', '100755': 'executable', '120000': 'link' };
-/** Files go in and come out byte for byte, whatever the project's own attributes say. */
-const ATTRIBUTES = '* -text -filter -ident -working-tree-encoding\n';
+const HOUR_MS = 3_600_000;
 const SETTINGS = ['splitIndex', 'untrackedCache', 'sparseCheckout', 'ignoreStat'].map((name) => `core.${name}=false`);
 const FLAGS = [
   ...NO_HOOKS,
@@ -37,6 +35,8 @@ const FLAGS = [
 /** Snapshots of a folder's checkouts, as trees in a git repository of Swarm's own that all its runs share. */
 export class SnapshotStore {
   private readonly folder: string;
+  /** Objects from the user's repository, kept apart so that `git gc` does not rework its whole history. */
+  private readonly borrowed: string;
 
   constructor(
     storage: string,
@@ -44,6 +44,7 @@ export class SnapshotStore {
     private readonly run: string,
   ) {
     this.folder = path.join(storage, 'snapshots');
+    this.borrowed = path.join(this.folder, 'borrowed');
   }
 
   /** `top` is the work tree. */
@@ -54,12 +55,20 @@ export class SnapshotStore {
   create(): Promise<void> {
     const attributes = path.join(this.folder, 'info', 'attributes');
     return withFileLock(this.folder, async () => {
-      if (existsSync(attributes)) return;
+      if (existsSync(attributes)) return this.markBorrowedInUse();
       await mkdir(path.dirname(attributes), { recursive: true, mode: 0o700 });
       const init = ['init', '--quiet', '--bare', '--template=', '--object-format=sha1'];
       await git([...NO_HOOKS, ...init], { cwd: this.folder, env: this.env });
-      await writeFile(attributes, ATTRIBUTES);
+      await writeFile(attributes, NO_CONVERSION);
     });
+  }
+
+  /** A further object folder of the store's. */
+  async borrowedObjects(): Promise<string> {
+    await mkdir(path.join(this.borrowed, 'pack'), { recursive: true });
+    const list = path.join(this.folder, 'objects', 'info', 'alternates');
+    if (!existsSync(list)) await writeFile(list, '../borrowed\n');
+    return this.borrowed;
   }
 
   /** The index that remembers a folder's last snapshot, so that the next reads only what has changed. */
@@ -98,14 +107,7 @@ export class SnapshotStore {
   async edits(differences: Difference[], top: string): Promise<Edit[]> {
     const wanted = new Set(differences.flatMap(({ from, to }) => [from?.blob ?? [], to?.blob ?? []].flat()));
     if (wanted.size === 0) return [];
-    const output = await this.bytes(['cat-file', '--batch'], { input: `${[...wanted].join('\n')}\n` });
-    const contents = new Map<string, Buffer>();
-    for (let position = 0; position < output.length;) {
-      const start = output.indexOf('\n', position) + 1;
-      const [blob = '', , size] = output.toString('latin1', position, start - 1).split(' ');
-      if (size !== undefined) contents.set(blob, output.subarray(start, start + Number(size)));
-      position = size === undefined ? start : start + Number(size) + 1;
-    }
+    const contents = parseBlobs(await this.bytes(['cat-file', '--batch'], { input: `${[...wanted].join('\n')}\n` }));
     const entry = ({ blob, kind }: Version): Entry => {
       const bytes = contents.get(blob);
       if (!bytes) throw new Error(`The snapshots in ${this.folder} are damaged: ${blob} is missing.`);
@@ -124,6 +126,7 @@ export class SnapshotStore {
     const input = await this.git(['for-each-ref', '--format=delete %(refname)', `refs/runs/${this.run}/`]);
     if (!input) return;
     await this.git(['update-ref', '--stdin'], { input: `${input}\n` });
+    await this.returnBorrowed();
     await this.git(['gc', '--quiet', '--prune=1.hour.ago']);
   }
 
@@ -131,8 +134,25 @@ export class SnapshotStore {
     return rm(this.folder, { recursive: true, force: true });
   }
 
-  private bytes(args: string[], { top, ...call }: Call): Promise<Buffer> {
+  bytes(args: string[], { top, ...call }: Call): Promise<Buffer> {
     const places = [`--git-dir=${this.folder}`, ...(top ? [`--work-tree=${top}`] : [])];
     return gitBytes([...FLAGS, ...places, ...args], { cwd: top ?? this.folder, env: this.env, ...call });
+  }
+
+  private async markBorrowedInUse(): Promise<void> {
+    if (existsSync(this.borrowed)) await utimes(this.borrowed, new Date(), new Date());
+  }
+
+  /** Copies what snapshots still need of the borrowed objects, and frees the rest. */
+  private async returnBorrowed(): Promise<void> {
+    const isIdle = async () => ((await statOf(this.borrowed))?.mtimeMs ?? Infinity) < Date.now() - HOUR_MS;
+    if (!(await isIdle())) return;
+    await this.git(['pack-objects', '--quiet', '--all', path.join(this.folder, 'objects', 'pack', 'pack')]);
+    if (!(await isIdle())) return;
+    // The indexes may name contents that only a deleted run needed.
+    const indexes = (await readdir(this.folder)).filter((name) => /^index-\w+$/.test(name));
+    for (const name of [...indexes, 'objects/info/alternates', 'borrowed']) {
+      await rm(path.join(this.folder, name), { recursive: true, force: true });
+    }
   }
 }

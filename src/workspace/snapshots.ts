@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { constants, existsSync, type Stats } from 'node:fs';
-import { access, cp, rename, rm } from 'node:fs/promises';
+import { access, cp, readFile, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { Refusal } from '../protocol/errors';
 import { layoutOf, NO_HOOKS, type Layout } from './checkouts';
@@ -8,6 +8,7 @@ import { blockerOf } from './entries';
 import { DRAFT_SUFFIX, statOf, withFileLock } from './files';
 import { git, GitError } from './git';
 import { isInside, toPosix } from './paths';
+import { seedIndex } from './snapshot-seed';
 import type { SnapshotStore } from './snapshot-store';
 import { swarmHome } from './storage';
 
@@ -33,6 +34,8 @@ export interface SnapshotOptions {
   most?: { files: number; bytes: number };
   /** Refuses a file that cannot be read, in place of leaving it out. */
   complete?: boolean;
+  /** Takes an ignored file too if it holds just what a file of `since` did, and that one is gone. */
+  followMoves?: boolean;
   /** Asks for `leftOut`. */
   listLeftOut?: boolean;
   signal?: AbortSignal;
@@ -55,7 +58,9 @@ export async function takeSnapshot(store: SnapshotStore, folder: string, options
     try {
       // By the index's own time, git knows which files may have changed again within the second.
       if (number < ATTEMPTS && existsSync(shared)) await cp(shared, index, { preserveTimestamps: true });
-      const snapshot = await new Scan(store, layout, index, options).take();
+      const isFirst = number === 1 && !existsSync(index);
+      const unread = isFirst ? await seedIndex(store, layout, { ...options, index }) : undefined;
+      const snapshot = await new Scan(store, layout, index, options).take(unread);
       await store.keep(snapshot.tree);
       if (existsSync(index)) await rename(index, shared);
       return snapshot;
@@ -93,31 +98,42 @@ class Scan {
     ];
   }
 
-  async take(): Promise<Snapshot> {
+  /** `unread` is given when the index was just made from the repository's: the tracked files that it lacks. */
+  async take(unread?: string[]): Promise<Snapshot> {
     const { since, largestFile, listLeftOut } = this.options;
     const { prefix } = this.layout;
-    const [known, ignored, tracked] = await Promise.all([
-      this.git(['diff-files', '-z', '--name-status', '--no-renames']),
-      this.list('--cached', '--ignored', ...this.ignoring),
-      this.trackedThoughIgnored(),
+    const [known, ignored, tracked, others] = await Promise.all([
+      this.git(['diff-files', '-z', '--name-status', '--no-renames', ...(prefix ? ['.'] : [])], [], this.folder),
+      unread ? [] : this.list('--cached', '--ignored', ...this.ignoring),
+      unread ?? this.trackedThoughIgnored(),
+      this.list('--others', ...this.ignoring),
     ]);
-    const [gone, changed] = [new Set(ignored), new Set(await this.present(tracked))];
-    for (const name of changed) gone.delete(name);
+    const gone = new Set(ignored);
+    // Of those that the index has, git has told which are changed.
+    const unknown = tracked.filter((name) => !gone.has(name));
+    for (const name of tracked) gone.delete(name);
+    const listed = new Set(others);
+    const changed = new Set(await this.present(unknown.filter((name) => !listed.has(name))));
     for (const [, status, name = ''] of known.matchAll(/(\w)\0([^\0]+)\0/g)) {
       if (!gone.has(name)) (status === 'D' ? gone : changed).add(name);
     }
     await this.drop([...gone]);
-    await this.add([...changed, ...(await this.untracked())], largestFile);
+    const isSettled = gone.size === 0 && !others.some((name) => name.endsWith('/'));
+    await this.add([...new Set([...changed, ...(isSettled ? others : await this.untracked())])], largestFile);
     await this.add(await this.wanted());
 
-    let tree = await this.writeTree();
+    const finish = () => Promise.all([this.writeTree(), listLeftOut ? this.leftOut() : []]);
+    let [tree, leftOut] = await finish();
     const missing = since ? (await this.store.differences(since, tree)).filter(({ to }) => !to) : [];
     const stillThere = await this.present(missing.map(({ name }) => prefix + name));
-    if (stillThere.length > 0) {
-      await this.add(stillThere);
-      tree = await this.writeTree();
+    const kept = new Set(stillThere);
+    const deleted = missing.flatMap(({ name, from }) => (from && !kept.has(prefix + name) ? from.blob : []));
+    const more = [...stillThere, ...(this.options.followMoves ? await this.ignoredCopiesOf(new Set(deleted)) : [])];
+    if (more.length > 0) {
+      await this.add(more);
+      [tree, leftOut] = await finish();
     }
-    return { tree, leftOut: listLeftOut ? (await this.leftOut()).map((name) => name.slice(prefix.length)) : [] };
+    return { tree, leftOut: leftOut.map((name) => name.slice(prefix.length)) };
   }
 
   private async trackedThoughIgnored(): Promise<string[]> {
@@ -142,6 +158,26 @@ class Scan {
         more.map((seed) => `100644 ${EMPTY_BLOB}\t${seed}`),
       );
     }
+  }
+
+  private async ignoredCopiesOf(blobs: Set<string>): Promise<string[]> {
+    blobs.delete(EMPTY_BLOB);
+    if (blobs.size === 0) return [];
+    const input = `${[...blobs].join('\n')}\n`;
+    const sizes = new Set((await this.store.git(['cat-file', '--batch-check=%(objectsize)'], { input })).split('\n'));
+    const ignored = await this.list('--others', ...NEVER_SOURCE.map((pattern) => `--exclude=${pattern}`));
+    const copies: string[] = [];
+    for (const name of ignored) {
+      const file = path.join(this.layout.top, name);
+      const stats = await readable(file);
+      if (!stats?.isFile() || !sizes.has(String(stats.size))) continue;
+      const blob = createHash('sha1')
+        .update(`blob ${stats.size}\0`)
+        .update(await readFile(file))
+        .digest('hex');
+      if (blobs.has(blob)) copies.push(name);
+    }
+    return copies;
   }
 
   private async wanted(): Promise<string[]> {
@@ -202,7 +238,9 @@ class Scan {
   private async writeTree(): Promise<string> {
     const { prefix } = this.layout;
     const tree = await this.git(['write-tree']);
-    return prefix && tree !== EMPTY_TREE ? this.git(['rev-parse', `${tree}:${prefix}`]) : tree;
+    if (!prefix) return tree;
+    const listing = await this.git(['ls-tree', '-d', tree, `:(literal)${prefix.slice(0, -1)}`]);
+    return /^\d+ tree (\w+)/.exec(listing)?.[1] ?? EMPTY_TREE;
   }
 
   private async list(...args: string[]): Promise<string[]> {
