@@ -1,20 +1,25 @@
+import path from 'node:path';
 import type { McpServer } from '../definitions/mcp-servers';
 import { withoutProviderKeys } from '../models/keys';
-import { messageOf } from '../protocol/errors';
+import { messageOf, Refusal } from '../protocol/errors';
 import { builtInToolName } from '../protocol/tool-names';
 import { BUILT_IN_TOOLS } from '../tools/built-in';
-import type { McpConnection } from '../tools/mcp/connection';
+import type { McpConnection, Router } from '../tools/mcp/connection';
+import { relocate } from '../tools/mcp/relocate';
 import { skillTool } from '../tools/skill';
 import type { Tool } from '../tools/tool';
+import { layoutOf } from '../workspace/checkouts';
 import type { Host } from './host';
 
 const SLOW_MS = 1500;
 
-/** Every tool that an agent of this run could be given. It holds the run's one connection to each MCP server. */
+/** Every tool that an agent of this run could be given. It holds the run's connections to MCP servers. */
 export class Toolbox {
   /** Replaced, never changed, when a server adds its own. */
   tools: readonly Tool[];
   private readonly attempts = new Map<string, Promise<McpConnection | undefined>>();
+  /** By working folder and name, the servers that were started again to work in a worktree. */
+  private readonly inWorktrees = new Map<string, Map<string, Promise<McpConnection | undefined>>>();
   private readonly closing = new AbortController();
 
   constructor(private readonly host: Host) {
@@ -33,7 +38,7 @@ export class Toolbox {
     const fresh = [...this.host.project().mcpServers.values()].filter(({ name }) => !this.attempts.has(name));
     const starting = new Set(fresh.map(({ name }) => name));
     for (const server of fresh) {
-      const attempt = this.open(server)
+      const attempt = this.open(server, (workspace) => this.connectionFor(server, workspace))
         .then((connection) => {
           notes.push(...connection.notes);
           return connection;
@@ -56,13 +61,45 @@ export class Toolbox {
 
   async close(): Promise<void> {
     this.closing.abort();
-    await Promise.allSettled([...this.attempts.values()].map(async (attempt) => (await attempt)?.close()));
+    await Promise.all([closeAll(this.attempts), ...[...this.inWorktrees.keys()].map((folder) => this.leave(folder))]);
   }
 
-  private async open(server: McpServer): Promise<McpConnection> {
+  /** Ends the servers that work in a worktree. */
+  async leave(workspace: string): Promise<void> {
+    const attempts = this.inWorktrees.get(workspace);
+    this.inWorktrees.delete(workspace);
+    if (attempts) await closeAll(attempts);
+  }
+
+  private async connectionFor(server: McpServer, workspace: string): Promise<McpConnection | undefined> {
+    if (workspace === this.host.folder) return undefined;
+    const attempts = this.inWorktrees.get(workspace) ?? new Map<string, Promise<McpConnection | undefined>>();
+    const attempt = attempts.get(server.name) ?? this.openIn(server, workspace);
+    this.inWorktrees.set(workspace, attempts.set(server.name, attempt));
+    try {
+      return await attempt;
+    } catch (error) {
+      // The agent may supply what the server missed there.
+      if (attempts.get(server.name) === attempt) attempts.delete(server.name);
+      throw new Refusal(`The MCP server ${server.name} could not be started in your worktree: ${messageOf(error)}`);
+    }
+  }
+
+  private async openIn(server: McpServer, workspace: string): Promise<McpConnection | undefined> {
+    const { folder, env } = this.host;
+    const { top } = layoutOf(folder, env);
+    const moved = relocate(server, top, path.resolve(workspace, path.relative(folder, top)));
+    return moved && this.open(moved);
+  }
+
+  private async open(server: McpServer, route?: Router): Promise<McpConnection> {
     const { connectTo } = await import('../tools/mcp/connection');
     const { env, project, signal } = this.host;
     const abandoned = AbortSignal.any([this.closing.signal, ...(signal ? [signal] : [])]);
-    return connectTo(server, withoutProviderKeys(env, project().config), abandoned);
+    return connectTo(server, withoutProviderKeys(env, project().config), abandoned, route);
   }
+}
+
+async function closeAll(attempts: Map<string, Promise<McpConnection | undefined>>): Promise<void> {
+  await Promise.allSettled([...attempts.values()].map(async (attempt) => (await attempt)?.close()));
 }

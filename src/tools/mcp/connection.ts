@@ -3,11 +3,13 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import type { McpServer } from '../../definitions/mcp-servers';
+import { untilAborted } from '../../protocol/abort';
 import { messageOf, Refusal } from '../../protocol/errors';
 import { endTree } from '../../workspace/process-tree';
 import type { Environment } from '../../workspace/storage';
 import type { Tool } from '../tool';
 import { listTools } from './listing';
+import type { Call, Caller } from './tool';
 
 const START_SECONDS = 30;
 const KEPT_OUTPUT = 500;
@@ -16,8 +18,12 @@ export interface McpConnection {
   tools: Tool[];
   /** A sentence for each tool that is left out. */
   notes: string[];
+  call: Call;
   close(): Promise<void>;
 }
+
+/** The connection that serves a checkout, if it needs one of its own. */
+export type Router = (workspace: string) => Promise<McpConnection | undefined>;
 
 /** The SDK signals only the process that it started, and after a failed start does not wait for it. */
 class ServerProcess extends StdioClientTransport {
@@ -29,7 +35,12 @@ class ServerProcess extends StdioClientTransport {
 }
 
 /** Starts or reaches a server and lists its tools. A failure leaves nothing running. */
-export async function connectTo(server: McpServer, env: Environment, closing: AbortSignal): Promise<McpConnection> {
+export async function connectTo(
+  server: McpServer,
+  env: Environment,
+  closing: AbortSignal,
+  route?: Router,
+): Promise<McpConnection> {
   const client = new Client({ name: 'swarm', version: '1' });
   let lastOutput = '';
   const transport = transportFor(server, env);
@@ -42,7 +53,10 @@ export async function connectTo(server: McpServer, env: Environment, closing: Ab
     return `${messageOf(error)}${cause}${hasEnded ? `\nIts last output: ${lastOutput.trim()}` : ''}`;
   };
 
-  async function call(name: string, input: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+  async function call(name: string, input: Record<string, unknown>, caller: Caller): Promise<CallToolResult> {
+    const { signal, workspace } = caller;
+    const other = route && (await untilAborted(route(workspace), signal));
+    if (other) return other.call(name, input, caller);
     const broken = new AbortController();
     // Over HTTP the SDK only reports a stream that breaks, and would wait out the timeout.
     const stopWatching = watch((error) => broken.abort(error));
@@ -79,7 +93,7 @@ export async function connectTo(server: McpServer, env: Environment, closing: Ab
   try {
     const options = { signal: closing, timeout: Math.min(START_SECONDS, server.timeoutSeconds) * 1000 };
     await client.connect(transport, options);
-    return { ...(await listTools(client, server.name, options, call)), close };
+    return { ...(await listTools(client, server.name, options, call)), call, close };
   } catch (error) {
     const message = explain(error);
     await close();

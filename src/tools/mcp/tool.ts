@@ -4,6 +4,7 @@ import { mcpNamePart } from '../../definitions/agent/tool-spellings';
 import { isMap } from '../../definitions/spelling';
 import { Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
+import type { ToolContext } from '../context';
 import type { Tool } from '../tool';
 import { argumentReader } from './arguments';
 
@@ -18,7 +19,8 @@ interface Offered {
   inputSchema: Record<string, unknown>;
 }
 
-export type Call = (name: string, input: Record<string, unknown>, signal: AbortSignal) => Promise<CallToolResult>;
+export type Caller = Pick<ToolContext, 'signal' | 'workspace'>;
+export type Call = (name: string, input: Record<string, unknown>, caller: Caller) => Promise<CallToolResult>;
 
 /** One tool of a server, as one of Swarm's. */
 export function mcpTool(server: string, offered: Offered, call: Call): Tool {
@@ -34,7 +36,7 @@ export function mcpTool(server: string, offered: Offered, call: Call): Tool {
       description: (offered.description || offered.name).slice(0, LONGEST_DESCRIPTION).toWellFormed(),
       parameters,
     },
-    prepare(given, { signal }) {
+    prepare(given, { signal, workspace }) {
       if (!isMap(given)) throw new Refusal(`The arguments of ${name} must be a JSON object.`);
       const input = readInput(given);
       return {
@@ -47,7 +49,7 @@ export function mcpTool(server: string, offered: Offered, call: Call): Tool {
           free: false,
         })),
         preview: () => ({ verb: 'call', target: `${name} ${JSON.stringify(input)}` }),
-        run: async () => resultOf(await call(offered.name, input, signal)),
+        run: async () => resultOf(await call(offered.name, input, { signal, workspace })),
       };
     },
   };
