@@ -24,8 +24,6 @@ const HOW_TO_RESOLVE =
 
 /** The roots of those in mid-merge, in which nobody may start work. */
 const merging = new Set<string>();
-/** By the root of each worktree that is yet to be made, the snapshot that it starts from. */
-const starts = new Map<string, string>();
 
 /** The parent's checkout as it is now. Taken during the delegation, it holds none of the parent's later edits. */
 export function startingPoint({ engine, id, signal }: Actor): Promise<string> {
@@ -42,7 +40,7 @@ export function planWorktree(
 ): Pick<AgentCreated, 'workspace' | 'isolated'> {
   const { prefix } = layoutOf(agentOf(engine.state, parent).workspace, engine.host.env);
   const root = worktreeRoot(engine.paths, id);
-  if (start) starts.set(root, start);
+  engine.ledger.emit({ type: 'worktree.planned', owner: id, start });
   return { workspace: path.resolve(root, prefix), isolated: true };
 }
 
@@ -71,10 +69,9 @@ async function openInTurn(actor: Actor, worktree: Worktree): Promise<void> {
 }
 
 async function open({ engine, id, signal }: Actor, worktree: Worktree): Promise<void> {
-  const { state, owner, root } = worktree;
+  const { state, owner } = worktree;
   if (state && !state.merged) return;
-  const start = starts.get(root);
-  starts.delete(root);
+  const start = engine.memory.work.starts.get(owner.id);
   const isNew = !engine.memory.of(id).history.some(({ role }) => role === 'assistant');
   show(engine, id, 'preparing its worktree');
   if (!state) await worktree.create(start, signal);
@@ -108,7 +105,8 @@ export function beforeDone(actor: Actor, ending: Ending): Promise<Ending> | unde
 }
 
 /** Returns what stands in the way, if anything. After a crash it simply runs again: what is already there merges. */
-async function merge({ engine, id, signal }: Actor, worktree: Worktree): Promise<string | undefined> {
+async function merge(actor: Actor, worktree: Worktree): Promise<string | undefined> {
+  const { engine, id, signal } = actor;
   const { root, target, owner } = worktree;
   const inParent = (files: string[]) => listFiles(path.join(target, path.relative(root, owner.workspace)), files);
   const options = applyOptions(engine);
@@ -121,7 +119,14 @@ async function merge({ engine, id, signal }: Actor, worktree: Worktree): Promise
   for (let attempt = 0; attempt < MERGE_ATTEMPTS; attempt++) {
     const { state } = worktree;
     if (!state) return `Its worktree, ${root}, is gone.`;
-    const { tree, edits } = await worktree.work(state, signal);
+    let { tree, edits } = await worktree.work(state, signal);
+    const repaired = attempt === 0 ? await worktree.repair(actor, edits) : [];
+    if (repaired.length > 0) {
+      const files = listFiles(owner.workspace, repaired);
+      const text = `Git had discarded uncommitted work in ${owner.name}'s worktree that was there before it began. That work was put back: ${files}.`;
+      for (const reader of [id, owner.parent ?? id]) sendNotice(engine, reader, text);
+      ({ tree, edits } = await worktree.work(state, signal));
+    }
     const unresolved = edits.filter(addsConflict).map((edit) => edit.file);
     if (unresolved.length > 0) return `Conflicts are still marked in ${inParent(unresolved)}. ${HOW_TO_RESOLVE}`;
 
@@ -161,8 +166,8 @@ export async function tidyWorktrees(engine: Engine): Promise<void> {
 
 /** One that cannot be looked at is kept. */
 function isUntouched(worktree: Worktree, state: WorktreeState): Promise<boolean> {
-  return worktree.work(state).then(
-    ({ edits }) => edits.length === 0,
+  return worktree.differences(state).then(
+    ({ own }) => own.length === 0,
     () => false,
   );
 }

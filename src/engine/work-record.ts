@@ -12,7 +12,9 @@ export class WorkRecord {
   readonly unsettled = new Map<string, EventOf<'file.changing'>>();
   /** Those that exist, by their agent. */
   readonly worktrees = new Map<string, WorktreeState>();
-  checkpoint?: { tree: string } | { problem: string };
+  /** For each worktree that is yet to be made, by its agent, the snapshot that it starts from. */
+  readonly starts = new Map<string, string | undefined>();
+  checkpoint?: { tree: string; at: number } | { problem: string };
   /** Those that can be taken back, the latest last. */
   readonly restores: EventOf<'checkpoint.restored'>[] = [];
   private count = 0;
@@ -35,7 +37,14 @@ export class WorkRecord {
       case 'changes.redone':
         this.mark(event.changes, event.type === 'changes.undone');
         break;
+      case 'worktree.planned':
+        this.starts.set(event.owner, event.start);
+        break;
+      case 'agent.ended':
+        this.starts.delete(event.agent);
+        break;
       case 'worktree.based':
+        this.starts.delete(event.agent);
         this.worktrees.set(event.agent, { base: event.base, setUp: event.setUp });
         break;
       case 'worktree.merged':
@@ -47,7 +56,7 @@ export class WorkRecord {
         this.worktrees.delete(event.agent);
         break;
       case 'checkpoint.taken':
-        this.checkpoint = { tree: event.tree };
+        this.checkpoint = { tree: event.tree, at: event.at };
         break;
       case 'checkpoint.failed':
         this.checkpoint = { problem: event.problem };

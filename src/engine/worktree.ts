@@ -1,15 +1,19 @@
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
+import { Refusal } from '../protocol/errors';
 import { agentOf, ROOT, type AgentState } from '../protocol/state';
 import type { WorktreeState } from '../protocol/work';
-import { createCheckout, markUnused, markUsed, removeIfUnused } from '../workspace/checkouts';
+import { createCheckout, layoutOf, markUnused, markUsed, removeIfUnused } from '../workspace/checkouts';
+import { GitError } from '../workspace/git';
+import { OwnRepository } from '../workspace/own-repository';
 import { displayPath, isInside, toPosix } from '../workspace/paths';
 import type { Difference, SnapshotStore } from '../workspace/snapshot-store';
 import { takeSnapshot, type SnapshotOptions } from '../workspace/snapshots';
 import { applyEdits, type Edit, type Outcome } from '../workspace/three-way';
-import { applyOptions } from './changes';
-import type { Engine } from './engine';
+import { applyOptions, listFiles } from './changes';
+import type { Actor, Engine } from './engine';
+import { discardedByGit } from './worktree-discards';
 import { snapshotsOf, worktreeRoot } from './worktree-paths';
 import { copiedFiles, runSetUp } from './worktree-set-up';
 
@@ -25,6 +29,8 @@ export class Worktree {
   /** The top of the checkout that it is merged into. */
   readonly target: string;
   private readonly source: string;
+  /** The run's own folder, whose repository every worktree reads. */
+  private readonly origin: string;
   private readonly store: SnapshotStore;
 
   constructor(
@@ -34,6 +40,7 @@ export class Worktree {
     this.root = worktreeRoot(engine.paths, owner.id);
     this.source = agentOf(engine.state, owner.parent ?? ROOT).workspace;
     this.target = path.resolve(this.source, path.relative(owner.workspace, this.root));
+    this.origin = agentOf(engine.state, ROOT).workspace;
     this.store = snapshotsOf(engine);
   }
 
@@ -56,6 +63,7 @@ export class Worktree {
       await createCheckout(root, { cwd: this.source, env, signal });
       const base = start ?? (await this.snapshot(this.target, { signal }));
       await store.extract(base, root, signal);
+      if (layoutOf(this.origin, env).exclude) await new OwnRepository(root, { env, signal }).create(this.origin);
       await mkdir(this.owner.workspace, { recursive: true });
       const confined = engine.state.summary.mode === 'auto';
       const ran = await runSetUp(engine.host, { cwd: this.owner.workspace, source: this.source, signal, confined });
@@ -69,20 +77,50 @@ export class Worktree {
     }
   }
 
-  /** What has been done in it, as edits to the parent's checkout. */
-  async work({ base, setUp }: WorktreeState, signal?: AbortSignal): Promise<{ tree: string; edits: Edit[] }> {
-    const tree = await this.snapshot(this.root, { since: base, complete: true, signal });
-    const own = await this.withoutSetUp(await this.store.differences(base, tree), 'to', setUp);
+  /** What has been done in it. */
+  async differences(
+    { base, setUp }: WorktreeState,
+    signal?: AbortSignal,
+  ): Promise<{ tree: string; own: Difference[] }> {
+    const tree = await this.snapshot(this.root, { since: base, complete: true, followMoves: true, signal });
+    return { tree, own: await this.withoutSetUp(await this.store.differences(base, tree), 'to', setUp) };
+  }
+
+  /** The same, as edits to the parent's checkout. */
+  async work(state: WorktreeState, signal: AbortSignal): Promise<{ tree: string; edits: Edit[] }> {
+    const { tree, own } = await this.differences(state, signal);
     return { tree, edits: await this.store.edits(own, this.target) };
   }
 
+  /** Puts back the uncommitted work that git has taken out of it. Returns the files that this changed. */
+  async repair(actor: Actor, work: Edit[]): Promise<string[]> {
+    const { root, target, origin: repository } = this;
+    if (work.length === 0 || !existsSync(path.join(root, '.git'))) return [];
+    const here = work.map((edit) => ({ ...edit, file: path.join(root, path.relative(target, edit.file)) }));
+    const repairs = await discardedByGit(actor, { root, repository }, here);
+    if (repairs.length === 0) return [];
+    let changed: string[] = [];
+    const options = applyOptions(this.engine);
+    const beforeWrite = (files: string[]) => options.beforeWrite((changed = files));
+    const { applied, conflicts } = await applyEdits(repairs, { ...options, beforeWrite, layConflicts: true });
+    if (!applied) {
+      throw new Refusal(
+        `Git has discarded uncommitted work, and other files are in its way: ${listFiles(root, conflicts)}. Rename those.`,
+      );
+    }
+    await this.takeOver(repairs);
+    return changed;
+  }
+
   /** Brings in what has changed in the parent's checkout. Conflicts are laid here, never there. */
-  async catchUp({ base, setUp }: WorktreeState, signal: AbortSignal): Promise<Outcome> {
+  async catchUp({ base, setUp, merged }: WorktreeState, signal: AbortSignal): Promise<Outcome> {
     const tree = await this.snapshot(this.target, { since: base, signal });
     const theirs = await this.withoutSetUp(await this.store.differences(base, tree), 'from', setUp);
     const edits = await this.store.edits(theirs, this.root);
     const outcome = await applyEdits(edits, { ...applyOptions(this.engine), layConflicts: true });
-    if (outcome.applied) this.record({ base: tree, setUp });
+    if (!outcome.applied) return outcome;
+    this.record({ base: tree, setUp });
+    await this.takeOver(merged ? undefined : edits);
     return outcome;
   }
 
@@ -97,9 +135,19 @@ export class Worktree {
 
   private async discard(): Promise<void> {
     const { folder: cwd, env } = this.engine.host;
+    await this.engine.toolbox.leave(this.owner.workspace);
     await this.store.forgetIndex(this.root);
     // A file that is open or read-only can keep the folder there. It stays marked, and the next sweep tries again.
     await removeIfUnused(this.root, { cwd, env }).catch(() => undefined);
+  }
+
+  /** Commits what came from the parent. It is done whole, as it follows a change that a stop does not take back. */
+  private async takeOver(edits?: Edit[]): Promise<void> {
+    const names = edits?.map(({ file }) => displayPath(this.root, file));
+    await new OwnRepository(this.root, { env: this.engine.host.env }).takeOver(names).catch((error: unknown) => {
+      // The agent can leave its repository in any state. The merge does not depend on it.
+      if (!(error instanceof GitError)) throw error;
+    });
   }
 
   private record(state: WorktreeState): void {

@@ -33,12 +33,17 @@ export type WorkEvent =
   | ({ type: 'file.changing' } & FileChange)
   | ({ type: 'file.changed' } & FileChange)
   | { type: 'file.unchanged'; agent: string; path: string }
+  /** Comes before `owner` is created. `start` is the snapshot that its worktree is to be made from. */
+  | { type: 'worktree.planned'; owner: string; start?: string }
   | ({ type: 'worktree.based'; agent: string } & WorktreeState)
   /** `changes` are in the parent's checkout. They replace those recorded under `root`, the worktree. */
   | { type: 'worktree.merged'; agent: string; root: string; tree: string; changes: RecordedChange[] }
   | { type: 'worktree.removed'; agent: string }
   | { type: 'checkpoint.taken'; tree: string }
   | { type: 'checkpoint.failed'; problem: string }
-  /** `replaced` is the folder as it was just before. `changes` are the recorded ones that this took back. */
-  | { type: 'checkpoint.restored'; replaced: string; changes: number[] }
+  /**
+   * `replaced` is the folder as it was just before. `changes` are the recorded ones that this took back, and `kept`
+   * names the files that it left as they were.
+   */
+  | { type: 'checkpoint.restored'; replaced: string; changes: number[]; kept?: string[] }
   | { type: 'checkpoint.unrestored' };

@@ -1,15 +1,12 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
-import { devNull } from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
 import { Refusal } from '../protocol/errors';
-import { withFileLock } from './files';
-import { git, tryGit, tryGitSync, type GitOptions } from './git';
+import { NO_HOOKS, tryGit, tryGitSync, type GitOptions } from './git';
 import type { Environment } from './storage';
 
-/** Keeps git from running any program of the user's or the repository's. */
-export const NO_HOOKS = ['-c', `core.hooksPath=${devNull}`, '-c', 'core.fsmonitor=false'];
+export { NO_HOOKS };
 
 const InnerGlob = z
   .string()
@@ -50,18 +47,12 @@ export function layoutOf(folder: string, env: Environment): Layout {
   return { top: path.resolve(folder, prefix.replace(/[^/]+/g, '..')), prefix, exclude: path.resolve(folder, exclude) };
 }
 
-/**
- * Makes `root` an empty checkout of the commit that `cwd` is on, with no branch; or, outside a repository, a plain
- * folder. It counts as unused, and may be removed at any time, until `markUsed`.
- */
+/** Makes `root` an empty folder. It counts as unused, and may be removed at any time, until `markUsed`. */
 export async function createCheckout(root: string, source: GitOptions): Promise<void> {
   await removeIfUnused(root, source);
   if (existsSync(root)) throw new Refusal(`${root} is in the way, and may hold work. Move it, then try again.`);
   markUnused(root);
-  if (!layoutOf(source.cwd, source.env).exclude) return void (await mkdir(root));
-  const add = ['worktree', 'add', '--force', '--detach', '--no-checkout', root, 'HEAD'];
-  await withWorktreeList(root, () => git([...NO_HOOKS, ...add], source));
-  await git([...NO_HOOKS, 'reset', '--quiet'], { ...source, cwd: root });
+  await mkdir(root);
 }
 
 export function markUsed(root: string): void {
@@ -77,17 +68,12 @@ export function markUnused(root: string): void {
 export async function removeIfUnused(root: string, { cwd, env }: GitOptions): Promise<void> {
   if (!existsSync(root + UNUSED_SUFFIX)) return;
   await rm(root, { recursive: true, force: true, maxRetries: 3 });
-  // Not `prune`, which would also forget the user's own worktrees on a disk that is unplugged.
-  await withWorktreeList(root, () => tryGit([...NO_HOOKS, 'worktree', 'remove', '-f', '-f', root], { cwd, env }));
+  // A stored run's may be listed in the user's repository. `prune` would also forget theirs on an unplugged disk.
+  await tryGit([...NO_HOOKS, 'worktree', 'remove', '-f', '-f', root], { cwd, env });
   markUsed(root);
 }
 
 /** The checkout that a name in the folder of worktrees belongs to. */
 export function checkoutNamedBy(name: string): string {
   return name.endsWith(UNUSED_SUFFIX) ? name.slice(0, -UNUSED_SUFFIX.length) : name;
-}
-
-/** Git fails when it reads a worktree that another git is still registering. */
-function withWorktreeList<T>(root: string, work: () => Promise<T>): Promise<T> {
-  return withFileLock(path.dirname(root), work);
 }

@@ -15,7 +15,11 @@ test("a child starts from its parent's uncommitted state, and is merged when it 
     byAgent({
       root: [isolated('kid')],
       kid: [
-        [bash('git status --short; cat a.txt'), ...change('a.txt', 'two', 'TWO'), write('new/b.txt', 'b')],
+        [
+          bash('git diff --name-status HEAD~1; git status --short; cat a.txt'),
+          ...change('a.txt', 'two', 'TWO'),
+          write('new/b.txt', 'b'),
+        ],
         last.reply,
       ],
     }),
@@ -31,7 +35,7 @@ test("a child starts from its parent's uncommitted state, and is merged when it 
   const { run, results, git, agent, server } = world;
   const index = readFileSync(world.path('.git/index'));
   await expect.poll(() => server.turnsOf('kid').length).toBe(2);
-  expect(results('kid')[0].text).toContain(` M a.txt\n D gone.txt\n?? untracked.txt\n${LINES}eight`);
+  expect(results('kid')[0].text).toContain(`M\ta.txt\nD\tgone.txt\nA\tuntracked.txt\n${LINES}eight`);
   expect(existsSync(path.join(agent('kid').workspace, 'secret'))).toBe(false);
   expect([world.read('a.txt'), world.exists('new')]).toEqual([`${LINES}eight\n`, false]);
 
