@@ -1,16 +1,17 @@
-import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { z } from 'zod';
 import type { Access } from '../permissions/access';
 import { messageOf, Refusal } from '../protocol/errors';
 import type { ChangedFile } from '../protocol/receipt';
 import { agentOf, ROOT } from '../protocol/state';
-import { replaceFile, withFileLock } from '../workspace/files';
+import { withFileLock } from '../workspace/files';
+import type { Difference } from '../workspace/snapshot-store';
 import { takeSnapshot } from '../workspace/snapshots';
 import type { Edit } from '../workspace/three-way';
-import { applyOptions, describeEdit, reversed } from './changes';
+import { applyOptions, describeEdit, listFiles, reversed } from './changes';
 import type { Actor, Engine } from './engine';
+import { LeftOut, leftOutFile, saveLeftOut } from './left-out';
 import { sendNotice } from './mail';
+import { checkNoOtherRun } from './other-runs';
 import { applyOrRefuse, whileAtRest } from './undo';
 import { snapshotsOf } from './worktree-paths';
 
@@ -24,6 +25,8 @@ const STILL_SAVING =
 export interface CheckpointView {
   /** All that differs from the checkpoint, whoever changed it. Restoring takes back exactly these. */
   files: ChangedFile[];
+  /** Files that differ too, but that restoring leaves, since the checkpoint lacks what they may hold. */
+  kept?: string[];
   /** Whether there is a restore to undo. */
   restored: boolean;
 }
@@ -33,7 +36,7 @@ export function checkpointBefore(actor: Actor, accesses: Access[] = []): Promise
   const { engine, id, signal } = actor;
   if (engine.memory.work.checkpoint || !accesses.some(canChangeFiles)) return undefined;
   engine.ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: 'saving a checkpoint' } });
-  return withFileLock(leftOutFile(engine), () => take(actor), signal);
+  return withFileLock(leftOutFile(engine.paths), () => take(actor), signal);
 }
 
 function canChangeFiles(access: Access): boolean {
@@ -48,7 +51,7 @@ async function take({ engine, signal }: Actor): Promise<void> {
   try {
     const options = { largestFile: LARGEST_FILE, most: MOST, listLeftOut: true, signal };
     const { tree, leftOut } = await takeSnapshot(snapshotsOf(engine), folderOf(engine), options);
-    await replaceFile(leftOutFile(engine), Buffer.from(JSON.stringify(leftOut)));
+    await saveLeftOut(engine.paths, folderOf(engine), leftOut);
     ledger.emit({ type: 'checkpoint.taken', tree });
   } catch (error) {
     signal.throwIfAborted();
@@ -62,19 +65,24 @@ async function take({ engine, signal }: Actor): Promise<void> {
 
 export async function viewCheckpoint(engine: Engine): Promise<CheckpointView> {
   const files: ChangedFile[] = [];
-  for (const edit of await editsUpTo(engine, await present(engine))) {
-    files.push(await describeEdit(engine.paths.contents, edit));
-  }
-  return { files, restored: engine.memory.work.restores.length > 0 };
+  const { edits, kept } = await planRestore(engine);
+  for (const edit of edits) files.push(await describeEdit(engine.paths.contents, edit));
+  const restored = engine.memory.work.restores.length > 0;
+  return { files, restored, ...(kept.length > 0 && { kept: kept.map((name) => path.join(folderOf(engine), name)) }) };
 }
 
 /** Puts every file back as it was before the run. What this replaces is kept, for `undoRestore`. */
 export function restoreCheckpoint(engine: Engine): Promise<void> {
   const { ledger, memory } = engine;
   return whileAtRest(engine, ROOT, async () => {
-    const replaced = await present(engine);
-    const edits = await editsUpTo(engine, replaced);
-    if (edits.length === 0) throw new Refusal('Nothing differs from the checkpoint.');
+    await checkNoOtherRun(engine);
+    const { replaced, edits, kept } = await planRestore(engine);
+    const keeping = keptNote(
+      folderOf(engine),
+      kept.map((name) => path.join(folderOf(engine), name)),
+    );
+    if (edits.length === 0)
+      throw new Refusal(keeping ? `Nothing was changed. ${keeping}` : 'Nothing differs from the checkpoint.');
     const files = new Set(edits.map((edit) => edit.file));
     const changes = [...memory.work.changes].flatMap(([number, { path, undone }]) =>
       files.has(path) && !undone ? number : [],
@@ -83,7 +91,7 @@ export function restoreCheckpoint(engine: Engine): Promise<void> {
     const beforeWrite = (changing: string[]) => {
       options.beforeWrite(changing);
       // On disk first, so that a restore which a crash cuts short can still be undone.
-      ledger.emit({ type: 'checkpoint.restored', replaced, changes });
+      ledger.emit({ type: 'checkpoint.restored', replaced, changes, kept });
       if (!ledger.flush()) throw new Refusal("Nothing was changed: the run's journal cannot be written.");
     };
     const earlier = memory.work.restores.length;
@@ -93,7 +101,7 @@ export function restoreCheckpoint(engine: Engine): Promise<void> {
       if (memory.work.restores.length > earlier) ledger.emit({ type: 'checkpoint.unrestored' });
       throw error;
     }
-    sendNotice(engine, ROOT, 'The user put all files back as they were before this run.');
+    sendNotice(engine, ROOT, `The user put all files back as they were before this run. ${keeping}`.trim());
   });
 }
 
@@ -102,40 +110,49 @@ export function undoRestore(engine: Engine): Promise<void> {
   return whileAtRest(engine, ROOT, async () => {
     const restore = engine.memory.work.restores.at(-1);
     if (!restore) throw new Refusal('The checkpoint has not been restored.');
-    await applyOrRefuse(engine, await editsUpTo(engine, restore.replaced), applyOptions(engine));
+    await checkNoOtherRun(engine);
+    const { differences } = await differencesUpTo(engine, restore.replaced);
+    await applyOrRefuse(engine, await editsFor(engine, differences, restore.kept), applyOptions(engine));
     engine.ledger.emit({ type: 'checkpoint.unrestored' });
     sendNotice(engine, ROOT, "The user brought back this run's changes.");
   });
 }
 
-async function present(engine: Engine): Promise<string> {
-  const options = { since: treeOf(engine), largestFile: LARGEST_FILE };
-  return (await takeSnapshot(snapshotsOf(engine), folderOf(engine), options)).tree;
+/** What to tell the user of the files that a restore leaves. Empty when there are none. */
+export function keptNote(folder: string, kept: string[] = []): string {
+  if (kept.length === 0) return '';
+  return `These stay, as they may be the only copy of files that the checkpoint left out: ${listFiles(folder, kept)}.`;
 }
 
-/** A file that the checkpoint left out only looks new, as when the run has rewritten .gitignore. */
-async function editsUpTo(engine: Engine, tree: string): Promise<Edit[]> {
-  const store = snapshotsOf(engine);
-  const leftOut = new Set(z.array(z.string()).parse(JSON.parse(await readFile(leftOutFile(engine), 'utf8'))));
-  const wasThere = (name: string) =>
-    leftOut.has(name) || [...name.matchAll(/\//g)].some(({ index }) => leftOut.has(name.slice(0, index + 1)));
-  const differences = await store.differences(treeOf(engine), tree);
-  return store.edits(
-    differences.filter(({ name, from }) => from ?? !wasThere(name)),
-    folderOf(engine),
-  );
+/** `replaced` is the folder as it is now, and `edits` lead there from the checkpoint. */
+async function planRestore(engine: Engine): Promise<{ replaced: string; edits: Edit[]; kept: string[] }> {
+  const { tree: since, at } = checkpointOf(engine);
+  const options = { since, largestFile: LARGEST_FILE };
+  const { tree: replaced } = await takeSnapshot(snapshotsOf(engine), folderOf(engine), options);
+  const { differences, leftOut } = await differencesUpTo(engine, replaced);
+  const created = [...engine.memory.work.changes.values()].filter(({ before, kinds }) => !before && !kinds);
+  const kept = await leftOut.onlyCopies(differences, at, new Set(created.map((change) => change.path)));
+  return { replaced, edits: await editsFor(engine, differences, kept), kept };
 }
 
-function treeOf({ memory }: Engine): string {
+async function differencesUpTo(engine: Engine, tree: string) {
+  const leftOut = await LeftOut.load(engine.paths, folderOf(engine));
+  const all = await snapshotsOf(engine).differences(checkpointOf(engine).tree, tree);
+  return { differences: all.filter(({ name, from }) => from ?? !leftOut.has(name)), leftOut };
+}
+
+function editsFor(engine: Engine, differences: Difference[], kept: string[] = []): Promise<Edit[]> {
+  const staying = new Set(kept);
+  const chosen = differences.filter(({ name }) => !staying.has(name));
+  return snapshotsOf(engine).edits(chosen, folderOf(engine));
+}
+
+function checkpointOf({ memory }: Engine): { tree: string; at: number } {
   const { checkpoint = { problem: 'This run has no checkpoint, as it has changed nothing.' } } = memory.work;
   if ('problem' in checkpoint) throw new Refusal(checkpoint.problem);
-  return checkpoint.tree;
+  return checkpoint;
 }
 
 function folderOf({ state }: Engine): string {
   return agentOf(state, ROOT).workspace;
-}
-
-function leftOutFile({ paths }: Engine): string {
-  return path.join(paths.root, 'left-out.json');
 }

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { keptNote } from '../engine/checkpoint';
 import { orCancel } from './commands';
 import { openDiff } from './diff-editor';
 import type { Session } from './session';
@@ -15,11 +16,13 @@ export async function showAllChanges(session: Session): Promise<void> {
 
 export async function restoreCheckpoint(session: Session): Promise<void> {
   const run = session.requireShown();
-  const { files } = await run.checkpoint();
-  if (files.length === 0) return void vscode.window.showInformationMessage(UNCHANGED);
+  const { files, kept } = await run.checkpoint();
+  const keeping = keptNote(run.state.summary.folder, kept);
+  if (files.length === 0) return void vscode.window.showInformationMessage(keeping || UNCHANGED);
   const names = files.slice(0, MOST_NAMED).map(({ path }) => vscode.workspace.asRelativePath(path));
   const rest = files.length > MOST_NAMED ? [`and ${files.length - MOST_NAMED} more`] : [];
   const detail = ['This also takes back your own edits to these files. It can be undone.', '', ...names, ...rest];
+  if (keeping) detail.push('', keeping);
   const question = 'Put the folder back as it was before this run?';
   await orCancel(vscode.window.showWarningMessage(question, { modal: true, detail: detail.join('\n') }, 'Restore'));
   await run.send({ type: 'restoreCheckpoint' });
