@@ -55,23 +55,19 @@ async function seed(store: SnapshotStore, { top, prefix }: Layout, request: Requ
   if (format !== 'sha1' || (await countEntries(original)) < FEWEST_FILES) return undefined;
   await cp(original, index, { preserveTimestamps: true });
 
-  const [all, loose] = await Promise.all([listEntries(store, top, request), borrow(store, objects, signal)]);
   const rawPrefix = Buffer.from(prefix).toString('latin1');
   const isWanted = ({ name }: Tracked) => name.startsWith(rawPrefix);
-  const wanted = all.filter((entry) => entry.usable && isWanted(entry));
+  const survey = async () => {
+    const all = await listEntries(store, top, request);
+    const wanted = all.filter((entry) => entry.usable && isWanted(entry));
+    return { all, wanted, ...(await conversionsOf(wanted, repository)) };
+  };
+  const [{ all, wanted, rewritten, resizable }, loose] = await Promise.all([survey(), borrow(store, objects, signal)]);
   if (wanted.length < FEWEST_FILES) return undefined;
   if (loose === undefined) await copyObjects(store, all, objects, signal);
 
-  const measuresAll = (loose ?? 0) <= MOST_LOOSE_TO_MEASURE;
-  const [{ rewritten, resizable }, resized] = await Promise.all([
-    conversionsOf(wanted, repository),
-    ofOtherSize(store, measuresAll ? wanted : [], signal),
-  ]);
-  const inexact = new Set([
-    ...rewritten,
-    ...resized,
-    ...(await ofOtherSize(store, measuresAll ? [] : resizable, signal)),
-  ]);
+  const measured = (loose ?? 0) <= MOST_LOOSE_TO_MEASURE ? wanted : resizable;
+  const inexact = new Set([...rewritten, ...(await ofOtherSize(store, measured, signal))]);
   const dropped = all.filter((entry) => !entry.usable || entry.size > largestFile || inexact.has(entry));
   if (dropped.length > all.length / 2) return undefined;
   // From the end, where a removal moves the fewest entries.
