@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { changedFiles } from '../engine/changes';
+import { keptNote } from '../engine/checkpoint';
 import { exportRun } from '../engine/export';
 import { deleteRun, findRun, listRuns, readRun } from '../engine/history';
 import { openRun, previewRestore } from '../engine/open-run';

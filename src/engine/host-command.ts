@@ -14,6 +14,7 @@ import { confine, whyNoSandbox } from '../workspace/sandbox';
 import { runnerVariables } from '../workspace/sandbox-caches';
 import type { Confinement } from '../workspace/sandbox-walls';
 import { Slots } from '../workspace/slots';
+import { guardStash } from '../workspace/stash-guard';
 import { folderStorage } from '../workspace/storage';
 import type { Host } from './host';
 
@@ -58,7 +59,8 @@ export async function startCommand(host: Surroundings, start: Start): Promise<Ru
 
   let running: RunningCommand | undefined;
   try {
-    const started = (running = await launch({ command, cwd, env, logPath, wrapper: sandbox?.wrapper }));
+    const guarded = await guardStash(command, { ...places, fixed: sandbox?.fixed });
+    const started = (running = await launch({ command: guarded, cwd, env, logPath, wrapper: sandbox?.wrapper }));
     const forget = recordProcess(notes, started.pid);
     started.begin();
     let killed: Promise<void> | undefined;

@@ -40,6 +40,8 @@ function causeOfNoSandbox({ enabled }: SandboxSettings, env: Environment): strin
 export interface Sandbox {
   /** Runs the program that follows it. */
   wrapper: string[];
+  /** The paths that the command cannot change. */
+  fixed: string[];
   /** Call it once, when the command and all that it started have ended. */
   release(): void;
 }
