@@ -95,16 +95,21 @@ export function restoreRun(line: CommandLine): Promise<number> {
   const { flags } = line;
   if (flags.undo && flags['dry-run']) throw new Refusal('Give --dry-run or --undo, not both.');
   const id = operandOf(line) ?? flags.run;
+  const host = terminalHost(flags);
+  const rowsOf = ({ files, kept }: Awaited<ReturnType<Run['checkpoint']>>) => {
+    const { folder } = locate(host);
+    if (kept) complain(keptNote(folder, kept));
+    return fileRows(folder, files);
+  };
   if (flags['dry-run']) {
-    const host = terminalHost(flags);
-    const rows = previewRestore(host, id).then(({ files }) => fileRows(locate(host).folder, files));
+    const rows = previewRestore(host, id).then(rowsOf);
     return report(
       rows.then((text) => (text ? `Restoring would take back:\n${text}` : 'Nothing differs from the checkpoint.')),
     );
   }
   return withRun(flags, id, async (run) => {
     if (flags.undo) return run.send({ type: 'undoRestore' }).then(() => 'Brought back what the restore replaced.');
-    const rows = fileRows(run.state.summary.folder, (await run.checkpoint()).files);
+    const rows = rowsOf(await run.checkpoint());
     await run.send({ type: 'restoreCheckpoint' });
     return `Took back:\n${rows}\n\`swarm restore ${run.id} --undo\` brings it all back.`;
   });

@@ -11,7 +11,7 @@ import { applyOptions, describeEdit, listFiles, reversed } from './changes';
 import type { Actor, Engine } from './engine';
 import { LeftOut, leftOutFile, saveLeftOut } from './left-out';
 import { sendNotice } from './mail';
-import { checkNoOtherRun } from './other-runs';
+import { checkNoOtherRun } from './busy-folder';
 import { applyOrRefuse, whileAtRest } from './undo';
 import { snapshotsOf } from './worktree-paths';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { NO_HOOKS } from '../workspace/checkouts';
-import { tryGit } from '../workspace/git';
+import { NO_HOOKS, tryGit } from '../workspace/git';
+import { OwnRepository } from '../workspace/own-repository';
 import type { Engine } from './engine';
 import type { Folded } from './ledger';
 import { sendNotice } from './mail';
@@ -11,7 +11,12 @@ import { worktreeRoot } from './worktree-paths';
 /** A worktree names its repository by the old path. */
 export async function reconnectWorktrees({ folder, env }: Location, paths: RunPaths, { memory }: Folded) {
   const roots = [...memory.work.worktrees.keys()].map((agent) => worktreeRoot(paths, agent));
-  const linked = roots.filter((root) => existsSync(path.join(root, '.git')));
+  const linked: string[] = [];
+  for (const root of roots.filter((one) => existsSync(path.join(one, '.git')))) {
+    const repository = new OwnRepository(root, { env });
+    if (repository.exists) await repository.connect(folder);
+    else linked.push(root);
+  }
   if (linked.length > 0) await tryGit([...NO_HOOKS, 'worktree', 'repair', ...linked], { cwd: folder, env });
 }
 

@@ -55,14 +55,16 @@ export async function confine(confinement: Confinement, settings: SandboxSetting
   const walls = withDenials(await planWalls(confinement, settings.writable), confinement, { ...settings, shown });
   // Before the sandbox starts, since a command can read the environment of bubblewrap itself.
   const unset = variables.length > 0 ? ['/usr/bin/env', ...variables.flatMap((name) => ['-u', name])] : [];
+  const fixed = walls.filter((wall) => !wall.writable).map((wall) => wall.path);
   if (process.platform === 'darwin')
-    return { wrapper: [...unset, ...seatbelt(walls, settings.network)], release: () => undefined };
+    return { wrapper: [...unset, ...seatbelt(walls, settings.network)], fixed, release: () => undefined };
 
   const network = settings.network ? undefined : await joinPrivateNetwork(env);
   try {
     const removePlaceholders = holdPlaceholders(folderStorage(env, mainFolder), checkout, walls);
     return {
       wrapper: [...unset, ...(network?.wrapper ?? []), ...bubblewrap(walls, checkout, env)],
+      fixed,
       release: () => (removePlaceholders(), network?.leave()),
     };
   } catch (error) {

@@ -1,6 +1,7 @@
 import { hasRoom, putEntry, readEntry, removeEntry, type Entry } from './entries';
 import { removeFile, withFileLock } from './files';
-import { MARKERS, mergeText } from './merge-text';
+import { mergeAnySize } from './merge-large';
+import { MARKERS } from './merge-text';
 
 /** The change from one content to another. Undefined is no file. */
 export interface Edit {
