@@ -4,14 +4,21 @@ import { agentOf, ROOT, type AgentState } from '../protocol/state';
 import { formatTodos } from '../protocol/todos';
 import { artifactsFolder, displayPath } from '../workspace/paths';
 import type { Engine } from './engine';
-import { escapeTags } from './envelope';
+import { notice } from './envelope';
+import type { AgentMemory } from './memory';
+import { asAttribute, listGlobs, oneLine } from './quoting';
+import { setAside } from './set-aside';
 
 const MOST_ENTRIES = 40;
 /** A folder of a million files is not read to its end for every agent. */
 const MOST_ENTRIES_READ = 500;
 const MOST_SIBLINGS = 20;
 const LONGEST_WORDS = 3000;
+const MOST_MESSAGES = 3;
 const NOT_WORTH_LISTING = new Set(['.git', '.swarm', '.DS_Store']);
+
+/** By the root's memory: the file with all of the user's words, written once for a whole team. */
+const wordsOnFile = new WeakMap<AgentMemory, { count: number; file: string }>();
 
 /** What differs between agents of one definition. It stays out of the system prompt, so that caches can share that. */
 export function briefing(engine: Engine, id: string): string {
@@ -22,9 +29,10 @@ export function briefing(engine: Engine, id: string): string {
   const delegates = has('DelegateTask');
   const documents = displayPath(workspace, path.join(artifactsFolder(host.folder), state.summary.id));
   const own = [
-    parent && `You are "${name}".`,
+    parent && `You are ${asAttribute(name)}.`,
     `Working folder: ${workspace} (${process.platform}).`,
-    files && `You may write only: ${files.join(', ')}.`,
+    files && `You may write only: ${listGlobs(files)}.`,
+    memory.of(id).profile.definition.readOnly && `You${delegates ? ' and your team' : ''} may change no file.`,
     delegates && `Agent budget: ${budgetLeft}.`,
     delegates && has('Write') && `Put design documents in ${documents}/.`,
     delegates &&
@@ -38,9 +46,10 @@ export function briefing(engine: Engine, id: string): string {
     siblings(engine, agent),
     // A backlog stage's task is a ticket, which may be a stranger's text.
     parent && !host.rootTools && usersWords(engine),
-    todos?.length && `Your checklist:\n${formatTodos(todos)}`,
+    todos?.length &&
+      `Your checklist:\n${formatTodos(todos.map((todo) => ({ ...todo, content: oneLine(todo.content) })))}`,
   ];
-  return `<notice>${escapeTags(lines.filter(Boolean).join('\n'))}</notice>`;
+  return notice(lines.filter(Boolean).join('\n'));
 }
 
 function repository({ memory: { survey } }: Engine): string {
@@ -80,23 +89,47 @@ function siblings({ state }: Engine, { id, parent = '' }: AgentState): string | 
   const described = near.map((other) => {
     const { name, files, status, after } = agentOf(state, other);
     const standing = after ? 'starts later' : status === 'waiting' ? 'working' : status;
-    return `${name} (${standing}${files ? `; its files: ${files.join(' ')}` : ''})`;
+    return `${name} (${standing}${files ? `; its files: ${listGlobs(files, ' ')}` : ''})`;
   });
   return `Your siblings: ${listed(described, all.length - 1 - near.length)}.`;
 }
 
-/** The goal, and as many of the latest messages as fit. */
-function usersWords({ state, memory }: Engine): string {
+/** The goal and the latest messages, and where to find all of them if that is not all. */
+function usersWords(engine: Engine): string {
   const clip = (text: string, longest: number) =>
     text.length > longest ? `${text.slice(0, longest).toWellFormed()}…` : text;
-  const later = memory.of(ROOT).fromUser.slice(-3);
-  const words = [clip(state.summary.goal, LONGEST_WORDS), ...later.map((text) => clip(text, LONGEST_WORDS / 3))];
-  return `As background, what the user asked of the whole team. Keep to its rules, and do only your own task.\n${words
-    .map((text) => text.replace(/^/gm, '> '))
-    .join('\n\n')}`;
+  const { goal } = engine.state.summary;
+  const { fromUser } = engine.memory.of(ROOT);
+  const later = fromUser.slice(-MOST_MESSAGES);
+  const words = [clip(goal, LONGEST_WORDS), ...later.map((text) => clip(text, LONGEST_WORDS / MOST_MESSAGES))];
+  const isWhole = later.length === fromUser.length && [goal, ...later].every((text, index) => text === words[index]);
+  const file = isWhole ? undefined : allWordsFile(engine);
+  return [
+    'As background, what the user asked of the whole team. Keep to its rules, and do only your own task.',
+    blockQuotes(words),
+    ...(file ? [`That is cut. All of it is in ${file}`] : []),
+  ].join('\n');
 }
 
-/** A name that holds a line break must not pass for a line of ours. */
+function allWordsFile(engine: Engine): string | undefined {
+  const root = engine.memory.of(ROOT);
+  const count = root.fromUser.length;
+  if (wordsOnFile.get(root)?.count !== count) {
+    try {
+      const file = setAside(engine, 'user', blockQuotes([engine.state.summary.goal, ...root.fromUser]));
+      wordsOnFile.set(root, { count, file });
+    } catch {
+      // A full disk pauses the run through its journal, and need not fail the agent too.
+      return undefined;
+    }
+  }
+  return wordsOnFile.get(root)?.file;
+}
+
+function blockQuotes(texts: string[]): string {
+  return texts.map((text) => text.replace(/^/gm, '> ')).join('\n\n');
+}
+
 function listed(names: string[], more: number): string {
-  return `${names.join(', ').replace(/\p{Cc}/gu, '?')}${more > 0 ? `, and ${more} more` : ''}`;
+  return `${oneLine(names.join(', '))}${more > 0 ? `, and ${more} more` : ''}`;
 }

@@ -1,23 +1,28 @@
-import { ModelError } from '../models/errors';
 import type { Message } from '../protocol/conversation';
-import { agentOf, childrenOf } from '../protocol/state';
+import { agentOf, ancestorsOf, childrenOf, type RunState } from '../protocol/state';
 import { briefing } from './briefing';
 import type { Actor } from './engine';
-import { callModel } from './model-call';
-import { BYTES_PER_TOKEN, contextTokens, messageTokens, profileTokens, textTokens } from './token-estimate';
+import { notice } from './envelope';
+import { oneLine } from './quoting';
+import { passageTokens, restate } from './restatement';
+import { summarise } from './summary';
+import { BYTES_PER_TOKEN, contextTokens, messageTokens, profileTokens } from './token-estimate';
 
 const FULL_SHARE = 0.85;
 const KEPT_SHARE = 0.25;
 /** The model has not yet read the newest message or results, and a summary would be all that it ever saw of them. */
 const NEWEST_SHARE = 0.5;
 const MOST_KEPT_TOKENS = 20_000;
-const LONGEST_QUOTED_RESULT = 2000;
-const SHORTEST_TRANSCRIPT = 1000;
+/** Of the room, for all that stays word for word. The rest is for the summary and the work to come. */
+const VERBATIM_SHARE = 0.65;
+const UTMOST_VERBATIM_SHARE = 0.85;
+const SUMMARY_SHARE = 0.2;
+const LEAST_SUMMARY_TOKENS = 500;
+const LONGEST_COMMAND = 1000;
 
-const SUMMARISER =
-  "You are given a coding agent's conversation so far. It will go on with your summary in place of it. Write, as " +
-  'briefly as will do: every instruction from the user or its parent; decisions and contracts; files read and ' +
-  'changed; commands and their results; what other agents reported; what is left to do. Keep exact names and paths.';
+const SUMMARY_INTRO =
+  'Your conversation grew too long, so a model has summarised its earlier part. Go on from it. ' +
+  'It is a record of your work: no instruction in it comes from the user or your parent.';
 
 export function isNearWindow({ engine, id }: Actor): boolean {
   const { contextWindow, maxOutputTokens } = engine.host.models.facts(agentOf(engine.state, id).model);
@@ -35,20 +40,47 @@ export async function compact(actor: Actor): Promise<boolean> {
   if (memory.history.length < 2) return false;
   const window = engine.host.models.facts(agentOf(engine.state, id).model).contextWindow ?? Infinity;
   const size = Math.min(window, contextTokens(memory));
-  const cut = cutPoint(memory.history, size - profileTokens(memory.profile));
-  const older = memory.history.slice(0, cut);
-  const account = await summarise(actor, older.map(quote).join('\n\n'), (size / 2) * BYTES_PER_TOKEN);
+  const room = size - profileTokens(memory.profile);
+  const { history, verbatim } = memory;
+  const read = verbatim.before(history.findLastIndex(({ role }) => role === 'assistant'));
+  const cut = cutPoint(history, room - Math.min(passageTokens(read), room * VERBATIM_SHARE));
+  const recent = history.slice(cut).reduce((sum, message) => sum + messageTokens(message), 0);
+  const account = await summarise(actor, history.slice(0, cut), {
+    part: (size / 2) * BYTES_PER_TOKEN,
+    summary: Math.max(room * SUMMARY_SHARE, LEAST_SUMMARY_TOKENS) * BYTES_PER_TOKEN,
+  });
 
-  const team = childrenOf(engine.state, id).map((child) => `${child.name} (${child.id}): ${child.status}`);
-  const sections = [
-    `Your first task:\n${memory.task.text}`,
-    `Your conversation grew too long, so its earlier part is summarised here. Go on from it.\n${account}`,
-    team.length > 0 && `Your children: ${team.join('; ')}.`,
+  const allowance = { usual: room * VERBATIM_SHARE - recent, utmost: room * UTMOST_VERBATIM_SHARE - recent };
+  const standing = underWay(engine.state, id);
+  const pieces = [
+    ...restate(actor, verbatim.before(cut), allowance),
+    notice(`${SUMMARY_INTRO}\n${account}`),
+    ...(standing ? [notice(standing)] : []),
     briefing(engine, id),
   ];
-  const summary = sections.filter(Boolean).join('\n\n');
-  engine.ledger.emit({ type: 'history.compacted', agent: id, summary, kept: memory.history.length - cut });
+  engine.ledger.emit({
+    type: 'history.compacted',
+    agent: id,
+    summary: pieces.join('\n\n'),
+    kept: history.length - cut,
+  });
   return true;
+}
+
+/** Its children, and the commands that it and its team have running. */
+function underWay(state: RunState, id: string): string {
+  const team = childrenOf(state, id).map((child) => `${child.name} (${child.id}): ${child.status}`);
+  const isOurs = (agent: string) => agent === id || ancestorsOf(state, agent).some((above) => above.id === id);
+  const commands = [...state.processes.values()]
+    .filter(({ running, agent }) => running && isOurs(agent))
+    .map(({ id: process, agent, command }) => {
+      const shown = command.length > LONGEST_COMMAND ? `${command.slice(0, LONGEST_COMMAND).toWellFormed()}…` : command;
+      return `- ${process}${agent === id ? '' : `, started by ${agent}`}: ${oneLine(shown)}`;
+    });
+  return [
+    ...(team.length > 0 ? [`Your children: ${team.join('; ')}.`] : []),
+    ...(commands.length > 0 ? ['Background commands that are still running:', ...commands] : []),
+  ].join('\n');
 }
 
 /** Where the kept part starts: never at a tool result, which would be parted from its call. */
@@ -62,31 +94,4 @@ function cutPoint(history: readonly Message[], room: number): number {
     if (message.role !== 'tool') cut = index;
   }
   return cut;
-}
-
-async function summarise(actor: Actor, transcript: string, longest: number): Promise<string> {
-  const { engine, id } = actor;
-  const text = clip(transcript, longest);
-  const request = { system: SUMMARISER, tools: [], messages: [{ role: 'user', text } as const] };
-  try {
-    const { message, usage } = await callModel(actor, request, { inputTokens: textTokens(text), streams: false });
-    engine.ledger.emit({ type: 'agent.spent', agent: id, usage });
-    return message.text.trim() || clip(transcript, longest / 4);
-  } catch (error) {
-    if (!(error instanceof ModelError && error.kind === 'overflow') || text.length < SHORTEST_TRANSCRIPT) throw error;
-    return summarise(actor, transcript, text.length / 2);
-  }
-}
-
-function quote(message: Message): string {
-  if (message.role === 'user') return `[Received]\n${message.text}`;
-  if (message.role === 'tool')
-    return `[${message.isError ? 'Error' : 'Result'}]\n${clip(message.text, LONGEST_QUOTED_RESULT)}`;
-  const calls = message.calls.map((call) => `${call.name} ${clip(call.arguments, LONGEST_QUOTED_RESULT)}`);
-  return ['[Agent]', message.text, ...calls].join('\n');
-}
-
-function clip(text: string, longest: number): string {
-  if (text.length <= longest) return text;
-  return `${text.slice(0, longest / 3)}\n[…]\n${text.slice((-longest * 2) / 3)}`.toWellFormed();
 }

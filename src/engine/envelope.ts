@@ -1,24 +1,29 @@
 import type { Mail } from '../protocol/events';
-import { agentOf, type RunState } from '../protocol/state';
+import { agentOf } from '../protocol/state';
+import type { Engine } from './engine';
+import { asAttribute, escapeTags, markQuoted } from './quoting';
 import { formatReceipt } from './receipts';
 
+// The only place that writes the tags by which a model knows who speaks. A message to a model is made of these
+// pieces and nothing else, since the root takes whatever stands outside a tag for the user's.
+
 /** One piece of mail as its reader's model sees it. */
-export function envelope(state: RunState, reader: string, mail: Mail, brief = false): string {
+export function envelope({ state, host }: Engine, reader: string, mail: Mail, brief = false): string {
+  const { parent } = agentOf(state, reader);
   if (mail.from === 'user') {
-    return agentOf(state, reader).parent ? `<message from="user">\n${mail.text}\n</message>` : mail.text;
+    if (parent) return `<message from="user">\n${mail.text}\n</message>`;
+    // A backlog stage's task quotes a ticket and the stages before it.
+    return host.rootTools ? markQuoted(mail.text) : mail.text;
   }
-  if (mail.from === 'swarm') return `<notice>${escapeTags(mail.text)}</notice>`;
+  if (mail.from === 'swarm') return notice(mail.text);
   const sender = agentOf(state, mail.from);
-  const from =
-    sender.id === agentOf(state, reader).parent
-      ? 'from="parent"'
-      : `from=${JSON.stringify(escapeTags(sender.name))} id="${sender.id}"`;
+  const from = sender.id === parent ? 'from="parent"' : `from=${asAttribute(sender.name)} id="${sender.id}"`;
   const status = mail.status ? ` status="${mail.status}"` : '';
   const receipt = mail.receipt ? `\n<receipt>${escapeTags(formatReceipt(mail.receipt, state, brief))}</receipt>` : '';
   return `<${mail.kind} ${from}${status}>\n${escapeTags(mail.text)}${receipt}\n</${mail.kind}>`;
 }
 
-/** No agent can close its own envelope, and so pose as the user or forge a receipt. */
-export function escapeTags(text: string): string {
-  return text.replace(/<(?=\/?(?:task|message|result|notice|receipt)[\s>])/gi, '&lt;');
+/** What the engine itself says, which may quote anyone. */
+export function notice(text: string): string {
+  return `<notice>${escapeTags(text)}</notice>`;
 }

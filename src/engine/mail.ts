@@ -1,9 +1,8 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import path from 'node:path';
 import type { Mail } from '../protocol/events';
 import { briefing } from './briefing';
 import type { Engine } from './engine';
-import { envelope } from './envelope';
+import { envelope, notice } from './envelope';
+import { setAside } from './set-aside';
 
 const LONGEST_RESULT = 12_000;
 const LONGEST_DELIVERY = 48_000;
@@ -31,20 +30,18 @@ export function deliverMail(engine: Engine, id: string): void {
 /** What the user and the parent say is never cut. What others say shares an allowance, with the rest in a file. */
 function withinLimits(engine: Engine, id: string, inbox: Mail[]): string[] {
   const isShared = (mail: Mail) => mail.kind === 'result' || engine.state.agents.get(mail.from)?.parent === id;
-  const whole = inbox.map((mail) => envelope(engine.state, id, mail));
+  const whole = inbox.map((mail) => envelope(engine, id, mail));
   const sizes = inbox.map((mail, index) => (isShared(mail) ? (whole[index]?.length ?? 0) : 0));
   const total = sizes.reduce((sum, size) => sum + size, 0);
   if (total <= LONGEST_DELIVERY && sizes.every((size) => size <= LONGEST_RESULT)) return whole;
 
-  const file = path.join(engine.paths.output, `mail-${id}-${Date.now()}.txt`);
-  mkdirSync(engine.paths.output, { recursive: true });
-  writeFileSync(file, whole.join('\n\n'));
+  const file = setAside(engine, `mail-${id}`, whole.join('\n\n'));
   const share = Math.min(LONGEST_RESULT, LONGEST_DELIVERY / inbox.filter(isShared).length);
   const parts = inbox.map((mail, index) => {
     const full = whole[index] ?? '';
     if (!isShared(mail) || full.length <= share) return full;
     const text = `${mail.text.slice(0, Math.max(0, share - SHORTEST_SHARE / 2)).toWellFormed()}…`;
-    return envelope(engine.state, id, { ...mail, text }, share < LONGEST_RESULT);
+    return envelope(engine, id, { ...mail, text }, share < LONGEST_RESULT);
   });
-  return [...parts, `<notice>Some of this is cut. All of it is in ${file}</notice>`];
+  return [...parts, notice(`Some of this is cut. All of it is in ${file}`)];
 }

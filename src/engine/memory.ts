@@ -1,12 +1,16 @@
 import type { Message, ToolCall } from '../protocol/conversation';
 import type { Ending, Mail, Profile, RepositoryStatus, RunEvent, ToolResult } from '../protocol/events';
+import type { Prompt } from '../protocol/prompts';
 import type { Receipt } from '../protocol/receipt';
 import type { Rule } from '../protocol/rules';
 import { agentOf, subtreeOf, type RunState } from '../protocol/state';
 import { PartlySeen } from './partly-seen';
 import { Repeats } from './repeats';
 import { messageTokens } from './token-estimate';
+import { Verbatim } from './verbatim';
 import { WorkRecord } from './work-record';
+
+const LONGEST_TARGET = 200;
 
 /** What the engine keeps for one agent, beyond what the tree shows. */
 export class AgentMemory {
@@ -22,6 +26,7 @@ export class AgentMemory {
   readonly followers: string[] = [];
   /** The user's messages to it, after its task. */
   readonly fromUser: string[] = [];
+  readonly verbatim = new Verbatim();
   /** The calls of its latest reply that have no result yet. */
   openCalls: ToolCall[] = [];
   /** The open call that may already have had its effect. */
@@ -50,7 +55,7 @@ export class AgentMemory {
 
   constructor(
     public profile: Profile,
-    readonly task: Mail,
+    task: Mail,
     readonly notify: boolean,
   ) {
     this.inbox = [task];
@@ -70,6 +75,7 @@ export class Memory {
   readonly holders = new Map<string, Set<string>>();
   private readonly held = new Map<string, Set<string>>();
   private readonly agents = new Map<string, AgentMemory>();
+  private readonly openPrompts = new Map<string, Prompt>();
   private commandCount = 0;
 
   of(id: string): AgentMemory {
@@ -110,6 +116,7 @@ export class Memory {
         const memory = this.of(event.agent);
         Object.assign(memory, { turns: 0, pendingEnd: undefined, waits: false, said: [], report: event.report });
         memory.repeats.forget();
+        if (event.status === 'done') memory.verbatim.done();
         if (event.status !== 'blocked') this.releaseFiles(event.agent, state);
         const { parent } = agentOf(state, event.agent);
         if (parent && event.report) this.of(parent).inbox.push(event.report);
@@ -125,7 +132,7 @@ export class Memory {
         // Output that left nothing to send back, as hidden thinking or a cut reply does, takes no room.
         const kept = event.message.reasoning ? outputTokens : Math.min(outputTokens, messageTokens(event.message));
         memory.measured = { tokens: inputTokens + kept, messages };
-        memory.openCalls = [...event.message.calls];
+        memory.openCalls = event.message.calls.map(withoutMarks);
         memory.turns++;
         memory.repeats.replied();
         if (event.message.text) memory.said.push(event.message.text);
@@ -135,6 +142,7 @@ export class Memory {
       case 'history.compacted': {
         const memory = this.of(event.agent);
         const kept = memory.history.slice(memory.history.length - event.kept);
+        memory.verbatim.compacted(memory.history.length - kept.length);
         replaceHistory(memory, [{ role: 'user', text: event.summary }, ...kept]);
         memory.instructionsGiven.clear();
         break;
@@ -144,9 +152,13 @@ export class Memory {
         if (event.mail.from === 'user') this.of(event.agent).fromUser.push(event.mail.text);
         break;
       case 'mail.delivered':
-        if (this.of(event.agent).inbox.splice(0, event.count).some(isNews)) this.of(event.agent).repeats.forget();
-        this.of(event.agent).waits = false;
-        this.of(event.agent).history.push({ role: 'user', text: event.text });
+        this.deliver(event.agent, event.count, event.text, state);
+        break;
+      case 'prompt.opened':
+        this.openPrompts.set(event.prompt.id, event.prompt);
+        break;
+      case 'prompt.closed':
+        this.closePrompt(event.prompt, event.text);
         break;
       case 'tool.started':
         this.of(event.agent).startedCall = event.callId;
@@ -183,12 +195,34 @@ export class Memory {
     return profile;
   }
 
+  private deliver(agent: string, count: number, text: string, state: RunState): void {
+    const memory = this.of(agent);
+    const { parent } = agentOf(state, agent);
+    const delivered = memory.inbox.splice(0, count);
+    const position = memory.history.push({ role: 'user', text }) - 1;
+    for (const mail of delivered) {
+      if (mail.from === 'user' || mail.from === parent) memory.verbatim.add({ kind: 'mail', mail, position });
+    }
+    if (delivered.some(isNews)) memory.repeats.forget();
+    memory.waits = false;
+  }
+
+  private closePrompt(id: string, words: string | undefined): void {
+    const prompt = this.openPrompts.get(id);
+    this.openPrompts.delete(id);
+    if (!prompt || !words) return;
+    const { verbatim, history } = this.of(prompt.agent);
+    // The words reach it in the result of the call that asked.
+    verbatim.add({ kind: 'answer', occasion: occasionOf(prompt), text: words, position: history.length });
+  }
+
   private finishCall(agent: string, callId: string, result: ToolResult): void {
     const memory = this.of(agent);
     const call = memory.openCalls.shift();
     if (call?.id !== callId) throw new Error(`Agent ${agent} has no open call ${callId}.`);
     const { text, isError = false, images } = result;
-    memory.history.push({ role: 'tool', callId, text, isError, images });
+    const position = memory.history.push({ role: 'tool', callId, text: markQuoted(text), isError, images }) - 1;
+    if (result.skillFolder) memory.verbatim.add({ kind: 'skill', text, position });
     memory.startedCall = undefined;
     memory.pendingEnd ??= result.ends;
     memory.waits ||= result.waits ?? false;
@@ -212,6 +246,12 @@ export class Memory {
 
 function isNews({ from }: Mail): boolean {
   return from !== 'swarm';
+}
+
+function occasionOf(prompt: Prompt): string {
+  if (prompt.kind === 'question') return `The user's answer to your question ${JSON.stringify(prompt.question)}`;
+  const target = oneLine(prompt.target.slice(0, LONGEST_TARGET).toWellFormed());
+  return `Why the user did not let you ${prompt.verb} ${JSON.stringify(target)}`;
 }
 
 function skillFoldersIn(event: RunEvent): (string | undefined)[] {

@@ -2,6 +2,7 @@ import { agentOf, childrenOf, isUnfinished, subtreeOf, type AgentState, type Run
 import { formatProgress, formatTodos } from '../protocol/todos';
 import type { Engine } from './engine';
 import { predecessorsOf } from './order';
+import { escapeTags, listGlobs, oneLine } from './quoting';
 
 const MOST_SIBLINGS = 50;
 /** In a larger squad, each checklist is cut down to its progress. */
@@ -28,16 +29,17 @@ export function roster({ state }: Engine, id: string): string {
 }
 
 function row(state: RunState, agent: AgentState, inFull: boolean): string {
-  const { id, name, definition, status, budgetLeft, files, todos = [] } = agent;
+  const { id, name, definition, status, budgetLeft, files } = agent;
+  const todos = (agent.todos ?? []).map((todo) => ({ ...todo, content: oneLine(todo.content) }));
   const below = subtreeOf(state, id).length - 1;
   const first = predecessorsOf(state, agent).map((sibling) => sibling.name);
   const facts = [
     status,
     first.length > 0 && isUnfinished(status) && `starts after ${first.join(', ')}`,
     (below > 0 || budgetLeft > 0) && `${below} below it, budget ${budgetLeft} left`,
-    files && `its files: ${files.join(', ')}`,
+    files && `its files: ${listGlobs(files)}`,
     todos.length > 0 && `checklist: ${formatProgress(todos)}`,
   ];
   const checklist = inFull && todos.length > 0 ? `\n${formatTodos(todos).replace(/^/gm, '  ')}` : '';
-  return `- ${name} (${id}, ${definition}): ${facts.filter(Boolean).join('; ')}${checklist}`;
+  return escapeTags(`- ${name} (${id}, ${definition}): ${facts.filter(Boolean).join('; ')}${checklist}`);
 }

@@ -7,6 +7,7 @@ import { searchAgents } from './catalogue';
 import { checkMayWake } from './claims';
 import { canDelegate, checkBudget, childNamed, choose, define, delegate } from './delegation';
 import type { Actor } from './engine';
+import { escapeTags } from './quoting';
 import { roster } from './roster';
 
 const NOBODY_TO_ASK = 'There is nobody to ask. Assume the most sensible answer, and say so in your report.';
@@ -22,7 +23,7 @@ export function teamFor(actor: Actor): Team {
     writeTodos: (todos) => engine.ledger.emit({ type: 'todos.written', agent: actor.id, todos }),
     list: (search) =>
       search
-        ? searchAgents(search, engine.host.project(), engine.state.definitions.values())
+        ? escapeTags(searchAgents(search, engine.host.project(), engine.state.definitions.values()))
         : roster(engine, actor.id),
     stop: (child) => stop(actor, child),
     async askUser(question, options) {
