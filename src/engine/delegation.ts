@@ -9,6 +9,8 @@ import type { Actor, Engine } from './engine';
 import { startingPoint } from './isolation';
 import { sendNotice } from './mail';
 import { predecessorsOf } from './order';
+import { markQuoted, oneLine } from './quoting';
+import { asReadOnly } from './read-only';
 import { spawn } from './spawn';
 
 const CORE_ROLES = ['coordinator', 'lead', 'specialist'];
@@ -18,8 +20,9 @@ export function canDelegate({ memory }: Engine, id: string): boolean {
   return memory.of(id).profile.tools.some((tool) => tool.name === 'DelegateTask');
 }
 
-export function define({ engine, id }: Actor, definition: AgentDefinition): void {
+export function define({ engine, id }: Actor, given: AgentDefinition): void {
   const { state, ledger, host } = engine;
+  const definition = { ...given, prompt: markQuoted(given.prompt) };
   const taken = findAgent(definition.name, host.project(), state.definitions);
   if (JSON.stringify(taken) === JSON.stringify(definition)) return;
   if (taken && (taken.source !== 'built-in' || CORE_ROLES.includes(taken.name))) {
@@ -28,7 +31,11 @@ export function define({ engine, id }: Actor, definition: AgentDefinition): void
   ledger.emit({ type: 'definition.created', agent: id, definition });
   for (const other of state.agents.keys()) {
     if (other === id || !canDelegate(engine, other)) continue;
-    sendNotice(engine, other, `A new agent can be delegated to. ${definition.name}: ${definition.description}`);
+    sendNotice(
+      engine,
+      other,
+      `A new agent can be delegated to. ${definition.name}: ${oneLine(definition.description)}`,
+    );
   }
 }
 
@@ -46,7 +53,11 @@ export function choose({ host, state }: Engine, { agent, budget = 0 }: Delegatio
 }
 
 export function delegate(actor: Actor, delegation: Delegation): ToolResult | Promise<ToolResult> {
-  const definition = choose(actor.engine, delegation);
+  const chosen = choose(actor.engine, delegation);
+  const isReadOnly = delegation.readonly || actor.engine.memory.of(actor.id).profile.definition.readOnly;
+  if (isReadOnly && delegation.files?.length)
+    throw new Refusal('`files` are what an agent may write, and this one is read-only. Name them in the task.');
+  const definition = isReadOnly ? asReadOnly(chosen) : chosen;
   // One that comes after others starts from what they leave.
   if (!(delegation.isolation ?? definition.isolation) || delegation.after?.length)
     return startChild(actor, delegation, definition);
@@ -88,7 +99,10 @@ function startChild(actor: Actor, delegation: Delegation, definition: AgentDefin
   const first = predecessorsOf(engine.state, made).map((sibling) => sibling.name);
   const news = made.after ? `${who} starts after ${first.join(', ')}.` : `Started ${who}.`;
   const next = engine.memory.of(id).openCalls.length > 1 ? '' : ' Call Wait, unless there is other work to hand out.';
-  return { text: `${news}${kept} Your budget: ${left} left.${next}`, child };
+  return {
+    text: `${news}${kept}${definition.readOnly ? ' It is read-only.' : ''} Your budget: ${left} left.${next}`,
+    child,
+  };
 }
 
 export function checkBudget({ state }: Engine, id: string, cost: number): void {

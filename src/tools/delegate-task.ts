@@ -9,6 +9,7 @@ const schema = z.object({
   notify: z.boolean().optional().describe('Wake me when it ends, even if others still work'),
   done_when: z.string().optional().describe('The criteria for done'),
   files: z.array(z.string().min(1)).optional().describe('Globs that it alone may write. It can write nothing else'),
+  readonly: z.boolean().optional().describe('It and its team can change no file'),
   after: z
     .array(z.string())
     .optional()

@@ -10,6 +10,7 @@ export interface Delegation {
   notify?: boolean;
   done_when?: string;
   files?: string[];
+  readonly?: boolean;
   isolation?: 'worktree';
   after?: string[];
 }
