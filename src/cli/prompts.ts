@@ -1,16 +1,21 @@
-import { createInterface } from 'node:readline/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from '../engine/run';
 import { messageOf } from '../protocol/errors';
 import { groupPrompts, type Answer, type Prompt } from '../protocol/prompts';
 import { formatRule } from '../protocol/rules';
 import { pathOf } from '../protocol/state';
-import { complain, printable } from './output';
+import { askLine } from './ask-line';
+import { complain } from './output';
+
+/** Long enough that an answer meant for a question that has gone does not land on the next. */
+const AFTER_WITHDRAWAL_MS = 1500;
 
 /** Puts a run's prompts to the person at the terminal, one card at a time. */
 export class TerminalPrompts {
   private current?: { id: string; controller: AbortController };
   /** Progress that would have run through a question. */
   private held: string[] = [];
+  private withdrawnAt = -Infinity;
 
   constructor(private readonly run: Run) {
     run.subscribe((event) => {
@@ -32,27 +37,18 @@ export class TerminalPrompts {
       const controller = new AbortController();
       this.current = { id: card[0].id, controller };
       try {
+        const pause = this.withdrawnAt + AFTER_WITHDRAWAL_MS - performance.now();
+        if (pause > 0) await sleep(pause, undefined, { signal: controller.signal });
         const who = card.map((prompt) => pathOf(this.run.state, prompt.agent)).join(', ');
         const answer = toAnswer(card[0], await askLine(describe(card[0], who), controller.signal));
         await this.run.send({ type: 'answer', prompts: card.map((prompt) => prompt.id), answer });
       } catch (error) {
-        if (!controller.signal.aborted) complain(messageOf(error));
+        if (controller.signal.aborted) this.withdrawnAt = performance.now();
+        complain(controller.signal.aborted ? '\nThat question is withdrawn.' : messageOf(error));
       }
       this.current = undefined;
       for (const line of this.held.splice(0)) complain(line);
     }
-  }
-}
-
-/** One line from the terminal. Ctrl+C interrupts the program, as it does elsewhere, and Ctrl+D gives an empty line. */
-export async function askLine(question: string, signal?: AbortSignal): Promise<string> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
-  try {
-    const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
-    if (process.stdin.readableEnded) return '';
-    return (await Promise.race([terminal.question(printable(question), { signal }), closed])).trim();
-  } finally {
-    terminal.close();
   }
 }
 

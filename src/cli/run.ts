@@ -7,14 +7,17 @@ import { nothingDone } from '../protocol/receipt';
 import { agentOf, isActive, ROOT } from '../protocol/state';
 import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
 import { whyNoSandbox } from '../workspace/sandbox';
+import { askLine } from './ask-line';
 import { EXIT } from './exit';
 import type { CommandLine, Flags } from './flags';
 import { terminalHost } from './host';
 import { interruption } from './interruption';
 import { complain, print } from './output';
 import { progressLine } from './progress';
-import { askLine, TerminalPrompts } from './prompts';
+import { TerminalPrompts } from './prompts';
 import { offerTrust } from './trust';
+
+const LIKE_A_RUN = /^\d{8}-\d\S*$/;
 
 export async function startRun({ operands, flags }: CommandLine): Promise<number> {
   if (operands.length === 0) throw new Refusal('Give a task: swarm run "TASK".');
@@ -23,10 +26,17 @@ export async function startRun({ operands, flags }: CommandLine): Promise<number
 
 export async function resumeRun({ operands, flags }: CommandLine): Promise<number> {
   if (flags['base-url'] && !flags.model) throw new Refusal('Give --model too, to say whose address --base-url is.');
-  return drive({ resume: operands[0] ?? flags.run }, flags);
+  const [first, ...rest] = operands;
+  // A lone word is taken for a run, so that a slip in one is never sent to another run as a message.
+  const namesRun = first !== undefined && (flags.run ? LIKE_A_RUN.test(first) : !/\S\s+\S/.test(first));
+  if (namesRun && flags.run && first !== flags.run) throw new Refusal('swarm resume takes one run.');
+  const words = namesRun ? rest : operands;
+  const message = words.join(' ');
+  if (words.length > 0 && !message.trim()) throw new Refusal('The message is empty.');
+  return drive({ resume: namesRun ? first : flags.run }, flags, message);
 }
 
-async function drive(request: NewRun | PastRun, flags: Flags): Promise<number> {
+async function drive(request: NewRun | PastRun, flags: Flags, message = ''): Promise<number> {
   await offerTrust(flags);
   const host = terminalHost(flags);
   const { mode, sandbox } = host.project().config;
@@ -52,35 +62,39 @@ async function drive(request: NewRun | PastRun, flags: Flags): Promise<number> {
       if (line) void (prompts ? prompts.show(line) : complain(line));
     };
     early.forEach(show);
-    if ('resume' in request) await goOn(run, flags);
+    if ('resume' in request) await goOn(run, flags, message);
     do {
       if ((await Promise.race([run.settled(), interrupted])) === 'interrupted') {
         complain(`Interrupted. Go on with: ${resumeCommand(run, flags)}`);
         return EXIT.interrupted;
       }
-    } while (host.attended && (await Promise.race([offerToContinue(run), interrupted])) === true);
+    } while (host.attended && (await Promise.race([offerToContinue(run, opening.signal), interrupted])) === true);
     return report(run, flags);
   } finally {
     await run.close();
   }
 }
 
-async function goOn(run: Run, flags: Flags): Promise<void> {
+async function goOn(run: Run, flags: Flags, message: string): Promise<void> {
   const { caps } = run.state.summary;
   const { status } = agentOf(run.state, ROOT);
   const raised = { cost: flags['max-cost'] ?? caps.cost, tokens: flags['max-tokens'] ?? caps.tokens };
   await run.send({ type: 'configure', mode: flags.mode, caps: raised, model: flags.model });
-  const more = (flags.budget ?? 0) - agentOf(run.state, ROOT).budget;
+  const { budget } = agentOf(run.state, ROOT);
+  const more = (flags.budget ?? budget) - budget;
+  if (more < 0) complain(`The budget stays at ${budget}: --budget can only raise it.`);
   if (more > 0) await run.send({ type: 'addBudget', amount: more });
-  if (!isActive(status) && status !== 'done') {
+  if (message) await run.send({ type: 'message', agent: ROOT, text: message });
+  else if (!isActive(status) && status !== 'done') {
     await run.send({ type: 'message', agent: ROOT, text: 'Go on with the task from where it stopped.' });
   }
   await run.send({ type: 'continue' });
 }
 
-async function offerToContinue(run: Run): Promise<boolean> {
+async function offerToContinue(run: Run, signal: AbortSignal): Promise<boolean> {
   const { pause, caps } = run.state.summary;
-  if (pause?.cause !== 'cap' || !/^y/i.test(await askLine(`${pause.message} Double it? [y/N] `))) return false;
+  if (pause?.cause !== 'cap') return false;
+  if (!/^y(?:es)?$/i.test(await askLine(`${pause.message} Double it? [y/N] `, signal))) return false;
   await run.send({ type: 'configure', caps: { cost: caps.cost * 2, tokens: caps.tokens * 2 } });
   await run.send({ type: 'continue' });
   return true;

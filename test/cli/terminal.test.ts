@@ -3,37 +3,97 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { byAgent, call, setUp } from '../support/harness';
-import { delegate } from '../support/scripts';
+import { delegate, gate } from '../support/scripts';
 
 const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 
-// util-linux's `script` gives the command a terminal.
-test.runIf(process.platform === 'linux')('at a terminal, the person answers questions and prompts', async () => {
-  const touch = (name) => call('Bash', { command: `touch ${name}` });
-  const { folder, env, modelFlags, server, exists } = await setUp(
+const touch = (name) => call('Bash', { command: `touch ${name}` });
+const onLinux = test.runIf(process.platform === 'linux');
+
+/** util-linux's `script` gives the command a terminal. */
+function atTerminal({ folder, env, modelFlags }, ...args: string[]) {
+  const command = [process.execPath, CLI, 'run', 'Go.', ...args, ...modelFlags].map((word) => `'${word}'`).join(' ');
+  const terminal = spawn('script', ['-qec', command, '/dev/null'], { cwd: folder, env });
+  onTestFinished(() => void terminal.kill());
+  let screen = '';
+  terminal.stdout.on('data', (text) => (screen += text));
+  return {
+    code: once(terminal, 'exit').then(([code]) => code),
+    type: (text: string) => terminal.stdin.write(text),
+    shows: (text: string) => expect.poll(() => screen).toContain(text),
+  };
+}
+
+onLinux('at a terminal, the person answers questions and prompts', async () => {
+  const world = await setUp(
     byAgent({
       root: [call('AskUser', { question: 'Which colour?', options: ['red', 'blue'] }), delegate('kid')],
       kid: [touch('allowed'), touch('denied')],
     }),
   );
-  const command = [process.execPath, CLI, 'run', 'Go.', ...modelFlags].map((word) => `'${word}'`).join(' ');
-  const terminal = spawn('script', ['-qec', command, '/dev/null'], { cwd: folder, env });
-  onTestFinished(() => void terminal.kill());
-  const exited = once(terminal, 'exit');
-  let screen = '';
-  terminal.stdout.on('data', (text) => (screen += text));
+  const { server, exists } = world;
+  const terminal = atTerminal(world);
 
   for (const [shown, typed] of [
     ['Which colour?', '2'],
     ['kid wants to run touch allowed', 'y'],
     ['kid wants to run touch denied', 'One is enough.'],
   ]) {
-    await expect.poll(() => screen).toContain(shown);
-    terminal.stdin.write(`${typed}\n`);
+    await terminal.shows(shown);
+    terminal.type(`${typed}\n`);
   }
 
-  expect((await exited)[0]).toBe(0);
+  expect(await terminal.code).toBe(0);
   expect(server.turnsOf('root')[1].results[0]).toContain('blue');
   expect([exists('allowed'), exists('denied')]).toEqual([true, false]);
   expect(server.turnsOf('kid')[2].results[0]).toContain('One is enough.');
+});
+
+onLinux.each(['yes\n', 'yes\ny\nw\n', 'yes'])('%j, typed before a prompt shows, approves nothing', async (early) => {
+  const thinking = gate(touch('unseen'));
+  const world = await setUp(byAgent({ root: [thinking.reply] }));
+  const terminal = atTerminal(world, '--agent', 'build');
+  await expect.poll(world.server.inFlight).toBe(1);
+  terminal.type(early);
+  await terminal.shows('yes');
+  thinking.open();
+  await terminal.shows('wants to run touch unseen');
+  await terminal.shows('is ignored');
+  terminal.type('\n');
+  expect(await terminal.code).toBe(0);
+  expect(world.exists('unseen')).toBe(false);
+});
+
+onLinux('a second y at one prompt does not answer the next', async () => {
+  const world = await setUp(byAgent({ root: [[touch('seen'), touch('unseen')]] }));
+  const terminal = atTerminal(world, '--agent', 'build');
+  await terminal.shows('wants to run touch seen');
+  terminal.type('y\ny\n');
+  await terminal.shows('wants to run touch unseen');
+  terminal.type('n\n');
+  expect(await terminal.code).toBe(0);
+  expect(['seen', 'unseen'].filter(world.exists)).toEqual(['seen']);
+});
+
+onLinux('one y does not answer both a prompt and the question at a cap', async () => {
+  const costly = gate({ calls: [call('Glob', { pattern: '*' })], tokens: { input: 900_000, output: 1 } });
+  const world = await setUp(
+    byAgent({ root: [[delegate('kid'), delegate('big'), call('Wait')]], kid: [touch('a')], big: [costly.reply] }),
+  );
+  const terminal = atTerminal(world, '--max-tokens', '800000');
+  await terminal.shows('wants to run touch a');
+  costly.open();
+  await expect.poll(async () => (await world.swarm('export')).stdout).toContain('Glob');
+  terminal.type('y\n');
+  await terminal.shows('Double it?');
+  terminal.type('n\n');
+  expect(await terminal.code).toBe(1);
+});
+
+onLinux('Ctrl+C at a prompt interrupts the run', async () => {
+  const terminal = atTerminal(await setUp(byAgent({ root: [touch('a')] })), '--agent', 'build');
+  await terminal.shows('wants to run touch a');
+  terminal.type('\x03');
+  await terminal.shows('Interrupted.');
+  await terminal.code;
 });

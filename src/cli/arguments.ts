@@ -1,0 +1,61 @@
+import { Refusal } from '../protocol/errors';
+import type { CommandLine, Flags } from './flags';
+
+/** These stand for settings, which any command may be given. */
+const SETTINGS: (keyof Flags)[] = [
+  'budget',
+  'model',
+  'base-url',
+  'mode',
+  'trust',
+  'concurrency',
+  'max-cost',
+  'max-tokens',
+];
+
+interface Takes {
+  /** A run, another name, or any number of words. */
+  operand?: 'run' | 'name' | 'text';
+  flags: string[];
+}
+
+const COMMANDS = new Map(
+  Object.entries<Takes>({
+    run: { operand: 'text', flags: ['agent', 'json'] },
+    resume: { operand: 'text', flags: ['run', 'json'] },
+    agents: { flags: ['json'] },
+    doctor: { flags: ['json'] },
+    runs: { flags: ['json'] },
+    undo: { operand: 'name', flags: ['run'] },
+    redo: { operand: 'name', flags: ['run'] },
+    changes: { operand: 'name', flags: ['run'] },
+    restore: { operand: 'run', flags: ['run', 'dry-run', 'undo'] },
+    export: { operand: 'run', flags: ['run'] },
+    delete: { operand: 'run', flags: ['run'] },
+    storage: { flags: ['json'] },
+    clean: { flags: ['older-than', 'all', 'dry-run', 'yes'] },
+    adopt: { operand: 'name', flags: [] },
+    'backlog next': { flags: ['json'] },
+    'backlog run': { operand: 'name', flags: ['json'] },
+    'backlog auto': { flags: ['json', 'dry-run'] },
+    'backlog po': { operand: 'text', flags: ['json'] },
+    'backlog archive': { flags: ['json'] },
+  }),
+);
+
+/** Refuses, before anything is done, an argument that the command would not use. */
+export function checkArguments(line: CommandLine): void {
+  const { flags } = line;
+  const words = [line.command, ...line.operands];
+  const name = words.splice(0, line.command === 'backlog' ? 2 : 1).join(' ');
+  const takes = COMMANDS.get(name);
+  if (!takes || flags.help || flags.version) return;
+  const refuse = (problem: string) => new Refusal(`swarm ${name} ${problem} See swarm --help.`);
+
+  const unused = Object.keys(flags).find((flag) => ![...SETTINGS, ...takes.flags].includes(flag));
+  if (unused) throw refuse(`has no --${unused}.`);
+  if (takes.operand === 'text') return;
+  if (!takes.operand && words.length > 0) throw refuse(`takes no argument, and got "${words.join(' ')}".`);
+  if (words.length > 1) throw refuse('takes one name. Put a name with spaces in quotes.');
+  if (takes.operand === 'run' && words[0] && flags.run && words[0] !== flags.run) throw refuse('takes one run.');
+}
