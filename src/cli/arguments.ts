@@ -22,7 +22,7 @@ interface Takes {
 const COMMANDS = new Map(
   Object.entries<Takes>({
     run: { operand: 'text', flags: ['agent', 'json'] },
-    resume: { operand: 'text', flags: ['run', 'json'] },
+    resume: { operand: 'text', flags: ['run', 'agent', 'json'] },
     agents: { flags: ['json'] },
     doctor: { flags: ['json'] },
     runs: { flags: ['json'] },

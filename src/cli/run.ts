@@ -1,3 +1,4 @@
+import { handleOf } from '../definitions/spelling';
 import type { NewRun } from '../engine/new-run';
 import { openRun, type PastRun } from '../engine/open-run';
 import type { Run } from '../engine/run';
@@ -77,10 +78,11 @@ async function drive(request: NewRun | PastRun, flags: Flags, message = ''): Pro
 
 async function goOn(run: Run, flags: Flags, message: string): Promise<void> {
   const { caps } = run.state.summary;
-  const { status } = agentOf(run.state, ROOT);
+  const { status, definition, budget } = agentOf(run.state, ROOT);
+  if (flags.agent && handleOf(flags.agent) !== handleOf(definition))
+    throw new Refusal(`${definition} leads this run, and --agent cannot change that. Start a message with /NAME.`);
   const raised = { cost: flags['max-cost'] ?? caps.cost, tokens: flags['max-tokens'] ?? caps.tokens };
   await run.send({ type: 'configure', mode: flags.mode, caps: raised, model: flags.model });
-  const { budget } = agentOf(run.state, ROOT);
   const more = (flags.budget ?? budget) - budget;
   if (more < 0) complain(`The budget stays at ${budget}: --budget can only raise it.`);
   if (more > 0) await run.send({ type: 'addBudget', amount: more });

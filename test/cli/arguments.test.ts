@@ -4,7 +4,7 @@ import { byAgent, setUp } from '../support/harness';
 test.each([
   ['run Go --dry-run', '--dry-run'],
   ['run Go --run 1', '--run'],
-  ['resume --agent build', '--agent'],
+  ['resume --undo', '--undo'],
   ['runs all', 'all'],
   ['agents build', 'build'],
   ['doctor models', 'models'],

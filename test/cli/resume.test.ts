@@ -34,6 +34,7 @@ test('resume gives its text to the root, whether the run was interrupted or done
 
   const requests = server.turns.length;
   expect(await resume(run.id.slice(1), 'Say five.')).toMatchObject({ code: 2 });
+  expect(await resume('--agent', 'build', 'Say six.')).toMatchObject({ code: 2 });
   expect(await resume(run.id, ' ')).toMatchObject({ code: 2 });
   expect(server.turns).toHaveLength(requests);
 });
