@@ -1,10 +1,11 @@
 import { describeProposal } from '../backlog/proposals';
 import type { Person, Watcher } from '../backlog/shift';
 import { ROOT } from '../protocol/state';
+import { askLine } from './ask-line';
 import type { Flags } from './flags';
 import { complain } from './output';
 import { progressLine } from './progress';
-import { askLine, TerminalPrompts } from './prompts';
+import { TerminalPrompts } from './prompts';
 
 export function terminalWatcher(flags: Flags, attended: boolean): Watcher {
   return {
@@ -35,10 +36,10 @@ const isYes = (typed: string) => /^y(?:es)?$/i.test(typed);
 
 export const terminalPerson: Person = {
   async choose({ text, detail, options }, signal) {
-    if (detail) complain(`\n${detail}`);
-    if (options.length === 1) return isYes(await ask(`${text} [y/N] `, signal)) ? options[0] : undefined;
+    const question = detail ? `\n${detail}\n${text}` : text;
+    if (options.length === 1) return isYes(await ask(`${question} [y/N] `, signal)) ? options[0] : undefined;
     const typed = await ask(
-      [text, ...options.map((option, index) => `  ${index + 1}. ${option}`), '> '].join('\n'),
+      [question, ...options.map((option, index) => `  ${index + 1}. ${option}`), '> '].join('\n'),
       signal,
     );
     return options[Number(typed) - 1] ?? options.find((option) => option === typed);

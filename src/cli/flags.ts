@@ -5,7 +5,7 @@ import { MODES } from '../protocol/rules';
 
 export const USAGE = `Usage:
   swarm run "TASK" [flags]       start a run in this folder
-  swarm resume [RUN] [flags]     go on with a run that is not done
+  swarm resume [RUN] ["TEXT"]    go on with a run, and give it a message
   swarm agents [--json]          list the agents, commands and skills, and their files' problems
   swarm doctor [flags]           check the models, git, the sandbox, MCP servers and the configuration
   swarm runs [--json]            list this folder's runs

@@ -3,6 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { version } from '../../package.json';
 import { messageOf, Refusal } from '../protocol/errors';
 import { printAgents } from './agents';
+import { checkArguments } from './arguments';
 import { EXIT } from './exit';
 import { parseCommandLine, USAGE, type CommandLine } from './flags';
 import { printChanges, printExport, printRuns, removeRun, restoreRun, undoAgent } from './history';
@@ -11,6 +12,7 @@ import { complain } from './output';
 import { resumeRun, startRun } from './run';
 
 async function dispatch(line: CommandLine): Promise<number> {
+  checkArguments(line);
   switch (line.flags.help ? 'help' : line.flags.version ? 'version' : line.command) {
     case 'run':
       return startRun(line);

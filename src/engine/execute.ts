@@ -73,7 +73,7 @@ async function clear(actor: Actor, prepared: PreparedCall): Promise<void> {
   }
 }
 
-function pauseOf({ engine: { state, ledger }, id, signal }: Actor): Promise<void> | undefined {
+export function pauseOf({ engine: { state, ledger }, id, signal }: Actor): Promise<void> | undefined {
   if (!state.summary.pause) return undefined;
   ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'delayed', reason: 'paused' } });
   return ledger.unpaused(signal);

@@ -3,7 +3,7 @@ import type { Ending } from '../protocol/events';
 import { agentOf } from '../protocol/state';
 import { beforeBriefing } from './before-briefing';
 import type { Actor, Engine } from './engine';
-import { executeCall } from './execute';
+import { executeCall, pauseOf } from './execute';
 import { beforeDone, beforeWork } from './isolation';
 import { Lapses, type Reply } from './lapses';
 import { deliverMail, fromSwarm } from './mail';
@@ -75,6 +75,8 @@ export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') 
     }
     if (memory.turns >= maxTurns) return settle(await lastWords(actor, `It used all of its ${maxTurns} turns.`));
 
+    // What the user says during a pause goes with the first request after it.
+    while (engine.state.summary.pause) await pauseOf(actor);
     deliverMail(engine, id);
     fresh = await takeTurn(actor, { tools: shownTools(engine, memory), mustCall: lapses.mustCall });
   }

@@ -46,7 +46,7 @@ export class Prompts {
         throw new Refusal('That answer does not fit the prompt.');
       }
       if (prompt.kind === 'permission') this.remember(prompt.agent, prompt.rules, answer);
-      this.close(id);
+      this.close(id, answer.kind === 'reply' ? answer.text : answer.kind === 'deny' ? answer.reason : undefined);
       pending.resolve(answer);
     }
     this.reconsider();
@@ -69,7 +69,7 @@ export class Prompts {
     else ledger.emit({ type: 'rules.granted', agent: answer.scope === 'agent' ? agent : undefined, rules });
   }
 
-  private close(id: string): void {
-    if (this.pending.delete(id)) this.engine.ledger.emit({ type: 'prompt.closed', prompt: id });
+  private close(id: string, text?: string): void {
+    if (this.pending.delete(id)) this.engine.ledger.emit({ type: 'prompt.closed', prompt: id, text });
   }
 }

@@ -17,6 +17,8 @@ export interface AgentDefinition {
   skillFolders?: string[];
   /** Its limits are a division of labour and do not bind its team. */
   grantsAll?: boolean;
+  /** It was delegated as read-only, and so is everyone that it delegates to. Never read from a file. */
+  readOnly?: boolean;
   isolation?: 'worktree';
   /** Left out of the catalogue and of completion. It can still be called by name. */
   hidden?: boolean;

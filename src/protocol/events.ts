@@ -170,7 +170,8 @@ export type EventBody =
   | WorkEvent
   | { type: 'instructions.given'; agent: string; path: string }
   | { type: 'prompt.opened'; prompt: Prompt }
-  | { type: 'prompt.closed'; prompt: string }
+  /** `text` is the user's reply, or their reason for a denial. */
+  | { type: 'prompt.closed'; prompt: string; text?: string }
   /** Without `agent`, to the whole run. */
   | { type: 'rules.granted'; agent?: string; rules: Rule[] }
   | { type: 'process.started'; process: BackgroundProcess }
