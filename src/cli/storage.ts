@@ -8,7 +8,7 @@ import type { CommandLine } from './flags';
 import { here, runRow } from './history';
 import { isAttended } from './host';
 import { complain, print } from './output';
-import { askLine } from './prompts';
+import { askLine } from './ask-line';
 
 export async function printStorage({ flags }: CommandLine): Promise<number> {
   const folders = await measureStores(here());

@@ -5,6 +5,7 @@ import type { Receipt } from '../protocol/receipt';
 import type { Rule } from '../protocol/rules';
 import { agentOf, subtreeOf, type RunState } from '../protocol/state';
 import { PartlySeen } from './partly-seen';
+import { markQuoted, oneLine, withoutMarks } from './quoting';
 import { Repeats } from './repeats';
 import { messageTokens } from './token-estimate';
 import { Verbatim } from './verbatim';

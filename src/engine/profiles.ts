@@ -9,6 +9,7 @@ import type { Tool } from '../tools/tool';
 import { catalogue } from './catalogue';
 import type { Engine } from './engine';
 import type { Host } from './host';
+import { markQuoted } from './quoting';
 import { Secrets } from './secrets/secrets';
 import { fitTools, isCramped, shortPrompt } from './small-models';
 import { toolSet, type Position } from './tool-set';
@@ -60,7 +61,8 @@ export function buildProfile(
   const sections = [
     short ?? definition.prompt,
     !position.isRoot && !short && AS_CHILD,
-    instructions && `# The project's instructions\n\n${(secrets ?? Secrets.now(host)).mask(instructions.text)}`,
+    instructions &&
+      `# The project's instructions\n\n${markQuoted((secrets ?? Secrets.now(host)).mask(instructions.text))}`,
   ];
   const tools = toolSet(host, all, definition, position).map(({ spec }) => {
     const listing = listingFor(spec.name, host, definition, isCramped(model));
