@@ -92,4 +92,15 @@ test('a reload loses nothing, and one agent can be undone without its sibling', 
     await expect(row('starters')).toBeHidden();
     await expect.poll(async () => JSON.parse((await scratch.swarm('runs', '--json')).stdout).runs).toEqual([]);
   });
+
+  await test.step('Clear Old Runs shows the size, and clears what is finished', async () => {
+    await scratch.swarm('run', 'Say hello', '--budget', '0', '--mode', 'auto');
+    await code.command('Swarm: Clear Old Runs');
+    await expect(code.quickInput).toContainText(/Swarm stores .*B for this folder/);
+    await code.screenshot('clear-old-runs');
+    await code.pick('This folder: all finished runs');
+    await code.dialog.getByRole('button', { name: 'Clear' }).click();
+    await expect(code.notifications.filter({ hasText: 'Cleared 1 run' })).toBeVisible();
+    expect(JSON.parse((await scratch.swarm('runs', '--json')).stdout).runs).toEqual([]);
+  });
 });
