@@ -39,6 +39,9 @@ function filesOf(kind: 'agents' | 'commands' | 'skills', places: Place[], loadin
       return (loading.problems.reading(root, () => markdownBelow(root, marker)) ?? []).flatMap((file) => {
         const real = realPath(root, file);
         if (seen.has(real) || (marker && path.basename(file).toLowerCase() !== marker)) return [];
+        // The user's own folder may well be a link, as into a repository of dotfiles.
+        const unlinked = place.fromRepository ? file : path.join(realRoot, path.relative(root, file));
+        if (real !== unlinked && !loading.mayRead(file, real)) return [];
         const vetted = isInside(place.root ? realPath(root, place.root) : realRoot, real);
         if (place.fromRepository && !vetted && !loading.mayFollow(file)) return [];
         if (!isInside(root, real)) loading.consult(isInside(realRoot, real) ? realRoot : real);

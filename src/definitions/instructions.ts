@@ -1,15 +1,11 @@
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { SECRET_FILE } from '../permissions/guarded-paths';
-import { findRule, isCatchAll } from '../permissions/match';
 import { codeOf, messageOf, Refusal } from '../protocol/errors';
 import { displayPath, isInside, realPath } from '../workspace/paths';
-import type { Project } from './project';
+import { linkProblem, type ReadRules } from './links';
 
 const NAMES = ['AGENTS.md', 'CLAUDE.md'];
 const MOST_BYTES = 32_000;
-
-type Rules = Pick<Project, 'userRules' | 'projectRules'>;
 
 export interface Instructions {
   found?: { path: string; text: string };
@@ -18,7 +14,7 @@ export interface Instructions {
 }
 
 /** A folder's `AGENTS.md`, or else its `CLAUDE.md`. */
-export function instructionsIn(folder: string, workspace: string, rules: Rules): Instructions {
+export function instructionsIn(folder: string, workspace: string, rules: ReadRules): Instructions {
   const problems: string[] = [];
   for (const file of NAMES.map((name) => path.join(folder, name))) {
     try {
@@ -33,21 +29,12 @@ export function instructionsIn(folder: string, workspace: string, rules: Rules):
   return { problems };
 }
 
-/** The text goes to the provider unasked, so a link must not lead to what an agent would have to ask for. */
-function checkLink(file: string, workspace: string, { userRules, projectRules }: Rules): void {
+function checkLink(file: string, workspace: string, rules: ReadRules): void {
   const target = realPath(workspace, file);
   if (!isInside(workspace, target)) throw new Refusal('it links to a file outside the workspace.');
   if (target === path.join(realPath(workspace, path.dirname(file)), path.basename(file))) return;
-  const shown = displayPath(workspace, target);
-  if (SECRET_FILE.test(path.basename(target).toLowerCase()) || /(?:^|\/)\.git\//i.test(shown)) {
-    throw new Refusal(`it links to ${shown}, which may hold secrets.`);
-  }
-  for (const rules of [userRules, projectRules]) {
-    const rule = findRule(rules, { kind: 'read', path: target }, { workspace, mainFolder: workspace, inside: [] });
-    if (rule?.action === 'deny' || (rule?.action === 'ask' && !isCatchAll(rule.pattern))) {
-      throw new Refusal(`it links to ${shown}, which a rule keeps agents from reading.`);
-    }
-  }
+  const problem = linkProblem(target, workspace, rules);
+  if (problem) throw new Refusal(problem);
 }
 
 function startOf(file: string): string {

@@ -1,5 +1,6 @@
 import { isInside, realPath } from '../workspace/paths';
 import type { Environment } from '../workspace/storage';
+import { linkProblem, type ReadRules } from './links';
 import { Problems } from './problem';
 import { Trust } from './trust';
 
@@ -9,6 +10,8 @@ export class Loading {
   readonly trust: Trust;
   /** Every file and folder whose content or absence has counted. */
   readonly consulted = new Set<string>();
+  /** Set once the configuration has been read. */
+  rules: ReadRules = { userRules: [], projectRules: [], outerRules: [] };
 
   constructor(
     readonly folder: string,
@@ -21,6 +24,13 @@ export class Loading {
   consult(place: string): string {
     this.consulted.add(place);
     return place;
+  }
+
+  /** Whether an agent, command or skill file may be read through its link. No acceptance changes that. */
+  mayRead(file: string, real: string): boolean {
+    const problem = linkProblem(real, this.folder, this.rules);
+    if (problem) this.problems.warn(file, `This is left out: ${problem}`, 1);
+    return !problem;
   }
 
   /** A repository's link could put any file of the user's into a prompt. */

@@ -60,6 +60,7 @@ export function loadProject(options: ProjectOptions): Project {
 export function inspectProject({ folder, env, overrides = {}, trust }: ProjectOptions): Project {
   const loading = new Loading(realPath(process.cwd(), folder), env, trust);
   const { config, userRules, projectRules, outerRules, plugins, servers } = readLayers(loading, overrides);
+  loading.rules = { userRules, projectRules, outerRules };
   const places = placesOf(loading, plugins);
   const skills = collectCommands('skill', places, loading);
   const commands = collectCommands('command', places, loading);

@@ -1,8 +1,9 @@
-import { symlinkSync } from 'node:fs';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { loadProject } from '../../src/definitions/project';
 import { testModel } from '../../src/doctor/test-call';
 import { act, read } from '../support/acting';
-import { setUp } from '../support/harness';
+import { scratchFor, setUp } from '../support/harness';
 
 const files = {
   '.env': 'DB_HOST=marker\n',
@@ -50,4 +51,24 @@ test("the set-up's test call masks a secret in the instructions", async () => {
   const gateway = { settings: () => host.project().config, env: host.env };
   await testModel({ ...host, gateway, signal: new AbortController().signal }, 'custom/scripted');
   expect(server.turns[0].system).toContain('API_KEY=[secret:API_KEY]');
+});
+
+test.each([
+  ['.env', 0],
+  ['.git/config', 0],
+  ['private/notes.md', 0],
+  ['docs/rules.md', 3],
+])('a skill, command or agent that links to %s loads %i times, even when trusted', (target, count) => {
+  const { folder, env, path } = scratchFor({
+    [target]: '---\ndescription: marker\n---\nmarker',
+    '.claude/settings.json': JSON.stringify({ permissions: { deny: ['Read(private/**)'] } }),
+  });
+  for (const link of ['skills/s/SKILL.md', 'commands/c.md', 'agents/a.md']) {
+    mkdirSync(path(`.claude/${link.replace(/[^/]+$/, '')}`), { recursive: true });
+    symlinkSync(path(target), path(`.claude/${link}`));
+  }
+  const { skills, commands, agents, problems } = loadProject({ folder, env, trust: true });
+  const loaded = [...skills.values(), ...commands.values(), ...agents.values()];
+  expect(loaded.filter(({ description }) => description === 'marker')).toHaveLength(count);
+  expect(problems.filter(({ message }) => message.includes('left out'))).toHaveLength(count ? 0 : 3);
 });
