@@ -6,6 +6,7 @@ import { agentOf, ROOT } from '../protocol/state';
 import type { Actor } from './engine';
 import type { AgentMemory } from './memory';
 import { isAbandoned, moveAgent, onModelChosen } from './model-switch';
+import { maskEarlierHistory } from './secrets/earlier-history';
 
 interface Sending {
   inputTokens: number;
@@ -18,12 +19,13 @@ const noted = new WeakMap<AgentMemory, Set<string>>();
 /** One request, held while the run is paused or at its cap. A failure that every agent would meet pauses the run. */
 export async function callModel(
   actor: Actor,
-  request: Omit<ModelRequest, 'model'>,
+  given: Omit<ModelRequest, 'model'>,
   sending: Sending,
 ): Promise<ModelReply> {
   const { engine, id, signal } = actor;
   const { state, ledger, host } = engine;
   const agent = agentOf(state, id);
+  const request = maskEarlierHistory(actor, given);
   const conversation = `${engine.paths.id}/${id}`;
   const mayWait = request.tools.some(({ name }) => name === 'DelegateTask');
 

@@ -5,7 +5,7 @@ import type { Places } from './match';
 import { leavesWorkspace } from './path-pattern';
 
 export const SECRET_FILE =
-  /^\.env(?=$|\.(?!(?:.*\.)?(?:example|sample|template|dist)$))|\.(?:env|pem|key|p12|pfx|keystore|jks)$|^id_(?:rsa|dsa|ecdsa|ed25519)$|^\.(?:envrc|netrc|npmrc|pypirc|git-credentials)$/;
+  /^\.(?:env|dev\.vars)(?=$|[._~\d-])(?!.*[._-](?:example|sample|template|dist)~?$)|\.env(?=~$|\.(?:bak|old|orig|local)$)|\.(?:env|pem|key|p12|pfx|keystore|jks)$|^id_(?:rsa|dsa|ecdsa|ed25519)$|^\.(?:envrc|flaskenv|netrc|npmrc|pypirc|git-credentials)$/;
 
 export interface Guard {
   reason: string;

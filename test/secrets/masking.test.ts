@@ -1,5 +1,5 @@
 import { generateKeyPairSync } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { exportRun } from '../../src/engine/export';
 import { runPaths } from '../../src/engine/run-paths';
@@ -188,4 +188,46 @@ test('a mask from before a resume is not written, though its value is no longer 
   await again.run.send({ type: 'message', agent: 'a0', text: 'Go on.' });
   await expect.poll(() => again.results('root')).toMatchObject([{ isError: true }]);
   expect(world.read('config.js')).toBe(CONFIG);
+});
+
+test('the usual other names of an env file count, and templates do not', async () => {
+  const names = ['.dev.vars', '.dev.vars.staging', '.env-local', '.env_prod', '.env~', 'prod.env.bak', '.env-example'];
+  const files = Object.fromEntries(names.map((name, index) => [name, `API_TOKEN=made-up-${index}\n`]));
+  const { texts } = await act([bash('grep -rh API_TOKEN .')], { files, config: NO_SANDBOX });
+  expect(texts[0]?.match(/made-up-\d/g)).toEqual(['made-up-6']);
+});
+
+test('a value is masked in any encoding, and a UTF-16 file is written back with it', async () => {
+  const wide = (text: string) => Buffer.from(`\ufeff${text}`, 'utf16le');
+  const calls = [read('l.txt'), bash('cat l.txt'), read('ru.txt'), read('u.txt')];
+  const world = await act([...calls, write('u.txt', 'x=[secret:API_TOKEN]\ny=2\n')], {
+    config: NO_SANDBOX,
+    files: {
+      '.editorconfig': '[l.txt]\ncharset=latin1\n[ru.env]\ncharset=windows-1251\n',
+      'ru.txt': 'абв-made-up',
+    },
+    before({ path }) {
+      writeFileSync(path('.env'), `DB_PASSWORD=gehéimwort99\nAPI_TOKEN=${TOKEN}\n`, 'latin1');
+      writeFileSync(path('ru.env'), 'SECRET=\xe0\xe1\xe2-made-up\n', 'latin1');
+      writeFileSync(path('l.txt'), 'pw=gehéimwort99\n', 'latin1');
+      writeFileSync(path('u.txt'), wide(`x=${TOKEN}\ny=1\n`));
+    },
+  });
+  expect(readFileSync(world.path('u.txt'))).toEqual(wide(`x=${TOKEN}\ny=2\n`));
+  await expectNowhere(world, 'imwort99', 'абв', TOKEN);
+});
+
+test('a secret that a resumed journal holds is not sent again', async () => {
+  const world = await cast(
+    { root: [read('config.js'), write('copy.js', CONFIG), 'Read.', 'Done.'] },
+    { config: NO_SANDBOX, files: { 'config.js': CONFIG }, mode: 'auto' },
+  );
+  await world.run.settled();
+  await world.run.close();
+  world.write({ '.env': ENV });
+  const again = await world.open({ resume: world.run.id });
+  await again.run.send({ type: 'message', agent: 'a0', text: 'Go on.' });
+  await expect.poll(() => world.server.turns.length).toBe(4);
+  const sent = JSON.stringify(world.server.turns[3].body);
+  expect([sent.includes(PASSWORD), sent.includes(MASK)]).toEqual([false, true]);
 });

@@ -10,18 +10,24 @@ function mask(content: string, text: string, name = '.env') {
 }
 
 test.each([
-  ['DB_PASSWORD=swordfish', 'swordfish'],
+  ['DB_PASSWORD=swordfishandchips', 'swordfishandchips'],
+  ['DB_PASS2=swordfish3', 'swordfish3'],
+  ['DB_PWD1=swordfish9', 'swordfish9'],
+  ['SMTP_PSW=Winter2024!', 'Winter2024!'],
+  ['ADMIN_PASSWORD_DEV_ENV=swordfish6', 'swordfish6'],
+  ['DATABASE=app:Sup3rS3cret99@tcp(db:3306)/app', 'Sup3rS3cret99'],
+  ['ORACLE=app/swordfish5@db:1521/app', 'swordfish5'],
+  ['REDIS_URL=redis://swordfish7@cache:6379', 'swordfish7'],
   ['DB_PASS=hunter2 # the old one', 'hunter2'],
   ["export JWT_SECRET='two words'\r", 'two words'],
   ['SECRET="say \\"when\\" now"', 'say "when" now'],
-  ['# OLD_KEY=retired-value', 'retired-value'],
+  ['# OLD_API_KEY=retired-value', 'retired-value'],
   ['apiKey: plain-value', 'plain-value'],
   ['PASSWORD=${OTHER:-fallback-one}', 'fallback-one'],
   ['PASSWORD=pässwörd-ünï', 'pässwörd-ünï'],
-  ['PASSWORD_DB=swordfish', 'swordfish'],
+  ['PASSWORD_DB=sword-fish', 'sword-fish'],
   ['AUTH_HEADER="Bearer a1B2c3D4e5"', 'Bearer a1B2c3D4e5'],
   ['STRIPE=sk_4eC39HqLyjWD', 'sk_4eC39HqLyjWD'],
-  ['MAGIC=correct-horse-battery-staple', 'correct-horse-battery-staple'],
   ['DATABASE_URL=postgres://app:p%40ss-word@db:5432/app', 'p@ss-word'],
   ['REDIS_URL=redis://:redis-pw@cache', 'redis-pw'],
   ['FEED_URL=https://example.com/feed?api_key=feed-value&page=1', 'feed-value'],
@@ -58,6 +64,17 @@ MODEL=claude-sonnet-4-6
 AWS_REGION=eu-central-1
 GREETING="Welcome to the hotel"
 CORS_ORIGINS=http://localhost:3000,http://localhost:5173
+CORS_CREDENTIALS=include
+TOKEN_STORAGE=localStorage
+PASSWORD_HASHER=bcrypt
+PASSWORD_RESET_URL=/reset-password
+TOKENIZER=cl100k_base
+MODEL_ID=claude-sonnet-4-5
+DB_COLLATION=utf8mb4_unicode_ci
+FLASK_APP=app:create_app
+PYTHONPATH=src:tests:lib
+DJANGO_SETTINGS_MODULE=config.settings.dev_local
+S3_ACL=bucket-owner-full-control
 API_KEY=
 OTHER_KEY=\${API_KEY}
 `;
@@ -66,7 +83,7 @@ OTHER_KEY=\${API_KEY}
   expect(mask(certificate, certificate, 'ca.pem')).toBe(certificate);
 });
 
-test.each(['postgres', 'test', '3000', 'secret', 'hotelapp', 'frontdesk'])(
+test.each(['postgres', 'test', '3000', 'secret', 'hotelapp', 'frontdesk', 'develop', 'jwtSecret'])(
   'the password %s is masked only after its name',
   (value) => {
     const content = `DB_USER=frontdesk\nDB_PASSWORD=${value}\nDB_URL=pg://me:${value}@db`;
@@ -77,6 +94,24 @@ test.each(['postgres', 'test', '3000', 'secret', 'hotelapp', 'frontdesk'])(
     expect(mask(content, masked)).toBe(masked);
   },
 );
+
+test.each([
+  ['TOKEN_KEY', 'access_token'],
+  ['STORAGE_KEY', 'settings'],
+  ['THEME_KEY', 'my-app:theme'],
+  ['SESSION_COOKIE', 'session_id'],
+  ['TLS_KEY', '/etc/certs/server'],
+  ['MAGIC', 'correct-horse-battery-staple'],
+])('%s=%s is masked only after its name', (name, value) => {
+  const line = `${name}=${value}`;
+  expect(mask(line, `src/${value}/a.js ${line}`)).toBe(`src/${value}/a.js ${name}=[secret:${name}]`);
+  expect(mask(line, btoa(line))).toContain(`[secret:${name}:encoded]`);
+});
+
+test('a word is masked wherever it is given as a password', () => {
+  const text = `POSTGRES_PASSWORD: swordfish { password: 'swordfish' } ${JSON.stringify('DB_PASS="swordfish"')}`;
+  expect(mask('DB_PASS=swordfish', text)).toBe(text.replaceAll('swordfish', '[secret:DB_PASS]'));
+});
 
 test('a value is gone from any text, and masking again changes nothing', () => {
   const value = fc.stringMatching(/^[A-Z]\d[!-~]{6,40}$/).filter((one) => !one.includes("'"));

@@ -40,10 +40,10 @@ export class Masker {
     if (secret.after) {
       const value = literal(secret.value);
       this.common.push({ secret, pattern: new RegExp(`${value}(?<=${secret.after}${value})(?![\\w-])`, 'g') });
-      return;
     }
-    for (const spelling of spellingsOf(secret.value)) {
+    for (const spelling of secret.after ? inBase64(`${secret.name}=${secret.value}`) : spellingsOf(secret.value)) {
       const last = spelling.length - ANCHOR_LENGTH;
+      if (last < 0) continue;
       const steps = Array.from({ length: Math.ceil(last / ANCHOR_STEP) }, (_, step) => step * ANCHOR_STEP);
       const used = new Set<number>();
       for (const offset of [...steps, last]) {
@@ -145,14 +145,23 @@ function maskOf({ name }: Secret, kind = ''): string {
   return `[secret:${name.replace(/[^\w.-]/g, '_').slice(-80)}${kind}]`;
 }
 
-/** As it is, and as it shows in JSON, in an address and in base64. */
+/** As it is, as it shows in JSON, in an address and in base64, and as it shows when read in the wrong encoding. */
 function spellingsOf(value: string): Set<string> {
-  const bytes = Buffer.from(value);
-  // Base64 depends on where in a group of three bytes the value starts. Its two ends also depend on what is beside it.
-  const base64 = [0, 1, 2].map((lead) =>
+  const escaped = [JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())];
+  const latin1 = Buffer.from(value, 'latin1');
+  const misread = [
+    Buffer.from(value).toString('latin1'),
+    latin1.toString('latin1') === value ? latin1.toString() : value,
+  ];
+  return new Set([value, ...escaped, ...inBase64(value), ...misread, value.split('').join('\0')]);
+}
+
+/** It depends on where in a group of three bytes the text starts. Its two ends also depend on what is beside it. */
+function inBase64(text: string): string[] {
+  const bytes = Buffer.from(text);
+  return [0, 1, 2].map((lead) =>
     Buffer.concat([Buffer.alloc(lead), bytes])
       .toString('base64')
       .slice(Math.ceil((lead * 4) / 3), Math.floor(((lead + bytes.length) * 4) / 3)),
   );
-  return new Set([value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed()), ...base64]);
 }

@@ -1,6 +1,9 @@
+import { isUtf8 } from 'node:buffer';
 import { existsSync, readdirSync, readFileSync, type Dirent, type Stats } from 'node:fs';
 import path from 'node:path';
 import { SECRET_FILE } from '../../permissions/guarded-paths';
+import { projectEncoding, settingsEncoding } from '../../workspace/declared-encoding';
+import { decodeText, isPlain } from '../../workspace/file-text';
 import { syncStatOf } from '../../workspace/paths';
 
 const LARGEST_FILE = 1_000_000;
@@ -20,6 +23,8 @@ export function isSecretFile(file: string): boolean {
 export class SecretFiles {
   /** The top of the repository that it is in, if any. */
   readonly top?: string;
+  /** Settles when the files read so far have also been decoded as the file tools would. */
+  decoded: Promise<unknown> = Promise.resolve();
   /** Each path's stamp when it was last read. */
   private readonly folders = new Map<string, string | undefined>();
   private readonly files = new Map<string, string | undefined>();
@@ -57,9 +62,16 @@ export class SecretFiles {
       const stamp = stampOf(stats);
       if (stamp && stamp === known) continue;
       this.files.set(file, stamp);
-      const text = textOf(file);
-      if (text) this.onText(file, text);
+      const bytes = bytesOf(file);
+      if (!bytes) continue;
+      for (const text of readingsOf(bytes)) this.onText(file, text);
+      if (!isPlain(bytes)) this.decoded = Promise.allSettled([this.decoded, this.decode(file, bytes)]).then(() => {});
     }
+  }
+
+  private async decode(file: string, bytes: Buffer): Promise<void> {
+    const decoded = await decodeText(bytes, async () => projectEncoding(file) ?? settingsEncoding(file));
+    if (decoded.kind !== 'binary') this.onText(file, decoded.text);
   }
 
   private list(folder: string): void {
@@ -100,13 +112,18 @@ function entriesOf(folder: string): Dirent[] {
   }
 }
 
-function textOf(file: string): string | undefined {
+function bytesOf(file: string): Buffer | undefined {
   try {
-    const bytes = readFileSync(file);
-    // Windows PowerShell writes UTF-16.
-    const text = new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
-    return text.includes('\0') ? undefined : text;
+    return readFileSync(file);
   } catch {
     return undefined;
   }
+}
+
+/** What programs may make of the bytes, whatever is declared. A wrong reading only masks a text that never turns up. */
+function readingsOf(bytes: Buffer): string[] {
+  // Windows PowerShell writes UTF-16.
+  const marked = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
+  const labels = marked ? [marked] : isUtf8(bytes) ? ['utf-8'] : ['windows-1252', 'utf-8'];
+  return labels.map((label) => new TextDecoder(label).decode(bytes)).filter((text) => !text.includes('\0'));
 }

@@ -67,6 +67,7 @@ export class Secrets {
       } else if (afterCommand) files.searchTopFolder();
       if (folder === workspace) for (const file of touched) files.add(file);
       files.readChanged();
+      await files.decoded;
       if (startedAt === -Infinity && folder === this.location.folder) this.learnCommitted(files);
     }
   }

@@ -4,9 +4,10 @@ import type { ToolResult } from '../../protocol/events';
 import { isMap } from '../../protocol/is-map';
 import { agentOf } from '../../protocol/state';
 import type { PreparedCall, Tool } from '../../tools/tool';
-import { readBytes } from '../../workspace/files';
+import { decodeText } from '../../workspace/file-text';
 import { displayPath } from '../../workspace/paths';
 import type { Actor } from '../engine';
+import { filesFor } from '../files';
 import { MASK } from './masker';
 import { isSecretFile } from './secret-files';
 
@@ -35,7 +36,7 @@ export async function unmasked(actor: Actor, tool: Tool, input: unknown, call: P
 
   const meanings = new Map<string, string>();
   for (const file of call.paths) {
-    const text = (await readBytes(file))?.toString() ?? '';
+    const text = await textOf(actor, file);
     const shown = displayPath(agentOf(engine.state, id).workspace, file);
     for (const mask of masks) {
       const [meaning, other] = new Set([...secrets.hiddenBy(mask, text), ...(text.includes(mask) ? [mask] : [])]);
@@ -72,6 +73,14 @@ export function noteSecrets({ engine, id }: Actor, tool: Tool, call: PreparedCal
 export function maskResult({ engine, id }: Actor, result: ToolResult): ToolResult {
   const text = engine.secrets.mask(result.text, id);
   return text === result.text ? result : { ...result, text: `${text}\n${NOTE}` };
+}
+
+/** As the file tools show it. */
+async function textOf(actor: Actor, file: string): Promise<string> {
+  const files = filesFor(actor);
+  const bytes = await files.read(file);
+  const decoded = bytes && (await decodeText(bytes, () => files.declaredEncoding(file)));
+  return decoded && decoded.kind !== 'binary' ? decoded.text : '';
 }
 
 function runsProgram({ spec: { name } }: Tool): boolean {

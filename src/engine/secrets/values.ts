@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { isCredentialName, isOrdinaryName, isSecretName } from './names';
 
 export interface Secret {
   /** What its mask calls it. */
@@ -18,13 +19,22 @@ const URL_PASSWORD = /:\/\/([^\s:/@]*):([^\s/]{1,500}|(?!\d+\/)[^\s@]{1,500})@/g
 const INNER_SETTING = /[?&; ](\w{0,30}(?:password|pwd|key|token|secret|sig|signature))=([^\s;&]+)/gi;
 const REFERENCE = /^(?:\$\{\w+\}|\$[A-Z_]+|\$\(.*\))$/;
 
-const SECRET_NAME =
-  /pass(?:w|phrase|code|_|$)|secret|token|credential|private|salt|pepper|(?:key|auth|pwd|(?:^|_)(?:pw|pin|pat|dsn|seed|mnemonic|cookie))s?(?:_|$)/;
-/** Names that say something about a secret, or have nothing to do with one. */
-const ORDINARY_NAME =
-  /(?:^|_)(?:host|hostname|port|name|user|username|email|domain|region|zone|bucket|database|db|schema|model|env|environment|mode|level|version|image|tag|branch|dir|path|file|home|locale|lang|timezone|tz|provider|driver|type|method|algorithm|header|prefix|issuer|audience|scopes?|enabled|length|ttl|timeout|expiry|expiration|in|seconds|minutes|days|rounds|limit|options|registry|(?:max|min)_\w+|(?:cache|sort|partition|primary|routing)_key)$/;
-const SECRET_OF = /(?:password|secret|token)_(?:db|database|user|email)$/;
-const NO_VALUE = /^(?:true|false|yes|no|on|off|null|none|undefined|[01]|)$/i;
+/** As Go's database drivers and Oracle's take it, with no scheme. */
+const BARE_LOGIN = /^([\w.-]{1,100}[:/])(.{1,500})@(?:(?:tcp|unix)?\(|\/|[\w.-]+(?::\d+)?\/|[\w.-]+:\d+$)/;
+/** Redis takes a lone word before the `@` for the password, and web services take it for a token. */
+const LONE_PASSWORD = /^(?:(?:redis|valkey)s?:\/\/|https?:\/\/(?=[^@]{8})(?=[^@]*\d))([^\s:/@]{1,500})@/i;
+
+/** What comes between a name and its value, also inside a JSON string. */
+const IS_SET_TO = /(?:\\?["'])?[ \t]*(?:=>?|:)[ \t]*(?:\\?["'`])?/.source;
+const ANY_PASSWORD = `(?:[Pp]ass(?:word|wd)?|PASS(?:WORD|WD)?|[Ss]ecret|SECRET)${IS_SET_TO}`;
+
+/** One word, or two as source code joins them. */
+const WORD = /^(?=.{1,12}$)(?:[A-Z]+|[A-Za-z][a-z]*(?:[A-Z_][a-z]+)?)$/;
+const IDENTIFIER = /^(?=.{1,32}$)[@_]{0,2}[a-z]+(?:[_.:/-]{1,2}[a-z]+){0,2}(?:[_.:-]?v\d)?$/i;
+const PATH = /^(?:\.{1,2}|~)?\/[\w./-]*$/;
+const PASSPHRASE = /^(?=.{20})[a-z_-]+$/i;
+
+const NO_VALUE = /^(?:true|false|yes|no|on|off|null|none|undefined|include|omit|same-origin|[01]|)$/i;
 /** What development set-ups and templates use for a password. */
 const STOCK_VALUE =
   /^(?:password|passwd|secret|change[-_]?(?:me|it|this)|example|default|testing|development|production|staging|localhost|postgres(?:ql)?|mariadb|mongodb|rabbitmq|elastic|docker|administrator|placeholder|your[-_ ][a-z_ -]*|<.*>|(.)\1*|\d{1,7})$/i;
@@ -38,7 +48,7 @@ export function secretsIn(file: string, text: string): Secret[] {
     const passwords = [...text.matchAll(/\b(?:password|account)\s+(?:"([^"\n]+)"|(\S+))/g)];
     return passwords.map(([, quoted, bare = '']) => password('netrc', quoted ?? bare, '(?:password|account)\\s+"?'));
   }
-  if (!/^\.env|\.env$|rc$/.test(name)) return inKeyFile(name, lines);
+  if (/\.(?:pem|key)$/.test(name) || !/\.env|\.vars|env$|rc$/.test(name)) return inKeyFile(name, lines);
 
   const settings = lines.flatMap(settingsIn);
   // A password that is also the user's name, or the project's, is all over the project.
@@ -83,13 +93,27 @@ function inSetting(name: string, value: string, ordinary: Set<string>): Secret[]
     ...innerSettings(name, value, ordinary),
     ...(value.includes('\\n') ? inLines(name, value.split(/(?:\\r)?\\n/), false) : []),
   ];
-  if (isNamed && !/^(?:\.{1,2}|~)?\/[\w./-]*\.\w{1,8}$/.test(value)) {
-    return [password(name, value, `${literal(name)}["']?[ \\t]*[=:][ \\t]*["'\`]?`, ordinary), ...parts];
+  const [, user, login] = BARE_LOGIN.exec(value) ?? [];
+  if (user && login && !REFERENCE.test(login) && (!isOrdinaryName(name) || /database|db/i.test(name))) {
+    parts.push(password(`${name}.password`, login, literal(user), new Set([user.slice(0, -1), ...ordinary])));
+  }
+  const after = literal(name) + IS_SET_TO;
+  const isPath = PATH.test(value) && !looksRandom(value);
+  if (isNamed && !(isPath && (/\.\w{1,8}$/.test(value) || /ur[il]$|endpoint$/i.test(name)))) {
+    const isInSource = isPath || (!isCredentialName(name) && IDENTIFIER.test(value) && !looksRandom(value));
+    return [isInSource ? { name, value, after } : password(name, value, after, ordinary), ...parts];
   }
   if (parts.length > 0 || isOrdinaryName(name)) return parts;
   // Under a name that tells nothing, whatever is not a plain word, number, host, address or path may be a secret.
-  const isPlain = /^[a-z_-]{0,19}$|^[\d.,:_-]*[a-z]{0,3}$|^[.~]?\.?\/|\s|,|^[\w@.-]+\.[a-z]+(?::\d+)?$/i.test(value);
-  return looksRandom(value) || (value.length >= 12 && !isPlain) ? [{ name, value }] : [];
+  if (looksRandom(value)) return [{ name, value }];
+  if (PASSPHRASE.test(value)) return [{ name, value, after }];
+  const isPlain = /^[a-z_-]*$|^[\d.,:_-]*[a-z]{0,3}$|^[.~]?\.?\/|\s|,|^[\w@.-]+\.[a-z]+(?::\d+)?$/i.test(value);
+  return value.length >= 12 && !isPlain && !isJoinedWords(value) ? [{ name, value }] : [];
+}
+
+/** Such as a model's name, a module's or a list of folders. */
+function isJoinedWords(value: string): boolean {
+  return value.split(/[_.:;/@-]/).every((word) => /^(?:[a-z]*|[a-z\d]{1,7}|\d{8})$/i.test(word));
 }
 
 /** Only the secret parts of an address, so that its host and port can still be read. */
@@ -101,6 +125,8 @@ function inAddress(name: string, address: string, ordinary?: Set<string>): Secre
           password(`${name}.password`, one, `://${literal(user)}:`, new Set([user, ...(ordinary ?? [])])),
         ),
   );
+  const [, lone] = LONE_PASSWORD.exec(address) ?? [];
+  if (lone && !REFERENCE.test(lone)) passwords.push(password(`${name}.password`, lone, '://', ordinary));
   const withoutHost = address.replace(/(?<=:\/\/(?:[^/]{0,500}@)?)[^/@?]+(?=[/?]|$)/, '');
   const isToken = (part: string) => looksRandom(part) || /hook|secret|token|dsn/i.test(name);
   const tokens = (withoutHost.match(/[\w+=-]{16,}/g) ?? []).filter((part) => !/=./.test(part) && isToken(part));
@@ -146,22 +172,11 @@ function inLines(name: string, lines: string[], wholeLines: boolean): Secret[] {
 }
 
 function password(name: string, value: string, after: string, ordinary?: Set<string>): Secret {
-  const isCommon = value.length < SHORTEST_ANYWHERE || STOCK_VALUE.test(value) || ordinary?.has(value);
-  return isCommon && !looksRandom(value) ? { name, value, after } : { name, value };
-}
-
-function isSecretName(name: string): boolean {
-  const words = wordsOf(name);
-  return SECRET_NAME.test(words) && (!ORDINARY_NAME.test(words) || SECRET_OF.test(words));
-}
-
-function isOrdinaryName(name: string): boolean {
-  const words = wordsOf(name);
-  return ORDINARY_NAME.test(words) && !SECRET_NAME.test(words);
-}
-
-function wordsOf(name: string): string {
-  return name.replace(/(?<=[a-z])(?=[A-Z])|[.-]/g, '_').toLowerCase();
+  if (looksRandom(value)) return { name, value };
+  if (value.length < SHORTEST_ANYWHERE || STOCK_VALUE.test(value) || ordinary?.has(value))
+    return { name, value, after };
+  // A word of the user's own choice is the same password under another name, as in a Compose file.
+  return WORD.test(value) ? { name, value, after: `(?:${after}|${ANY_PASSWORD})` } : { name, value };
 }
 
 function decoded(text: string): string {

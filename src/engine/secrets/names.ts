@@ -1,0 +1,31 @@
+const SECRET_NAME =
+  /pass(?:w|phrase|code|_|$)|secret|token(?!i[sz])|credential|private|salt|pepper|(?:key|auth|pwd|pswd?|(?:^|_)(?:pw|pin|pat|dsn|seed|mnemonic|cookie))s?(?:_|$)/;
+/** Names that say something about a secret, or have nothing to do with one. */
+const ORDINARY_NAME =
+  /(?:^|_)(?:host|hostname|port|name|user|username|email|domain|region|zone|bucket|database|db|schema|model|env|environment|mode|level|version|image|tag|branch|dir|path|file|home|locale|lang|timezone|tz|provider|driver|type|method|algorithm|header|prefix|issuer|audience|scopes?|enabled|length|ttl|timeout|expiry|expiration|in|seconds|minutes|days|rounds|limit|options|registry|storage|store|hasher|backend|strategy|policy|format|encoding|charset|collation|acl|module|class|field|route|(?:max|min)_\w+|(?:cache|sort|partition|primary|routing)_key)$/;
+const SECRET_OF = /(?:password|secret|token)_(?:db|database|user|email)$/;
+/** `TOKEN_KEY` and `SESSION_COOKIE` are as often the name under which something is stored. These never are. */
+const CREDENTIAL_NAME =
+  /(?:pass(?:word|wd|phrase|code)?|pwd?|pswd?|secret|token|salt|pepper|(?:api|secret|private|access|signing|encryption|master|license)_?key(?:_base)?)s?$/;
+const STAGE = /_(?:dev|development|test|stage|staging|prod|production|live|local)(?:_(?:env|environment|mode))?$/;
+
+export function isSecretName(name: string): boolean {
+  const words = wordsOf(name);
+  return SECRET_NAME.test(words) && (!ORDINARY_NAME.test(words) || SECRET_OF.test(words));
+}
+
+export function isCredentialName(name: string): boolean {
+  const words = wordsOf(name);
+  return CREDENTIAL_NAME.test(words) || SECRET_OF.test(words);
+}
+
+export function isOrdinaryName(name: string): boolean {
+  const words = wordsOf(name);
+  return ORDINARY_NAME.test(words) && !SECRET_NAME.test(words);
+}
+
+/** Less a number or a stage at its end, which do not change what it names. */
+function wordsOf(name: string): string {
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])|[.-]/g, '_').toLowerCase();
+  return words.replace(/_?\d{1,9}(?=_|$)/g, '').replace(STAGE, '');
+}
