@@ -3,11 +3,13 @@ import type { Access } from '../permissions/access';
 import { messageOf, Refusal } from '../protocol/errors';
 import type { ChangedFile } from '../protocol/receipt';
 import { agentOf, ROOT } from '../protocol/state';
+import { digestOf } from '../workspace/contents';
+import type { Entry } from '../workspace/entries';
 import { withFileLock } from '../workspace/files';
 import type { Difference } from '../workspace/snapshot-store';
 import { takeSnapshot } from '../workspace/snapshots';
 import type { Edit } from '../workspace/three-way';
-import { applyOptions, describeEdit, listFiles, reversed } from './changes';
+import { applyOptions, byPath, describeEdit, listFiles, reversed } from './changes';
 import type { Actor, Engine } from './engine';
 import { LeftOut, leftOutFile, saveLeftOut } from './left-out';
 import { sendNotice } from './mail';
@@ -27,6 +29,8 @@ export interface CheckpointView {
   files: ChangedFile[];
   /** Files that differ too, but that restoring leaves, since the checkpoint lacks what they may hold. */
   kept?: string[];
+  /** With `kept`: files and folders that the checkpoint left out, and that are gone or were emptied. */
+  lost?: string[];
   /** Whether there is a restore to undo. */
   restored: boolean;
 }
@@ -65,10 +69,10 @@ async function take({ engine, signal }: Actor): Promise<void> {
 
 export async function viewCheckpoint(engine: Engine): Promise<CheckpointView> {
   const files: ChangedFile[] = [];
-  const { edits, kept } = await planRestore(engine);
+  const { edits, kept, lost } = await planRestore(engine);
   for (const edit of edits) files.push(await describeEdit(engine.paths.contents, edit));
   const restored = engine.memory.work.restores.length > 0;
-  return { files, restored, ...(kept.length > 0 && { kept: kept.map((name) => path.join(folderOf(engine), name)) }) };
+  return { files, restored, ...(kept.length > 0 && { kept: placed(engine, kept), lost: placed(engine, lost) }) };
 }
 
 /** Puts every file back as it was before the run. What this replaces is kept, for `undoRestore`. */
@@ -76,11 +80,8 @@ export function restoreCheckpoint(engine: Engine): Promise<void> {
   const { ledger, memory } = engine;
   return whileAtRest(engine, ROOT, async () => {
     await checkNoOtherRun(engine);
-    const { replaced, edits, kept } = await planRestore(engine);
-    const keeping = keptNote(
-      folderOf(engine),
-      kept.map((name) => path.join(folderOf(engine), name)),
-    );
+    const { replaced, edits, kept, lost } = await planRestore(engine);
+    const keeping = keptNote(folderOf(engine), placed(engine, kept), placed(engine, lost));
     if (edits.length === 0)
       throw new Refusal(keeping ? `Nothing was changed. ${keeping}` : 'Nothing differs from the checkpoint.');
     const files = new Set(edits.map((edit) => edit.file));
@@ -119,20 +120,42 @@ export function undoRestore(engine: Engine): Promise<void> {
 }
 
 /** What to tell the user of the files that a restore leaves. Empty when there are none. */
-export function keptNote(folder: string, kept: string[] = []): string {
+export function keptNote(folder: string, kept: string[] = [], lost: string[] = []): string {
   if (kept.length === 0) return '';
-  return `These stay, as they may be the only copy of files that the checkpoint left out: ${listFiles(folder, kept)}.`;
+  const gone = lost.length > 0 ? ` Gone or emptied: ${listFiles(folder, lost)}.` : '';
+  return `These stay, as they may be the only copy of files that the checkpoint left out: ${listFiles(folder, kept)}.${gone}`;
 }
 
 /** `replaced` is the folder as it is now, and `edits` lead there from the checkpoint. */
-async function planRestore(engine: Engine): Promise<{ replaced: string; edits: Edit[]; kept: string[] }> {
+async function planRestore(
+  engine: Engine,
+): Promise<{ replaced: string; edits: Edit[]; kept: string[]; lost: string[] }> {
   const { tree: since, at } = checkpointOf(engine);
   const options = { since, largestFile: LARGEST_FILE };
   const { tree: replaced } = await takeSnapshot(snapshotsOf(engine), folderOf(engine), options);
   const { differences, leftOut } = await differencesUpTo(engine, replaced);
-  const created = [...engine.memory.work.changes.values()].filter(({ before, kinds }) => !before && !kinds);
-  const kept = await leftOut.onlyCopies(differences, at, new Set(created.map((change) => change.path)));
-  return { replaced, edits: await editsFor(engine, differences, kept), kept };
+  const kept = await leftOut.onlyCopies(differences, at, await writtenByTools(engine, differences));
+  return { replaced, edits: await editsFor(engine, differences, kept), kept, lost: leftOut.lost() };
+}
+
+/** The files whose every change, from the checkpoint to now, is a file tool's write in the journal. */
+async function writtenByTools(engine: Engine, differences: Difference[]): Promise<Set<string>> {
+  const writes = byPath([...engine.memory.work.changes.values()].filter(({ undone }) => !undone));
+  const touched = differences.filter(({ name }) => writes.has(path.join(folderOf(engine), name)));
+  const digest = (entry?: Entry) => entry && digestOf(entry.bytes);
+  const isExplained = ({ file, from, to }: Edit) => {
+    let content = digest(from);
+    for (const { before, after, kinds } of writes.get(file) ?? []) {
+      if (kinds || before !== content) return false;
+      content = after;
+    }
+    return content === digest(to);
+  };
+  return new Set((await editsFor(engine, touched)).filter(isExplained).map(({ file }) => file));
+}
+
+function placed(engine: Engine, names: string[]): string[] {
+  return names.map((name) => path.join(folderOf(engine), name));
 }
 
 async function differencesUpTo(engine: Engine, tree: string) {

@@ -9,6 +9,9 @@ import type { RunPaths } from './run-paths';
 const MOST_NOTED = 5000;
 /** An install brings these back. */
 const REPLACEABLE = /(?:^|\/)(?:node_modules|\.venv|__pycache__|\.git)\/$/;
+/** A build or a tool makes these anew, so their loss alone is no reason to keep other files. */
+const GENERATED =
+  /(?:^|\/)(?:dist|build|out|target|obj|coverage|venv|\.(?:next|nuxt|svelte-kit|turbo|gradle|tox|cache|\w+[-_]cache))\/|\.(?:py[co]|o|sw[po]|pid|class|tsbuildinfo|eslintcache|DS_Store)$/;
 const ARCHIVE = /\.(?:tar|t[bgx]z2?|gz|bz2|xz|zst|zip|7z)$/i;
 /** A file system's clock runs this far behind the process's. */
 const CLOCK_LAG_MS = 20;
@@ -78,19 +81,38 @@ export class LeftOut {
     );
   }
 
+  /** What is gone or was emptied, and cannot be made again. A folder stands for its files. */
+  lost(): string[] {
+    const names = new Set(this.gone().flatMap(([name]) => (GENERATED.test(name) ? [] : name)));
+    return [...names].filter((name) => !names.has(`${path.posix.dirname(name)}/`));
+  }
+
+  private gone(): Noted[] {
+    return this.notes.filter(([name, size = 0]) => {
+      try {
+        return lstatSync(path.join(this.folder, name)).size === 0 && size > 0;
+      } catch {
+        // A name that is not UTF-8 cannot be found again from its decoded form.
+        return !name.includes('\uFFFD');
+      }
+    });
+  }
+
   /**
    * The files that may now hold the only copy of something left out: it was moved, or copied or packed and removed.
-   * `written` are those that an agent wrote itself.
+   * Once something is lost, that is any file with new content, but for the `written` ones, which only file tools made so.
    */
   async onlyCopies(differences: Difference[], takenAt: number, written: ReadonlySet<string>): Promise<string[]> {
-    const gone = this.notes.filter(([name]) => !existsSync(path.join(this.folder, name)));
+    const gone = this.gone();
+    const isAnyLost = this.lost().length > 0;
     const goneNames = new Set(gone.flatMap(([name]) => (this.names.has(name) ? path.posix.basename(name) : [])));
     const goneSizes = new Set(gone.flatMap(([, size]) => size || []));
     const goneStamps = new Set(gone.map(([, size, time = 0]) => stampOf(size, time)));
     const saved = new Set(differences.map(({ from }) => from?.blob));
     const isOnlyCopy = ({ name, from }: Difference, { size, mtimeMs, birthtimeMs }: Stats) => {
       if (goneStamps.has(stampOf(size, mtimeMs))) return true;
-      if (from || written.has(path.join(this.folder, name))) return false;
+      if (written.has(path.join(this.folder, name))) return false;
+      if (isAnyLost || from) return isAnyLost;
       if ((birthtimeMs || mtimeMs) < takenAt - CLOCK_LAG_MS) return true;
       return (
         goneSizes.has(size) ||

@@ -16,8 +16,8 @@ export async function showAllChanges(session: Session): Promise<void> {
 
 export async function restoreCheckpoint(session: Session): Promise<void> {
   const run = session.requireShown();
-  const { files, kept } = await run.checkpoint();
-  const keeping = keptNote(run.state.summary.folder, kept);
+  const { files, kept, lost } = await run.checkpoint();
+  const keeping = keptNote(run.state.summary.folder, kept, lost);
   if (files.length === 0) return void vscode.window.showInformationMessage(keeping || UNCHANGED);
   const names = files.slice(0, MOST_NAMED).map(({ path }) => vscode.workspace.asRelativePath(path));
   const rest = files.length > MOST_NAMED ? [`and ${files.length - MOST_NAMED} more`] : [];
