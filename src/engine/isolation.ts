@@ -123,7 +123,7 @@ async function merge(actor: Actor, worktree: Worktree): Promise<string | undefin
     const repaired = attempt === 0 ? await worktree.repair(actor, edits) : [];
     if (repaired.length > 0) {
       const files = listFiles(owner.workspace, repaired);
-      const text = `Git had discarded uncommitted work in ${owner.name}'s worktree that was there before it began. That work was put back: ${files}.`;
+      const text = `Git had discarded work in ${owner.name}'s worktree that was there before it began. That work was put back: ${files}.`;
       for (const reader of [id, owner.parent ?? id]) sendNotice(engine, reader, text);
       ({ tree, edits } = await worktree.work(state, signal));
     }

@@ -92,13 +92,13 @@ export class Worktree {
     return { tree, edits: await this.store.edits(own, this.target) };
   }
 
-  /** Puts back the uncommitted work that git has taken out of it. Returns the files that this changed. */
+  /** Puts back the parent's work that git has taken out of it. Returns the files that this changed. */
   async repair(actor: Actor, work: Edit[]): Promise<string[]> {
-    const { root, target, origin: repository } = this;
-    if (work.length === 0 || !existsSync(path.join(root, '.git'))) return [];
+    const { root, target } = this;
+    if (!existsSync(path.join(root, '.git'))) return [];
     const here = work.map((edit) => ({ ...edit, file: path.join(root, path.relative(target, edit.file)) }));
-    const repairs = await discardedByGit(actor, { root, repository }, here);
-    if (repairs.length === 0) return [];
+    const { repairs, settle } = await discardedByGit(actor, root, here);
+    if (repairs.length === 0) return settle().then(() => []);
     let changed: string[] = [];
     const options = applyOptions(this.engine);
     const beforeWrite = (files: string[]) => options.beforeWrite((changed = files));
@@ -109,6 +109,7 @@ export class Worktree {
       );
     }
     await this.takeOver(repairs);
+    await settle();
     return changed;
   }
 

@@ -28,6 +28,8 @@ test.each([
   'git checkout -f --detach HEAD~1',
   'git show origin/main:a.txt > a.txt',
   'git commit --amend -qm Mine',
+  'git reset -q HEAD~1 && git checkout -- . && git clean -fd',
+  'git revert --no-edit HEAD',
 ])("after `%s` in a worktree, the merge keeps the user's and a sibling's work", async (command) => {
   const world = await finish(
     byAgent({
@@ -52,6 +54,59 @@ test('uncommitted work that an agent means to remove is removed', async () => {
   const kid = [bash('git checkout -- . && rm new.txt'), change('a.txt', 'user\n', '')];
   const world = await finish(byAgent({ root: [isolated('kid')], kid }), uncommitted);
   expect([world.read('a.txt'), world.exists('new.txt')]).toEqual([LINES, false]);
+});
+
+test.each([
+  'git show HEAD:b.txt',
+  'git checkout -b fix',
+  'git commit --allow-empty -m "fix: git reset --hard the form"',
+  'git stash; true; git stash pop',
+  'git commit --amend -m Mine',
+  'git reset --soft HEAD~1',
+  'git checkout origin/main; git checkout -',
+  'git checkout origin/main -- b.txt',
+  'git checkout origin/main; git merge main',
+  'git rebase --force-rebase origin/main',
+])('edits by commands are merged after `%s`', async (command) => {
+  const kid = [bash(`${command}; sed -i.local /user/d a.txt; mv new.txt moved.txt`)];
+  const world = await finish(byAgent({ root: [isolated('kid')], kid }), uncommitted);
+  expect([world.read('a.txt'), world.exists('new.txt'), world.read('moved.txt')]).toEqual([LINES, false, 'user\n']);
+  expect(JSON.stringify(world.events)).not.toContain('discarded');
+});
+
+test.each(['git checkout -q old', 'git reset --hard old'])('`%s` takes no commit from the user', async (command) => {
+  const kid = [() => (world.git('commit', '-am', 'Meanwhile'), bash(`${command}; echo k >> b.txt`))];
+  const world = await begin(byAgent({ root: [isolated('kid')], kid }), {
+    files: { ...uncommitted.files, '.gitattributes': '*.bat text eol=crlf\n', 'x.bat': 'a\r\n' },
+    repository: true,
+    prepare({ write, git }) {
+      git('branch', 'old');
+      write({ 'c.txt': 'committed\n', 'x.bat': 'b\r\n' });
+      git('rm', '-q', 'gone.txt');
+      git('add', '.');
+      git('commit', '-m', 'Later');
+      write({ 'a.txt': EDITED });
+    },
+  });
+  await world.run.settled();
+  expect([world.agent('kid').status, world.git('status', '--short').trim()]).toEqual(['done', 'M b.txt']);
+});
+
+test.each([
+  ['*.bat text eol=crlf\n', 'false'],
+  ['', 'true'],
+])('converted line endings are no uncommitted work (%j, autocrlf %s)', async (attributes, autocrlf) => {
+  const world = await finish(byAgent({ root: [isolated('kid')], kid: [bash('git log --format=%s; git status -s')] }), {
+    files: { '.gitattributes': attributes },
+    repository: true,
+    prepare({ write, git }) {
+      git('config', 'core.autocrlf', autocrlf);
+      write({ 'x.bat': 'a\r\nb\r\n' });
+      git('add', '.');
+      git('commit', '-m', 'Batch');
+    },
+  });
+  expect(world.results('kid')[0].text).toMatch(/^Batch\n.*\n\[Exit code 0.\]$/);
 });
 
 test('a file that is moved to an ignored name is merged there, and build output is not', async () => {
