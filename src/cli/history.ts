@@ -96,9 +96,9 @@ export function restoreRun(line: CommandLine): Promise<number> {
   if (flags.undo && flags['dry-run']) throw new Refusal('Give --dry-run or --undo, not both.');
   const id = operandOf(line) ?? flags.run;
   const host = terminalHost(flags);
-  const rowsOf = ({ files, kept }: Awaited<ReturnType<Run['checkpoint']>>) => {
+  const rowsOf = ({ files, kept, lost }: Awaited<ReturnType<Run['checkpoint']>>) => {
     const { folder } = locate(host);
-    if (kept) complain(keptNote(folder, kept));
+    if (kept) complain(keptNote(folder, kept, lost));
     return fileRows(folder, files);
   };
   if (flags['dry-run']) {
