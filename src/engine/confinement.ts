@@ -63,20 +63,40 @@ export async function termsFor({ engine, id }: Actor, { accesses }: ShellLine, r
   };
 }
 
-/** Explains an error that the sandbox is likely to have caused, so that the model does not hunt for another cause. */
+/** What the agent should know of the sandbox once a line has ended. */
 export function sandboxAdvice(
   output: string,
   terms: Terms,
-  { network }: SandboxSettings,
+  settings: SandboxSettings,
   cwd: string,
 ): string | undefined {
+  // The user may have saved it meanwhile, and nothing tells who did, so it is never taken away.
+  const made = listOf((terms.denied?.absent ?? []).filter(existsSync), cwd);
+  const notes = [
+    made &&
+      `A rule denies writing ${made}, which appeared while this ran. Leave it as it is, and if this command made it, say so in your answer.`,
+    explanation(output, terms, settings, cwd),
+  ];
+  return notes.filter(Boolean).join(' ') || undefined;
+}
+
+function listOf(files: string[], cwd: string): string {
+  return [...new Set(files)]
+    .slice(0, MOST_NAMED)
+    .map((file) => displayPath(cwd, file))
+    .join(', ');
+}
+
+/** Explains an error that the sandbox is likely to have caused, so that the model does not hunt for another cause. */
+function explanation(output: string, terms: Terms, { network }: SandboxSettings, cwd: string): string | undefined {
   const { mayEdit, denied } = terms;
-  const mentioned = (kind: 'read' | 'edit') =>
-    (denied?.[kind] ?? [])
-      .filter((boundary) => boundary.closed && output.includes(path.basename(boundary.path)))
-      .slice(0, MOST_NAMED)
-      .map((boundary) => displayPath(cwd, boundary.path))
-      .join(', ');
+  const mentioned = (kind: 'read' | 'edit') => {
+    const closed = (denied?.[kind] ?? []).filter((boundary) => boundary.closed).map((boundary) => boundary.path);
+    return listOf(
+      closed.filter((file) => output.includes(path.basename(file))),
+      cwd,
+    );
+  };
   const [readOnly, hidden] = [
     WRITE_REFUSED.test(output) && mentioned('edit'),
     READ_REFUSED.test(output) && mentioned('read'),

@@ -1,20 +1,24 @@
 import path from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { onlyReads, OUTSIDE, type Access, type PathAccess } from '../permissions/access';
+import { onlyReads, OUTSIDE, type Access, type CommandAccess, type PathAccess } from '../permissions/access';
 import { decide, sourcesOf, type Policy } from '../permissions/decide';
 import { boundariesIn, boundariesOutside, decidingRule, pathAccess, pathRules } from '../permissions/denied-paths';
 import type { Found, Search } from '../permissions/denied-paths';
 import { isCatchAll } from '../permissions/match';
+import { envFilesIn, isAboutGenerated, isEnvTemplate } from '../permissions/needed-files';
 import { Refusal } from '../protocol/errors';
-import { NO_HOOKS } from '../workspace/checkouts';
-import { tryGit } from '../workspace/git';
 import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
-import { upwardsFrom, type Boundary } from '../workspace/sandbox-boundaries';
-import type { Confinement } from '../workspace/sandbox-walls';
+import { nearest, upwardsFrom, type Boundary } from '../workspace/sandbox-boundaries';
+import { listedAt } from '../workspace/sandbox-git-view';
+import type { Denied } from '../workspace/sandbox-walls';
 import type { Environment } from '../workspace/storage';
 import type { Rights } from './host-command';
 
 const LONGEST_TURN_MS = 10;
+
+const isGit = ({ disguises }: CommandAccess) => disguises.some((text) => text.startsWith('git '));
+const onlyLooks = ({ readOnly, disguises }: CommandAccess) =>
+  readOnly || (disguises.length > 0 && disguises.every((text) => /^(?:grep|rg) /.test(text)));
 
 /** Where rules close paths to one confined line, going by the files as they are now. */
 export async function deniedPlaces(
@@ -22,10 +26,13 @@ export async function deniedPlaces(
   accesses: readonly Access[],
   rights: Rights,
   env: Environment,
-): Promise<NonNullable<Confinement['denied']>> {
+): Promise<Denied> {
   const { workspace, mainFolder } = policy.places;
   const checkouts = [...new Set([workspace, mainFolder])];
-  const [reading, editing] = [searchFor('read', policy, accesses), searchFor('edit', policy, accesses)];
+  const commands = accesses.filter((access) => access.kind === 'bash');
+  const runsPrograms = !commands.every(onlyLooks);
+  const reading = searchFor('read', policy, accesses, (rule) => runsPrograms && isAboutGenerated(rule, policy.places));
+  const editing = searchFor('edit', policy, accesses);
   const find = async (search: Search, roots: string[]) =>
     search.rules.length === 0
       ? []
@@ -36,20 +43,33 @@ export async function deniedPlaces(
     ...(rights.mayEditArtifacts ? [artifactsFolder(mainFolder)] : []),
   ];
   const edit = onlyReads(accesses) ? [] : await find(editing, written);
-  const read = (await find(reading, checkouts)).filter(({ missing }) => !missing);
+  // Seatbelt can cover a missing file. bubblewrap would need something in its place, which programs would trip over.
+  const isAbsent = ({ missing }: Found) => missing === 'file' && process.platform === 'linux';
+  const found = (await find(reading, checkouts)).filter(({ missing }) => !missing);
+  const isLoaded = runsPrograms && found.length > 0 ? envFilesIn(checkouts) : () => false;
+  const read = found.filter((one) => !one.closed || !(isEnvTemplate(one.path) || isLoaded(one.path)));
+  const writesWithGit = commands.some((command) => isGit(command) && !command.readOnly);
   return {
-    // A missing path gets a folder in its place, which would trip an app that looks for an optional `.env.local`.
-    edit: edit.filter((found) => found.missing !== 'file' || !reading.isClosed(found.path)),
-    read: await asGitNeeds(read, accesses, workspace, env),
+    edit: edit.filter((one) => !isAbsent(one)),
+    absent: edit.filter((one) => one.closed && isAbsent(one)).map((one) => one.path),
+    git: writesWithGit ? 'writes' : runsPrograms || commands.some(isGit) ? 'reads' : 'unused',
+    ...(writesWithGit ? await asGitNeeds(read, commands, workspace, env) : { read, lent: [] }),
   };
 }
 
-function searchFor(kind: PathAccess['kind'], policy: Policy, accesses: readonly Access[]): Search {
+function searchFor(
+  kind: PathAccess['kind'],
+  policy: Policy,
+  accesses: readonly Access[],
+  isWaived: (denial: Policy['user'][number]) => boolean = () => false,
+): Search {
   const { places } = policy;
   // A rule about everything outside, or about all reading, is for the tools: no program could start under it.
   const about = (rules: Policy['user']) => {
     const found = pathRules(
-      rules.filter((rule) => rule.subject !== OUTSIDE || !isCatchAll(rule.pattern)),
+      rules.filter((rule) =>
+        rule.subject === OUTSIDE ? !isCatchAll(rule.pattern) : rule.action !== 'deny' || !isWaived(rule),
+      ),
       kind,
       'deny',
     );
@@ -85,29 +105,28 @@ async function collect(searches: Iterable<Found | undefined>[]): Promise<Found[]
   return all;
 }
 
-/** Git takes a hidden file that it tracks for deleted, and would commit that. It has the content in any case. */
-async function asGitNeeds(hidden: Boundary[], accesses: readonly Access[], cwd: string, env: Environment) {
-  const commands = accesses.filter((access) => access.kind === 'bash');
-  const isGit = ({ disguises }: (typeof commands)[number]) => disguises.some((text) => text.startsWith('git '));
-  const closed = new Set(hidden.filter((one) => one.closed && isInside(cwd, one.path)).map((one) => one.path));
-  if (closed.size === 0 || !commands.some(isGit)) return hidden;
-  const list = async (...options: string[]) => {
-    const names = await tryGit([...NO_HOOKS, 'ls-files', '-z', ...options], { cwd, env });
-    return (names ?? '').split('\0').flatMap((name) => (name ? path.resolve(cwd, name) : []));
-  };
+/** Git takes a hidden file that it tracks for deleted, and would commit that. It has the committed text in any case. */
+async function asGitNeeds(hidden: Boundary[], commands: CommandAccess[], checkout: string, env: Environment) {
+  const isClosed = new Map(hidden.map((one) => [one.path, one.closed]));
+  const closed = new Set(hidden.filter((one) => one.closed && isInside(checkout, one.path)).map((one) => one.path));
+  const list = async (places: Set<string>, ...options: string[]) =>
+    (await listedAt([...places], ['ls-files', ...options], { checkout, env })).filter((file) =>
+      nearest(isClosed, file),
+    );
   const holderOf = (among: Set<string>, file: string) => [...upwardsFrom(file)].filter((place) => among.has(place));
-  const tracked = new Set((await list()).flatMap((file) => holderOf(closed, file)));
+  const lent = await list(closed);
+  const tracked = new Set(lent.flatMap((file) => holderOf(closed, file)));
   const [example] = tracked;
-  if (example === undefined) return hidden;
+  if (example === undefined) return { read: hidden, lent: [] };
   if (!commands.every((command) => command.readOnly || isGit(command))) {
-    const shown = displayPath(cwd, example);
+    const shown = displayPath(checkout, example);
     throw new Refusal(
       `Nothing was run. A rule hides ${shown} from commands, but git needs it. Run git in a call of its own.`,
     );
   }
-  const untracked = (await list('--others', '--directory')).filter((file) => holderOf(tracked, file).length > 0);
-  return [
-    ...hidden.filter((one) => !tracked.has(one.path)),
-    ...untracked.map((file) => ({ path: file, closed: true })),
-  ];
+  const untracked = (await list(tracked, '--others', '--directory')).filter(
+    (file) => holderOf(tracked, file).length > 0,
+  );
+  const kept = hidden.filter((one) => !tracked.has(one.path));
+  return { read: [...kept, ...untracked.map((file) => ({ path: file, closed: true }))], lent };
 }

@@ -25,11 +25,20 @@ export interface Confinement {
   /** Git may stage and stash, but not move a branch. */
   keepsBranches?: boolean;
   /** Where the rules deny reading and writing. */
-  denied?: Record<'read' | 'edit', Boundary[]>;
+  denied?: Denied;
   /** Folders of the run's that it may read, though they are among Swarm's own files. */
   readable?: readonly string[];
   /** Outside or secret paths that the command names, and that the user has allowed it. */
   approved?: readonly string[];
+}
+
+export interface Denied extends Record<'read' | 'edit', Boundary[]> {
+  /** Files that may not be written and do not exist, so that no mount can cover them. */
+  absent: string[];
+  /** What the line may do with git, itself or through a script. */
+  git: 'unused' | 'reads' | 'writes';
+  /** Tracked files that may not be read, but are not hidden because git writes. */
+  lent: string[];
 }
 
 /** Holds for a path and all below it, up to the next wall. What no wall covers is read-only. */

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { bubblewrap, whyNoBubblewrap } from './sandbox-bubblewrap';
 import { secretVariables } from './sandbox-credentials';
+import { gitView } from './sandbox-git-view';
 import { withDenials } from './sandbox-hiding';
 import { joinPrivateNetwork } from './sandbox-network';
 import { holdPlaceholders } from './sandbox-placeholders';
@@ -52,22 +53,26 @@ export async function confine(confinement: Confinement, settings: SandboxSetting
   const variables = secretVariables(env).filter((name) => !settings.shown.includes(`$${name}`));
   // A variable that is shown is of no use without the file or socket that it names.
   const shown = settings.shown.map((entry) => (entry.startsWith('$') && env[entry.slice(1)]) || entry);
-  const walls = withDenials(await planWalls(confinement, settings.writable), confinement, { ...settings, shown });
+  const planned = withDenials(await planWalls(confinement, settings.writable), confinement, { ...settings, shown });
+  const view = await gitView(planned, confinement, shown);
+  const walls = [...planned, ...view.walls];
   // Before the sandbox starts, since a command can read the environment of bubblewrap itself.
   const unset = variables.length > 0 ? ['/usr/bin/env', ...variables.flatMap((name) => ['-u', name])] : [];
   const fixed = walls.filter((wall) => !wall.writable).map((wall) => wall.path);
   if (process.platform === 'darwin')
-    return { wrapper: [...unset, ...seatbelt(walls, settings.network)], fixed, release: () => undefined };
+    return { wrapper: [...unset, ...seatbelt(walls, settings.network)], fixed, release: () => view.release() };
 
-  const network = settings.network ? undefined : await joinPrivateNetwork(env);
+  let network: Awaited<ReturnType<typeof joinPrivateNetwork>> | undefined;
   try {
+    if (!settings.network) network = await joinPrivateNetwork(env);
     const removePlaceholders = holdPlaceholders(folderStorage(env, mainFolder), checkout, walls);
     return {
       wrapper: [...unset, ...(network?.wrapper ?? []), ...bubblewrap(walls, checkout, env)],
       fixed,
-      release: () => (removePlaceholders(), network?.leave()),
+      release: () => (removePlaceholders(), view.release(), network?.leave()),
     };
   } catch (error) {
+    view.release();
     network?.leave();
     throw error;
   }

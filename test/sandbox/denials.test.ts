@@ -40,9 +40,9 @@ test('no script changes, removes or moves a denied path, and its neighbours stay
   expect(kept.map(read)).toEqual(kept.map(() => 'old'));
 });
 
-test('a denied path that is missing cannot be made, and nothing is left in its place', async () => {
-  const files = { ...WRITER, ...config({ edit: { 'db/migrations/**': 'deny', 'prod.yml': 'deny' } }) };
-  const { texts, folder } = await act([tryWriting(['db/migrations/1.sql', 'prod.yml', 'a'])], { files });
+test('a denied folder that is missing cannot be made, and nothing is left in its place', async () => {
+  const files = { ...WRITER, ...config({ edit: { 'db/migrations/**': 'deny' } }) };
+  const { texts, folder } = await act([tryWriting(['db/migrations/1.sql', 'a'])], { files });
   expect(written(texts[0])).toEqual(['a']);
   expect(readdirSync(folder).sort()).toEqual(['.swarm', 'a', 'try.sh']);
 });
@@ -117,6 +117,87 @@ test('git never takes a hidden file for deleted, nor gets one that it does not t
   );
   expect(texts[1]).toContain('in a call of its own');
   expect(git('ls-files', 'a', 'vault')).toBe('a\nvault/tracked');
+});
+
+const claude = (...deny: string[]) => ({ '.claude/settings.json': JSON.stringify({ permissions: { deny } }) });
+
+test.runIf(process.platform === 'linux')(
+  'a denied file that is missing looks missing, and is reported once made',
+  async () => {
+    const files = {
+      ...WRITER,
+      ...claude('Edit(yarn.lock)', 'Edit(.env.local)', 'Edit(conf/prod.yml)'),
+      'ls.sh': 'ls -A',
+    };
+    const { texts, read } = await act([bash('sh ls.sh'), tryWriting(['yarn.lock'])], { files });
+    expect(texts[0]).not.toMatch(/yarn|\.env|conf\b/);
+    expect(texts[1]).toContain('A rule denies writing yarn.lock, which appeared');
+    expect(read('yarn.lock')).toBe('changed\n');
+  },
+);
+
+test('programs get their env files, dependencies and build output, though reading them is denied', async () => {
+  const denied = ['.env', '.env.*', 'secrets/**', 'node_modules/**', 'dist', 'dist/private/**', 'package-lock.json'];
+  const files = {
+    ...claude(...denied.map((name) => `Read(./${name})`)),
+    ...filled(['.env.example', 'dist/a', 'package-lock.json', 'node_modules/x/a'], 'seen '),
+    ...filled(['secrets/.env', 'dist/private/a'], 'unseen'),
+    '.env': 'DB_PASSWORD=madeUpPw77x\n',
+    '.gitignore': '.env\nnode_modules\ndist',
+    'app.sh': 'cat .env .env.example dist/a package-lock.json node_modules/x/a secrets/.env dist/private/a',
+  };
+  const lines = ['sh app.sh; git status -s', 'cat .env', 'grep -r DB_ .', 'sh app.sh; git commit --allow-empty -m A'];
+  const { texts } = await act(
+    lines.map((line) => bash(line)),
+    { files, before: (made) => made.commitAll() },
+  );
+  expect(texts[0]).toContain('DB_PASSWORD=[secret:DB_PASSWORD]\nseen seen seen seen ');
+  expect(texts[0]).not.toMatch(/unseen| [MD] /);
+  expect(texts[1]).toContain('Denied by');
+  expect(texts[2]).not.toContain('DB_PASSWORD');
+  expect(texts[2]).not.toContain('.env, .env');
+  expect(texts[3]).toContain('Exit code 0');
+});
+
+test.runIf(process.platform === 'linux')('git neither shows nor commits an edit to a hidden file', async () => {
+  const files = { ...claude('Read(vault/**)'), ...filled(['vault/a', 'b']), 'status.sh': 'git status -s' };
+  const before = (made) => (made.commitAll(), made.write({ 'vault/a': 'made-up', b: 'new' }));
+  const lines = [
+    'git diff',
+    'git status -s; grep -r made .',
+    'sh status.sh',
+    'git add -A && git commit -qm A && git show',
+  ];
+  const { texts, read, git } = await act(
+    lines.map((line) => bash(line)),
+    { files, before },
+  );
+  expect(texts.join()).not.toMatch(/made-up|vault\/a|Nothing was run/);
+  expect(texts).toEqual(['+new', ' M b', ' M b', '+new'].map((text) => expect.stringContaining(text)));
+  expect([read('vault/a'), git('diff', '--name-only')]).toEqual(['made-up', 'vault/a']);
+});
+
+test.runIf(process.platform === 'linux')('nor in a worktree, or from a subfolder', async () => {
+  const files = { ...config({ read: { 'app/vault/**': 'deny' } }), ...filled(['app/vault/a', 'app/b']) };
+  const lines = ['git diff', 'git commit -qam A && git show'].map((line) => bash(line));
+  const edit = (made) => (made.commitAll(), made.write({ 'app/vault/a': 'made-up' }));
+  const before = (made) => {
+    edit(made);
+    made.host.folder = made.path('app');
+    made.host.project().outerRules = loadProject({ folder: made.host.folder, env: made.env }).outerRules;
+  };
+  const { texts } = await act([bash('echo new > b'), ...lines], { files, before });
+  const replies = {
+    root: [delegate({ isolation: 'worktree' })],
+    child: [bash('echo new > app/b; git status -s'), ...lines],
+  };
+  const world = await cast(replies, { files, agents: { child: {} }, mode: 'auto', before: edit });
+  await world.run.settled();
+  for (const all of [texts, world.results('child').map(({ text }) => text)]) {
+    expect(all.join()).not.toMatch(/made-up|vault\/a/);
+    expect(all.slice(1)).toEqual([expect.stringContaining('+new'), expect.stringContaining('+new')]);
+  }
+  expect(world.read('app/vault/a')).toBe('made-up');
 });
 
 test('too many matches close their folders, fullest first', () => {
