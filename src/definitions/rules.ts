@@ -127,7 +127,7 @@ export function entryRules(entry: string, action: Action, site: RuleSite): Rule[
   const rules = patterns.flatMap((pattern) => rulesFor(name, pattern, action, site));
   // There, a path that may not be read may not be changed either.
   const unreadable = rules.filter((rule) => rule.subject === 'read' && action === 'deny' && rule.pattern !== '*');
-  return [...rules, ...unreadable.map((rule) => ({ ...rule, subject: 'edit' }))];
+  return [...rules, ...unreadable.map((rule) => ({ ...rule, subject: 'edit', implied: true }))];
 }
 
 function rulesFor(spelling: string, written: string, action: Action, site: RuleSite): Rule[] {

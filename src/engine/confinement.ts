@@ -90,17 +90,19 @@ function listOf(files: string[], cwd: string): string {
 /** Explains an error that the sandbox is likely to have caused, so that the model does not hunt for another cause. */
 function explanation(output: string, terms: Terms, { network }: SandboxSettings, cwd: string): string | undefined {
   const { mayEdit, denied } = terms;
-  const mentioned = (kind: 'read' | 'edit') => {
+  const mentioned = (kind: 'read' | 'edit', refused: RegExp) => {
+    if (!refused.test(output)) return '';
+    const errors = output
+      .split('\n')
+      .filter((line) => refused.test(line))
+      .join('\n');
     const closed = (denied?.[kind] ?? []).filter((boundary) => boundary.closed).map((boundary) => boundary.path);
     return listOf(
-      closed.filter((file) => output.includes(path.basename(file))),
+      closed.filter((file) => errors.includes(path.basename(file))),
       cwd,
     );
   };
-  const [readOnly, hidden] = [
-    WRITE_REFUSED.test(output) && mentioned('edit'),
-    READ_REFUSED.test(output) && mentioned('read'),
-  ];
+  const [readOnly, hidden] = [mentioned('edit', WRITE_REFUSED), mentioned('read', READ_REFUSED)];
   if (readOnly)
     return `A rule denies changing ${readOnly}, and the sandbox holds to it. Do not try another way around this.`;
   if (hidden) return `A rule denies reading ${hidden}, so the sandbox hides it. The user can list it in sandbox.shown.`;

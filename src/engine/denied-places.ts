@@ -32,7 +32,12 @@ export async function deniedPlaces(
   const commands = accesses.filter((access) => access.kind === 'bash');
   const runsPrograms = !commands.every(onlyLooks);
   const reading = searchFor('read', policy, accesses, (rule) => runsPrograms && isAboutGenerated(rule, policy.places));
-  const editing = searchFor('edit', policy, accesses);
+  const editing = searchFor(
+    'edit',
+    policy,
+    accesses,
+    (rule) => Boolean(rule.implied) && isAboutGenerated(rule, policy.places),
+  );
   const find = async (search: Search, roots: string[]) =>
     search.rules.length === 0
       ? []

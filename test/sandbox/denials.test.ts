@@ -200,6 +200,12 @@ test.runIf(process.platform === 'linux')('nor in a worktree, or from a subfolder
   expect(world.read('app/vault/a')).toBe('made-up');
 });
 
+test('a build can write its output, unless editing it is denied in so many words', async () => {
+  const files = { ...WRITER, ...claude('Read(dist/**)', 'Read(out/**)', 'Edit(out/**)', 'Read(vault/**)') };
+  const { texts } = await act([tryWriting(['dist/a', 'out/a', 'vault/a'])], { files });
+  expect(written(texts[0])).toEqual(['dist/a']);
+});
+
 test('too many matches close their folders, fullest first', () => {
   const paths = [...Array.from({ length: 50 }, (_, n) => `/p/full/${n}`), '/p/src/a', '/p/src/b'];
   expect(
