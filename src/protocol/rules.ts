@@ -11,6 +11,8 @@ export interface Rule {
   pattern: string;
   /** `defer` gives no answer. It is an exception to the rules before it that allows nothing by itself. */
   action: 'allow' | 'ask' | 'deny' | 'defer';
+  /** A denial of edits that nobody wrote: it follows from a denial of reading. */
+  implied?: boolean;
 }
 
 /** A rule as it is written in a configuration file. */
