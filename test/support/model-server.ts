@@ -110,7 +110,9 @@ function readTurn(body: Turn['body'], response: ServerResponse): Turn {
   );
   const news = messages.slice(messages.findLastIndex((message) => /assistant|system/.test(message.role)) + 1);
   return {
-    agent: /<notice>You are "([^"]+)"/.exec(task)?.[1] ?? 'root',
+    agent:
+      /<notice>You are "([^"]+)"/.exec(task)?.[1].replace(/&#(\d+);/g, (_, code) => String.fromCodePoint(code)) ??
+      'root',
     step: messages.filter((message) => message.role === 'assistant').length,
     system,
     task,
