@@ -27,7 +27,9 @@ function callsFor(body) {
     return results > 0 ? [] : Array(agents).fill(['DelegateTask', { task, agent }]);
   }
   if (results > 0 && body.includes('the last line of the data', body.lastIndexOf('"role":"assistant"'))) counts.reads++;
-  if (results < reads) return [['Read', { file_path: 'data.txt' }]];
+  // Swarm ends an agent that makes one call ten times.
+  const limit = reads < 10 ? undefined : 1000 + results;
+  if (results < reads) return [['Read', { file_path: 'data.txt', limit }]];
   counts.finished++;
   return [];
 }
