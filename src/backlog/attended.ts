@@ -1,13 +1,13 @@
 import { AGENT_ROLES } from '../definitions/backlog-config';
 import { Refusal } from '../protocol/errors';
-import { archiveBacklog, auditIfChanged, isArchivable } from './audit';
-import { Checkout } from './checkout';
-import { nextStep, type Rest } from './next-step';
-import { advance } from './pipeline';
-import { talkToProductOwner } from './product-owner';
-import { agentFor } from './roles';
-import type { Shift } from './shift';
-import { openSite, type Site } from './site';
+import { archiveBacklog, auditIfChanged, isArchivable } from './pipeline/audit';
+import { Checkout } from './git/checkout';
+import { nextStep, type Rest } from './tickets/next-step';
+import { advance } from './pipeline/pipeline';
+import { talkToProductOwner } from './pipeline/product-owner';
+import { agentFor } from './tickets/roles';
+import type { Shift } from './session/session';
+import { openSite, type Site } from './git/context';
 
 const sites = new WeakMap<Shift, Promise<Site>>();
 

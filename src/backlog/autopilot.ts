@@ -1,18 +1,18 @@
 import type { BacklogConfig } from '../definitions/backlog-config';
 import { messageOf, Refusal } from '../protocol/errors';
 import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
-import type { Limits } from './allowance';
-import { auditIfChanged } from './audit';
-import type { Board } from './board';
-import { Checkout } from './checkout';
-import { nextStep } from './next-step';
-import { advance } from './pipeline';
+import type { Limits } from './session/spending';
+import { auditIfChanged } from './pipeline/audit';
+import type { Board } from './tickets/board';
+import { Checkout } from './git/checkout';
+import { nextStep } from './tickets/next-step';
+import { advance } from './pipeline/pipeline';
 import { forecast, preflight, tryCheck } from './preflight';
-import { refill } from './product-owner';
-import { Halt, type Shift } from './shift';
-import type { Site } from './site';
+import { refill } from './pipeline/product-owner';
+import { Halt, type Shift } from './session/session';
+import type { Site } from './git/context';
 import { AccessDenied, type Ticket } from './trackers/tracker';
-import { laneOf } from './work';
+import { laneOf } from './tickets/chain';
 
 interface Night {
   why: Halt['why'] | 'finished';

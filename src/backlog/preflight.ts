@@ -2,13 +2,13 @@ import { hasSandbox } from '../engine/host-command';
 import { messageOf, Refusal } from '../protocol/errors';
 import { formatTokens } from '../protocol/usage';
 import { checkAgents } from './attended';
-import { findPlanChange } from './audit';
-import { Checkout } from './checkout';
-import { readDocuments } from './documents';
-import { failedCheck } from './gate';
-import { overview } from './overview';
-import type { Shift } from './shift';
-import { openSite, type Site } from './site';
+import { findPlanChange } from './pipeline/audit';
+import { Checkout } from './git/checkout';
+import { readDocuments } from './stages/documents';
+import { failedCheck } from './pipeline/gate';
+import { overview } from './tickets/overview';
+import type { Shift } from './session/session';
+import { openSite, type Site } from './git/context';
 import { Outage } from './trackers/tracker';
 
 /** The shell's codes for a command that it cannot find or start. */

@@ -1,5 +1,5 @@
-import { describeProposal } from '../backlog/proposals';
-import type { Person, Watcher } from '../backlog/shift';
+import { describeProposal } from '../backlog/tickets/proposals';
+import type { Person, Watcher } from '../backlog/session/session';
 import { ROOT } from '../protocol/state';
 import { askLine } from './ask-line';
 import type { Flags } from './flags';

@@ -1,9 +1,9 @@
 import { checkAgents, offerFreshStart, runTicket } from '../backlog/attended';
-import { archiveBacklog } from '../backlog/audit';
+import { archiveBacklog } from '../backlog/pipeline/audit';
 import { dryRun, limitsOf, runAutopilot } from '../backlog/autopilot';
-import { overview, readBacklog } from '../backlog/overview';
-import { talkToProductOwner } from '../backlog/product-owner';
-import { Halt, Shift } from '../backlog/shift';
+import { overview, readBacklog } from '../backlog/tickets/overview';
+import { talkToProductOwner } from '../backlog/pipeline/product-owner';
+import { Halt, Shift } from '../backlog/session/session';
 import { Refusal } from '../protocol/errors';
 import { terminalPerson, terminalWatcher } from './backlog-terminal';
 import { EXIT } from './exit';

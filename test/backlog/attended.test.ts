@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { runTicket } from '../../src/backlog/attended';
-import { talkToProductOwner } from '../../src/backlog/product-owner';
+import { talkToProductOwner } from '../../src/backlog/pipeline/product-owner';
 import { ROOT } from '../../src/protocol/state';
 import { submit } from './support/team';
 import { backlogWorld, CLEAN } from './support/world';

@@ -1,8 +1,8 @@
 import { readdirSync, utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { Desk } from '../../src/backlog/desk';
-import { Lease, LEASE_MS, RENEW_MS } from '../../src/backlog/lease';
-import { withData } from '../../src/backlog/records';
+import { Desk } from '../../src/backlog/session/ticket-store';
+import { Lease, LEASE_MS, RENEW_MS } from '../../src/backlog/session/lease';
+import { withData } from '../../src/backlog/tickets/records';
 import { TRACKERS, trackerWorld } from './support/world';
 
 async function machines(kind) {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Board } from '../../src/backlog/board';
-import { nextStep } from '../../src/backlog/next-step';
+import { Board } from '../../src/backlog/tickets/board';
+import { nextStep } from '../../src/backlog/tickets/next-step';
 import { MarkdownTracker } from '../../src/backlog/trackers/markdown';
 import { scratchFor } from '../support/harness';
 

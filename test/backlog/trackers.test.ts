@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { Desk } from '../../src/backlog/desk';
-import { patience } from '../../src/backlog/patience';
-import { dataIn, recordsOf, withData } from '../../src/backlog/records';
+import { Desk } from '../../src/backlog/session/ticket-store';
+import { patience } from '../../src/backlog/trackers/retry';
+import { dataIn, recordsOf, withData } from '../../src/backlog/tickets/records';
 import { AccessDenied, Outage } from '../../src/backlog/trackers/tracker';
 import { z } from 'zod';
 import { TRACKERS, trackerWorld } from './support/world';

@@ -4,7 +4,7 @@ import Ajv2020 from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { AgentRole } from '../../src/definitions/backlog-config';
-import { agentFor } from '../../src/backlog/roles';
+import { agentFor } from '../../src/backlog/tickets/roles';
 import { reduceSchema } from '../../src/models/schemas/families';
 import { submitResult } from '../../src/tools/submit-result';
 import { hang, setUp } from '../support/harness';

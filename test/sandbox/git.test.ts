@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, test } from 'vitest';
-import { guardBranches } from '../../src/engine/branch-guard';
+import { guardBranches } from '../../src/backlog/git/branch-guard';
 import { act, bash, cast, NO_SANDBOX } from '../support/acting';
 import { call } from '../support/harness';
 import { needSandbox, tryWriting, WRITER, written } from './support';

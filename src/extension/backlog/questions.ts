@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
-import { describeProposal } from '../../backlog/proposals';
-import type { Person, Question } from '../../backlog/shift';
-import { movesAgain } from '../../backlog/stage-run';
+import { describeProposal } from '../../backlog/tickets/proposals';
+import type { Person, Question } from '../../backlog/session/session';
+import { movesAgain } from '../../backlog/stages/stage-run';
 import type { Proposal } from '../../tools/submit-result';
 import { withoutLinks } from '../commands';
 import { showText } from './texts';

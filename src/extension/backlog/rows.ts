@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { STATUSES, type Status, type TicketView } from '../../backlog/overview';
-import type { TicketRecord } from '../../backlog/records';
+import { STATUSES, type Status, type TicketView } from '../../backlog/tickets/overview';
+import type { TicketRecord } from '../../backlog/tickets/records';
 import type { Pending } from './questions';
 import { showing } from './texts';
 

@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import { Refusal } from '../protocol/errors';
-import type { StageResult } from '../tools/submit-result';
-import type { Board } from './board';
-import { joinSections } from './brief';
-import { readDocuments, sectionsOf } from './documents';
+import { Refusal } from '../../protocol/errors';
+import type { StageResult } from '../../tools/submit-result';
+import type { Board } from '../tickets/board';
+import { joinSections } from '../stages/brief';
+import { readDocuments, sectionsOf } from '../stages/documents';
 import { consult } from './product-owner';
-import { shortDigest } from './records';
-import type { Shift } from './shift';
-import type { Site } from './site';
-import type { Ticket } from './trackers/tracker';
+import { shortDigest } from '../tickets/records';
+import type { Shift } from '../session/session';
+import type { Site } from '../git/context';
+import type { Ticket } from '../trackers/tracker';
 
 export const STALE_LABEL = 'swarm:stale';
 const MOST_REMEMBERED = 4000;

@@ -1,12 +1,22 @@
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { Refusal } from '../protocol/errors';
-import { Proposal } from '../tools/submit-result';
-import { Board } from './board';
-import type { Patiently } from './patience';
-import { dataIn, fingerprint, holdOf, keyOf, recordIn, shortDigest, withData, withKey, type Facts } from './records';
-import { sameName, type Note, type Ticket, type Tracker } from './trackers/tracker';
+import { Refusal } from '../../protocol/errors';
+import { Proposal } from '../../tools/submit-result';
+import { Board } from '../tickets/board';
+import type { Patiently } from '../trackers/retry';
+import {
+  dataIn,
+  fingerprint,
+  holdOf,
+  keyOf,
+  recordIn,
+  shortDigest,
+  withData,
+  withKey,
+  type Facts,
+} from '../tickets/records';
+import { sameName, type Note, type Ticket, type Tracker } from '../trackers/tracker';
 
 const Batch = z.object({ kind: z.literal('batch'), key: z.string(), tickets: z.array(Proposal) });
 

@@ -1,11 +1,11 @@
 import { devNull } from 'node:os';
 import pLimit from 'p-limit';
-import { PROTECTED_BRANCH } from '../definitions/backlog-config';
-import { messageOf, Refusal } from '../protocol/errors';
-import { git, GitError, type GitOptions } from '../workspace/git';
-import { realPath } from '../workspace/paths';
-import type { Shift } from './shift';
-import { AccessDenied, Outage } from './trackers/tracker';
+import { PROTECTED_BRANCH } from '../../definitions/backlog-config';
+import { messageOf, Refusal } from '../../protocol/errors';
+import { git, GitError, type GitOptions } from '../../workspace/git';
+import { realPath } from '../../workspace/paths';
+import type { Shift } from '../session/session';
+import { AccessDenied, Outage } from '../trackers/tracker';
 
 const NETWORK_TIMEOUT_MS = 10 * 60_000;
 const NO_ACCESS = /authentication failed|could not read username|permission denied \(|returned error: 40[13]/i;

@@ -1,13 +1,13 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
-import { setUpCheckout } from '../engine/worktree-set-up';
-import { messageOf } from '../protocol/errors';
-import { isInside, realPath } from '../workspace/paths';
-import { SnapshotStore } from '../workspace/snapshot-store';
-import { folderStorage } from '../workspace/storage';
-import { newKey } from './desk';
-import type { Site } from './site';
+import { setUpCheckout } from '../../engine/worktree-set-up';
+import { messageOf } from '../../protocol/errors';
+import { isInside, realPath } from '../../workspace/paths';
+import { SnapshotStore } from '../../workspace/snapshot-store';
+import { folderStorage } from '../../workspace/storage';
+import { newKey } from '../session/ticket-store';
+import type { Site } from './context';
 
 const folderOfCheckouts = ({ shift }: Site) => realPath(shift.host.folder, path.join('.swarm', 'worktrees', 'backlog'));
 

@@ -1,11 +1,11 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../protocol/errors';
-import { addUsage, formatCost, noUsage, type Usage } from '../protocol/usage';
-import type { Board } from './board';
-import { recordsOf, type TicketRecord } from './records';
-import type { Shift } from './shift';
-import type { Work } from './work';
+import { messageOf } from '../../protocol/errors';
+import { addUsage, formatCost, noUsage, type Usage } from '../../protocol/usage';
+import type { Board } from '../tickets/board';
+import { recordsOf, type TicketRecord } from '../tickets/records';
+import type { Shift } from '../session/session';
+import type { Work } from '../tickets/chain';
 
 const WEBHOOK_TIMEOUT_MS = 15_000;
 

@@ -1,18 +1,18 @@
-import type { AgentRole } from '../definitions/backlog-config';
-import type { Host } from '../engine/host';
-import { openRun } from '../engine/open-run';
-import { formatReceipt } from '../engine/receipts';
-import type { Run } from '../engine/run';
-import { Refusal } from '../protocol/errors';
-import type { Prompt } from '../protocol/prompts';
-import { formatRule } from '../protocol/rules';
-import { agentOf, isActive, ROOT } from '../protocol/state';
-import type { Usage } from '../protocol/usage';
-import type { ToolContext } from '../tools/context';
-import { submitResult, type StageResult } from '../tools/submit-result';
-import { backoff, wait } from './patience';
-import { agentFor } from './roles';
-import { Halt, type Shift } from './shift';
+import type { AgentRole } from '../../definitions/backlog-config';
+import type { Host } from '../../engine/host';
+import { openRun } from '../../engine/open-run';
+import { formatReceipt } from '../../engine/receipts';
+import type { Run } from '../../engine/run';
+import { Refusal } from '../../protocol/errors';
+import type { Prompt } from '../../protocol/prompts';
+import { formatRule } from '../../protocol/rules';
+import { agentOf, isActive, ROOT } from '../../protocol/state';
+import type { Usage } from '../../protocol/usage';
+import type { ToolContext } from '../../tools/context';
+import { submitResult, type StageResult } from '../../tools/submit-result';
+import { backoff, wait } from '../trackers/retry';
+import { agentFor } from '../tickets/roles';
+import { Halt, type Shift } from '../session/session';
 
 const REMINDER = 'Your stage has no result yet, and without one it does not pass. Call SubmitResult now.';
 const ASSUME =

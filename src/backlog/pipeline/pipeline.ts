@@ -1,18 +1,18 @@
-import { messageOf, Refusal } from '../protocol/errors';
-import type { Proposal } from '../tools/submit-result';
+import { messageOf, Refusal } from '../../protocol/errors';
+import type { Proposal } from '../../tools/submit-result';
 import { auditIfChanged, STALE_LABEL } from './audit';
-import type { Board } from './board';
+import type { Board } from '../tickets/board';
 import { deliver } from './delivery';
 import { passGate } from './gate';
-import { nextStep, type Rest, type Step } from './next-step';
-import { describeStep } from './overview';
-import { approved } from './proposals';
-import { shortDigest } from './records';
-import { roleLabels, ROLES } from './roles';
-import type { Site } from './site';
-import { playStage } from './stage';
-import { AccessDenied, includesName, sameName, type Ticket } from './trackers/tracker';
-import { laneOf, type Work } from './work';
+import { nextStep, type Rest, type Step } from '../tickets/next-step';
+import { describeStep } from '../tickets/overview';
+import { approved } from '../tickets/proposals';
+import { shortDigest } from '../tickets/records';
+import { roleLabels, ROLES } from '../tickets/roles';
+import type { Site } from '../git/context';
+import { playStage } from '../stages/stage';
+import { AccessDenied, includesName, sameName, type Ticket } from '../trackers/tracker';
+import { laneOf, type Work } from '../tickets/chain';
 
 /** Each takes effect with the ticket in `doing`. */
 const WORK_STEPS: Step['kind'][] = ['stage', 'gate', 'openFix', 'verify'];

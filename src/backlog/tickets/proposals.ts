@@ -1,8 +1,8 @@
-import { Refusal } from '../protocol/errors';
-import type { Proposal } from '../tools/submit-result';
+import { Refusal } from '../../protocol/errors';
+import type { Proposal } from '../../tools/submit-result';
 import { Board } from './board';
-import type { Shift } from './shift';
-import { sameName, type Ticket } from './trackers/tracker';
+import type { Shift } from '../session/session';
+import { sameName, type Ticket } from '../trackers/tracker';
 
 /** The share of words that two titles have in common, from which one is a copy of the other. */
 const COPY = 0.8;

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { toString } from 'mdast-util-to-string';
-import { Refusal } from '../protocol/errors';
-import { displayPath, isInside, realPath } from '../workspace/paths';
-import { shortDigest } from './records';
+import { Refusal } from '../../protocol/errors';
+import { displayPath, isInside, realPath } from '../../workspace/paths';
+import { shortDigest } from '../tickets/records';
 
 const TEXT_FILE = /\.(?:md|markdown|mdx|txt|rst|adoc)$/i;
 const LARGEST_DOCUMENT = 2 * 1024 * 1024;

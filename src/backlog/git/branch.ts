@@ -1,9 +1,9 @@
-import { Refusal } from '../protocol/errors';
-import type { Board } from './board';
+import { Refusal } from '../../protocol/errors';
+import type { Board } from '../tickets/board';
 import type { PullRequest } from './pull-requests';
-import { recordsOf } from './records';
-import type { Site } from './site';
-import { workOf, type Work } from './work';
+import { recordsOf } from '../tickets/records';
+import type { Site } from './context';
+import { workOf, type Work } from '../tickets/chain';
 
 export async function headOf({ repository }: Site, { branch, owner }: Work): Promise<string> {
   const head = await repository.head(branch);

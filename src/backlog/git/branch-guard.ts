@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import type { Project } from '../definitions/project';
-import type { Rule } from '../protocol/rules';
-import { toPosix } from '../workspace/paths';
-import { gitFolders } from '../workspace/sandbox-walls';
-import { folderStorage, type Environment } from '../workspace/storage';
-import type { Host } from './host';
+import type { Project } from '../../definitions/project';
+import type { Rule } from '../../protocol/rules';
+import { toPosix } from '../../workspace/paths';
+import { gitFolders } from '../../workspace/sandbox-walls';
+import { folderStorage, type Environment } from '../../workspace/storage';
+import type { Host } from '../../engine/host';
 
 const DENIED = ['git push *', 'git send-pack *', 'git subtree push *', 'gh pr merge *', 'glab mr merge *'];
 

@@ -1,9 +1,9 @@
 import type { Board } from './board';
-import { otherHolder } from './lease';
+import { otherHolder } from '../session/lease';
 import { nextStep, type Step } from './next-step';
 import { recordsOf, type TicketRecord } from './records';
-import type { Shift } from './shift';
-import type { Ticket } from './trackers/tracker';
+import type { Shift } from '../session/session';
+import type { Ticket } from '../trackers/tracker';
 
 export const STATUSES = ['running', 'ready', 'waiting', 'blocked', 'done'] as const;
 export type Status = (typeof STATUSES)[number];

@@ -1,6 +1,6 @@
-import type { Run } from '../engine/run';
-import { agentOf, ROOT } from '../protocol/state';
-import { addUsage, formatTokens, noUsage, totalTokens, type Usage } from '../protocol/usage';
+import type { Run } from '../../engine/run';
+import { agentOf, ROOT } from '../../protocol/state';
+import { addUsage, formatTokens, noUsage, totalTokens, type Usage } from '../../protocol/usage';
 
 /** Caps on a whole night. 0 lifts one. */
 export interface Limits {

@@ -1,17 +1,17 @@
-import type { AgentRole } from '../definitions/backlog-config';
-import { Refusal } from '../protocol/errors';
-import type { StageResult } from '../tools/submit-result';
-import type { Board } from './board';
+import type { AgentRole } from '../../definitions/backlog-config';
+import { Refusal } from '../../protocol/errors';
+import type { StageResult } from '../../tools/submit-result';
+import type { Board } from '../tickets/board';
 import { diffBrief, documentsBrief, joinSections, ticketBrief } from './brief';
-import { Checkout } from './checkout';
-import { headOf, publish, requireBlockersMerged } from './branch';
-import { checkProposals, describeProposal, withoutCopies } from './proposals';
-import { fingerprint, resultHeading, type Facts } from './records';
-import { builds, roleOf, verifies } from './roles';
-import type { Site } from './site';
+import { Checkout } from '../git/checkout';
+import { headOf, publish, requireBlockersMerged } from '../git/branch';
+import { checkProposals, describeProposal, withoutCopies } from '../tickets/proposals';
+import { fingerprint, resultHeading, type Facts } from '../tickets/records';
+import { builds, roleOf, verifies } from '../tickets/roles';
+import type { Site } from '../git/context';
 import { runStage, type Assignment, type Outcome } from './stage-run';
-import type { Ticket } from './trackers/tracker';
-import { workOf, type Work } from './work';
+import type { Ticket } from '../trackers/tracker';
+import { workOf, type Work } from '../tickets/chain';
 
 const ASSUMPTION_LABEL = 'swarm:assumption';
 

@@ -1,6 +1,6 @@
-import { Refusal } from '../protocol/errors';
+import { Refusal } from '../../protocol/errors';
 import { roleOf, verifies } from './roles';
-import { includesName, type Listing, type Ticket } from './trackers/tracker';
+import { includesName, type Listing, type Ticket } from '../trackers/tracker';
 
 const fold = (id: string) => id.trim().replace(/^#/, '').toLowerCase();
 const byId = new Intl.Collator('en', { numeric: true });

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { readBacklog, type Reading } from '../../backlog/overview';
-import { Halt, Shift, type ShiftOptions, type Watcher } from '../../backlog/shift';
+import { readBacklog, type Reading } from '../../backlog/tickets/overview';
+import { Halt, Shift, type ShiftOptions, type Watcher } from '../../backlog/session/session';
 import type { Host } from '../../engine/host';
 import type { Run } from '../../engine/run';
 import { Refusal } from '../../protocol/errors';

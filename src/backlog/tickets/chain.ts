@@ -1,7 +1,7 @@
 import type { Board } from './board';
 import { recordsOf, shortDigest, type TicketRecord } from './records';
 import { roleOf, verifies, type Role } from './roles';
-import type { Ticket } from './trackers/tracker';
+import type { Ticket } from '../trackers/tracker';
 
 /** One change on one branch: a feature ticket, or an implementation ticket with its chain. */
 export interface Work {

@@ -1,15 +1,15 @@
-import { Refusal } from '../protocol/errors';
-import type { StageResult } from '../tools/submit-result';
-import type { Board } from './board';
-import { documentsBrief, doubts, joinSections, quoteOrAttach } from './brief';
-import { Checkout } from './checkout';
-import { newKey } from './desk';
-import { holdOf } from './records';
-import { approved, checkProposals, withoutCopies } from './proposals';
-import type { Shift } from './shift';
-import { hostForAgents, type Site } from './site';
-import { runStage, type Assignment } from './stage-run';
-import type { Ticket } from './trackers/tracker';
+import { Refusal } from '../../protocol/errors';
+import type { StageResult } from '../../tools/submit-result';
+import type { Board } from '../tickets/board';
+import { documentsBrief, doubts, joinSections, quoteOrAttach } from '../stages/brief';
+import { Checkout } from '../git/checkout';
+import { newKey } from '../session/ticket-store';
+import { holdOf } from '../tickets/records';
+import { approved, checkProposals, withoutCopies } from '../tickets/proposals';
+import type { Shift } from '../session/session';
+import { hostForAgents, type Site } from '../git/context';
+import { runStage, type Assignment } from '../stages/stage-run';
+import type { Ticket } from '../trackers/tracker';
 
 const NO_INVENTIONS =
   'Propose only what the plan or the user asks for, and nothing that a ticket or the code already covers. Never propose a blocked ticket again, in any wording.';

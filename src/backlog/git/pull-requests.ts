@@ -1,8 +1,8 @@
-import type { Environment } from '../workspace/storage';
+import type { Environment } from '../../workspace/storage';
 import type { Repository } from './repository';
-import type { Shift } from './shift';
-import type { Octokit } from './trackers/github-client';
-import { fitBody, sameName } from './trackers/tracker';
+import type { Shift } from '../session/session';
+import type { Octokit } from '../trackers/github-client';
+import { fitBody, sameName } from '../trackers/tracker';
 
 export interface PullRequest {
   number: number;
@@ -22,7 +22,7 @@ export function gitHubRepositoryAt(url: string, env: Environment): string | unde
 export async function findPullRequests(shift: Shift, repository: Repository): Promise<PullRequests | undefined> {
   const name = repository.remoteUrl && gitHubRepositoryAt(repository.remoteUrl, shift.host.env);
   if (!name) return undefined;
-  const { connectToGitHub } = await import('./trackers/github-client');
+  const { connectToGitHub } = await import('../trackers/github-client');
   return new PullRequests(connectToGitHub(shift.host.env, shift.config.space_writes), name, shift);
 }
 

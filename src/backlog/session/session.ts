@@ -1,17 +1,17 @@
 import pLimit from 'p-limit';
-import type { BacklogConfig } from '../definitions/backlog-config';
-import type { Host } from '../engine/host';
-import type { Run } from '../engine/run';
-import { messageOf } from '../protocol/errors';
-import type { Mode } from '../protocol/rules';
-import type { Proposal } from '../tools/submit-result';
-import { Allowance, type Limits } from './allowance';
-import type { Delivery } from './delivery';
-import { Desk } from './desk';
+import type { BacklogConfig } from '../../definitions/backlog-config';
+import type { Host } from '../../engine/host';
+import type { Run } from '../../engine/run';
+import { messageOf } from '../../protocol/errors';
+import type { Mode } from '../../protocol/rules';
+import type { Proposal } from '../../tools/submit-result';
+import { Allowance, type Limits } from './spending';
+import type { Delivery } from '../pipeline/delivery';
+import { Desk } from './ticket-store';
 import { Lease, RENEW_MS } from './lease';
-import { patience } from './patience';
-import { openTracker } from './trackers/open-tracker';
-import { Outage } from './trackers/tracker';
+import { patience } from '../trackers/retry';
+import { openTracker } from '../trackers/open-tracker';
+import { Outage } from '../trackers/tracker';
 
 /** At first the user would rather hear that the tracker is down. Later, giving up could lose a paid-for result. */
 const RETRIES = { atFirst: 2, attended: 8 };

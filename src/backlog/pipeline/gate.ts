@@ -1,15 +1,15 @@
-import { runCommand } from '../engine/host-command';
-import { Secrets } from '../engine/secrets/secrets';
-import { Refusal } from '../protocol/errors';
-import { headOf, publish } from './branch';
-import { joinSections } from './brief';
-import { Checkout } from './checkout';
-import { wait } from './patience';
-import { resultHeading } from './records';
-import type { Site } from './site';
-import { weakenedTests } from './test-changes';
-import type { Ticket } from './trackers/tracker';
-import { passOn, type Work } from './work';
+import { runCommand } from '../../engine/host-command';
+import { Secrets } from '../../engine/secrets/secrets';
+import { Refusal } from '../../protocol/errors';
+import { headOf, publish } from '../git/branch';
+import { joinSections } from '../stages/brief';
+import { Checkout } from '../git/checkout';
+import { wait } from '../trackers/retry';
+import { resultHeading } from '../tickets/records';
+import type { Site } from '../git/context';
+import { weakenedTests } from '../stages/test-changes';
+import type { Ticket } from '../trackers/tracker';
+import { passOn, type Work } from '../tickets/chain';
 
 const MERGE = 'Merge';
 const MERGE_ATTEMPTS = 4;

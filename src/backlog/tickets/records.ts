@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { Proposal } from '../tools/submit-result';
+import { Proposal } from '../../tools/submit-result';
 import { ROLES, type Role } from './roles';
-import type { Ticket, Written } from './trackers/tracker';
+import type { Ticket, Written } from '../trackers/tracker';
 
 /** What the orchestrator reads back from its own comments. A stored format: add optional fields only. */
 const Facts = z.object({

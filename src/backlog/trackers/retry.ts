@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Outage } from './trackers/tracker';
+import { Outage } from './tracker';
 
 const LONGEST_WAIT_MS = 5 * 60_000;
 

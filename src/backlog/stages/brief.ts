@@ -1,16 +1,16 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import type { AgentRole } from '../definitions/backlog-config';
-import { attachmentsFolder } from '../engine/run-paths';
-import { digestOf } from '../workspace/contents';
-import type { Board } from './board';
+import type { AgentRole } from '../../definitions/backlog-config';
+import { attachmentsFolder } from '../../engine/run-paths';
+import { digestOf } from '../../workspace/contents';
+import type { Board } from '../tickets/board';
 import { presentDocument, readDocuments, readText } from './documents';
-import { looksLikeResult, recordIn, type TicketRecord } from './records';
-import { builds, roleOf, verifies } from './roles';
-import type { Shift } from './shift';
+import { looksLikeResult, recordIn, type TicketRecord } from '../tickets/records';
+import { builds, roleOf, verifies } from '../tickets/roles';
+import type { Shift } from '../session/session';
 import { weakenedTests } from './test-changes';
-import type { Ticket, Written } from './trackers/tracker';
-import { workOf } from './work';
+import type { Ticket, Written } from '../trackers/tracker';
+import { workOf } from '../tickets/chain';
 
 const LONGEST_QUOTED = 60_000;
 

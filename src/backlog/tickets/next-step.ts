@@ -1,9 +1,9 @@
-import type { AgentRole } from '../definitions/backlog-config';
+import type { AgentRole } from '../../definitions/backlog-config';
 import type { Board } from './board';
 import { fingerprint, holdOf, recordsOf, type TicketRecord } from './records';
 import { labelProblem, roleLabels, roleOf, verifies, type Role } from './roles';
-import type { Ticket, TicketState } from './trackers/tracker';
-import { passOn, workOf, type Work } from './work';
+import type { Ticket, TicketState } from '../trackers/tracker';
+import { passOn, workOf, type Work } from './chain';
 
 const MOST_REJECTIONS = 3;
 

@@ -1,9 +1,9 @@
-import { guardBranches } from '../engine/branch-guard';
-import type { Host } from '../engine/host';
+import { guardBranches } from './branch-guard';
+import type { Host } from '../../engine/host';
 import { findPullRequests, type PullRequests } from './pull-requests';
 import { Repository } from './repository';
-import type { Shift } from './shift';
-import { TRACKER_TOKENS } from './trackers/open-tracker';
+import type { Shift } from '../session/session';
+import { TRACKER_TOKENS } from '../trackers/open-tracker';
 
 /** A shift with what it needs to build. */
 export interface Site {

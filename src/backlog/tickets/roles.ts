@@ -1,10 +1,10 @@
-import { findAgent } from '../definitions/addressing';
-import { AGENT_ROLES, type AgentRole } from '../definitions/backlog-config';
-import type { Project } from '../definitions/project';
-import type { AgentDefinition } from '../protocol/definition';
-import { Refusal } from '../protocol/errors';
-import type { Rule } from '../protocol/rules';
-import type { Ticket } from './trackers/tracker';
+import { findAgent } from '../../definitions/addressing';
+import { AGENT_ROLES, type AgentRole } from '../../definitions/backlog-config';
+import type { Project } from '../../definitions/project';
+import type { AgentDefinition } from '../../protocol/definition';
+import { Refusal } from '../../protocol/errors';
+import type { Rule } from '../../protocol/rules';
+import type { Ticket } from '../trackers/tracker';
 
 export const ROLES = ['feature', ...AGENT_ROLES, 'gate'] as const;
 export type Role = (typeof ROLES)[number];
