@@ -1,7 +1,7 @@
 import type { BacklogConfig } from '../definitions/backlog-config';
 import { messageOf, Refusal } from '../protocol/errors';
 import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
-import type { Limits } from './session/spending';
+import type { SessionCaps } from './session/spending';
 import { auditIfChanged } from './pipeline/audit';
 import type { Board } from './tickets/board';
 import { Checkout } from './git/checkout';
@@ -9,25 +9,25 @@ import { nextStep } from './tickets/next-step';
 import { advance } from './pipeline/pipeline';
 import { forecast, preflight, tryCheck } from './preflight';
 import { refill } from './pipeline/product-owner';
-import { Halt, type Shift } from './session/session';
-import type { Site } from './git/context';
+import { Halt, type BacklogSession } from './session/session';
+import type { BuildContext } from './git/context';
 import { AccessDenied, type Ticket } from './trackers/tracker';
 import { laneOf } from './tickets/chain';
 
-interface Night {
+interface AutopilotResult {
   why: Halt['why'] | 'finished';
   summary: string;
 }
 
-export function limitsOf(config: BacklogConfig, flags: { cost?: number; tokens?: number } = {}): Limits {
+export function capsOf(config: BacklogConfig, flags: { cost?: number; tokens?: number } = {}): SessionCaps {
   const { max_tickets: tickets, max_hours: hours } = config;
   return { tickets, hours, cost: flags.cost ?? config.max_cost, tokens: flags.tokens ?? config.max_tokens };
 }
 
 /** What the night would do, and what would keep it from starting. */
-export async function dryRun(shift: Shift): Promise<{ lines: string[]; obstacles: string[] }> {
-  const { obstacles, warnings } = await preflight(shift);
-  const lines = await forecast(shift).catch((error: unknown) => {
+export async function dryRun(session: BacklogSession): Promise<{ lines: string[]; obstacles: string[] }> {
+  const { obstacles, warnings } = await preflight(session);
+  const lines = await forecast(session).catch((error: unknown) => {
     if (obstacles.length === 0) throw error;
     return [];
   });
@@ -35,18 +35,18 @@ export async function dryRun(shift: Shift): Promise<{ lines: string[]; obstacles
 }
 
 /** Works through the backlog with nobody there. Throws a `Refusal` when the night cannot start. */
-export async function runAutopilot(shift: Shift): Promise<Night> {
-  const { site, obstacles, warnings } = await preflight(shift);
-  if (!site || obstacles.length > 0) throw new Refusal(['The autopilot cannot start.', ...obstacles].join('\n- '));
-  for (const warning of warnings) shift.watcher.say(warning);
-  const { hours } = shift.allowance.limits;
-  const timeUp = () => shift.halt(`The cap of ${hours} hours is reached.`, 'cap');
+export async function runAutopilot(session: BacklogSession): Promise<AutopilotResult> {
+  const { context, obstacles, warnings } = await preflight(session);
+  if (!context || obstacles.length > 0) throw new Refusal(['The autopilot cannot start.', ...obstacles].join('\n- '));
+  for (const warning of warnings) session.watcher.say(warning);
+  const { hours } = session.spending.limits;
+  const timeUp = () => session.halt(`The cap of ${hours} hours is reached.`, 'cap');
   const deadline = hours > 0 ? setTimeout(timeUp, hours * 3_600_000) : undefined;
-  const queue = new Queue(site);
+  const queue = new Queue(context);
   try {
-    await shift.hold();
-    await Checkout.removeAll(site);
-    await tryCheck(site);
+    await session.ensureLease();
+    await Checkout.removeAll(context);
+    await tryCheck(context);
     return { why: 'finished', summary: queue.summary(await queue.workThrough()) };
   } catch (error) {
     if (error instanceof Halt) return { why: error.why, summary: queue.summary(error.message) };
@@ -68,22 +68,22 @@ class Queue {
   private ended = 0;
   private halt?: Halt;
 
-  constructor(private readonly site: Site) {}
+  constructor(private readonly context: BuildContext) {}
 
   /** Returns why there is nothing more to do. */
   async workThrough(): Promise<string> {
     try {
       return await this.loop();
     } catch (error) {
-      throw error instanceof Halt ? error : this.site.shift.halt(messageOf(error), 'failed');
+      throw error instanceof Halt ? error : this.context.session.halt(messageOf(error), 'failed');
     } finally {
       await Promise.all(this.active);
     }
   }
 
   summary(reason: string): string {
-    const { deliveries, allowance } = this.site.shift;
-    const { spent } = allowance;
+    const { deliveries, spending } = this.context.session;
+    const { spent } = spending;
     return [
       reason,
       `Delivered: ${deliveries.map(({ ticket }) => ticket).join(', ') || 'nothing'}.`,
@@ -95,14 +95,14 @@ class Queue {
   }
 
   private async loop(): Promise<string> {
-    const { shift } = this.site;
-    const { config, allowance } = shift;
+    const { session } = this.context;
+    const { config, spending } = session;
     for (let refilled = false; ;) {
-      shift.signal.throwIfAborted();
+      session.signal.throwIfAborted();
       if (this.halt) throw this.halt;
-      for (const { id } of await auditIfChanged(this.site)) this.blocked.add(id);
+      for (const { id } of await auditIfChanged(this.context)) this.blocked.add(id);
       const endedBefore = this.ended;
-      const board = await shift.desk.read();
+      const board = await session.store.read();
       // A ticket that ended during the reading may have made others ready.
       if (this.ended !== endedBefore) continue;
       const heldBack = this.startReady(board);
@@ -114,23 +114,23 @@ class Queue {
 
       const refills = config.plan.length > 0 && config.refill > 0;
       if (heldBack || (refills && this.room === 0))
-        throw new Halt(`The cap of ${allowance.limits.tickets} tickets is reached.`, 'cap');
+        throw new Halt(`The cap of ${spending.limits.tickets} tickets is reached.`, 'cap');
       if (!refills) return 'Nothing is ready, and there is no plan to refill from.';
       if (refilled) return 'None of the new tickets is ready.';
-      const created = await refill(this.site, board, config.refill);
+      const created = await refill(this.context, board, config.refill);
       if (created.length === 0) return 'Nothing is ready, and the plan has nothing new.';
-      shift.watcher.say(`The product owner added ${created.join(', ')}.`);
+      session.watcher.say(`The product owner added ${created.join(', ')}.`);
       refilled = true;
     }
   }
 
   private get room(): number {
-    return (this.site.shift.allowance.limits.tickets || Infinity) - this.begun.size;
+    return (this.context.session.spending.limits.tickets || Infinity) - this.begun.size;
   }
 
   /** True when the cap on tickets kept one from starting. */
   private startReady(board: Board): boolean {
-    const { config, busyLanes, watcher } = this.site.shift;
+    const { config, busyLanes, watcher } = this.context.session;
     for (const problem of board.problems())
       if (!this.reported.has(problem) && this.reported.add(problem)) watcher.say(problem);
     let heldBack = false;
@@ -151,18 +151,18 @@ class Queue {
   }
 
   private async run(board: Board, { id }: Ticket): Promise<void> {
-    const { shift } = this.site;
+    const { session } = this.context;
     try {
-      const { status, why } = await advance(this.site, board, id);
+      const { status, why } = await advance(this.context, board, id);
       if (status !== 'blocked') return void this.blocked.delete(id);
       this.blocked.add(id);
-      shift.watcher.say(`${id} is blocked. ${why}`);
+      session.watcher.say(`${id} is blocked. ${why}`);
     } catch (error) {
       if (error instanceof Halt) this.halt ??= error;
-      else if (error instanceof AccessDenied) shift.halt(error.message, 'failed');
+      else if (error instanceof AccessDenied) session.halt(error.message, 'failed');
       else {
         this.skipped.add(id);
-        shift.watcher.say(`${id} is left for another night. ${messageOf(error)}`);
+        session.watcher.say(`${id} is left for another night. ${messageOf(error)}`);
       }
     }
   }

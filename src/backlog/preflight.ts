@@ -7,8 +7,8 @@ import { Checkout } from './git/checkout';
 import { readDocuments } from './stages/documents';
 import { failedCheck } from './pipeline/gate';
 import { overview } from './tickets/overview';
-import type { Shift } from './session/session';
-import { openSite, type Site } from './git/context';
+import type { BacklogSession } from './session/session';
+import { openBuildContext, type BuildContext } from './git/context';
 import { Outage } from './trackers/tracker';
 
 /** The shell's codes for a command that it cannot find or start. */
@@ -16,17 +16,17 @@ const NOT_STARTED: unknown[] = [126, 127];
 
 interface Preflight {
   /** Absent when the repository cannot be used. */
-  site: Site | undefined;
+  context: BuildContext | undefined;
   /** Each keeps the night from starting. */
   obstacles: string[];
   warnings: string[];
 }
 
 /** Finds everything that would make the night fail. It changes nothing. */
-export async function preflight(shift: Shift): Promise<Preflight> {
-  const { host, config, allowance } = shift;
+export async function preflight(session: BacklogSession): Promise<Preflight> {
+  const { host, config, spending } = session;
   const { config: general, unaccepted } = host.project();
-  const mode = shift.mode ?? general.mode;
+  const mode = session.mode ?? general.mode;
   const [obstacles, warnings]: [string[], string[]] = [[], []];
   const attempt = async <Output>(check: () => Output | Promise<Output>) => {
     try {
@@ -37,28 +37,28 @@ export async function preflight(shift: Shift): Promise<Preflight> {
     }
   };
 
-  if (mode === 'ask' && !shift.mode)
+  if (mode === 'ask' && !session.mode)
     obstacles.push(
       'No mode is chosen, and nobody will be there to approve. Pass --mode auto or --mode edits, or set `mode`.',
     );
   else if (mode !== 'auto') warnings.push(`In ${mode} mode, a stage that needs an approval blocks its ticket.`);
   else if (!hasSandbox(host))
     warnings.push('There is no sandbox here: commands and the check run with your own rights.');
-  if (Object.values(allowance.limits).every((limit) => limit === 0))
+  if (Object.values(spending.limits).every((limit) => limit === 0))
     obstacles.push('Nothing would end the night. Set backlog.max_tickets, backlog.max_cost or backlog.max_hours.');
   if (!config.check) {
     const hint =
       unaccepted.length > 0 ? " This folder's own settings count only once they are accepted (--trust)." : '';
     obstacles.push(`No check command is set. Set backlog.check to one that must pass before a merge.${hint}`);
   }
-  await attempt(() => checkAgents(shift));
+  await attempt(() => checkAgents(session));
   for (const key of ['plan', 'rules'] as const) await attempt(() => readDocuments(host.folder, key, config[key]));
-  await attempt(() => shift.desk.read());
+  await attempt(() => session.store.read());
 
-  const site = await attempt(() => openSite(shift));
-  const base = site && (await attempt(() => site.repository.base()));
-  if (site && base) {
-    const { repository, pulls } = site;
+  const context = await attempt(() => openBuildContext(session));
+  const base = context && (await attempt(() => context.repository.base()));
+  if (context && base) {
+    const { repository, pulls } = context;
     const [local, taken] = [await repository.local(config.branch), await repository.checkoutOf(config.branch)];
     if (taken && !repository.remoteUrl)
       obstacles.push(
@@ -70,26 +70,26 @@ export async function preflight(shift: Shift): Promise<Preflight> {
       );
     await attempt(() => pulls?.mergedAs(config.branch, base));
   }
-  return { site, obstacles, warnings };
+  return { context, obstacles, warnings };
 }
 
 /** Runs the check once on the base. One that fails may be what a ticket is for, but one that cannot start never passes. */
-export async function tryCheck(site: Site): Promise<void> {
-  const { shift, repository } = site;
-  const failure = await Checkout.use(site, { commit: await repository.base() }, (checkout) =>
-    failedCheck(site, checkout),
+export async function tryCheck(context: BuildContext): Promise<void> {
+  const { session, repository } = context;
+  const failure = await Checkout.use(context, { commit: await repository.base() }, (checkout) =>
+    failedCheck(context, checkout),
   );
   if (!failure) return;
-  const summary = `${failure.summary} on ${shift.config.branch}`;
+  const summary = `${failure.summary} on ${session.config.branch}`;
   if (NOT_STARTED.includes(failure.exitCode))
     throw new Refusal(`${summary}: it cannot start.\n${failure.output.slice(-1000)}`);
-  shift.watcher.say(`${summary}. Nothing is merged unless it makes that pass.`);
+  session.watcher.say(`${summary}. Nothing is merged unless it makes that pass.`);
 }
 
 /** What the night would do, as lines to read. */
-export async function forecast(shift: Shift): Promise<string[]> {
-  const { config, desk, allowance } = shift;
-  const board = await desk.read();
+export async function forecast(session: BacklogSession): Promise<string[]> {
+  const { config, store, spending } = session;
+  const board = await store.read();
   const tickets = overview({ board });
   const group = (heading: string, status: string) => {
     const lines = tickets
@@ -97,7 +97,7 @@ export async function forecast(shift: Shift): Promise<string[]> {
       .map(({ ticket, detail }) => `  ${ticket.id}  ${ticket.title}: ${detail}`);
     return lines.length > 0 ? [heading, ...lines] : [];
   };
-  const { tickets: most, cost, tokens, hours } = allowance.limits;
+  const { tickets: most, cost, tokens, hours } = spending.limits;
   const caps = [
     most && `${most} tickets`,
     cost && `$${cost}`,
@@ -106,9 +106,9 @@ export async function forecast(shift: Shift): Promise<string[]> {
   ];
   const refills = config.plan.length > 0 && config.refill > 0;
   return [
-    `Backlog: ${desk.tracker.name}. Merges go into ${config.branch} once \`${config.check ?? 'the check'}\` passes.`,
+    `Backlog: ${store.tracker.name}. Merges go into ${config.branch} once \`${config.check ?? 'the check'}\` passes.`,
     `It ends at ${caps.filter(Boolean).join(' or ') || 'no cap'}.`,
-    ...((await findPlanChange(shift))?.needsAudit ? ['The plan has changed, so the backlog is audited first.'] : []),
+    ...((await findPlanChange(session))?.needsAudit ? ['The plan has changed, so the backlog is audited first.'] : []),
     ...group(`It would run these, ${config.parallel} at a time:`, 'ready'),
     ...group('These would run once they can:', 'waiting'),
     ...group('It would leave these blocked:', 'blocked'),

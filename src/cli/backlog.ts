@@ -1,9 +1,9 @@
 import { checkAgents, offerFreshStart, runTicket } from '../backlog/attended';
 import { archiveBacklog } from '../backlog/pipeline/audit';
-import { dryRun, limitsOf, runAutopilot } from '../backlog/autopilot';
+import { dryRun, capsOf, runAutopilot } from '../backlog/autopilot';
 import { overview, readBacklog } from '../backlog/tickets/overview';
 import { talkToProductOwner } from '../backlog/pipeline/product-owner';
-import { Halt, Shift } from '../backlog/session/session';
+import { Halt, BacklogSession } from '../backlog/session/session';
 import { Refusal } from '../protocol/errors';
 import { terminalPerson, terminalWatcher } from './backlog-terminal';
 import { EXIT } from './exit';
@@ -13,7 +13,7 @@ import { interruption } from './interruption';
 import { complain, print } from './output';
 import { offerTrust } from './trust';
 
-type Action = (shift: Shift, operands: string[], flags: Flags) => Promise<number>;
+type Action = (session: BacklogSession, operands: string[], flags: Flags) => Promise<number>;
 
 const ACTIONS = new Map<string, Action>(Object.entries({ next, run, auto, po, archive }));
 const EXIT_FOR = { finished: EXIT.done, cap: EXIT.failed, failed: EXIT.failed, stopped: EXIT.interrupted };
@@ -26,27 +26,27 @@ export async function backlogCommand({ operands: [name = '', ...operands], flags
   const host = terminalHost(flags);
   const attended = host.attended && name !== 'auto';
   const caps = { cost: flags['max-cost'], tokens: flags['max-tokens'] };
-  const shift = await Shift.open(host, {
+  const session = await BacklogSession.open(host, {
     watcher: terminalWatcher(flags, attended),
     person: attended ? terminalPerson : undefined,
-    autopilot: name === 'auto' ? limitsOf(host.project().config.backlog, caps) : undefined,
+    autopilot: name === 'auto' ? capsOf(host.project().config.backlog, caps) : undefined,
     limits: { tickets: 0, hours: 0, cost: caps.cost ?? 0, tokens: caps.tokens ?? 0 },
     mode: flags.mode,
   });
-  void interruption().then(() => shift.halt('Interrupted. Run it again to go on.', 'stopped'));
+  void interruption().then(() => session.halt('Interrupted. Run it again to go on.', 'stopped'));
   try {
-    return await action(shift, operands, flags);
+    return await action(session, operands, flags);
   } catch (error) {
     if (!(error instanceof Halt)) throw error;
     complain(error.message);
     return EXIT_FOR[error.why];
   } finally {
-    await shift.close();
+    await session.close();
   }
 }
 
-async function next(shift: Shift, _: string[], flags: Flags): Promise<number> {
-  const { board, holder } = await readBacklog(shift);
+async function next(session: BacklogSession, _: string[], flags: Flags): Promise<number> {
+  const { board, holder } = await readBacklog(session);
   const views = overview({ board, holder });
   if (flags.json) {
     const tickets = views.map(({ ticket: { id, title, state, labels, blockedBy }, status, detail }) => {
@@ -57,7 +57,7 @@ async function next(shift: Shift, _: string[], flags: Flags): Promise<number> {
   }
   const ready = views.filter(({ status }) => status === 'ready');
   for (const { ticket, detail } of ready) print(`${ticket.id}  ${ticket.title}  (${detail})`);
-  if (ready.length === 0) complain(`Nothing is ready in ${shift.desk.tracker.name}.`);
+  if (ready.length === 0) complain(`Nothing is ready in ${session.store.tracker.name}.`);
   for (const { ticket, status, detail } of views) {
     if (status !== 'ready' && status !== 'done') complain(`${ticket.id} is ${status}. ${detail}`);
   }
@@ -65,36 +65,36 @@ async function next(shift: Shift, _: string[], flags: Flags): Promise<number> {
   return EXIT.done;
 }
 
-async function run(shift: Shift, [wanted, ...more]: string[]): Promise<number> {
+async function run(session: BacklogSession, [wanted, ...more]: string[]): Promise<number> {
   if (!wanted || more.length > 0) throw new Refusal('Name one ticket: swarm backlog run ID.');
-  const { id, status, why } = await runTicket(shift, wanted);
+  const { id, status, why } = await runTicket(session, wanted);
   complain(`${id} is ${status}. ${why}`.trim());
-  if (status === 'waiting' && !shift.person && why.includes('approval'))
+  if (status === 'waiting' && !session.person && why.includes('approval'))
     complain('Run it in a terminal to be asked, or let swarm backlog auto decide by its rules.');
   return status === 'done' ? EXIT.done : EXIT.failed;
 }
 
-async function auto(shift: Shift, _: string[], flags: Flags): Promise<number> {
+async function auto(session: BacklogSession, _: string[], flags: Flags): Promise<number> {
   if (flags['dry-run']) {
-    const { lines, obstacles } = await dryRun(shift);
+    const { lines, obstacles } = await dryRun(session);
     lines.forEach(print);
     if (obstacles.length > 0) throw new Refusal(['The autopilot could not start.', ...obstacles].join('\n- '));
     return EXIT.done;
   }
-  const { why, summary } = await runAutopilot(shift);
+  const { why, summary } = await runAutopilot(session);
   (flags.json ? complain : print)(summary);
   return EXIT_FOR[why];
 }
 
-async function po(shift: Shift, topic: string[]): Promise<number> {
-  if (!shift.person) throw new Refusal('A conversation with the product owner needs a terminal.');
-  checkAgents(shift);
-  print(`Created: ${(await talkToProductOwner(shift, topic.join(' '))).join(', ') || 'nothing'}.`);
+async function po(session: BacklogSession, topic: string[]): Promise<number> {
+  if (!session.person) throw new Refusal('A conversation with the product owner needs a terminal.');
+  checkAgents(session);
+  print(`Created: ${(await talkToProductOwner(session, topic.join(' '))).join(', ') || 'nothing'}.`);
   return EXIT.done;
 }
 
-async function archive(shift: Shift): Promise<number> {
-  if (shift.person) return (await offerFreshStart(shift)) ? EXIT.done : EXIT.failed;
-  print(`Archived: ${(await archiveBacklog(shift)).join(', ') || 'nothing'}.`);
+async function archive(session: BacklogSession): Promise<number> {
+  if (session.person) return (await offerFreshStart(session)) ? EXIT.done : EXIT.failed;
+  print(`Archived: ${(await archiveBacklog(session)).join(', ') || 'nothing'}.`);
   return EXIT.done;
 }

@@ -73,8 +73,8 @@ test('a conversation with the product owner ends in tickets', async () => {
     step === 0 ? 'For whom?' : submit('pass', 'Agreed.', { tickets: [{ title: /For \w+/.exec(news)[0] }] }),
   );
   const attend = async (run) => (await run.send({ type: 'message', agent: ROOT, text: 'For guests' }), true);
-  const created = await world.during({ person: { ...agrees, attend } }, (shift) =>
-    talkToProductOwner(shift, 'A login page'),
+  const created = await world.during({ person: { ...agrees, attend } }, (session) =>
+    talkToProductOwner(session, 'A login page'),
   );
   expect(await world.tracker.get(created[0])).toMatchObject({ title: 'For guests', state: 'todo' });
   expect(world.stages()[0].task).toContain('A login page');
@@ -103,7 +103,9 @@ test('after a change of plan, the user may archive the backlog and start afresh'
 test('a blocked ticket runs once more when the user asks, and one that runs cannot be started twice', async () => {
   const world = await backlogWorld(() => submit('blocked', 'No key.'));
   const id = await world.add('One', 'role:product');
-  const outcomes = await world.during({}, (shift) => Promise.allSettled([runTicket(shift, id), runTicket(shift, id)]));
+  const outcomes = await world.during({}, (session) =>
+    Promise.allSettled([runTicket(session, id), runTicket(session, id)]),
+  );
   expect(outcomes).toMatchObject([
     { value: { status: 'blocked', why: 'No key.' } },
     { reason: { message: expect.stringContaining('already running') } },

@@ -1,6 +1,6 @@
 import { readdirSync, utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { Desk } from '../../src/backlog/session/ticket-store';
+import { TicketStore } from '../../src/backlog/session/ticket-store';
 import { Lease, LEASE_MS, RENEW_MS } from '../../src/backlog/session/lease';
 import { withData } from '../../src/backlog/tickets/records';
 import { TRACKERS, trackerWorld } from './support/world';
@@ -10,8 +10,8 @@ async function machines(kind) {
   /** Each name is a machine with a home of its own. */
   const take = async (name: string, account = 'swarm') => {
     const env = { SWARM_HOME: world.path(`~/${name}`), USER: name };
-    const desk = new Desk(await world.as(account), (work) => work(false));
-    return Lease.take(desk, { env, folder: world.folder }, new AbortController().signal);
+    const store = new TicketStore(await world.as(account), (work) => work(false));
+    return Lease.take(store, { env, folder: world.folder }, new AbortController().signal);
   };
   const age = (milliseconds: number) => {
     if (world.service) return void (world.service.clock.ahead += milliseconds);

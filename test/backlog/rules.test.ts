@@ -11,7 +11,7 @@ import { BacklogConfig } from '../../src/definitions/backlog-config';
 import { scratchFor } from '../support/harness';
 
 let keys = 0;
-const written = (body: string) => ({ author: 'swarm', standing: 'trusted', body });
+const written = (body: string) => ({ author: 'swarm', trust: 'trusted', body });
 const result = (role: string, verdict = 'pass', revision = 0) =>
   written(withData('', { key: `k${keys++}`, kind: 'result', role, verdict, revision }));
 const ticket = (id: string, role: string, state: string, blockedBy = [], ...comments) => ({
@@ -59,7 +59,7 @@ test("a chain's tickets share their count of rejections", () => {
     result('qa', 'pass', 2),
   );
   const review = ticket('review', 'review', 'doing', ['qa'], result('review', 'fail', 2));
-  expect(stepOf('review', built, qa, review, ...fixes)).toMatchObject({ kind: 'hold', cause: 'rejected 3' });
+  expect(stepOf('review', built, qa, review, ...fixes)).toMatchObject({ kind: 'block', cause: 'rejected 3' });
 });
 
 test('work that builds on another chain waits for its merge', () => {
@@ -70,10 +70,10 @@ test('work that builds on another chain waits for its merge', () => {
 test("a branch is never guessed, and a person's own ticket is left alone", () => {
   const other = ticket('other', 'implementation', 'done');
   expect(stepOf('qa', built, other, ticket('qa', 'qa', 'todo', ['build', 'other']))).toMatchObject({
-    kind: 'hold',
+    kind: 'block',
     reason: expect.stringContaining('build, other'),
   });
-  expect(stepOf('gate', ticket('gate', 'gate', 'todo'))).toMatchObject({ kind: 'hold' });
+  expect(stepOf('gate', ticket('gate', 'gate', 'todo'))).toMatchObject({ kind: 'block' });
   expect(stepOf('mine', ticket('mine', '', 'doing'))).toMatchObject({ status: 'waiting' });
   expect(stepOf('odd', ticket('odd', 'tester', 'todo'))).toEqual({
     kind: 'label',
@@ -82,7 +82,7 @@ test("a branch is never guessed, and a person's own ticket is left alone", () =>
 });
 
 test("a stranger's ticket does not keep one of the same title from being created", () => {
-  const tickets = [ticket('ours', 'feature', 'todo'), { ...ticket('theirs', '', 'todo'), standing: 'stranger' }];
+  const tickets = [ticket('ours', 'feature', 'todo'), { ...ticket('theirs', '', 'todo'), trust: 'stranger' }];
   const proposals = ['ours', 'theirs'].map((title) => ({ title, body: '', role: 'feature', blocked_by: [] }));
   expect(withoutCopies(proposals, new Board({ tickets, problems: [] }))).toMatchObject([{ title: 'theirs' }]);
 });

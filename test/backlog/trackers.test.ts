@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { Desk } from '../../src/backlog/session/ticket-store';
-import { patience } from '../../src/backlog/trackers/retry';
+import { TicketStore } from '../../src/backlog/session/ticket-store';
+import { createRetry } from '../../src/backlog/trackers/retry';
 import { dataIn, recordsOf, withData } from '../../src/backlog/tickets/records';
 import { AccessDenied, Outage } from '../../src/backlog/trackers/tracker';
 import { z } from 'zod';
@@ -18,8 +18,8 @@ describe.each(TRACKERS)('the contract, on %s', (kind) => {
     await tracker.comment(id, AWKWARD);
     await tracker.comment(id, 'Second.');
     const ticket = await tracker.get(id);
-    expect(ticket).toMatchObject({ ...draft, id, state: 'todo', blockedBy: [], standing: 'trusted' });
-    expect(ticket.comments).toMatchObject([{ body: AWKWARD, standing: 'trusted' }, { body: 'Second.' }]);
+    expect(ticket).toMatchObject({ ...draft, id, state: 'todo', blockedBy: [], trust: 'trusted' });
+    expect(ticket.comments).toMatchObject([{ body: AWKWARD, trust: 'trusted' }, { body: 'Second.' }]);
     expect((await tracker.list()).tickets).toEqual([ticket]);
     await expect(tracker.get('404')).rejects.toThrow('There is no ticket 404');
   });
@@ -88,7 +88,7 @@ describe.each(TRACKERS)('the contract, on %s', (kind) => {
     const [{ id, updatedAt }] = await (await as('swarm')).notes();
     expect(Math.abs(updatedAt - Date.now())).toBeLessThan(120_000);
     expect(await tracker.editNote(id, 'Two')).toBe(true);
-    expect(await tracker.notes()).toMatchObject([{ id, body: 'Two', standing: 'trusted' }]);
+    expect(await tracker.notes()).toMatchObject([{ id, body: 'Two', trust: 'trusted' }]);
     await tracker.removeNote(id);
     await tracker.removeNote(id);
     expect(await tracker.editNote(id, 'Three')).toBe(false);
@@ -103,7 +103,7 @@ describe.each(['linear', 'github'] as const)('a shared tracker: %s', (kind) => {
     for (const key of ['friend', 'member', 'stranger'])
       await (await as(key)).comment(id, withData('', { key, kind: 'merged' }));
     const ticket = await tracker.get(id);
-    expect(ticket.comments.map(({ standing }) => standing)).toEqual(['trusted', 'member', 'stranger']);
+    expect(ticket.comments.map(({ trust }) => trust)).toEqual(['trusted', 'member', 'stranger']);
     expect(recordsOf(ticket).map(({ key }) => key)).toEqual(['friend']);
   });
 
@@ -138,9 +138,9 @@ describe.each(['linear', 'github'] as const)('a shared tracker: %s', (kind) => {
   test('a write whose answer is lost is not made twice', async () => {
     const { tracker, service, add } = await trackerWorld(kind);
     const id = await add('One');
-    const desk = new Desk(
+    const store = new TicketStore(
       tracker,
-      patience(
+      createRetry(
         () => Infinity,
         new AbortController().signal,
         () => undefined,
@@ -151,10 +151,10 @@ describe.each(['linear', 'github'] as const)('a shared tracker: %s', (kind) => {
       const { title, body: text } = body?.variables?.input ?? body ?? {};
       return writes && dropping.delete(title ?? text?.split('\n')[0]);
     };
-    await desk.record(id, 'Once', { kind: 'resumed' });
-    await desk.create('key', [{ title: 'Made once', body: '', role: 'feature', blocked_by: [id] }]);
+    await store.record(id, 'Once', { kind: 'resumed' });
+    await store.create('key', [{ title: 'Made once', body: '', role: 'feature', blocked_by: [id] }]);
     expect(dropping.size).toBe(0);
-    expect((await desk.read()).tickets).toMatchObject([{ comments: [{}] }, { title: 'Made once', blockedBy: [id] }]);
+    expect((await store.read()).tickets).toMatchObject([{ comments: [{}] }, { title: 'Made once', blockedBy: [id] }]);
   });
 });
 

@@ -7,38 +7,39 @@ import { isInside, realPath } from '../../workspace/paths';
 import { SnapshotStore } from '../../workspace/snapshot-store';
 import { folderStorage } from '../../workspace/storage';
 import { newKey } from '../session/ticket-store';
-import type { Site } from './context';
+import type { BuildContext } from './context';
 
-const folderOfCheckouts = ({ shift }: Site) => realPath(shift.host.folder, path.join('.swarm', 'worktrees', 'backlog'));
+const folderOfCheckouts = ({ session }: BuildContext) =>
+  realPath(session.host.folder, path.join('.swarm', 'worktrees', 'backlog'));
 
 /** A worktree that lasts for one stage or one merge. Whatever is not committed goes with it. */
 export class Checkout {
   /** The counterpart of the user's folder. */
   readonly folder: string;
   /** What the set-up put there, which is no part of the work. */
-  private furniture: string[] = [];
+  private setupFiles: string[] = [];
   private merging?: { commit: string; conflicts: string[] };
 
   private constructor(
-    private readonly site: Site,
+    private readonly context: BuildContext,
     private readonly root: string,
     private readonly start: string,
   ) {
-    this.folder = path.resolve(root, site.repository.prefix);
+    this.folder = path.resolve(root, context.repository.prefix);
   }
 
   /** With `branch`, the checkout is on that branch, which must be at `commit`. */
   static async use<Output>(
-    site: Site,
+    context: BuildContext,
     { commit, branch }: { commit: string; branch?: string },
     work: (checkout: Checkout) => Promise<Output>,
   ): Promise<Output> {
-    const parent = folderOfCheckouts(site);
+    const parent = folderOfCheckouts(context);
     mkdirSync(parent, { recursive: true });
     writeFileSync(path.join(parent, '.gitignore'), '*\n');
-    const checkout = new Checkout(site, path.join(parent, newKey()), commit);
+    const checkout = new Checkout(context, path.join(parent, newKey()), commit);
     try {
-      await site.repository.git([
+      await context.repository.git([
         'worktree',
         'add',
         '-q',
@@ -47,27 +48,27 @@ export class Checkout {
       mkdirSync(checkout.folder, { recursive: true });
       return await work(checkout);
     } finally {
-      await remove(site, checkout.root);
+      await remove(context, checkout.root);
     }
   }
 
   /** Removes what a killed orchestrator left. Only the holder of the lease may call it, before it starts any work. */
-  static async removeAll(site: Site): Promise<void> {
-    const left = (await site.repository.worktrees()).filter((one) => isInside(folderOfCheckouts(site), one.path));
-    for (const worktree of left) await remove(site, worktree.path);
+  static async removeAll(context: BuildContext): Promise<void> {
+    const left = (await context.repository.worktrees()).filter((one) => isInside(folderOfCheckouts(context), one.path));
+    for (const worktree of left) await remove(context, worktree.path);
   }
 
   /** Copies files and installs, as `worktree` in the configuration says. Returns what went wrong. */
   async setUp(): Promise<string | undefined> {
-    const { shift, agentHost } = this.site;
+    const { session, agentHost } = this.context;
     const problem = await setUpCheckout(agentHost, {
       cwd: this.folder,
-      source: shift.host.folder,
-      signal: shift.signal,
+      source: session.host.folder,
+      signal: session.signal,
       confined: true,
     }).then(() => undefined, messageOf);
-    shift.signal.throwIfAborted();
-    this.furniture = await this.list(
+    session.signal.throwIfAborted();
+    this.setupFiles = await this.list(
       'ls-files',
       '--others',
       '--exclude-standard',
@@ -94,7 +95,7 @@ export class Checkout {
     const conflicts = this.merging?.conflicts ?? [];
     if (conflicts.length === 0) return [];
     const search = ['--literal-pathspecs', 'grep', '-lzE', '^(<{7}|>{7}) ', '--', ...conflicts];
-    const found = await this.site.repository.ask(search, { cwd: this.root });
+    const found = await this.context.repository.ask(search, { cwd: this.root });
     return [...new Set(found?.split('\0').filter(Boolean))];
   }
 
@@ -108,7 +109,7 @@ export class Checkout {
    */
   async commit(message: string): Promise<string> {
     await this.dissolveRepositories();
-    const input = ['.', ...this.furniture.map((name) => `:(exclude,literal)${name}`)].join('\0');
+    const input = ['.', ...this.setupFiles.map((name) => `:(exclude,literal)${name}`)].join('\0');
     await this.git(['add', '-A', '--pathspec-from-file=-', '--pathspec-file-nul'], input);
     const tree = await this.git(['write-tree']);
     if (!this.merging && tree === (await this.git(['rev-parse', `${this.start}^{tree}`]))) return this.start;
@@ -124,12 +125,12 @@ export class Checkout {
   /** Project generators run `git init`. Git would commit a pointer to such a folder, and none of its files. */
   private async dissolveRepositories(): Promise<void> {
     const nested = (await this.list('ls-files', '--others', '--exclude-standard')).filter((name) => name.endsWith('/'));
-    for (const folder of nested.filter((name) => !this.furniture.some((made) => name.startsWith(made))))
+    for (const folder of nested.filter((name) => !this.setupFiles.some((made) => name.startsWith(made))))
       await rm(path.join(this.root, folder, '.git'), { recursive: true, force: true });
   }
 
   private git(args: string[], input?: string): Promise<string> {
-    return this.site.repository.git(args, { cwd: this.root, input });
+    return this.context.repository.git(args, { cwd: this.root, input });
   }
 
   private async list(command: string, ...args: string[]): Promise<string[]> {
@@ -137,13 +138,13 @@ export class Checkout {
   }
 }
 
-async function remove({ repository, shift }: Site, root: string): Promise<void> {
+async function remove({ repository, session }: BuildContext, root: string): Promise<void> {
   await rm(root, { recursive: true, force: true, maxRetries: 3 }).catch((error: unknown) =>
-    shift.watcher.say(`${root} could not be removed: ${messageOf(error)}`),
+    session.watcher.say(`${root} could not be removed: ${messageOf(error)}`),
   );
   // Twice, for one that is still locked because its creation was cut short.
   await repository.ask(['worktree', 'remove', '--force', '--force', root]);
   // A stage's checkpoint leaves an index of the checkout, which nothing will read again.
-  const { env, folder } = shift.host;
+  const { env, folder } = session.host;
   await new SnapshotStore(folderStorage(env, folder), env, 'backlog').forgetIndex(root);
 }

@@ -2,12 +2,12 @@ import { guardBranches } from './branch-guard';
 import type { Host } from '../../engine/host';
 import { findPullRequests, type PullRequests } from './pull-requests';
 import { Repository } from './repository';
-import type { Shift } from '../session/session';
+import type { BacklogSession } from '../session/session';
 import { TRACKER_TOKENS } from '../trackers/open-tracker';
 
-/** A shift with what it needs to build. */
-export interface Site {
-  shift: Shift;
+/** A session with what it needs to build. */
+export interface BuildContext {
+  session: BacklogSession;
   repository: Repository;
   /** With a GitHub remote. */
   pulls: PullRequests | undefined;
@@ -16,13 +16,18 @@ export interface Site {
 }
 
 /** Changes nothing in the repository or the tracker. */
-export async function openSite(shift: Shift): Promise<Site> {
-  const repository = await Repository.open(shift);
-  return { shift, repository, pulls: await findPullRequests(shift, repository), agentHost: await hostForAgents(shift) };
+export async function openBuildContext(session: BacklogSession): Promise<BuildContext> {
+  const repository = await Repository.open(session);
+  return {
+    session,
+    repository,
+    pulls: await findPullRequests(session, repository),
+    agentHost: await hostForAgents(session),
+  };
 }
 
 /** It has no token for the tracker, and its shells cannot push or move a shared branch. */
-export function hostForAgents({ host, config }: Shift): Promise<Host> {
+export function hostForAgents({ host, config }: BacklogSession): Promise<Host> {
   const env = Object.fromEntries(Object.entries(host.env).filter(([name]) => !TRACKER_TOKENS.includes(name)));
   return guardBranches({ ...host, env }, ['main', 'master', config.branch]);
 }

@@ -1,6 +1,6 @@
 import type { Environment } from '../../workspace/storage';
 import type { Repository } from './repository';
-import type { Shift } from '../session/session';
+import type { BacklogSession } from '../session/session';
 import type { Octokit } from '../trackers/github-client';
 import { fitBody, sameName } from '../trackers/tracker';
 
@@ -19,11 +19,14 @@ export function gitHubRepositoryAt(url: string, env: Environment): string | unde
   return sameName(host, own) || sameName(plain, own) ? name : undefined;
 }
 
-export async function findPullRequests(shift: Shift, repository: Repository): Promise<PullRequests | undefined> {
-  const name = repository.remoteUrl && gitHubRepositoryAt(repository.remoteUrl, shift.host.env);
+export async function findPullRequests(
+  session: BacklogSession,
+  repository: Repository,
+): Promise<PullRequests | undefined> {
+  const name = repository.remoteUrl && gitHubRepositoryAt(repository.remoteUrl, session.host.env);
   if (!name) return undefined;
   const { connectToGitHub } = await import('../trackers/github-client');
-  return new PullRequests(connectToGitHub(shift.host.env, shift.config.space_writes), name, shift);
+  return new PullRequests(connectToGitHub(session.host.env, session.config.space_writes), name, session);
 }
 
 /** Sees only those into the configured branch, so one that a person has pointed at `main` is never merged. */
@@ -33,7 +36,7 @@ export class PullRequests {
   constructor(
     private readonly github: Octokit,
     name: string,
-    private readonly shift: Shift,
+    private readonly session: BacklogSession,
   ) {
     const [owner = '', repo = ''] = name.split('/');
     this.where = { owner, repo };
@@ -41,8 +44,8 @@ export class PullRequests {
 
   /** The branch's open pull request, which is created when there is none. */
   open(branch: string, title: string, body: string): Promise<PullRequest> {
-    return this.shift.desk.patiently(async () => {
-      const request = { ...this.where, head: branch, base: this.shift.config.branch, title, body: fitBody(body) };
+    return this.session.store.withRetry(async () => {
+      const request = { ...this.where, head: branch, base: this.session.config.branch, title, body: fitBody(body) };
       const [found] = await this.list(branch, 'open');
       const { number, html_url } = found ?? (await this.github.pulls.create(request)).data;
       return { number, url: html_url };
@@ -51,13 +54,13 @@ export class PullRequests {
 
   /** The address of the one that merged this very commit. A squash leaves no other trace of that. */
   mergedAs(branch: string, commit: string): Promise<string | undefined> {
-    return this.shift.desk.patiently(() => this.findMerged(branch, commit));
+    return this.session.store.withRetry(() => this.findMerged(branch, commit));
   }
 
   /** GitHub refuses if the branch has moved on from `commit`. */
   merge({ number }: PullRequest, branch: string, commit: string): Promise<void> {
-    const { desk, config } = this.shift;
-    return desk.patiently(async (isRetry) => {
+    const { store, config } = this.session;
+    return store.withRetry(async (isRetry) => {
       if (isRetry && (await this.findMerged(branch, commit))) return;
       await this.github.pulls.merge({
         ...this.where,
@@ -74,6 +77,6 @@ export class PullRequests {
 
   private async list(branch: string, state: 'open' | 'closed') {
     const head = `${this.where.owner}:${branch}`;
-    return (await this.github.pulls.list({ ...this.where, head, base: this.shift.config.branch, state })).data;
+    return (await this.github.pulls.list({ ...this.where, head, base: this.session.config.branch, state })).data;
   }
 }

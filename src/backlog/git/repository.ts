@@ -4,7 +4,7 @@ import { PROTECTED_BRANCH } from '../../definitions/backlog-config';
 import { messageOf, Refusal } from '../../protocol/errors';
 import { git, GitError, type GitOptions } from '../../workspace/git';
 import { realPath } from '../../workspace/paths';
-import type { Shift } from '../session/session';
+import type { BacklogSession } from '../session/session';
 import { AccessDenied, Outage } from '../trackers/tracker';
 
 const NETWORK_TIMEOUT_MS = 10 * 60_000;
@@ -22,17 +22,17 @@ export class Repository {
   /** As configured, when the repository has this remote. */
   remoteUrl: string | undefined;
 
-  private constructor(private readonly shift: Shift) {}
+  private constructor(private readonly session: BacklogSession) {}
 
-  static async open(shift: Shift): Promise<Repository> {
-    const repository = new Repository(shift);
+  static async open(session: BacklogSession): Promise<Repository> {
+    const repository = new Repository(session);
     const prefix = await repository.ask(['rev-parse', '--show-prefix']);
     if (prefix === undefined)
       throw new Refusal('Tickets are built on branches, so this folder must be a git repository.');
-    if ((await repository.ask(['check-ref-format', `refs/heads/${shift.config.branch}`])) === undefined)
-      throw new Refusal(`backlog.branch is ${shift.config.branch}, which git does not allow as a name.`);
+    if ((await repository.ask(['check-ref-format', `refs/heads/${session.config.branch}`])) === undefined)
+      throw new Refusal(`backlog.branch is ${session.config.branch}, which git does not allow as a name.`);
     repository.prefix = prefix;
-    repository.remoteUrl = await repository.ask(['config', '--get', `remote.${shift.config.remote}.url`]);
+    repository.remoteUrl = await repository.ask(['config', '--get', `remote.${session.config.remote}.url`]);
     if (!(await repository.ask(['config', 'user.email'])))
       repository.identity = ['-c', 'user.name=Swarm', '-c', 'user.email=swarm@localhost'];
     return repository;
@@ -40,7 +40,7 @@ export class Repository {
 
   /** Hooks are off: in a checkout they are files that an agent may have written. */
   git(args: string[], options: Partial<GitOptions> = {}): Promise<string> {
-    const { folder, env } = this.shift.host;
+    const { folder, env } = this.session.host;
     const settings = [
       `core.hooksPath=${devNull}`,
       'core.fsmonitor=false',
@@ -65,7 +65,7 @@ export class Repository {
 
   async remote(branch: string): Promise<string | undefined> {
     if (!this.remoteUrl) return undefined;
-    const { remote } = this.shift.config;
+    const { remote } = this.session.config;
     const tracking = `refs/remotes/${remote}/${branch}`;
     try {
       await this.overNetwork([
@@ -85,14 +85,14 @@ export class Repository {
 
   /** The commit that work starts from and merges into: the remote's, where it has the branch. */
   async findBase(): Promise<string | undefined> {
-    const { branch } = this.shift.config;
+    const { branch } = this.session.config;
     return (await this.remote(branch)) ?? this.local(branch);
   }
 
   async base(): Promise<string> {
     const base = await this.findBase();
     if (base) return base;
-    const { branch } = this.shift.config;
+    const { branch } = this.session.config;
     throw new Refusal(
       `There is no branch ${branch} to merge into. Create it (git branch ${branch}), or set backlog.branch.`,
     );
@@ -104,7 +104,9 @@ export class Repository {
     if (!local || !remote || local === remote) return local ?? remote;
     if (await this.contains(remote, local)) return remote;
     if (await this.contains(local, remote)) return local;
-    throw new Refusal(`${branch} has different commits here and on ${this.shift.config.remote}. Keep one of the two.`);
+    throw new Refusal(
+      `${branch} has different commits here and on ${this.session.config.remote}. Keep one of the two.`,
+    );
   }
 
   async contains(commit: string, ancestor: string): Promise<boolean> {
@@ -131,7 +133,7 @@ export class Repository {
 
   async worktrees(): Promise<{ path: string; branch: string | undefined }[]> {
     return (await this.git(['worktree', 'list', '--porcelain'])).split('\n\n').map((entry) => ({
-      path: realPath(this.shift.host.folder, /^worktree (.*)$/m.exec(entry)?.[1] ?? ''),
+      path: realPath(this.session.host.folder, /^worktree (.*)$/m.exec(entry)?.[1] ?? ''),
       branch: /^branch (.*)$/m.exec(entry)?.[1],
     }));
   }
@@ -148,15 +150,15 @@ export class Repository {
         'push',
         '-q',
         '--no-follow-tags',
-        this.shift.config.remote,
+        this.session.config.remote,
         `${commit}:${refOf(branch)}`,
       ]);
   }
 
   /** With the user's own hooks, from the user's checkout: a pre-push hook may scan for secrets or upload large files. */
   private overNetwork(args: string[]): Promise<string> {
-    const { host, desk } = this.shift;
-    return desk.patiently(() =>
+    const { host, store } = this.session;
+    return store.withRetry(() =>
       this.alone(async () => {
         const signal = AbortSignal.timeout(NETWORK_TIMEOUT_MS);
         try {

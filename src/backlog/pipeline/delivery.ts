@@ -4,8 +4,8 @@ import { messageOf } from '../../protocol/errors';
 import { addUsage, formatCost, noUsage, type Usage } from '../../protocol/usage';
 import type { Board } from '../tickets/board';
 import { recordsOf, type TicketRecord } from '../tickets/records';
-import type { Shift } from '../session/session';
-import type { Work } from '../tickets/chain';
+import type { BacklogSession } from '../session/session';
+import type { Chain } from '../tickets/chain';
 
 const WEBHOOK_TIMEOUT_MS = 15_000;
 
@@ -30,28 +30,28 @@ export function digestFile(folder: string): string {
 }
 
 /** Tells the host, the digest and the webhook. The digest remembers what has been told. */
-export async function deliver(shift: Shift, board: Board, work: Work, merge: TicketRecord): Promise<void> {
-  const file = digestFile(shift.host.folder);
+export async function deliver(session: BacklogSession, board: Board, chain: Chain, merge: TicketRecord): Promise<void> {
+  const file = digestFile(session.host.folder);
   const mark = `<!-- ${merge.key} -->`;
   if (existsSync(file) && readFileSync(file, 'utf8').includes(mark)) return;
-  const delivery = summarise(shift, board, work, merge);
+  const delivery = summarise(session, board, chain, merge);
   const time = new Date().toISOString().slice(0, 16).replace('T', ' ');
   mkdirSync(path.dirname(file), { recursive: true });
   appendFileSync(file, `## ${time} UTC ${mark}\n\n${delivery.text}\n\n`);
-  shift.deliveries.push(delivery);
-  shift.watcher.say(delivery.text);
-  shift.watcher.onDelivery?.(delivery);
-  const { webhook } = shift.config;
+  session.deliveries.push(delivery);
+  session.watcher.say(delivery.text);
+  session.watcher.onDelivery?.(delivery);
+  const { webhook } = session.config;
   if (webhook)
     await post(webhook, delivery).catch((error: unknown) =>
-      shift.watcher.say(`The webhook failed: ${messageOf(error)}`),
+      session.watcher.say(`The webhook failed: ${messageOf(error)}`),
     );
 }
 
 function summarise(
-  { config }: Shift,
+  { config }: BacklogSession,
   board: Board,
-  { owner, tickets }: Work,
+  { owner, tickets }: Chain,
   { commit, pull }: TicketRecord,
 ): Delivery {
   const isGroundwork = (ticket: (typeof tickets)[number]) => board.ownersOf(ticket).length === 0;

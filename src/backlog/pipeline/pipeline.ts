@@ -9,28 +9,28 @@ import { describeStep } from '../tickets/overview';
 import { approved } from '../tickets/proposals';
 import { shortDigest } from '../tickets/records';
 import { roleLabels, ROLES } from '../tickets/roles';
-import type { Site } from '../git/context';
+import type { BuildContext } from '../git/context';
 import { playStage } from '../stages/stage';
 import { AccessDenied, includesName, sameName, type Ticket } from '../trackers/tracker';
-import { laneOf, type Work } from '../tickets/chain';
+import { laneOf, type Chain } from '../tickets/chain';
 
 /** Each takes effect with the ticket in `doing`. */
 const WORK_STEPS: Step['kind'][] = ['stage', 'gate', 'openFix', 'verify'];
 
 /** Takes a ticket as far as it can go, and returns where it has come to rest. */
-export async function advance(site: Site, start: Board, id: string, insist = false): Promise<Rest> {
-  const { shift } = site;
-  const { desk, running, busyLanes, watcher } = shift;
+export async function advance(context: BuildContext, start: Board, id: string, insist = false): Promise<Rest> {
+  const { session } = context;
+  const { store, running, busyLanes, watcher } = session;
   const lane = laneOf(start, start.get(id));
   if (busyLanes.has(lane)) throw new Refusal(`${id}, or a ticket that shares its branch, is already running.`);
   busyLanes.add(lane);
   running.set(id, 'starting');
   try {
     for (let board = start, previous = ''; ;) {
-      shift.signal.throwIfAborted();
-      await shift.hold();
-      const stale = await auditIfChanged(site);
-      const ticket = await desk.ask((tracker) => tracker.get(id));
+      session.signal.throwIfAborted();
+      await session.ensureLease();
+      const stale = await auditIfChanged(context);
+      const ticket = await store.ask((tracker) => tracker.get(id));
       board = board.with(ticket);
       // A ticket that has stopped again, or was just found stale, is not what the user insisted on.
       insist &&= stale.length === 0 && !(previous && ticket.state === 'blocked');
@@ -38,13 +38,13 @@ export async function advance(site: Site, start: Board, id: string, insist = fal
       if (step.kind === 'rest') return step;
 
       const situation = JSON.stringify([step.kind, ticket]);
-      if (situation === previous) throw new Refusal(`${desk.tracker.name} did not keep a change to ${id}.`);
+      if (situation === previous) throw new Refusal(`${store.tracker.name} did not keep a change to ${id}.`);
       previous = situation;
       running.set(id, describeStep(step));
       watcher.onChange?.();
-      const waiting = await take(site, board, ticket, step).catch((error: unknown) => blame(site, id, error));
+      const waiting = await take(context, board, ticket, step).catch((error: unknown) => blame(context, id, error));
       if (waiting) return { kind: 'rest', status: 'waiting', why: waiting };
-      if (step.kind === 'openFix' || step.kind === 'verify') board = await desk.read();
+      if (step.kind === 'openFix' || step.kind === 'verify') board = await store.read();
     }
   } finally {
     busyLanes.delete(lane);
@@ -54,89 +54,94 @@ export async function advance(site: Site, start: Board, id: string, insist = fal
 }
 
 /** What stands in one ticket's way, such as a branch that is gone, blocks that ticket and no other. */
-async function blame({ shift }: Site, id: string, error: unknown): Promise<void> {
-  if (!(error instanceof Refusal) || error instanceof AccessDenied || !shift.isAutopilot) throw error;
-  await shift.desk.hold(await shift.desk.ask((tracker) => tracker.get(id)), 'obstacle', messageOf(error));
+async function blame({ session }: BuildContext, id: string, error: unknown): Promise<void> {
+  if (!(error instanceof Refusal) || error instanceof AccessDenied || !session.isAutopilot) throw error;
+  await session.store.block(await session.store.ask((tracker) => tracker.get(id)), 'obstacle', messageOf(error));
 }
 
 /** Returns what the ticket waits for, if that is the user. */
-async function take(site: Site, board: Board, ticket: Ticket, step: Exclude<Step, Rest>): Promise<string | void> {
-  const { shift } = site;
-  const { desk } = shift;
+async function take(
+  context: BuildContext,
+  board: Board,
+  ticket: Ticket,
+  step: Exclude<Step, Rest>,
+): Promise<string | void> {
+  const { session } = context;
+  const { store } = session;
   const { id } = ticket;
   const mark = (state: 'todo' | 'doing' | 'blocked' | 'done', which = id) =>
-    desk.ask((tracker) => tracker.setState(which, state));
+    store.ask((tracker) => tracker.setState(which, state));
   if (WORK_STEPS.includes(step.kind) && ticket.state !== 'doing') await mark('doing');
 
   switch (step.kind) {
     case 'mark':
       return mark(step.state);
-    case 'hold':
-      return desk.hold(ticket, step.cause, step.reason);
+    case 'block':
+      return store.block(ticket, step.cause, step.reason);
     case 'label':
-      return settleLabel(site, ticket, step.problem);
+      return settleLabel(context, ticket, step.problem);
     case 'resume':
       if (ticket.state !== 'todo') await mark('todo');
-      if (includesName(ticket.labels, STALE_LABEL)) await desk.ask((tracker) => tracker.removeLabel(id, STALE_LABEL));
-      return desk.record(id, `Swarm is taking this up again${step.afresh ? ', from the start' : ''}.`, {
+      if (includesName(ticket.labels, STALE_LABEL)) await store.ask((tracker) => tracker.removeLabel(id, STALE_LABEL));
+      return store.record(id, `Swarm is taking this up again${step.afresh ? ', from the start' : ''}.`, {
         kind: 'resumed',
         ...(step.afresh && { afresh: true }),
       });
     case 'stage':
-      return playStage({ site, board, ticket, role: step.role });
+      return playStage({ context, board, ticket, role: step.role });
     case 'create': {
-      const tickets = await approved(shift, step.proposal.tickets ?? []);
+      const tickets = await approved(session, step.proposal.tickets ?? []);
       if (!tickets) return 'Its proposed tickets wait for approval.';
-      if (tickets.length === 0) return desk.hold(ticket, 'declined', 'The proposed tickets were declined.');
-      shift.watcher.say(`${id} created ${(await desk.create(step.proposal.key, tickets)).join(', ')}.`);
+      if (tickets.length === 0) return store.block(ticket, 'declined', 'The proposed tickets were declined.');
+      session.watcher.say(`${id} created ${(await store.create(step.proposal.key, tickets)).join(', ')}.`);
       return mark('done');
     }
     case 'openFix': {
-      const { work, rejection } = step;
-      const body = `Fix these findings from ${id} on ${work.branch}, and nothing else.\n\n${rejection.text.replace(/^/gm, '> ')}`;
-      await openLink(site, ticket, work, rejection.key, { title: `Fix ${work.rejections}`, role: 'fix', body });
+      const { chain, rejection } = step;
+      const body = `Fix these findings from ${id} on ${chain.branch}, and nothing else.\n\n${rejection.text.replace(/^/gm, '> ')}`;
+      await openLink(context, ticket, chain, rejection.key, { title: `Fix ${chain.rejections}`, role: 'fix', body });
       return mark('todo');
     }
     case 'verify':
       for (const role of step.roles) {
         const link = { title: role === 'qa' ? 'QA' : 'Review', role, body: `${id} merges only after this has passed.` };
-        await openLink(site, ticket, step.work, `${shortDigest(id)}-${role}`, link);
+        await openLink(context, ticket, step.chain, `${shortDigest(id)}-${role}`, link);
       }
       for (const other of step.tickets) await mark('todo', other.id);
       return mark('todo');
     case 'gate':
-      return (await passGate(site, ticket, step.work)) ? undefined : 'Its merge waits for approval.';
+      return (await passGate(context, ticket, step.chain)) ? undefined : 'Its merge waits for approval.';
     case 'deliver':
-      await deliver(shift, board, step.work, step.merge);
+      await deliver(session, board, step.chain, step.merge);
       return mark('done');
   }
 }
 
 /** Adds a ticket to the chain, for this one to wait for. */
 async function openLink(
-  { shift }: Site,
+  { session }: BuildContext,
   ticket: Ticket,
-  { owner }: Work,
+  { owner }: Chain,
   key: string,
   link: Omit<Proposal, 'blocked_by'>,
 ) {
   const title = `${link.title} of ${owner.id}: ${owner.title}`.slice(0, 200).toWellFormed();
-  for (const made of await shift.desk.create(key, [{ ...link, title, blocked_by: [owner.id] }])) {
-    await shift.desk.ask((tracker) => tracker.addBlocker(ticket.id, made));
-    shift.watcher.say(`${ticket.id} waits for the new ticket ${made}: ${title}`);
+  for (const made of await session.store.create(key, [{ ...link, title, blocked_by: [owner.id] }])) {
+    await session.store.ask((tracker) => tracker.addBlocker(ticket.id, made));
+    session.watcher.say(`${ticket.id} waits for the new ticket ${made}: ${title}`);
   }
 }
 
-async function settleLabel({ shift }: Site, ticket: Ticket, problem: string): Promise<string | void> {
-  const { desk, person, signal } = shift;
+async function settleLabel({ session }: BuildContext, ticket: Ticket, problem: string): Promise<string | void> {
+  const { store, person, signal } = session;
   const all = ROLES.map((role) => `role:${role}`);
-  if (!person) return desk.hold(ticket, 'label', `${problem} Give it exactly one of: ${all.join(', ')}.`);
+  if (!person) return store.block(ticket, 'label', `${problem} Give it exactly one of: ${all.join(', ')}.`);
   const given = roleLabels(ticket);
   const valid = all.filter((label) => includesName(given, label));
   const question = { ticket: ticket.id, text: `Which role should ${ticket.id} have?`, detail: problem };
   const chosen = await person.choose({ ...question, options: valid.length > 1 ? valid : all }, signal);
   if (!chosen) return problem;
   for (const label of given.filter((other) => !sameName(other, chosen)))
-    await desk.ask((tracker) => tracker.removeLabel(ticket.id, label));
-  await desk.ask((tracker) => tracker.addLabel(ticket.id, chosen));
+    await store.ask((tracker) => tracker.removeLabel(ticket.id, label));
+  await store.ask((tracker) => tracker.addLabel(ticket.id, chosen));
 }

@@ -4,10 +4,10 @@ import type { Board } from '../tickets/board';
 import { documentsBrief, doubts, joinSections, quoteOrAttach } from '../stages/brief';
 import { Checkout } from '../git/checkout';
 import { newKey } from '../session/ticket-store';
-import { holdOf } from '../tickets/records';
+import { blockOf } from '../tickets/records';
 import { approved, checkProposals, withoutCopies } from '../tickets/proposals';
-import type { Shift } from '../session/session';
-import { hostForAgents, type Site } from '../git/context';
+import type { BacklogSession } from '../session/session';
+import { hostForAgents, type BuildContext } from '../git/context';
 import { runStage, type Assignment } from '../stages/stage-run';
 import type { Ticket } from '../trackers/tracker';
 
@@ -15,35 +15,35 @@ const NO_INVENTIONS =
   'Propose only what the plan or the user asks for, and nothing that a ticket or the code already covers. Never propose a blocked ticket again, in any wording.';
 
 /** Every ticket: open ones in full, and finished ones by their title. */
-function backlogBrief(shift: Shift, board: Board): string {
+function backlogBrief(session: BacklogSession, board: Board): string {
   const describe = (ticket: Ticket) => {
     const after = ticket.blockedBy.length > 0 ? [`after ${ticket.blockedBy.join(', ')}`] : [];
     const heading = `## ${ticket.id}: ${ticket.title} (${[ticket.state, ...ticket.labels, ...after].join(', ')})`;
-    return ticket.state === 'done' ? heading : joinSections(heading, ticket.body, holdOf(ticket)?.text.slice(0, 600));
+    return ticket.state === 'done' ? heading : joinSections(heading, ticket.body, blockOf(ticket)?.text.slice(0, 600));
   };
-  const tickets = board.tickets.filter(({ standing }) => standing !== 'stranger').map(describe);
+  const tickets = board.tickets.filter(({ trust }) => trust !== 'stranger').map(describe);
   return joinSections(
     '# The backlog',
-    tickets.length > 0 ? quoteOrAttach(shift, 'backlog.md', tickets.join('\n\n')) : 'It is empty.',
+    tickets.length > 0 ? quoteOrAttach(session, 'backlog.md', tickets.join('\n\n')) : 'It is empty.',
   );
 }
 
 /** A run of the product owner over the plan, the merged code and every ticket. */
 export async function consult(
-  site: Site,
+  context: BuildContext,
   board: Board,
   { title, task, check }: Pick<Assignment, 'title' | 'task' | 'check'>,
 ) {
-  const { shift, repository, agentHost } = site;
-  return Checkout.use(site, { commit: await repository.base() }, ({ folder }) => {
-    const brief = joinSections(`# ${title}`, task, backlogBrief(shift, board), documentsBrief(shift, folder));
-    return runStage(shift, agentHost, { role: 'planning', title, task: brief, workspace: folder, check });
+  const { session, repository, agentHost } = context;
+  return Checkout.use(context, { commit: await repository.base() }, ({ folder }) => {
+    const brief = joinSections(`# ${title}`, task, backlogBrief(session, board), documentsBrief(session, folder));
+    return runStage(session, agentHost, { role: 'planning', title, task: brief, workspace: folder, check });
   });
 }
 
 /** Creates the next few tickets of the plan, without approval. Returns their IDs. */
-export async function refill(site: Site, board: Board, most: number): Promise<string[]> {
-  const { shift } = site;
+export async function refill(context: BuildContext, board: Board, most: number): Promise<string[]> {
+  const { session } = context;
   const task = joinSections(
     `Nothing in the backlog is ready. Read the plan, the code and every ticket, then put the next tickets, at most ${most}, in \`tickets\` of SubmitResult. They are created without approval.`,
     `${NO_INVENTIONS} If the plan has nothing more, submit \`pass\` with no tickets.`,
@@ -53,17 +53,17 @@ export async function refill(site: Site, board: Board, most: number): Promise<st
     if (withoutCopies(tickets, board).length > most)
       throw new Refusal(`Propose at most ${most} tickets: the next ones.`);
   };
-  const { result, failure } = await consult(site, board, { title: 'Refill the backlog', task, check });
+  const { result, failure } = await consult(context, board, { title: 'Refill the backlog', task, check });
   if (result?.verdict !== 'pass')
-    throw shift.halt(`The product owner proposed nothing. ${result?.summary ?? failure}`, 'failed');
-  await shift.hold();
-  const tickets = withoutCopies(result.tickets, await shift.desk.read());
-  return tickets.length > 0 ? shift.desk.create(newKey(), tickets) : [];
+    throw session.halt(`The product owner proposed nothing. ${result?.summary ?? failure}`, 'failed');
+  await session.ensureLease();
+  const tickets = withoutCopies(result.tickets, await session.store.read());
+  return tickets.length > 0 ? session.store.create(newKey(), tickets) : [];
 }
 
 /** A conversation that ends in tickets for the user to approve. Returns the IDs of those that were created. */
-export async function talkToProductOwner(shift: Shift, topic: string): Promise<string[]> {
-  const board = await shift.desk.read();
+export async function talkToProductOwner(session: BacklogSession, topic: string): Promise<string[]> {
+  const board = await session.store.read();
   const task = joinSections(
     '# A conversation with the user about the backlog',
     topic.trim()
@@ -71,15 +71,15 @@ export async function talkToProductOwner(shift: Shift, topic: string): Promise<s
       : 'Ask the user what they want to work on, and suggest what the plan has next.',
     'A reply without tool calls goes to the user, who will answer. When the two of you agree, put the tickets in `tickets` of SubmitResult, and the user approves them.',
     NO_INVENTIONS,
-    doubts(shift),
-    backlogBrief(shift, board),
-    documentsBrief(shift, shift.host.folder),
+    doubts(session),
+    backlogBrief(session, board),
+    documentsBrief(session, session.host.folder),
   );
   const title = topic.trim() ? `Product owner: ${topic}` : 'Product owner';
   const check = ({ tickets }: StageResult) => checkProposals(tickets, board);
   const assignment = { role: 'planning', title, task, check, converses: true } as const;
-  const { result, failure } = await runStage(shift, await hostForAgents(shift), assignment);
-  if (!result) shift.watcher.say(failure);
-  const tickets = await approved(shift, withoutCopies(result?.tickets ?? [], await shift.desk.read()));
-  return tickets?.length ? shift.desk.create(newKey(), tickets) : [];
+  const { result, failure } = await runStage(session, await hostForAgents(session), assignment);
+  if (!result) session.watcher.say(failure);
+  const tickets = await approved(session, withoutCopies(result?.tickets ?? [], await session.store.read()));
+  return tickets?.length ? session.store.create(newKey(), tickets) : [];
 }

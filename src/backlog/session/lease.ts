@@ -7,7 +7,7 @@ import type { Location } from '../../engine/run-paths';
 import { Refusal } from '../../protocol/errors';
 import { lockHolder, takeLock } from '../../workspace/process-lock';
 import { folderStorage } from '../../workspace/storage';
-import { newKey, type Desk } from './ticket-store';
+import { newKey, type TicketStore } from './ticket-store';
 import { wait } from '../trackers/retry';
 import { withData } from '../tickets/records';
 
@@ -22,14 +22,14 @@ export class Lease {
   private renewedAt = Date.now();
 
   private constructor(
-    private readonly desk: Desk,
+    private readonly store: TicketStore,
     private readonly noteId: string,
     private readonly claim: Claim,
     private readonly unlock: () => void,
   ) {}
 
   /** Throws a `Refusal` that names the holder. */
-  static async take(desk: Desk, { env, folder }: Location, signal: AbortSignal): Promise<Lease> {
+  static async take(store: TicketStore, { env, folder }: Location, signal: AbortSignal): Promise<Lease> {
     const storage = folderStorage(env, folder);
     const lock = takeLock(lockIn(storage));
     const who = `${env.USER ?? env.USERNAME ?? 'a user'} on ${hostname()}`;
@@ -38,8 +38,8 @@ export class Lease {
       const holder = `${who} (process ${process.pid}, since ${new Date().toISOString().slice(0, 16)} UTC)`;
       for (;;) {
         const claim: Claim = { kind: 'lease', key: newKey(), place: placeOf(storage), holder };
-        const noteId = await compete(desk, claim, signal);
-        if (noteId) return new Lease(desk, noteId, claim, lock.release);
+        const noteId = await compete(store, claim, signal);
+        if (noteId) return new Lease(store, noteId, claim, lock.release);
       }
     } catch (error) {
       lock.release();
@@ -51,43 +51,42 @@ export class Lease {
   async renew(now = Date.now()): Promise<boolean> {
     if (now - this.renewedAt < RENEW_MS) return true;
     const body = withData(textOf(this.claim), { ...this.claim, renewed: now });
-    const kept = await this.desk.ask((tracker) => tracker.editNote(this.noteId, body));
+    const kept = await this.store.ask((tracker) => tracker.editNote(this.noteId, body));
     if (kept) this.renewedAt = now;
     return kept;
   }
 
   /** A note that cannot be removed expires by itself. */
   async release(): Promise<void> {
-    await this.desk.tracker.removeNote(this.noteId).catch(() => undefined);
+    await this.store.tracker.removeNote(this.noteId).catch(() => undefined);
     this.unlock();
   }
 }
 
 /** Who else is working on the backlog, as far as can be told without claiming it. */
-export async function otherHolder(desk: Desk, { env, folder }: Location): Promise<string | undefined> {
+export async function otherHolder(store: TicketStore, { env, folder }: Location): Promise<string | undefined> {
   const storage = folderStorage(env, folder);
   const isHeldHere = (lockHolder(lockIn(storage)) ?? process.pid) !== process.pid;
-  const live = (await desk.notes(Claim)).filter(({ note }) => Date.now() - note.updatedAt < LEASE_MS);
+  const live = (await store.notes(Claim)).filter(({ note }) => Date.now() - note.updatedAt < LEASE_MS);
   return live.find(({ data }) => isHeldHere || data.place !== placeOf(storage))?.data.holder;
 }
 
 /** A claim wins only if it sees no other, so two can never both win. Undefined when both withdrew. */
-async function compete(desk: Desk, claim: Claim, signal: AbortSignal): Promise<string | undefined> {
-  const own = await desk.addNote(textOf(claim), claim);
+async function compete(store: TicketStore, claim: Claim, signal: AbortSignal): Promise<string | undefined> {
+  const own = await store.addNote(textOf(claim), claim);
   const rivals: string[] = [];
-  for (const { note, data } of await desk.notes(Claim)) {
+  for (const { note, data } of await store.notes(Claim)) {
     if (note.id === own.id) continue;
     // Both times are the tracker's. A claim from this very place is dead, since the lock here was free.
     const isDead = data.place === claim.place || own.updatedAt - note.updatedAt > LEASE_MS;
-    if (isDead) await desk.ask((tracker) => tracker.removeNote(note.id));
+    if (isDead) await store.ask((tracker) => tracker.removeNote(note.id));
     else rivals.push(note.id);
   }
   if (rivals.length === 0) return own.id;
-  await desk.ask((tracker) => tracker.removeNote(own.id));
+  await store.ask((tracker) => tracker.removeNote(own.id));
   await wait(200 + Math.random() * 600, signal);
-  const standing = (await desk.notes(Claim)).find(({ note }) => rivals.includes(note.id));
-  if (standing)
-    throw held(standing.data.holder, ` If it has died, its lease ends within ${LEASE_MS / 60_000} minutes.`);
+  const rival = (await store.notes(Claim)).find(({ note }) => rivals.includes(note.id));
+  if (rival) throw held(rival.data.holder, ` If it has died, its lease ends within ${LEASE_MS / 60_000} minutes.`);
   return undefined;
 }
 

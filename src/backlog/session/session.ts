@@ -5,11 +5,11 @@ import type { Run } from '../../engine/run';
 import { messageOf } from '../../protocol/errors';
 import type { Mode } from '../../protocol/rules';
 import type { Proposal } from '../../tools/submit-result';
-import { Allowance, type Limits } from './spending';
+import { SessionSpending, type SessionCaps } from './spending';
 import type { Delivery } from '../pipeline/delivery';
-import { Desk } from './ticket-store';
+import { TicketStore } from './ticket-store';
 import { Lease, RENEW_MS } from './lease';
-import { patience } from '../trackers/retry';
+import { createRetry } from '../trackers/retry';
 import { openTracker } from '../trackers/open-tracker';
 import { Outage } from '../trackers/tracker';
 
@@ -43,18 +43,18 @@ export interface Watcher {
   onDelivery?(delivery: Delivery): void;
 }
 
-export interface ShiftOptions {
+export interface SessionOptions {
   watcher: Watcher;
   person?: Person;
   /** Rules stand in for the person, within these limits. With neither, whatever needs a person waits. */
-  autopilot?: Limits;
+  autopilot?: SessionCaps;
   /** Caps on all the stages together, when there is no autopilot. */
-  limits?: Limits;
-  /** Chosen for this shift, in place of the configuration's. */
+  limits?: SessionCaps;
+  /** Chosen for this session, in place of the configuration's. */
   mode?: Mode;
 }
 
-/** Ends all the work of a shift. No ticket is to blame. */
+/** Ends all the work of a session. No ticket is to blame. */
 export class Halt extends Error {
   constructor(
     message: string,
@@ -65,12 +65,12 @@ export class Halt extends Error {
 }
 
 /** One spell of work on a backlog, attended or not. */
-export class Shift {
+export class BacklogSession {
   readonly watcher: Watcher;
   readonly person: Person | undefined;
   readonly isAutopilot: boolean;
   readonly mode: Mode | undefined;
-  readonly allowance: Allowance;
+  readonly spending: SessionSpending;
   /** The stage of each ticket that is being worked on. */
   readonly running = new Map<string, string>();
   readonly busyLanes = new Set<string>();
@@ -85,25 +85,25 @@ export class Shift {
   private constructor(
     readonly host: Host,
     readonly config: BacklogConfig,
-    readonly desk: Desk,
+    readonly store: TicketStore,
     private readonly controller: AbortController,
-    { watcher, person, autopilot, limits, mode }: ShiftOptions,
+    { watcher, person, autopilot, limits, mode }: SessionOptions,
   ) {
     this.watcher = watcher;
     this.person = person;
     this.mode = mode;
     this.isAutopilot = autopilot !== undefined;
-    this.allowance = new Allowance(autopilot ?? limits);
+    this.spending = new SessionSpending(autopilot ?? limits);
   }
 
-  static async open(host: Host, options: ShiftOptions): Promise<Shift> {
+  static async open(host: Host, options: SessionOptions): Promise<BacklogSession> {
     const config = host.project().config.backlog;
     const controller = new AbortController();
-    const mostRetries = () => (!shift.renewal ? RETRIES.atFirst : shift.isAutopilot ? Infinity : RETRIES.attended);
-    const patiently = patience(mostRetries, controller.signal, (text) => options.watcher.say(text));
-    const desk = new Desk(await openTracker(config, host.folder, host.env), patiently);
-    const shift: Shift = new Shift(host, config, desk, controller, options);
-    return shift;
+    const mostRetries = () => (!session.renewal ? RETRIES.atFirst : session.isAutopilot ? Infinity : RETRIES.attended);
+    const withRetry = createRetry(mostRetries, controller.signal, (text) => options.watcher.say(text));
+    const store = new TicketStore(await openTracker(config, host.folder, host.env), withRetry);
+    const session: BacklogSession = new BacklogSession(host, config, store, controller, options);
+    return session;
   }
 
   /** Aborts with a `Halt`. */
@@ -117,7 +117,7 @@ export class Shift {
   }
 
   /** Takes the lease, or makes sure of it. Call it before each change to a ticket or a shared branch. */
-  async hold(): Promise<void> {
+  async ensureLease(): Promise<void> {
     const lease = await (this.lease ??= this.takeLease());
     if (!(await lease.renew()))
       throw this.halt('The lease ran out, and another Swarm has taken the backlog.', 'failed');
@@ -131,15 +131,15 @@ export class Shift {
   }
 
   private async takeLease(): Promise<Lease> {
-    const lease = await Lease.take(this.desk, this.host, this.signal);
+    const lease = await Lease.take(this.store, this.host, this.signal);
     try {
-      await this.desk.finishCreating();
+      await this.store.finishCreating();
     } catch (error) {
       await lease.release();
       throw error;
     }
     const renew = () =>
-      this.hold().catch((error: unknown) => error instanceof Outage || this.halt(messageOf(error), 'failed'));
+      this.ensureLease().catch((error: unknown) => error instanceof Outage || this.halt(messageOf(error), 'failed'));
     this.renewal = setInterval(() => void renew(), RENEW_MS / 2).unref();
     return lease;
   }

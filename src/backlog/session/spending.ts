@@ -3,7 +3,7 @@ import { agentOf, ROOT } from '../../protocol/state';
 import { addUsage, formatTokens, noUsage, totalTokens, type Usage } from '../../protocol/usage';
 
 /** Caps on a whole night. 0 lifts one. */
-export interface Limits {
+export interface SessionCaps {
   tickets: number;
   cost: number;
   tokens: number;
@@ -12,12 +12,12 @@ export interface Limits {
 
 const usageOf = (run: Run) => agentOf(run.state, ROOT).subtreeUsage;
 
-/** Adds up what a shift's runs spend, and holds them to its caps together. */
-export class Allowance {
+/** Adds up what a session's runs spend, and holds them to its caps together. */
+export class SessionSpending {
   private readonly live = new Set<Run>();
   private settled = noUsage();
 
-  constructor(readonly limits: Limits = { tickets: 0, cost: 0, tokens: 0, hours: 0 }) {}
+  constructor(readonly limits: SessionCaps = { tickets: 0, cost: 0, tokens: 0, hours: 0 }) {}
 
   get spent(): Usage {
     return [...this.live].map(usageOf).reduce(addUsage, this.settled);

@@ -4,11 +4,11 @@ import { z } from 'zod';
 import { Refusal } from '../../protocol/errors';
 import { Proposal } from '../../tools/submit-result';
 import { Board } from '../tickets/board';
-import type { Patiently } from '../trackers/retry';
+import type { Retry } from '../trackers/retry';
 import {
   dataIn,
   fingerprint,
-  holdOf,
+  blockOf,
   keyOf,
   recordIn,
   shortDigest,
@@ -23,13 +23,13 @@ const Batch = z.object({ kind: z.literal('batch'), key: z.string(), tickets: z.a
 export const newKey = () => randomBytes(6).toString('hex');
 
 /** The orchestrator's dealings with the tracker. Each write happens once, through outages and crashes. */
-export class Desk {
+export class TicketStore {
   /** Nobody reads the board while it has tickets that still lack their blockers. */
   private readonly alone = pLimit(1);
 
   constructor(
     readonly tracker: Tracker,
-    readonly patiently: Patiently,
+    readonly withRetry: Retry,
   ) {}
 
   read(): Promise<Board> {
@@ -38,12 +38,12 @@ export class Desk {
 
   /** For the calls that can be repeated without harm. */
   ask<Output>(call: (tracker: Tracker) => Promise<Output>): Promise<Output> {
-    return this.patiently(() => call(this.tracker));
+    return this.withRetry(() => call(this.tracker));
   }
 
   async record(id: string, text: string, facts: Omit<Facts, 'key'>): Promise<void> {
     const key = newKey();
-    await this.patiently(async (isRetry) => {
+    await this.withRetry(async (isRetry) => {
       const comments = isRetry ? (await this.tracker.get(id)).comments : [];
       if (!comments.some((comment) => recordIn(comment)?.key === key))
         await this.tracker.comment(id, withData(text, { key, ...facts }));
@@ -51,8 +51,8 @@ export class Desk {
   }
 
   /** Takes a ticket out of the queue until someone else changes it. */
-  async hold(ticket: Ticket, cause: string, reason: string): Promise<void> {
-    const [hold, earlier] = [fingerprint(ticket), holdOf(ticket)];
+  async block(ticket: Ticket, cause: string, reason: string): Promise<void> {
+    const [hold, earlier] = [fingerprint(ticket), blockOf(ticket)];
     if (earlier?.hold !== hold || earlier.cause !== cause) {
       // After a crash, a held ticket that is `todo` would look as if a person had put it back.
       if (ticket.state === 'todo' && cause !== 'label')
@@ -65,7 +65,7 @@ export class Desk {
 
   async notes<Data>(schema: z.ZodType<Data>): Promise<{ note: Note; data: Data }[]> {
     return (await this.ask((tracker) => tracker.notes())).flatMap((note) => {
-      const data = note.standing === 'stranger' ? undefined : dataIn(note.body, schema);
+      const data = note.trust === 'stranger' ? undefined : dataIn(note.body, schema);
       return data ? { note, data } : [];
     });
   }
@@ -74,10 +74,10 @@ export class Desk {
   addNote(text: string, data: { kind: string; key: string }): Promise<Note> {
     const own = z.object({ kind: z.literal(data.kind), key: z.literal(data.key) });
     const find = async () => (await this.tracker.notes()).find((note) => dataIn(note.body, own));
-    return this.patiently(async (isRetry) => {
+    return this.withRetry(async (isRetry) => {
       if (!isRetry || !(await find())) await this.tracker.addNote(withData(text, data));
       const note = await find();
-      if (note?.standing === 'trusted') return note;
+      if (note?.trust === 'trusted') return note;
       if (!note) throw new Refusal(`${this.tracker.name} did not keep a comment as it was written.`);
       await this.tracker.removeNote(note.id);
       throw new Refusal(`Swarm writes as ${note.author}. Add that account to backlog.trusted_authors.`);
@@ -96,7 +96,7 @@ export class Desk {
   /** Completes what a killed orchestrator was creating. */
   async finishCreating(): Promise<void> {
     for (const { note, data } of await this.notes(Batch)) {
-      if (note.standing === 'trusted') await this.alone(() => this.finish(note, data.key, data.tickets));
+      if (note.trust === 'trusted') await this.alone(() => this.finish(note, data.key, data.tickets));
     }
   }
 
@@ -105,7 +105,7 @@ export class Desk {
     const ids: string[] = [];
     for (const { title, body, role } of tickets) {
       const own = `${key}-${shortDigest(title)}`;
-      const id = await this.patiently(async (isRetry) => {
+      const id = await this.withRetry(async (isRetry) => {
         if (isRetry) board = new Board(await this.tracker.list());
         const made = board.tickets.find((ticket) => keyOf(ticket) === own);
         return made?.id ?? this.tracker.create({ title, body: withKey(body, own), labels: [`role:${role}`] });

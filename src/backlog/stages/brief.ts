@@ -7,10 +7,10 @@ import type { Board } from '../tickets/board';
 import { presentDocument, readDocuments, readText } from './documents';
 import { looksLikeResult, recordIn, type TicketRecord } from '../tickets/records';
 import { builds, roleOf, verifies } from '../tickets/roles';
-import type { Shift } from '../session/session';
+import type { BacklogSession } from '../session/session';
 import { weakenedTests } from './test-changes';
 import type { Ticket, Written } from '../trackers/tracker';
-import { workOf } from '../tickets/chain';
+import { chainOf } from '../tickets/chain';
 
 const LONGEST_QUOTED = 60_000;
 
@@ -32,23 +32,21 @@ export function joinSections(...sections: (string | false | undefined)[]): strin
   return sections.filter(Boolean).join('\n\n');
 }
 
-export function ticketBrief(shift: Shift, board: Board, ticket: Ticket, role: AgentRole): string {
-  const work = workOf(board, ticket);
-  const isOtherWork = (other: Ticket) => board.ownersOf(other).some((owner) => owner !== work?.owner);
+export function ticketBrief(session: BacklogSession, board: Board, ticket: Ticket, role: AgentRole): string {
+  const chain = chainOf(board, ticket);
+  const isOtherChain = (other: Ticket) => board.ownersOf(other).some((owner) => owner !== chain?.owner);
   const related = new Set([
-    ...board.upstreamOf(ticket, (other) => !isOtherWork(other)).reverse(),
-    ...(work?.tickets ?? []),
+    ...board.upstreamOf(ticket, (other) => !isOtherChain(other)).reverse(),
+    ...(chain?.tickets ?? []),
   ]);
   related.delete(ticket);
-  const shown = [...related].filter(
-    (other) => other.standing !== 'stranger' && !(verifies(role) && isOtherWork(other)),
-  );
+  const shown = [...related].filter((other) => other.trust !== 'stranger' && !(verifies(role) && isOtherChain(other)));
   return joinSections(
     `# Stage ${role} of ticket ${ticket.id}: ${ticket.title}`,
     DUTIES[role],
     'The orchestrator branches, commits, pushes, opens the pull request and updates the tracker. Do none of that.' +
-      (builds(role) ? ` Leave your changes in this checkout, which is on ${work?.branch}.` : ''),
-    doubts(shift),
+      (builds(role) ? ` Leave your changes in this checkout, which is on ${chain?.branch}.` : ''),
+    doubts(session),
     'End with SubmitResult. Use `blocked` when something outside this ticket stands in the way.',
     presentTicket(ticket, role),
     shown.length > 0 && '# Related tickets',
@@ -56,44 +54,44 @@ export function ticketBrief(shift: Shift, board: Board, ticket: Ticket, role: Ag
   );
 }
 
-export function doubts({ person }: Shift): string {
+export function doubts({ person }: BacklogSession): string {
   return person
     ? 'Put a doubt about the product to the user, with AskUser if you have it. List what is left in `assumptions`.'
     : 'Nobody can answer questions. Settle a doubt about the product conservatively, and list it in `assumptions`.';
 }
 
 /** The plan and the engineering rules, indexed from the files as they are now. */
-export function documentsBrief(shift: Shift, workspace: string): string {
+export function documentsBrief(session: BacklogSession, workspace: string): string {
   const present = (key: 'plan' | 'rules') =>
-    readDocuments(shift.host.folder, key, shift.config[key]).map((document) => {
+    readDocuments(session.host.folder, key, session.config[key]).map((document) => {
       const own = path.join(workspace, document.name);
       const isCurrent = existsSync(own) && readText(own) === document.text;
-      return presentDocument(document, isCurrent ? document.name : attach(shift, document.name, document.text));
+      return presentDocument(document, isCurrent ? document.name : attach(session, document.name, document.text));
     });
   const [plan, rules] = [present('plan'), present('rules')];
   return joinSections(plan.length > 0 && '# The plan', ...plan, rules.length > 0 && '# Engineering rules', ...rules);
 }
 
-export function diffBrief(shift: Shift, diff: string): string {
-  const weakened = weakenedTests(diff, shift.config.check);
+export function diffBrief(session: BacklogSession, diff: string): string {
+  const weakened = weakenedTests(diff, session.config.check);
   const files = [...diff.matchAll(/^\+\+\+ b\/(.*)$/gm)].map(([, name]) => name).slice(0, 300);
   return joinSections(
     weakened.length > 0 && '# Tests that were deleted, skipped or weakened',
     weakened.length > 0 && 'Judge each of these. Reject the change unless the criteria call for it.',
     weakened.map((finding) => `- ${finding}`).join('\n'),
-    `# The diff against ${shift.config.branch}`,
+    `# The diff against ${session.config.branch}`,
     diff.length > LONGEST_QUOTED && `It touches: ${files.join(', ')}.`,
-    quoteOrAttach(shift, 'change.diff', diff),
+    quoteOrAttach(session, 'change.diff', diff),
   );
 }
 
-export function quoteOrAttach(shift: Shift, name: string, text: string): string {
+export function quoteOrAttach(session: BacklogSession, name: string, text: string): string {
   if (text.length <= LONGEST_QUOTED) return `<document name="${name}">\n${text}\n</document>`;
-  return `It is too long to quote. Read all of it, in parts, from ${attach(shift, name, text)}.`;
+  return `It is too long to quote. Read all of it, in parts, from ${attach(session, name, text)}.`;
 }
 
 /** Saves a copy where every agent may read it. */
-function attach({ host }: Shift, name: string, text: string): string {
+function attach({ host }: BacklogSession, name: string, text: string): string {
   const folder = path.join(attachmentsFolder(host), digestOf(Buffer.from(text)).slice(0, 12));
   const file = path.join(folder, path.basename(name));
   mkdirSync(folder, { recursive: true });
@@ -108,12 +106,12 @@ function presentTicket(ticket: Ticket, reader: AgentRole): string {
 }
 
 function presentComment(comment: Written, ticket: Ticket, reader: AgentRole): string | undefined {
-  if (comment.standing === 'stranger') return undefined;
+  if (comment.trust === 'stranger') return undefined;
   const record = recordIn(comment);
   if (record) return isShown(record, reader) ? `<result>\n${record.text}\n</result>` : undefined;
   if (!looksLikeResult(comment.body)) return `${comment.author} commented:\n${comment.body.replace(/^/gm, '> ')}`;
   const isDevelopers = builds(roleOf(ticket));
-  if (comment.standing !== 'trusted' || (verifies(reader) && isDevelopers)) return undefined;
+  if (comment.trust !== 'trusted' || (verifies(reader) && isDevelopers)) return undefined;
   return `<result author="${comment.author}">\n${comment.body}\n</result>`;
 }
 

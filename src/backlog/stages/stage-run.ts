@@ -12,7 +12,7 @@ import type { ToolContext } from '../../tools/context';
 import { submitResult, type StageResult } from '../../tools/submit-result';
 import { backoff, wait } from '../trackers/retry';
 import { agentFor } from '../tickets/roles';
-import { Halt, type Shift } from '../session/session';
+import { Halt, type BacklogSession } from '../session/session';
 
 const REMINDER = 'Your stage has no result yet, and without one it does not pass. Call SubmitResult now.';
 const ASSUME =
@@ -34,12 +34,12 @@ export type Outcome = { run: string; receipt: string; usage: Usage } & (
   { result: StageResult; failure?: undefined } | { result?: undefined; failure: string }
 );
 
-/** Runs one agent until it has a result or cannot get one. Throws the shift's `Halt` when that comes first. */
-export async function runStage(shift: Shift, agentHost: Host, assignment: Assignment): Promise<Outcome> {
-  const { allowance, signal } = shift;
+/** Runs one agent until it has a result or cannot get one. Throws the session's `Halt` when that comes first. */
+export async function runStage(session: BacklogSession, agentHost: Host, assignment: Assignment): Promise<Outcome> {
+  const { spending, signal } = session;
   signal.throwIfAborted();
-  if (allowance.reached) throw reachedCap(shift);
-  const stage = new Stage(shift, assignment);
+  if (spending.reached) throw reachedCap(session);
+  const stage = new Stage(session, assignment);
   const { role, task, title, workspace } = assignment;
   // Prompts open even with nobody there, because an approval that is needed has to block the ticket.
   const host = { ...agentHost, attended: true, rootTools: [submitResult((...given) => stage.receive(...given))] };
@@ -49,12 +49,12 @@ export async function runStage(shift: Shift, agentHost: Host, assignment: Assign
     workspace,
     agent: agentFor(host.project(), role),
     budget: 0,
-    mode: shift.mode,
+    mode: session.mode,
   });
   const stop = () => stopRun(run);
   signal.addEventListener('abort', stop);
   if (signal.aborted) stop();
-  const releases = [allowance.watch(run), shift.watcher.onRun(run)];
+  const releases = [spending.watch(run), session.watcher.onRun(run)];
   try {
     const failure = await stage.follow(run);
     const receipt = run.receipt(ROOT);
@@ -93,13 +93,13 @@ class Stage {
   private outages = 0;
 
   constructor(
-    private readonly shift: Shift,
+    private readonly session: BacklogSession,
     private readonly assignment: Assignment,
   ) {}
 
   async receive(result: StageResult, { team }: ToolContext): Promise<void> {
     await this.assignment.check?.(result);
-    if (this.shift.person && result.verdict === 'pass' && result.assumptions.length > 0) {
+    if (this.session.person && result.verdict === 'pass' && result.assumptions.length > 0) {
       const listed = result.assumptions.map((assumption) => `- ${assumption}`).join('\n');
       const answer = await team.askUser(`I had to assume:\n\n${listed}\n\nAccept that, or say what you want.`, [
         ACCEPT,
@@ -115,7 +115,7 @@ class Stage {
 
   /** Returns why there is no result, in case there is none. */
   async follow(run: Run): Promise<string> {
-    const { person, signal } = this.shift;
+    const { person, signal } = this.session;
     if (!person) run.subscribe((event) => event.type === 'prompt.opened' && this.standIn(run, event.prompt));
     for (let reminded = false; ;) {
       await run.settled();
@@ -139,18 +139,18 @@ class Stage {
   }
 
   private async outlastPause(run: Run): Promise<boolean> {
-    const { shift } = this;
+    const { session } = this;
     const { pause } = run.state.summary;
     if (!pause) return true;
-    if (pause.cause === 'cap' && shift.allowance.reached) throw reachedCap(shift);
-    if (shift.person) return shift.person.attend(run, shift.signal);
-    if (pause.cause === 'user') return movesAgain(run, shift.signal);
+    if (pause.cause === 'cap' && session.spending.reached) throw reachedCap(session);
+    if (session.person) return session.person.attend(run, session.signal);
+    if (pause.cause === 'user') return movesAgain(run, session.signal);
     if (pause.cause === 'cap') return false;
     // A refused key, an empty account or a full disk would stop every other ticket too.
-    if (pause.failure !== 'outage' || !shift.isAutopilot) throw shift.halt(pause.message, 'failed');
+    if (pause.failure !== 'outage' || !session.isAutopilot) throw session.halt(pause.message, 'failed');
     const delay = backoff(this.outages++);
-    shift.watcher.say(`${pause.message} Trying again in ${Math.ceil(delay / 1000)} s.`);
-    await wait(delay, shift.signal);
+    session.watcher.say(`${pause.message} Trying again in ${Math.ceil(delay / 1000)} s.`);
+    await wait(delay, session.signal);
     await run.send({ type: 'continue' });
     return true;
   }
@@ -178,6 +178,6 @@ function stopRun(run: Run): void {
 }
 
 /** Stages that are still running finish the reply that they are on, and then meet the cap themselves. */
-function reachedCap({ allowance }: Shift): Halt {
-  return new Halt(`The cap of ${allowance.reached} is reached.`, 'cap');
+function reachedCap({ spending }: BacklogSession): Halt {
+  return new Halt(`The cap of ${spending.reached} is reached.`, 'cap');
 }

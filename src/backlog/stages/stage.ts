@@ -8,15 +8,15 @@ import { headOf, publish, requireBlockersMerged } from '../git/branch';
 import { checkProposals, describeProposal, withoutCopies } from '../tickets/proposals';
 import { fingerprint, resultHeading, type Facts } from '../tickets/records';
 import { builds, roleOf, verifies } from '../tickets/roles';
-import type { Site } from '../git/context';
+import type { BuildContext } from '../git/context';
 import { runStage, type Assignment, type Outcome } from './stage-run';
 import type { Ticket } from '../trackers/tracker';
-import { workOf, type Work } from '../tickets/chain';
+import { chainOf, type Chain } from '../tickets/chain';
 
 const ASSUMPTION_LABEL = 'swarm:assumption';
 
 interface Job {
-  site: Site;
+  context: BuildContext;
   board: Board;
   ticket: Ticket;
   role: AgentRole;
@@ -27,20 +27,20 @@ type Played = Outcome & { commit?: string; pull?: string; remark?: string };
 
 /** Runs one stage of a ticket and records how it ended. */
 export async function playStage(job: Job): Promise<void> {
-  const work = workOf(job.board, job.ticket);
-  if (work?.owner === job.ticket && !verifies(job.role)) await requireBlockersMerged(job.site, job.board, work);
-  const played = builds(job.role) && work ? await build(job, work) : await examine(job, work);
-  await job.site.shift.hold();
-  await recordOutcome(job, work, played);
+  const chain = chainOf(job.board, job.ticket);
+  if (chain?.owner === job.ticket && !verifies(job.role)) await requireBlockersMerged(job.context, job.board, chain);
+  const played = builds(job.role) && chain ? await build(job, chain) : await examine(job, chain);
+  await job.context.session.ensureLease();
+  await recordOutcome(job, chain, played);
 }
 
 /** A stage that changes nothing, in a checkout that is thrown away. */
-async function examine(job: Job, work: Work | undefined): Promise<Played> {
-  const { site, role, board } = job;
-  const base = await site.repository.base();
-  const head = verifies(role) && work ? await headOf(site, work) : undefined;
-  const diff = head && diffBrief(site.shift, await site.repository.diff(base, head));
-  return Checkout.use(site, { commit: head ?? base }, async (checkout) => {
+async function examine(job: Job, chain: Chain | undefined): Promise<Played> {
+  const { context, role, board } = job;
+  const base = await context.repository.base();
+  const head = verifies(role) && chain ? await headOf(context, chain) : undefined;
+  const diff = head && diffBrief(context.session, await context.repository.diff(base, head));
+  return Checkout.use(context, { commit: head ?? base }, async (checkout) => {
     const trouble = role === 'qa' ? await checkout.setUp() : undefined;
     const before = role === 'qa' ? await checkout.changedFiles() : [];
     const check = ({ tickets }: StageResult) => (role === 'planning' ? checkProposals(tickets, board) : undefined);
@@ -51,10 +51,10 @@ async function examine(job: Job, work: Work | undefined): Promise<Played> {
   });
 }
 
-async function build(job: Job, work: Work): Promise<Played> {
-  const { site, ticket, role } = job;
-  const { repository, shift } = site;
-  const { branch } = work;
+async function build(job: Job, chain: Chain): Promise<Played> {
+  const { context, ticket, role } = job;
+  const { repository, session } = context;
+  const { branch } = chain;
   const taken = await repository.checkoutOf(branch);
   if (taken) throw new Refusal(`${branch} is checked out in ${taken}. Switch that to another branch.`);
   const [base, head] = [await repository.base(), await repository.head(branch)];
@@ -62,13 +62,13 @@ async function build(job: Job, work: Work): Promise<Played> {
   await repository.move(branch, start);
 
   let commit = start;
-  const outcome = await Checkout.use(site, { commit: start, branch }, async (checkout) => {
+  const outcome = await Checkout.use(context, { commit: start, branch }, async (checkout) => {
     // The gate judged the merged tree, so that is the tree to fix.
-    const catchesUp = work.rejection?.record.role === 'gate' && !(await repository.contains(start, base));
+    const catchesUp = chain.rejection?.record.role === 'gate' && !(await repository.contains(start, base));
     const conflicts = catchesUp ? await checkout.merge(base) : [];
     const notes = [
       start !== base && 'The branch already has work on it. Look at that first, and go on from it.',
-      catchesUp && `${shift.config.branch} has been merged into this checkout.`,
+      catchesUp && `${session.config.branch} has been merged into this checkout.`,
       conflicts.length > 0 && `Resolve the conflicts, keeping what both sides meant, in: ${conflicts.join(', ')}.`,
       setUpBrief(await checkout.setUp()),
     ];
@@ -89,19 +89,19 @@ async function build(job: Job, work: Work): Promise<Played> {
   if (outcome.result?.verdict !== 'pass') return { ...outcome, commit };
   if (!(await repository.diff(base, commit)))
     return { ...outcome, result: undefined, failure: `It reported a pass, but ${branch} changes nothing.` };
-  await shift.hold();
-  const hasGate = work.tickets.some((member) => roleOf(member) === 'gate' || roleOf(member) === 'feature');
+  await session.ensureLease();
+  const hasGate = chain.tickets.some((member) => roleOf(member) === 'gate' || roleOf(member) === 'feature');
   const remark = hasGate
     ? undefined
-    : `No role:gate ticket follows ${work.owner.id}, so Swarm will not merge ${branch}.`;
-  return { ...outcome, commit, remark, pull: (await publish(site, work, commit))?.url };
+    : `No role:gate ticket follows ${chain.owner.id}, so Swarm will not merge ${branch}.`;
+  return { ...outcome, commit, remark, pull: (await publish(context, chain, commit))?.url };
 }
 
 function run(job: Job, { folder }: Checkout, notes: (string | false | undefined)[], check: Assignment['check']) {
-  const { site, board, ticket, role } = job;
-  const { shift, agentHost } = site;
-  const task = joinSections(ticketBrief(shift, board, ticket, role), documentsBrief(shift, folder), ...notes);
-  return runStage(shift, agentHost, {
+  const { context, board, ticket, role } = job;
+  const { session, agentHost } = context;
+  const task = joinSections(ticketBrief(session, board, ticket, role), documentsBrief(session, folder), ...notes);
+  return runStage(session, agentHost, {
     role,
     title: `${ticket.id} ${role}: ${ticket.title}`,
     task,
@@ -114,16 +114,16 @@ function setUpBrief(trouble: string | undefined): string | undefined {
   return trouble && `# The checkout's set-up failed\n\n${trouble}`;
 }
 
-async function recordOutcome(job: Job, work: Work | undefined, played: Played): Promise<void> {
-  const { site, board, ticket, role } = job;
-  const { desk, watcher } = site.shift;
+async function recordOutcome(job: Job, chain: Chain | undefined, played: Played): Promise<void> {
+  const { context, board, ticket, role } = job;
+  const { store, watcher } = context.session;
   const { run, usage, commit, pull } = played;
   const blank = { findings: [], assumptions: [], tickets: [] };
   const result: StageResult = played.result ?? { ...blank, verdict: 'blocked', summary: played.failure };
   const { verdict, summary, findings, assumptions } = result;
   const tickets = role === 'planning' && verdict === 'pass' ? withoutCopies(result.tickets, board) : [];
   // Only a rejection of a branch leads to a fix. Any other failure needs a person.
-  const holds = verdict === 'blocked' || (verdict === 'fail' && !(verifies(role) && work));
+  const holds = verdict === 'blocked' || (verdict === 'fail' && !(verifies(role) && chain));
 
   const text = joinSections(
     resultHeading(role, verdict),
@@ -132,20 +132,20 @@ async function recordOutcome(job: Job, work: Work | undefined, played: Played): 
     listed('Assumptions', assumptions),
     listed('Proposed tickets', tickets.map(describeProposal)),
     played.remark,
-    `**Receipt** of run ${run}${commit ? `, at ${commit.slice(0, 10)} on ${work?.branch}` : ''}${pull ? `, ${pull}` : ''}`,
+    `**Receipt** of run ${run}${commit ? `, at ${commit.slice(0, 10)} on ${chain?.branch}` : ''}${pull ? `, ${pull}` : ''}`,
     played.receipt,
   );
   const facts: Omit<Facts, 'key'> = {
-    ...{ kind: 'result', role, verdict, revision: work?.revision ?? 0, commit, pull, run, cost: usage.cost },
+    ...{ kind: 'result', role, verdict, revision: chain?.revision ?? 0, commit, pull, run, cost: usage.cost },
     ...(usage.unpricedTokens > 0 && { unpricedTokens: usage.unpricedTokens }),
     ...(usage.isUpperBound && { isUpperBound: true }),
     ...(assumptions.length > 0 && { assumptions }),
     ...(tickets.length > 0 && { tickets }),
     ...(holds && { hold: fingerprint(ticket) }),
   };
-  if (assumptions.length > 0) await desk.ask((tracker) => tracker.addLabel(ticket.id, ASSUMPTION_LABEL));
-  await desk.record(ticket.id, text, facts);
-  if (holds) await desk.ask((tracker) => tracker.setState(ticket.id, 'blocked'));
+  if (assumptions.length > 0) await store.ask((tracker) => tracker.addLabel(ticket.id, ASSUMPTION_LABEL));
+  await store.record(ticket.id, text, facts);
+  if (holds) await store.ask((tracker) => tracker.setState(ticket.id, 'blocked'));
   watcher.say(`${ticket.id} ${role}: ${verdict}${played.remark ? `. ${played.remark}` : ''}`);
 }
 

@@ -65,7 +65,7 @@ export class Board {
   }
 
   /** The owner and every ticket that works on its branch. */
-  chainOf(owner: Ticket): Ticket[] {
+  membersOf(owner: Ticket): Ticket[] {
     if (!this.followers) {
       this.followers = new Map();
       for (const ticket of this.tickets) {

@@ -4,7 +4,7 @@ import { roleOf, verifies, type Role } from './roles';
 import type { Ticket } from '../trackers/tracker';
 
 /** One change on one branch: a feature ticket, or an implementation ticket with its chain. */
-export interface Work {
+export interface Chain {
   owner: Ticket;
   /** The owner among them. */
   tickets: Ticket[];
@@ -16,10 +16,10 @@ export interface Work {
   rejection?: { ticket: Ticket; record: TicketRecord };
 }
 
-export function workOf(board: Board, ticket: Ticket): Work | undefined {
+export function chainOf(board: Board, ticket: Ticket): Chain | undefined {
   const [owner, another] = board.ownersOf(ticket);
   if (!owner || another) return undefined;
-  const tickets = board.chainOf(owner);
+  const tickets = board.membersOf(owner);
   const revision = tickets.reduce((sum, member) => sum + reworksOn(member), 0);
   const rejections = tickets.flatMap((member) =>
     recordsOf(member)
@@ -32,7 +32,7 @@ export function workOf(board: Board, ticket: Ticket): Work | undefined {
 
 /** Tickets with the same lane share a branch, so they run one at a time. */
 export function laneOf(board: Board, ticket: Ticket): string {
-  return (workOf(board, ticket)?.owner ?? ticket).id;
+  return (chainOf(board, ticket)?.owner ?? ticket).id;
 }
 
 /** For QA and review, only a pass of the given revision counts. */

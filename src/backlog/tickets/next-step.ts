@@ -1,9 +1,9 @@
 import type { AgentRole } from '../../definitions/backlog-config';
 import type { Board } from './board';
-import { fingerprint, holdOf, recordsOf, type TicketRecord } from './records';
+import { fingerprint, blockOf, recordsOf, type TicketRecord } from './records';
 import { labelProblem, roleLabels, roleOf, verifies, type Role } from './roles';
 import type { Ticket, TicketState } from '../trackers/tracker';
-import { passOn, workOf, type Work } from './chain';
+import { passOn, chainOf, type Chain } from './chain';
 
 const MOST_REJECTIONS = 3;
 
@@ -13,15 +13,15 @@ export type Step =
   | Rest
   | { kind: 'mark'; state: TicketState }
   | { kind: 'label'; problem: string }
-  | { kind: 'hold'; cause: string; reason: string }
+  | { kind: 'block'; cause: string; reason: string }
   | { kind: 'resume'; afresh: boolean }
   | { kind: 'stage'; role: AgentRole }
   | { kind: 'create'; proposal: TicketRecord }
-  | { kind: 'openFix'; work: Work; rejection: TicketRecord }
+  | { kind: 'openFix'; chain: Chain; rejection: TicketRecord }
   /** The gate sends these tickets back, and opens one for each of these roles. */
-  | { kind: 'verify'; work: Work; tickets: Ticket[]; roles: Role[] }
-  | { kind: 'gate'; work: Work }
-  | { kind: 'deliver'; work: Work; merge: TicketRecord };
+  | { kind: 'verify'; chain: Chain; tickets: Ticket[]; roles: Role[] }
+  | { kind: 'gate'; chain: Chain }
+  | { kind: 'deliver'; chain: Chain; merge: TicketRecord };
 
 /**
  * What to do with a ticket, from the tracker alone. Each step ends in one write that changes this answer, which is
@@ -29,7 +29,7 @@ export type Step =
  */
 export function nextStep(board: Board, ticket: Ticket, insist = false): Step {
   const { state } = ticket;
-  const hold = holdOf(ticket);
+  const hold = blockOf(ticket);
   if (state === 'done') return rest('done', '');
   if (!insist) {
     const untouched = hold?.hold === fingerprint(ticket);
@@ -37,57 +37,57 @@ export function nextStep(board: Board, ticket: Ticket, insist = false): Step {
     if (state === 'blocked' && untouched) return rest('blocked', reasonOf(hold));
     if (state === 'doing' && untouched) return { kind: 'mark', state: 'blocked' };
     if (state === 'parked') return rest('waiting', 'Its state is outside the queue.');
-    if (ticket.standing === 'stranger') return rest('waiting', `Its author, ${ticket.author}, is not trusted.`);
+    if (ticket.trust === 'stranger') return rest('waiting', `Its author, ${ticket.author}, is not trusted.`);
     if (state === 'doing' && roleLabels(ticket).length === 0) return rest('waiting', 'A person is working on it.');
   }
 
-  const work = workOf(board, ticket);
-  const wait = reasonToWait(board, ticket, work);
+  const chain = chainOf(board, ticket);
+  const wait = reasonToWait(board, ticket, chain);
   if (wait) return rest('waiting', wait);
   const role = roleOf(ticket);
   if (!role) return { kind: 'label', problem: labelProblem(ticket) };
   if (hold ?? state === 'blocked') return { kind: 'resume', afresh: /^(?:stale|declined)/.test(hold?.cause ?? '') };
 
   const owners = board.ownersOf(ticket);
-  const step = (owners.length <= 1 && stepFor(role, ticket, work)) || withoutBranch(owners);
+  const step = (owners.length <= 1 && stepFor(role, ticket, chain)) || withoutBranch(owners);
   // Swarm leaves `doing` last, so a finished ticket in any other state was reopened by a person.
   const isFinished = step.kind === 'deliver' || step.kind === 'mark' || step.kind === 'create';
   return isFinished && state !== 'doing' ? { kind: 'resume', afresh: true } : step;
 }
 
-function stepFor(role: Role, ticket: Ticket, work: Work | undefined): Step | undefined {
-  if (role === 'feature' || role === 'gate') return work && towardsMerge(role, ticket, work);
-  if (work?.rejection?.ticket === ticket) return afterRejection(ticket, work, work.rejection.record);
-  const pass = passOn(ticket, role, work?.revision);
+function stepFor(role: Role, ticket: Ticket, chain: Chain | undefined): Step | undefined {
+  if (role === 'feature' || role === 'gate') return chain && towardsMerge(role, ticket, chain);
+  if (chain?.rejection?.ticket === ticket) return afterRejection(ticket, chain, chain.rejection.record);
+  const pass = passOn(ticket, role, chain?.revision);
   if (!pass) return { kind: 'stage', role };
   return pass.tickets?.length ? { kind: 'create', proposal: pass } : { kind: 'mark', state: 'done' };
 }
 
-function towardsMerge(role: 'feature' | 'gate', ticket: Ticket, work: Work): Step {
+function towardsMerge(role: 'feature' | 'gate', ticket: Ticket, chain: Chain): Step {
   const merge = recordsOf(ticket).find(({ kind }) => kind === 'merged');
-  if (merge) return { kind: 'deliver', work, merge };
-  if (work.rejection?.ticket === ticket) return afterRejection(ticket, work, work.rejection.record);
+  if (merge) return { kind: 'deliver', chain, merge };
+  if (chain.rejection?.ticket === ticket) return afterRejection(ticket, chain, chain.rejection.record);
   if (role === 'feature') {
     const stages = ['product', 'architecture', 'implementation', 'qa', 'review'] as const;
-    const next = stages.find((stage) => !passOn(ticket, stage, work.revision));
-    return next ? { kind: 'stage', role: next } : { kind: 'gate', work };
+    const next = stages.find((stage) => !passOn(ticket, stage, chain.revision));
+    return next ? { kind: 'stage', role: next } : { kind: 'gate', chain };
   }
-  const tickets = work.tickets.filter((member) => {
+  const tickets = chain.tickets.filter((member) => {
     const own = roleOf(member);
-    return verifies(own) && !passOn(member, own, work.revision);
+    return verifies(own) && !passOn(member, own, chain.revision);
   });
-  const roles = (['qa', 'review'] as const).filter((one) => !work.tickets.some((member) => roleOf(member) === one));
-  return tickets.length + roles.length > 0 ? { kind: 'verify', work, tickets, roles } : { kind: 'gate', work };
+  const roles = (['qa', 'review'] as const).filter((one) => !chain.tickets.some((member) => roleOf(member) === one));
+  return tickets.length + roles.length > 0 ? { kind: 'verify', chain, tickets, roles } : { kind: 'gate', chain };
 }
 
 /** A person who puts the ticket back grants it another round of attempts. */
-function afterRejection(ticket: Ticket, work: Work, rejection: TicketRecord): Step {
-  const cause = `rejected ${work.rejections}`;
-  if (work.rejections % MOST_REJECTIONS === 0 && !recordsOf(ticket).some((record) => record.cause === cause)) {
-    const reason = `It was rejected ${work.rejections} times, with a fix after each but the last. The work is on ${work.branch}.`;
-    return { kind: 'hold', cause, reason };
+function afterRejection(ticket: Ticket, chain: Chain, rejection: TicketRecord): Step {
+  const cause = `rejected ${chain.rejections}`;
+  if (chain.rejections % MOST_REJECTIONS === 0 && !recordsOf(ticket).some((record) => record.cause === cause)) {
+    const reason = `It was rejected ${chain.rejections} times, with a fix after each but the last. The work is on ${chain.branch}.`;
+    return { kind: 'block', cause, reason };
   }
-  return roleOf(ticket) === 'feature' ? { kind: 'stage', role: 'fix' } : { kind: 'openFix', work, rejection };
+  return roleOf(ticket) === 'feature' ? { kind: 'stage', role: 'fix' } : { kind: 'openFix', chain, rejection };
 }
 
 function withoutBranch(owners: Ticket[]): Step {
@@ -95,10 +95,10 @@ function withoutBranch(owners: Ticket[]): Step {
     owners.length === 0
       ? 'It has no branch to merge. Make it blocked by its implementation ticket, or by the review of that.'
       : `It follows several implementation tickets (${idsOf(owners)}), so its branch is not known. Keep one.`;
-  return { kind: 'hold', cause: 'branch', reason };
+  return { kind: 'block', cause: 'branch', reason };
 }
 
-function reasonToWait(board: Board, ticket: Ticket, work: Work | undefined): string | undefined {
+function reasonToWait(board: Board, ticket: Ticket, chain: Chain | undefined): string | undefined {
   const unknown = board.unknownBlockersOf(ticket);
   if (unknown.length > 0) return `It is blocked by ${unknown.join(', ')}, which is not in the backlog.`;
   const role = roleOf(ticket);
@@ -106,13 +106,13 @@ function reasonToWait(board: Board, ticket: Ticket, work: Work | undefined): str
   // What another chain has built is of no use until it is merged.
   const gates = blockers
     .filter((blocker) => !board.ownersOf(blocker).some((owner) => board.ownersOf(ticket).includes(owner)))
-    .flatMap((blocker) => workOf(board, blocker)?.tickets.filter((member) => roleOf(member) === 'gate') ?? []);
+    .flatMap((blocker) => chainOf(board, blocker)?.tickets.filter((member) => roleOf(member) === 'gate') ?? []);
   const goesFirst = (member: Ticket) =>
     (verifies(role) || role === 'gate') &&
-    (roleOf(member) === 'fix' || member === work?.rejection?.ticket || (role === 'gate' && verifies(roleOf(member))));
+    (roleOf(member) === 'fix' || member === chain?.rejection?.ticket || (role === 'gate' && verifies(roleOf(member))));
   const isOpen = ({ state }: Ticket) => state !== 'done';
   // One that is itself blocked by this ticket cannot go first.
-  const implied = [...gates, ...(work?.tickets.filter(goesFirst) ?? [])].filter(
+  const implied = [...gates, ...(chain?.tickets.filter(goesFirst) ?? [])].filter(
     (other) => other !== ticket && isOpen(other) && !board.upstreamOf(other, () => true).includes(ticket),
   );
   const open = [...blockers.filter(isOpen), ...implied];

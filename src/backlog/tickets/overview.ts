@@ -2,7 +2,7 @@ import type { Board } from './board';
 import { otherHolder } from '../session/lease';
 import { nextStep, type Step } from './next-step';
 import { recordsOf, type TicketRecord } from './records';
-import type { Shift } from '../session/session';
+import type { BacklogSession } from '../session/session';
 import type { Ticket } from '../trackers/tracker';
 
 export const STATUSES = ['running', 'ready', 'waiting', 'blocked', 'done'] as const;
@@ -22,10 +22,10 @@ export interface Reading {
   holder?: string;
 }
 
-export async function readBacklog({ desk, host }: Shift): Promise<Reading> {
-  const board = await desk.read();
+export async function readBacklog({ store, host }: BacklogSession): Promise<Reading> {
+  const board = await store.read();
   const isUnderWay = board.tickets.some(({ state }) => state === 'doing');
-  return { board, holder: isUnderWay ? await otherHolder(desk, host) : undefined };
+  return { board, holder: isUnderWay ? await otherHolder(store, host) : undefined };
 }
 
 /** `running` holds the stage of each ticket that is being worked on here. */
@@ -48,7 +48,7 @@ export function describeStep(step: Step): string {
       return step.role;
     case 'label':
       return `needs one role label. ${step.problem}`;
-    case 'hold':
+    case 'block':
       return `to be marked blocked. ${step.reason}`;
     case 'mark':
       return `to be marked ${step.state}`;

@@ -1,7 +1,7 @@
 import { Refusal } from '../../protocol/errors';
 import type { Proposal } from '../../tools/submit-result';
 import { Board } from './board';
-import type { Shift } from '../session/session';
+import type { BacklogSession } from '../session/session';
 import { sameName, type Ticket } from '../trackers/tracker';
 
 /** The share of words that two titles have in common, from which one is a copy of the other. */
@@ -18,7 +18,7 @@ export function checkProposals(proposals: Proposal[], board: Board): void {
       throw new Refusal(`"${title}" is blocked by "${unknown}", which is neither an ID nor a title in your list.`);
   }
   const tickets = proposals.map(({ title, blocked_by }): Ticket => {
-    const blank = { author: '', standing: 'trusted', body: '', link: '', state: 'todo' } as const;
+    const blank = { author: '', trust: 'trusted', body: '', link: '', state: 'todo' } as const;
     return {
       ...blank,
       id: title,
@@ -36,7 +36,7 @@ export function checkProposals(proposals: Proposal[], board: Board): void {
 /** Without those that the backlog already has. What depended on a copy depends on the original. */
 export function withoutCopies(proposals: Proposal[], board: Board): Proposal[] {
   // A stranger's ticket never runs, so it covers nothing.
-  const tickets = board.tickets.filter(({ standing }) => standing !== 'stranger');
+  const tickets = board.tickets.filter(({ trust }) => trust !== 'stranger');
   const originalOf = (title: string) =>
     tickets.find((ticket) => likeness(ticket.title, title) >= (ticket.state === 'blocked' ? COPY : 1));
   const resolve = (name: string) =>
@@ -47,7 +47,7 @@ export function withoutCopies(proposals: Proposal[], board: Board): Proposal[] {
 }
 
 /** Those that may be created, or undefined while that is open. */
-export async function approved({ person, isAutopilot, signal }: Shift, proposals: Proposal[]) {
+export async function approved({ person, isAutopilot, signal }: BacklogSession, proposals: Proposal[]) {
   return isAutopilot || proposals.length === 0 ? proposals : person?.approve(proposals, signal);
 }
 

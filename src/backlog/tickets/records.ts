@@ -55,7 +55,7 @@ export function dataIn<Data>(body: string, schema: z.ZodType<Data>): (Data & { t
 }
 
 export function recordIn(comment: Written): TicketRecord | undefined {
-  return comment.standing === 'trusted' ? dataIn(comment.body, Facts) : undefined;
+  return comment.trust === 'trusted' ? dataIn(comment.body, Facts) : undefined;
 }
 
 const parsed = new WeakMap<Ticket, TicketRecord[]>();
@@ -72,7 +72,7 @@ export function recordsOf(ticket: Ticket): TicketRecord[] {
   return current;
 }
 
-export function holdOf(ticket: Ticket): TicketRecord | undefined {
+export function blockOf(ticket: Ticket): TicketRecord | undefined {
   const last = recordsOf(ticket).findLast((record) => record.hold ?? record.kind === 'resumed');
   return last?.hold ? last : undefined;
 }
@@ -88,7 +88,7 @@ export function resultHeading(role: Role, verdict: string): string {
 
 /** Changes when someone other than Swarm or a stranger changes the ticket. */
 export function fingerprint({ title, body, labels, blockedBy, comments }: Ticket): string {
-  const said = comments.filter((comment) => comment.standing !== 'stranger' && !recordIn(comment));
+  const said = comments.filter((comment) => comment.trust !== 'stranger' && !recordIn(comment));
   const theirs = labels.filter((label) => !/^swarm:/i.test(label));
   return shortDigest(
     [title, body, ...theirs.sort(), ...blockedBy.toSorted(), ...said.map((one) => one.body)].join(' '),
@@ -101,8 +101,8 @@ export function shortDigest(text: string): string {
 }
 
 /** A ticket that Swarm created ends with the key under which it was asked for. */
-export function keyOf({ body, standing }: Ticket): string | undefined {
-  return standing === 'trusted' ? /`swarm-key ([\w-]+)`\s*$/.exec(body)?.[1] : undefined;
+export function keyOf({ body, trust }: Ticket): string | undefined {
+  return trust === 'trusted' ? /`swarm-key ([\w-]+)`\s*$/.exec(body)?.[1] : undefined;
 }
 
 export function withKey(body: string, key: string): string {

@@ -207,8 +207,8 @@ export class GitHubTracker implements Tracker {
     const author = user?.login ?? 'ghost';
     const isTrusted = author === this.self || includesName(this.config.trusted_authors, author);
     const isMember = MEMBERS.includes(author_association ?? '') || author === ACTIONS_ACCOUNT;
-    const standing = isTrusted ? 'trusted' : isMember ? 'member' : 'stranger';
-    return { author, standing, body: (body ?? '').replaceAll('\r\n', '\n').trim() };
+    const trust = isTrusted ? 'trusted' : isMember ? 'member' : 'stranger';
+    return { author, trust, body: (body ?? '').replaceAll('\r\n', '\n').trim() };
   }
 }
 

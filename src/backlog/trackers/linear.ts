@@ -192,11 +192,11 @@ export class LinearTracker implements Tracker {
 
   /** Authors are known by their address, since anyone can change their name. */
   private written(body: string, user: User | null): Written {
-    if (!user) return { author: 'an integration', standing: 'stranger', body: body.trim() };
+    if (!user) return { author: 'an integration', trust: 'stranger', body: body.trim() };
     const isTrusted = user.isMe || includesName(this.config.trusted_authors, user.email);
     return {
       author: user.email,
-      standing: isTrusted ? 'trusted' : user.guest ? 'stranger' : 'member',
+      trust: isTrusted ? 'trusted' : user.guest ? 'stranger' : 'member',
       body: body.trim(),
     };
   }

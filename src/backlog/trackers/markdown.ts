@@ -89,7 +89,7 @@ export class MarkdownTracker implements Tracker {
     ticketFiles(this.noted).flatMap((file) => {
       try {
         const [body, updatedAt] = [readFileSync(file, 'utf8'), statSync(file).mtimeMs];
-        return { id: idOf(file), author: 'swarm', standing: 'trusted', body, updatedAt };
+        return { id: idOf(file), author: 'swarm', trust: 'trusted', body, updatedAt };
       } catch (error) {
         if (codeOf(error) === 'ENOENT') return [];
         throw error;

@@ -4,7 +4,7 @@ import { Outage } from './tracker';
 const LONGEST_WAIT_MS = 5 * 60_000;
 
 /** `isRetry` tells work that cannot simply be repeated to look first for what the last attempt did. */
-export type Patiently = <Output>(work: (isRetry: boolean) => Promise<Output>) => Promise<Output>;
+export type Retry = <Output>(work: (isRetry: boolean) => Promise<Output>) => Promise<Output>;
 
 export function backoff(failures: number): number {
   return Math.min(LONGEST_WAIT_MS, 500 * 2 ** failures);
@@ -15,7 +15,7 @@ export async function wait(milliseconds: number, signal: AbortSignal): Promise<v
 }
 
 /** Waits out every rate limit, and an outage for as many retries as are allowed just then. */
-export function patience(mostRetries: () => number, signal: AbortSignal, say: (text: string) => void): Patiently {
+export function createRetry(mostRetries: () => number, signal: AbortSignal, say: (text: string) => void): Retry {
   return async (work) => {
     for (let failures = 0; ; failures++) {
       try {

@@ -10,7 +10,7 @@ const MARKER = /^(?=[ \t\\]*<!-- (?:end of )?swarm comment\b)/gm;
 const ESCAPED_MARKER = /^\\(?=[ \t\\]*<!-- (?:end of )?swarm comment\b)/gm;
 
 /** Whoever can write the file can write anything in it, so all of it is trusted alike. */
-const byPerson = (text: string): Written => ({ author: 'a person', standing: 'trusted', body: unescape(text) });
+const byPerson = (text: string): Written => ({ author: 'a person', trust: 'trusted', body: unescape(text) });
 const unescape = (text: string) => text.replace(ESCAPED_MARKER, '').trim();
 const escape = (text: string) => text.replace(/\r\n?/g, '\n').trim().replace(MARKER, '\\');
 

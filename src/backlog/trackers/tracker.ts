@@ -4,11 +4,11 @@ export const TICKET_STATES = ['todo', 'doing', 'blocked', 'done'] as const;
 export type TicketState = (typeof TICKET_STATES)[number];
 
 /** `trusted` is Swarm's own account and `trusted_authors`. A `member` belongs to the organisation. */
-type Standing = 'trusted' | 'member' | 'stranger';
+type AuthorTrust = 'trusted' | 'member' | 'stranger';
 
 export interface Written {
   author: string;
-  standing: Standing;
+  trust: AuthorTrust;
   body: string;
 }
 

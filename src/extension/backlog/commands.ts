@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import * as vscode from 'vscode';
 import { checkAgents, offerFreshStart, runTicket } from '../../backlog/attended';
-import { dryRun, limitsOf, runAutopilot } from '../../backlog/autopilot';
+import { dryRun, capsOf, runAutopilot } from '../../backlog/autopilot';
 import { digestFile } from '../../backlog/pipeline/delivery';
 import { overview } from '../../backlog/tickets/overview';
 import { talkToProductOwner } from '../../backlog/pipeline/product-owner';
@@ -14,33 +14,33 @@ import { NothingToDo, orCancel, withoutLinks } from '../commands';
 import { openFile } from '../open-file';
 import type { Session } from '../session';
 import { boardRows, problemRow, Row, tokenRow } from './rows';
-import { secretName, Shifts, TOKENS } from './sessions';
+import { secretName, BacklogSessions, TOKENS } from './sessions';
 import { provideTexts, showText } from './texts';
 
 const NEW_BODY = '## Acceptance criteria\n\n1.';
 
 /** A target is a row of the view, or what the user typed after a slash command. */
 export class BacklogCommands implements vscode.Disposable {
-  private readonly shifts: Shifts;
+  private readonly sessions: BacklogSessions;
   private readonly owned: vscode.Disposable;
 
   constructor(
     private readonly session: Session,
     onChange: () => void,
   ) {
-    const shifts = (this.shifts = new Shifts(session, onChange));
+    const sessions = (this.sessions = new BacklogSessions(session, onChange));
     const files = vscode.workspace.createFileSystemWatcher('**/.swarm/{backlog,backlog/*}');
-    for (const on of [files.onDidCreate, files.onDidChange, files.onDidDelete]) on(() => shifts.forget());
-    const projects = session.onDidChangeProject(() => shifts.forget(true));
-    this.owned = vscode.Disposable.from(shifts, files, projects, provideTexts());
+    for (const on of [files.onDidCreate, files.onDidChange, files.onDidDelete]) on(() => sessions.forget());
+    const projects = session.onDidChangeProject(() => sessions.forget(true));
+    this.owned = vscode.Disposable.from(sessions, files, projects, provideTexts());
   }
 
   async rows(): Promise<Row[]> {
-    const { shifts, session } = this;
+    const { sessions, session } = this;
     if (!session.folder || !vscode.workspace.isTrusted) return [];
     try {
-      const reading = await shifts.read();
-      return boardRows(overview(reading, shifts.running), reading.board.problems(), [...shifts.questions.pending]);
+      const reading = await sessions.read();
+      return boardRows(overview(reading, sessions.running), reading.board.problems(), [...sessions.questions.pending]);
     } catch (error) {
       return [problemRow(messageOf(error)), ...(error instanceof AccessDenied ? [tokenRow()] : [])];
     }
@@ -52,8 +52,8 @@ export class BacklogCommands implements vscode.Disposable {
 
   async run(target?: unknown): Promise<void> {
     const id = ticketOf(target) ?? (await this.pickReady());
-    if (this.shifts.running.has(id)) return this.showRunning(id);
-    const rest = await this.shifts.work(await this.session.readyHost(), {}, (shift) => runTicket(shift, id));
+    if (this.sessions.running.has(id)) return this.showRunning(id);
+    const rest = await this.sessions.work(await this.session.readyHost(), {}, (backlog) => runTicket(backlog, id));
     const text = withoutLinks(`${rest.id} is ${rest.status}. ${rest.why}`);
     void (rest.status === 'blocked'
       ? vscode.window.showWarningMessage(text)
@@ -63,53 +63,53 @@ export class BacklogCommands implements vscode.Disposable {
   async po(topic?: unknown): Promise<void> {
     const host = await this.session.readyHost();
     await this.session.reveal();
-    const created = await this.shifts.work(host, {}, (shift) => {
-      checkAgents(shift);
-      return talkToProductOwner(shift, typeof topic === 'string' ? topic : '');
+    const created = await this.sessions.work(host, {}, (backlog) => {
+      checkAgents(backlog);
+      return talkToProductOwner(backlog, typeof topic === 'string' ? topic : '');
     });
     if (created.length > 0) void vscode.window.showInformationMessage(withoutLinks(`Created ${created.join(', ')}.`));
   }
 
   async new(): Promise<void> {
-    const { tracker } = (await this.shifts.reading()).desk;
+    const { tracker } = (await this.sessions.reading()).store;
     const validateInput = (text: string) => (text.trim() ? undefined : 'Give it a title.');
     const title = await orCancel(vscode.window.showInputBox({ prompt: "The new ticket's title", validateInput }));
     const id = await tracker.create({ title: title.trim(), body: NEW_BODY, labels: ['role:feature'] });
-    this.shifts.forget();
+    this.sessions.forget();
     await this.open(id);
   }
 
   async auto(): Promise<void> {
     const host = await this.session.readyHost();
-    const options = await nightOptions(host);
-    const { lines, obstacles } = await dryRun(await this.shifts.open(host, options));
+    const options = await autopilotOptions(host);
+    const { lines, obstacles } = await dryRun(await this.sessions.open(host, options));
     if (obstacles.length > 0) throw new Refusal(`The autopilot cannot start. ${obstacles.join(' ')}`);
     const question = 'Start the autopilot? It builds and merges tickets without asking.';
     const detail = lines.length > 30 ? [...lines.slice(0, 20), '…', ...lines.slice(-8)] : lines;
     await orCancel(vscode.window.showInformationMessage(question, { modal: true, detail: detail.join('\n') }, 'Start'));
-    const { summary } = await this.shifts.work(host, options, runAutopilot);
-    this.shifts.log.appendLine(summary);
+    const { summary } = await this.sessions.work(host, options, runAutopilot);
+    this.sessions.log.appendLine(summary);
     const shown = vscode.window.showInformationMessage(withoutLinks(`The autopilot has ended. ${summary}`), 'Show Log');
-    void shown.then((chosen) => chosen && this.shifts.log.show());
+    void shown.then((chosen) => chosen && this.sessions.log.show());
   }
 
   async dryRun(): Promise<void> {
     const host = await this.session.host();
-    const { lines, obstacles } = await dryRun(await this.shifts.open(host, await nightOptions(host)));
+    const { lines, obstacles } = await dryRun(await this.sessions.open(host, await autopilotOptions(host)));
     const refusal = obstacles.length > 0 ? ['It could not start:', ...obstacles.map((one) => `- ${one}`), ''] : [];
     await showText('Autopilot preview', [...refusal, ...lines].join('\n'));
   }
 
   stop(): void {
-    this.shifts.stop();
+    this.sessions.stop();
   }
 
   refresh(): void {
-    this.shifts.forget();
+    this.sessions.forget();
   }
 
   async answer(target?: unknown): Promise<void> {
-    const [oldest] = this.shifts.questions.pending;
+    const [oldest] = this.sessions.questions.pending;
     const question = (target instanceof Row && target.question) || oldest;
     if (!question) throw new NothingToDo('The backlog is not waiting for an answer.');
     await question.ask();
@@ -118,12 +118,12 @@ export class BacklogCommands implements vscode.Disposable {
   async open(target?: unknown): Promise<void> {
     const id = ticketOf(target);
     if (!id) return this.answer(target);
-    const { link } = (await this.shifts.read()).board.get(id);
+    const { link } = (await this.sessions.read()).board.get(id);
     await (/^https?:/.test(link) ? vscode.env.openExternal(vscode.Uri.parse(link)) : openFile(link));
   }
 
   async archive(): Promise<void> {
-    await this.shifts.work(await this.session.readyHost(), {}, offerFreshStart);
+    await this.sessions.work(await this.session.readyHost(), {}, offerFreshStart);
   }
 
   async digest(): Promise<void> {
@@ -139,7 +139,7 @@ export class BacklogCommands implements vscode.Disposable {
     const token = (await orCancel(vscode.window.showInputBox({ prompt, password: true, ignoreFocusOut: true }))).trim();
     const { secrets } = this.session.context;
     await (token ? secrets.store(secretName(variable), token) : secrets.delete(secretName(variable)));
-    this.shifts.forget(true);
+    this.sessions.forget(true);
   }
 
   dispose(): void {
@@ -147,8 +147,10 @@ export class BacklogCommands implements vscode.Disposable {
   }
 
   private async pickReady(): Promise<string> {
-    this.shifts.forget();
-    const views = overview(await this.shifts.read(), this.shifts.running).filter(({ status }) => status === 'ready');
+    this.sessions.forget();
+    const views = overview(await this.sessions.read(), this.sessions.running).filter(
+      ({ status }) => status === 'ready',
+    );
     if (views.length === 0)
       throw new NothingToDo('No ticket is ready. The Backlog view says what the others wait for.');
     const items = views.map(({ ticket: { id, title }, detail }) => ({
@@ -162,7 +164,7 @@ export class BacklogCommands implements vscode.Disposable {
   }
 
   private async showRunning(id: string): Promise<void> {
-    const run = [...this.shifts.runs].find(({ state }) => state.summary.goal.startsWith(`${id} `));
+    const run = [...this.sessions.runs].find(({ state }) => state.summary.goal.startsWith(`${id} `));
     if (run) this.session.show(run);
     await this.session.reveal();
   }
@@ -172,9 +174,9 @@ function ticketOf(target: unknown): string | undefined {
   return (target instanceof Row ? target.ticket : typeof target === 'string' && target.trim()) || undefined;
 }
 
-async function nightOptions(host: Host) {
+async function autopilotOptions(host: Host) {
   const { config } = host.project();
-  const autopilot = limitsOf(config.backlog);
+  const autopilot = capsOf(config.backlog);
   if (config.mode !== 'ask') return { autopilot };
   const unconfined = whyNoSandbox(config.sandbox, host.env);
   const modes: (vscode.QuickPickItem & { label: Mode })[] = [

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { readBacklog, type Reading } from '../../backlog/tickets/overview';
-import { Halt, Shift, type ShiftOptions, type Watcher } from '../../backlog/session/session';
+import { Halt, BacklogSession, type SessionOptions, type Watcher } from '../../backlog/session/session';
 import type { Host } from '../../engine/host';
 import type { Run } from '../../engine/run';
 import { Refusal } from '../../protocol/errors';
@@ -14,16 +14,16 @@ const REREAD_MS = 5000;
 
 export const secretName = (variable: string) => `swarm.backlog.${variable}`;
 
-/** The window's one shift, which the tickets that the user starts share, and the board as it was last read. */
-export class Shifts implements vscode.Disposable {
+/** The window's one session, which the tickets that the user starts share, and the board as it was last read. */
+export class BacklogSessions implements vscode.Disposable {
   readonly questions: Questions;
   readonly runs = new Set<Run>();
   readonly log = vscode.window.createOutputChannel('Swarm Backlog');
-  private current?: { shift: Promise<Shift>; users: number; isAutopilot: boolean };
-  private active?: Shift;
+  private current?: { backlog: Promise<BacklogSession>; users: number; isAutopilot: boolean };
+  private active?: BacklogSession;
   private closing: Promise<void> = Promise.resolve();
   /** Kept, because a tracker remembers what it has fetched. */
-  private reader?: Promise<Shift>;
+  private reader?: Promise<BacklogSession>;
   private board?: Promise<Reading>;
   private reread?: NodeJS.Timeout;
 
@@ -42,8 +42,8 @@ export class Shifts implements vscode.Disposable {
     return (this.board ??= this.reading().then(readBacklog));
   }
 
-  /** A shift that only reads, and takes no lease. */
-  reading(): Promise<Shift> {
+  /** A session that only reads, and takes no lease. */
+  reading(): Promise<BacklogSession> {
     this.reader ??= this.session.host().then((host) => this.open(host, {}));
     this.reader.catch(() => (this.reader = undefined));
     return this.reader;
@@ -56,18 +56,18 @@ export class Shifts implements vscode.Disposable {
     this.onChange();
   }
 
-  /** Attended work joins the shift that is under way. The autopilot needs one to itself. */
-  async work<Output>(host: Host, options: Partial<ShiftOptions>, work: (shift: Shift) => Promise<Output>) {
+  /** Attended work joins the session that is under way. The autopilot needs one to itself. */
+  async work<Output>(host: Host, options: Partial<SessionOptions>, work: (backlog: BacklogSession) => Promise<Output>) {
     const isAutopilot = options.autopilot !== undefined;
     if (this.current && (isAutopilot || this.current.isAutopilot))
       throw new Refusal(`${this.current.isAutopilot ? 'The autopilot is' : 'Tickets are'} running. Stop that first.`);
     const person = isAutopilot ? undefined : this.questions;
     const open = () => this.open(host, { ...options, person });
-    const current = (this.current ??= { shift: this.closing.then(open), users: 0, isAutopilot });
+    const current = (this.current ??= { backlog: this.closing.then(open), users: 0, isAutopilot });
     current.users++;
     void vscode.commands.executeCommand('setContext', 'swarm.backlog.busy', true);
     try {
-      return await work((this.active = await current.shift));
+      return await work((this.active = await current.backlog));
     } catch (error) {
       if (!(error instanceof Halt)) throw error;
       throw error.why === 'stopped' ? new vscode.CancellationError() : new Refusal(error.message);
@@ -91,11 +91,11 @@ export class Shifts implements vscode.Disposable {
     this.log.dispose();
   }
 
-  async open(host: Host, options: Partial<ShiftOptions>): Promise<Shift> {
+  async open(host: Host, options: Partial<SessionOptions>): Promise<BacklogSession> {
     const env = { ...host.env };
     for (const name of Object.keys(TOKENS))
       env[name] = (await this.session.context.secrets.get(secretName(name))) ?? env[name];
-    return Shift.open({ ...host, env }, { ...options, watcher: this.watcher });
+    return BacklogSession.open({ ...host, env }, { ...options, watcher: this.watcher });
   }
 
   private readonly watcher: Watcher = {

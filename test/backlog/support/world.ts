@@ -3,9 +3,9 @@ import path from 'node:path';
 import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { runTicket } from '../../../src/backlog/attended';
-import { limitsOf, runAutopilot } from '../../../src/backlog/autopilot';
+import { capsOf, runAutopilot } from '../../../src/backlog/autopilot';
 import { recordIn } from '../../../src/backlog/tickets/records';
-import { Shift, type Person, type ShiftOptions } from '../../../src/backlog/session/session';
+import { BacklogSession, type Person, type SessionOptions } from '../../../src/backlog/session/session';
 import { openTracker } from '../../../src/backlog/trackers/open-tracker';
 import { BacklogConfig } from '../../../src/definitions/backlog-config';
 import { loadProject } from '../../../src/definitions/project';
@@ -105,22 +105,25 @@ export async function backlogWorld(play?: Play, { kind = 'markdown', files, back
   }
 
   const said: string[] = [];
-  const open = async (options: Partial<ShiftOptions> = {}, hostEnv = env) => {
+  const open = async (options: Partial<SessionOptions> = {}, hostEnv = env) => {
     const project = loadProject({ folder, env });
     const models = new Gateway({ settings: () => project.config, env });
     const watcher = { say: (text: string) => void said.push(text), onRun: () => () => undefined };
-    const shift = await Shift.open(
+    const session = await BacklogSession.open(
       { folder, env: hostEnv, project: () => project, models, attended: false },
       { watcher, ...options },
     );
-    onTestFinished(() => shift.close());
-    return shift;
+    onTestFinished(() => session.close());
+    return session;
   };
-  const during = async <Output>(options: Partial<ShiftOptions>, work: (shift: Shift) => Promise<Output>) => {
-    const shift = await open(options);
-    return work(shift).finally(() => shift.close());
+  const during = async <Output>(
+    options: Partial<SessionOptions>,
+    work: (session: BacklogSession) => Promise<Output>,
+  ) => {
+    const session = await open(options);
+    return work(session).finally(() => session.close());
   };
-  const limits = () => limitsOf(loadProject({ folder, env }).config.backlog);
+  const limits = () => capsOf(loadProject({ folder, env }).config.backlog);
   /** Asks git where the merges end up. */
   const shared = (...args: string[]) =>
     execFileSync('git', args, { cwd: hasRemote ? bare : folder, env, encoding: 'utf8' }).trim();
@@ -134,8 +137,8 @@ export async function backlogWorld(play?: Play, { kind = 'markdown', files, back
     limits,
     shared,
     night: () => during({ autopilot: limits() }, runAutopilot),
-    run: (id: string, person?: Partial<Person>, more: Partial<ShiftOptions> = {}) =>
-      during({ person: person as Person, ...more }, (shift) => runTicket(shift, id)),
+    run: (id: string, person?: Partial<Person>, more: Partial<SessionOptions> = {}) =>
+      during({ person: person as Person, ...more }, (session) => runTicket(session, id)),
     /** The first request of each stage so far. */
     stages: () => model.turns.filter((turn) => turn.step === 0).map(stageOf),
     merged: () => shared('ls-tree', '-r', '--name-only', 'develop').split('\n'),
