@@ -3,7 +3,9 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { text } from 'node:stream/consumers';
+import { untilAborted } from '../protocol/abort';
 import { codeOf, Refusal } from '../protocol/errors';
+import { endTree } from './process-tree';
 import type { Environment } from './storage';
 
 export interface GitOptions {
@@ -49,11 +51,19 @@ export function tryGitSync(args: string[], options: GitOptions): string | undefi
 }
 
 export async function gitBytes(args: string[], options: GitOptions): Promise<Buffer> {
+  const { signal } = options;
+  signal?.throwIfAborted();
   const child = spawn('git', args, spawnOptions(options));
+  const closed = once(child, 'close');
+  // With what it started: a hung ssh or hook would otherwise keep the pipes open.
+  const end = () =>
+    void (child.pid && endTree(child.pid, async () => void (child.kill(), await closed)).catch(() => undefined));
+  signal?.addEventListener('abort', end);
   // Git may exit without reading its input, and its exit code then says why.
   child.stdin.on('error', () => undefined).end(options.input);
   try {
-    const [chunks, complaint] = await Promise.all([child.stdout.toArray(), text(child.stderr), once(child, 'close')]);
+    const finished = Promise.all([child.stdout.toArray(), text(child.stderr), closed]);
+    const [chunks, complaint] = await (signal ? untilAborted(finished, signal) : finished);
     const output = Buffer.concat(chunks as Buffer[]);
     if (child.exitCode === 0) return output;
     const command = args.find((arg, index) => !arg.startsWith('-') && args[index - 1] !== '-c');
@@ -63,6 +73,8 @@ export async function gitBytes(args: string[], options: GitOptions): Promise<Buf
     throw new Refusal(
       existsSync(options.cwd) ? 'Git is not installed, or not on the PATH.' : `${options.cwd} is gone.`,
     );
+  } finally {
+    signal?.removeEventListener('abort', end);
   }
 }
 
@@ -78,9 +90,9 @@ export function parseBlobs(output: Buffer): Map<string, Buffer> {
   return contents;
 }
 
-function spawnOptions({ cwd, env, signal, index, variables }: GitOptions) {
+function spawnOptions({ cwd, env, index, variables }: GitOptions) {
   const own = Object.fromEntries(Object.entries(env).filter(([name]) => !INHERITED.test(name)));
   // Without optional locks, a command that only looks never rewrites the user's index.
   const fixed = { GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', GIT_INDEX_FILE: index };
-  return { cwd, env: { ...own, ...fixed, ...variables }, signal, windowsHide: true };
+  return { cwd, env: { ...own, ...fixed, ...variables }, windowsHide: true };
 }
