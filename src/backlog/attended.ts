@@ -34,7 +34,7 @@ export async function runTicket(session: BacklogSession, wanted: string): Promis
     (await offerFreshStart(session, `The plan has changed, and made ${stale.map((one) => one.id).join(', ')} stale.`))
   )
     return { kind: 'rest', status: 'waiting', id, why: 'The backlog was archived.' };
-  return { ...(await advance(context, await store.read(), id, !stale.some((one) => one.id === id))), id };
+  return advance(context, await store.read(), id, !stale.some((one) => one.id === id));
 }
 
 /** Archives the open tickets if the user agrees, and has the product owner plan anew. */

@@ -8,6 +8,8 @@ import { Checkout } from './git/checkout';
 import { nextStep } from './tickets/next-step';
 import { advance } from './pipeline/pipeline';
 import { forecast, preflight, tryCheck } from './preflight';
+import { appendToDigest } from './pipeline/digest';
+import { sendPosts } from './pipeline/webhook';
 import { refill } from './pipeline/product-owner';
 import { Halt, type BacklogSession } from './session/session';
 import type { BuildContext } from './git/context';
@@ -47,9 +49,10 @@ export async function runAutopilot(session: BacklogSession): Promise<AutopilotRe
     await session.ensureLease();
     await Checkout.removeAll(context);
     await tryCheck(context);
-    return { why: 'finished', summary: queue.summary(await queue.workThrough()) };
+    await sendPosts(session);
+    return await queue.end('finished', await queue.workThrough());
   } catch (error) {
-    if (error instanceof Halt) return { why: error.why, summary: queue.summary(error.message) };
+    if (error instanceof Halt) return await queue.end(error.why, error.message);
     throw error;
   } finally {
     clearTimeout(deadline);
@@ -62,8 +65,9 @@ class Queue {
   /** Lanes that have been worked on. A chain counts once towards the cap on tickets. */
   private readonly begun = new Set<string>();
   /** Tickets that failed in a way that could not be recorded on them. */
-  private readonly skipped = new Set<string>();
-  private readonly blocked = new Set<string>();
+  private readonly skipped = new Map<string, string>();
+  /** Each with its reason. */
+  private readonly blocked = new Map<string, string>();
   private readonly reported = new Set<string>();
   private ended = 0;
   private halt?: Halt;
@@ -81,26 +85,37 @@ class Queue {
     }
   }
 
-  summary(reason: string): string {
-    const { deliveries, spending } = this.context.session;
-    const { spent } = spending;
-    return [
-      reason,
-      `Delivered: ${deliveries.map(({ ticket }) => ticket).join(', ') || 'nothing'}.`,
-      this.blocked.size > 0 && `Blocked: ${[...this.blocked].join(', ')}.`,
-      `${formatTokens(totalTokens(spent))} tokens, ${formatCost(spent)}.`,
-    ]
-      .filter(Boolean)
-      .join(' ');
+  /** Sums the night up: in the digest in full, and as a line for the host. */
+  async end(why: AutopilotResult['why'], reason: string): Promise<AutopilotResult> {
+    const { session } = this.context;
+    const { spent } = session.spending;
+    const delivered = `Delivered: ${session.deliveries.map(({ ticket }) => ticket).join(', ') || 'nothing'}.`;
+    const total = `${formatTokens(totalTokens(spent))} tokens, ${formatCost(spent)}.`;
+    const item = (text: string) => `- ${text.replace(/\s+/g, ' ')}`;
+    const report = [
+      `The night has ended. ${reason}`,
+      item(`Merged: ${session.deliveries.map(({ ticket }) => ticket).join(', ') || 'nothing'}.`),
+      ...[...this.blocked].map(([id, cause]) => item(`Blocked: ${id}. ${cause}`)),
+      ...[...this.skipped].map(([id, cause]) => item(`Left for another night: ${id}. ${cause}`)),
+      ...session.stoppedStages.map(({ title, usage }) => item(`Cut short: ${title}, at ${formatCost(usage)}.`)),
+      item(`Total: ${total}`),
+    ];
+    appendToDigest(session.host.folder, report.join('\n'));
+    if (!session.signal.aborted) await sendPosts(session);
+    const blocked = this.blocked.size > 0 && `Blocked: ${[...this.blocked.keys()].join(', ')}.`;
+    return { why, summary: [reason, delivered, blocked, total].filter(Boolean).join(' ') };
   }
 
   private async loop(): Promise<string> {
     const { session } = this.context;
-    const { config, spending } = session;
+    const { spending } = session;
     for (let refilled = false; ;) {
       session.signal.throwIfAborted();
       if (this.halt) throw this.halt;
-      for (const { id } of await auditIfChanged(this.context)) this.blocked.add(id);
+      session.reloadConfig();
+      const { config } = session;
+      for (const { id } of await auditIfChanged(this.context))
+        this.blocked.set(id, 'The plan has changed, and it no longer fits.');
       const endedBefore = this.ended;
       const board = await session.store.read();
       // A ticket that ended during the reading may have made others ready.
@@ -153,15 +168,16 @@ class Queue {
   private async run(board: Board, { id }: Ticket): Promise<void> {
     const { session } = this.context;
     try {
-      const { status, why } = await advance(this.context, board, id);
-      if (status !== 'blocked') return void this.blocked.delete(id);
-      this.blocked.add(id);
-      session.watcher.say(`${id} is blocked. ${why}`);
+      const rest = await advance(this.context, board, id);
+      this.blocked.delete(id);
+      if (rest.status !== 'blocked') return;
+      this.blocked.set(rest.id, rest.why);
+      session.watcher.say(`${rest.id} is blocked. ${rest.why}`);
     } catch (error) {
       if (error instanceof Halt) this.halt ??= error;
       else if (error instanceof AccessDenied) session.halt(error.message, 'failed');
       else {
-        this.skipped.add(id);
+        this.skipped.set(id, messageOf(error));
         session.watcher.say(`${id} is left for another night. ${messageOf(error)}`);
       }
     }

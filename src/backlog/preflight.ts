@@ -3,9 +3,9 @@ import { messageOf, Refusal } from '../protocol/errors';
 import { formatTokens } from '../protocol/usage';
 import { checkAgents } from './attended';
 import { findPlanChange } from './pipeline/audit';
-import { Checkout } from './git/checkout';
+import { whyInUse } from './git/branch';
 import { readDocuments } from './stages/documents';
-import { failedCheck } from './pipeline/gate';
+import { runCheck } from './stages/check';
 import { overview } from './tickets/overview';
 import type { BacklogSession } from './session/session';
 import { openBuildContext, type BuildContext } from './git/context';
@@ -59,11 +59,8 @@ export async function preflight(session: BacklogSession): Promise<Preflight> {
   const base = context && (await attempt(() => context.repository.base()));
   if (context && base) {
     const { repository, pulls } = context;
-    const [local, taken] = [await repository.local(config.branch), await repository.checkoutOf(config.branch)];
-    if (taken && !repository.remoteUrl)
-      obstacles.push(
-        `${config.branch} is checked out in ${taken}, which merges would disturb. Switch that to another branch.`,
-      );
+    const [local, inUse] = [await repository.local(config.branch), await whyInUse(repository, config.branch)];
+    if (inUse && !repository.remoteUrl) obstacles.push(inUse);
     if (local && !(await repository.contains(base, local)))
       warnings.push(
         `${config.branch} has commits that are not pushed. Tickets start from ${config.remote}'s, without them.`,
@@ -76,9 +73,7 @@ export async function preflight(session: BacklogSession): Promise<Preflight> {
 /** Runs the check once on the base. One that fails may be what a ticket is for, but one that cannot start never passes. */
 export async function tryCheck(context: BuildContext): Promise<void> {
   const { session, repository } = context;
-  const failure = await Checkout.use(context, { commit: await repository.base() }, (checkout) =>
-    failedCheck(context, checkout),
-  );
+  const failure = await runCheck(context, await repository.base());
   if (!failure) return;
   const summary = `${failure.summary} on ${session.config.branch}`;
   if (NOT_STARTED.includes(failure.exitCode))

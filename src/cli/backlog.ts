@@ -23,7 +23,8 @@ export async function backlogCommand({ operands: [name = '', ...operands], flags
   if (!action) throw new Refusal('Usage: swarm backlog next | run ID | auto [--dry-run] | po ["TOPIC"] | archive');
   if (flags['dry-run'] && name !== 'auto') throw new Refusal('--dry-run goes with swarm backlog auto.');
   await offerTrust(flags);
-  const host = terminalHost(flags);
+  // These two flags cap all the stages together. Each stage keeps the caps of the configuration.
+  const host = terminalHost({ ...flags, 'max-cost': undefined, 'max-tokens': undefined });
   const attended = host.attended && name !== 'auto';
   const caps = { cost: flags['max-cost'], tokens: flags['max-tokens'] };
   const session = await BacklogSession.open(host, {
@@ -67,9 +68,9 @@ async function next(session: BacklogSession, _: string[], flags: Flags): Promise
 
 async function run(session: BacklogSession, [wanted, ...more]: string[]): Promise<number> {
   if (!wanted || more.length > 0) throw new Refusal('Name one ticket: swarm backlog run ID.');
-  const { id, status, why } = await runTicket(session, wanted);
+  const { id, status, why, needsApproval } = await runTicket(session, wanted);
   complain(`${id} is ${status}. ${why}`.trim());
-  if (status === 'waiting' && !session.person && why.includes('approval'))
+  if (needsApproval && !session.person)
     complain('Run it in a terminal to be asked, or let swarm backlog auto decide by its rules.');
   return status === 'done' ? EXIT.done : EXIT.failed;
 }

@@ -21,9 +21,9 @@ export function projectOptions(flags: Flags): ProjectOptions {
 export function terminalHost(flags: Flags): Host {
   const options = projectOptions(flags);
   const { folder, env } = options;
-  const project = liveProject(options);
+  const { project, reloadProject } = liveProject(options);
   const models = new Gateway(gatewayOptions(flags, project().config));
-  return { folder, env, project, models, attended: isAttended(), onSlowServers };
+  return { folder, env, project, reloadProject, models, attended: isAttended(), onSlowServers };
 }
 
 /** Fixed at the start, so that no later change of `model` can send the flag's address another provider's key. */
@@ -41,18 +41,19 @@ export function onSlowServers(names: string[]): void {
 }
 
 /** Loads again when a file has changed. While the configuration is unusable, the last good one holds. */
-function liveProject(options: ProjectOptions): () => Project {
-  let project = loadProject(options);
-  let [stamp, lookedAt] = [stampOf(project.watchPaths), Date.now()];
-  return () => {
-    if (Date.now() - lookedAt < LOOK_EVERY_MS) return project;
-    const current = stampOf(project.watchPaths);
+function liveProject(options: ProjectOptions) {
+  let loaded = loadProject(options);
+  let [stamp, lookedAt] = [stampOf(loaded.watchPaths), Date.now()];
+  const project = (): Project => {
+    if (Date.now() - lookedAt < LOOK_EVERY_MS) return loaded;
+    const current = stampOf(loaded.watchPaths);
     try {
-      if (current !== stamp) project = loadProject(options);
+      if (current !== stamp) loaded = loadProject(options);
     } catch (error) {
       complain(`The configuration as it was before still holds. ${messageOf(error)}`);
     }
     [stamp, lookedAt] = [current, Date.now()];
-    return project;
+    return loaded;
   };
+  return { project, reloadProject: () => (loaded = loadProject(options)) };
 }

@@ -11,6 +11,8 @@ export interface Host {
   env: Environment;
   /** Called at each use, so that edits to rules and agent files count in a live run. It must be cheap. */
   project: () => Project;
+  /** The project as its files are at this moment. Throws a `Refusal` while its configuration cannot be used. */
+  reloadProject?: () => Project;
   models: Models;
   /** Whether anyone can answer a prompt. */
   attended: boolean;

@@ -69,7 +69,8 @@ export class FolderHosts {
     const { env } = process;
     const live = new LiveProject(() => this.inspect(folder), this.onChange);
     const models = new PacedGateway(this.gatewayOptions(() => live.project.config));
-    const entry = { live, host: { folder, env, project: () => live.project, models, attended: true, editor } };
+    const [project, reloadProject] = [() => live.project, () => live.current()];
+    const entry = { live, host: { folder, env, project, reloadProject, models, attended: true, editor } };
     this.folders.set(folder, entry);
     this.context.subscriptions.push(live);
     return entry;

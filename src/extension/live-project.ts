@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import { formatProblem } from '../definitions/problem';
 import type { Problem, Project } from '../definitions/project';
@@ -32,6 +33,14 @@ export class LiveProject {
     const loaded = this.load();
     if (!this.fatal) this.project = loaded;
     this.onChange();
+  }
+
+  /** Without waiting for the watcher, which reports a change a moment late. */
+  current(): Project {
+    const project = this.inspect();
+    if (!isDeepStrictEqual(project, this.project) || this.fatal) this.reload();
+    this.check();
+    return this.project;
   }
 
   dispose(): void {

@@ -16,7 +16,9 @@ test('a merge waits for the user, and work that changed meanwhile is verified ag
   expect(world.merged()).toEqual(['README.md']);
 
   world.git('switch', `swarm/${id}`);
-  world.git('commit', '--allow-empty', '-m', 'A change of my own');
+  world.write({ 'mine.txt': 'mine' });
+  world.git('add', 'mine.txt');
+  world.git('commit', '-m', 'A change of my own');
   world.git('switch', 'develop');
   world.write({ 'README.md': 'Unsaved thoughts' });
   expect(await world.run(id, agrees)).toMatchObject({ status: 'done' });

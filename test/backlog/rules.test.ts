@@ -16,7 +16,16 @@ const result = (role: string, verdict = 'pass', revision = 0) =>
   written(withData('', { key: `k${keys++}`, kind: 'result', role, verdict, revision }));
 const ticket = (id: string, role: string, state: string, blockedBy = [], ...comments) => ({
   ...written(''),
-  ...{ id, title: id, state, labels: role ? [`role:${role}`] : [], blockedBy, closedBlockers: [], comments },
+  ...{
+    id,
+    title: id,
+    state,
+    labels: role ? [`role:${role}`] : [],
+    blockedBy,
+    closedBlockers: [],
+    droppedBlockers: [],
+    comments,
+  },
 });
 const stepOf = (id: string, ...tickets) => {
   const board = new Board({ tickets, problems: [] });

@@ -129,7 +129,11 @@ describe.each(TRACKERS)('a night on %s', (kind) => {
     // A failed check and a conflict are rejections.
     const fixed = `done: ${CLEAN}, gate fail, fix pass, qa pass, review pass, merged`;
     expect(await story(risky)).toBe(fixed);
-    expect([await story(left), await story(right)].sort()).toEqual([fixed, `done: ${CLEAN}, merged`]);
+    // The conflict is found before QA is paid for.
+    expect([await story(left), await story(right)].sort()).toEqual([
+      `done: ${CLEAN.replace('qa', 'gate fail, fix pass, qa')}, merged`,
+      `done: ${CLEAN}, merged`,
+    ]);
     expect(shared('show', 'develop:shared.txt')).toBe('left\nright');
 
     // The refill, without the copy of a blocked ticket.

@@ -1,5 +1,6 @@
 import { Refusal } from '../../protocol/errors';
 import type { Board } from '../tickets/board';
+import type { Repository } from './repository';
 import type { PullRequest } from './pull-requests';
 import { recordsOf } from '../tickets/records';
 import type { BuildContext } from './context';
@@ -9,6 +10,39 @@ export async function headOf({ repository }: BuildContext, { branch, owner }: Ch
   const head = await repository.head(branch);
   if (!head) throw new Refusal(`The branch ${branch} does not exist. Run ${owner.id} again to build it.`);
   return head;
+}
+
+/** Moving a branch that the user has open, or is rebasing, would disturb them or be undone. */
+export async function requireNotInUse(repository: Repository, branch: string): Promise<void> {
+  const problem = await whyInUse(repository, branch);
+  if (problem) throw new Refusal(problem);
+}
+
+export async function whyInUse(repository: Repository, branch: string): Promise<string | undefined> {
+  const { path, operation } = (await repository.checkoutOf(branch)) ?? {};
+  if (operation) return `${branch} is in the middle of a ${operation} in ${path}. Finish or abort that first.`;
+  return path && `${branch} is checked out in ${path}. Switch that to another branch.`;
+}
+
+/**
+ * A ticket that has never been started has no branch. One of its name that Swarm made is a deleted ticket's, and is
+ * renamed. Returns the new name.
+ */
+export async function setAsideAbandoned({ repository }: BuildContext, { branch }: Chain): Promise<string | undefined> {
+  const head = await repository.head(branch);
+  if (!head) return undefined;
+  const range = `${await repository.base()}..${head}`;
+  if (!(await repository.git(['log', '--format=%(trailers:key=Ticket,valueonly)', range])).trim()) return undefined;
+  await requireNotInUse(repository, branch);
+  const name = `${branch}-abandoned-${head.slice(0, 7)}`;
+  const [local, remote] = [await repository.local(branch), await repository.remote(branch)];
+  await repository.move(name, head);
+  if (remote) {
+    await repository.push(name, remote);
+    await repository.push(branch, '', remote);
+  }
+  if (local) await repository.remove(branch, local);
+  return name;
 }
 
 /** A chain with no gate, or one that a person closed, is done without being merged. Nothing can be built on that. */

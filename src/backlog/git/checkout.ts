@@ -18,7 +18,7 @@ export class Checkout {
   readonly folder: string;
   /** What the set-up put there, which is no part of the work. */
   private setupFiles: string[] = [];
-  private merging?: { commit: string; conflicts: string[] };
+  private merging?: { parents: string[]; conflicts: string[] };
 
   private constructor(
     private readonly context: BuildContext,
@@ -78,15 +78,22 @@ export class Checkout {
     return problem;
   }
 
-  /** Merges without committing. Returns the files that are left with conflicts. */
-  async merge(commit: string): Promise<string[]> {
-    const failure = await this.git(['merge', '--no-ff', '--no-commit', '--no-verify-signatures', commit]).then(
+  /**
+   * Merges without committing. Returns the files that are left with conflicts. With `since`, it takes only what
+   * changed from there to `commit`, and none of their history.
+   */
+  async merge(commit: string, since?: string): Promise<string[]> {
+    const change = since && (await this.git(['commit-tree', '--no-gpg-sign', '-p', since, `${commit}^{tree}`], 'Work'));
+    const command = change
+      ? ['cherry-pick', '--no-commit', change]
+      : ['merge', '--no-ff', '--no-commit', '--no-verify-signatures', commit];
+    const failure = await this.git(command).then(
       () => undefined,
       (error: Error) => error,
     );
     const conflicts = failure ? await this.list('diff', '--name-only', '--diff-filter=U') : [];
     if (failure && conflicts.length === 0) throw failure;
-    this.merging = { commit, conflicts };
+    this.merging = { parents: since ? [] : [commit], conflicts };
     return conflicts;
   }
 
@@ -112,14 +119,10 @@ export class Checkout {
     const input = ['.', ...this.setupFiles.map((name) => `:(exclude,literal)${name}`)].join('\0');
     await this.git(['add', '-A', '--pathspec-from-file=-', '--pathspec-file-nul'], input);
     const tree = await this.git(['write-tree']);
-    if (!this.merging && tree === (await this.git(['rev-parse', `${this.start}^{tree}`]))) return this.start;
-    const parents = [this.start, ...(this.merging ? [this.merging.commit] : [])].flatMap((parent) => ['-p', parent]);
+    const merged = this.merging?.parents ?? [];
+    if (merged.length === 0 && tree === (await this.git(['rev-parse', `${this.start}^{tree}`]))) return this.start;
+    const parents = [this.start, ...merged].flatMap((parent) => ['-p', parent]);
     return this.git(['commit-tree', '--no-gpg-sign', tree, ...parents], `${message}\n`);
-  }
-
-  /** Makes a commit of this checkout its HEAD, for commands that ask git where they are. */
-  async settleOn(commit: string): Promise<void> {
-    await this.git(['reset', '-q', commit]);
   }
 
   /** Project generators run `git init`. Git would commit a pointer to such a folder, and none of its files. */

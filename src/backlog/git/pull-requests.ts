@@ -9,6 +9,14 @@ export interface PullRequest {
   url: string;
 }
 
+/** Work that has arrived on the shared branch. */
+export interface Merged {
+  /** The commit there that brought it in. */
+  commit: string | undefined;
+  /** The address of its pull request. */
+  pull?: string;
+}
+
 /** `owner/name`, when the address is on the GitHub that the token is for. */
 export function gitHubRepositoryAt(url: string, env: Environment): string | undefined {
   const [, host = '', name] =
@@ -52,27 +60,30 @@ export class PullRequests {
     });
   }
 
-  /** The address of the one that merged this very commit. A squash leaves no other trace of that. */
-  mergedAs(branch: string, commit: string): Promise<string | undefined> {
+  /** The one that merged this very commit. A squash leaves no other trace of that. */
+  mergedAs(branch: string, commit: string): Promise<Merged | undefined> {
     return this.session.store.withRetry(() => this.findMerged(branch, commit));
   }
 
   /** GitHub refuses if the branch has moved on from `commit`. */
-  merge({ number }: PullRequest, branch: string, commit: string): Promise<void> {
+  merge({ number, url }: PullRequest, branch: string, commit: string): Promise<Merged> {
     const { store, config } = this.session;
     return store.withRetry(async (isRetry) => {
-      if (isRetry && (await this.findMerged(branch, commit))) return;
-      await this.github.pulls.merge({
+      const earlier = isRetry && (await this.findMerged(branch, commit));
+      if (earlier) return earlier;
+      const { data } = await this.github.pulls.merge({
         ...this.where,
         pull_number: number,
         sha: commit,
         merge_method: config.merge_method,
       });
+      return { commit: data.sha, pull: url };
     });
   }
 
-  private async findMerged(branch: string, commit: string): Promise<string | undefined> {
-    return (await this.list(branch, 'closed')).find((pull) => pull.merged_at && pull.head.sha === commit)?.html_url;
+  private async findMerged(branch: string, commit: string): Promise<Merged | undefined> {
+    const found = (await this.list(branch, 'closed')).find((pull) => pull.merged_at && pull.head.sha === commit);
+    return found && { commit: found.merge_commit_sha ?? undefined, pull: found.html_url };
   }
 
   private async list(branch: string, state: 'open' | 'closed') {

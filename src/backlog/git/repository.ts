@@ -4,10 +4,12 @@ import { PROTECTED_BRANCH } from '../../definitions/backlog-config';
 import { messageOf, Refusal } from '../../protocol/errors';
 import { git, GitError, type GitOptions } from '../../workspace/git';
 import { realPath } from '../../workspace/paths';
+import { operationIn } from './operations';
 import type { BacklogSession } from '../session/session';
 import { AccessDenied, Outage } from '../trackers/tracker';
 
 const NETWORK_TIMEOUT_MS = 10 * 60_000;
+const ATTEMPTS_WHILE_UP = 3;
 const NO_ACCESS = /authentication failed|could not read username|permission denied \(|returned error: 40[13]/i;
 const NETWORK_TROUBLE =
   /could not resolve|failed to connect|connection (?:refused|reset|closed|timed out)|timed out|network is unreachable|returned error: (?:5\d\d|429)|hung up unexpectedly|early EOF|empty reply/i;
@@ -126,9 +128,17 @@ export class Repository {
     return this.git(['-c', 'diff.relative=false', 'diff', ...plain, `${base}...${head}`, '--']);
   }
 
-  /** The checkout that has this branch open. */
-  async checkoutOf(branch: string): Promise<string | undefined> {
-    return (await this.worktrees()).find((worktree) => worktree.branch === `refs/heads/${branch}`)?.path;
+  treeOf(commit: string): Promise<string> {
+    return this.git(['rev-parse', `${commit}^{tree}`]);
+  }
+
+  /** The checkout that has this branch open, and what git is in the middle of there, such as a rebase. */
+  async checkoutOf(branch: string): Promise<{ path: string; operation: string | undefined } | undefined> {
+    for (const worktree of await this.worktrees()) {
+      const { operation, branches } = operationIn(worktree.path);
+      if ([worktree.branch, ...branches].includes(`refs/heads/${branch}`)) return { path: worktree.path, operation };
+    }
+    return undefined;
   }
 
   async worktrees(): Promise<{ path: string; branch: string | undefined }[]> {
@@ -143,33 +153,53 @@ export class Repository {
     await this.git(['update-ref', '--no-deref', refOf(branch), to, ...(from ? [from] : [])]);
   }
 
-  /** Never forced. */
-  async push(branch: string, commit: string): Promise<void> {
-    if (this.remoteUrl)
-      await this.overNetwork([
-        'push',
-        '-q',
-        '--no-follow-tags',
-        this.session.config.remote,
-        `${commit}:${refOf(branch)}`,
-      ]);
+  async remove(branch: string, at: string): Promise<void> {
+    await this.git(['update-ref', '--no-deref', '-d', refOf(branch), at]);
+  }
+
+  /** With `from`, it fails unless the remote's branch is exactly there. An empty `commit` deletes the branch. */
+  async push(branch: string, commit: string, from?: string): Promise<void> {
+    if (!this.remoteUrl) return;
+    const lease = from ? [`--force-with-lease=${refOf(branch)}:${from}`] : [];
+    const { remote } = this.session.config;
+    await this.overNetwork(['push', '-q', '--no-follow-tags', ...lease, remote, `${commit}:${refOf(branch)}`]);
+  }
+
+  /**
+   * Waits out a remote that is down. Git's words do not tell that from a push that is too large, or from a hook that
+   * fails, so a failure counts as an outage only while the remote does not answer a plain question either.
+   */
+  private overNetwork(args: string[]): Promise<string> {
+    const { store, config } = this.session;
+    let failures = 0;
+    return store.withRetry(() =>
+      this.callRemote(args).catch(async (error: unknown) => {
+        if (!(error instanceof Outage)) throw error;
+        await this.callRemote(['ls-remote', config.remote, 'HEAD']);
+        throw ++failures < ATTEMPTS_WHILE_UP ? error : error.cause;
+      }),
+    );
   }
 
   /** With the user's own hooks, from the user's checkout: a pre-push hook may scan for secrets or upload large files. */
-  private overNetwork(args: string[]): Promise<string> {
-    const { host, store } = this.session;
-    return store.withRetry(() =>
-      this.alone(async () => {
-        const signal = AbortSignal.timeout(NETWORK_TIMEOUT_MS);
-        try {
-          return await git(args, { cwd: host.folder, env: { ...host.env, LC_ALL: 'C' }, signal });
-        } catch (error) {
-          if (NO_ACCESS.test(messageOf(error))) throw new AccessDenied(messageOf(error));
-          const isOutage = signal.aborted || NETWORK_TROUBLE.test(messageOf(error));
-          throw isOutage ? new Outage(`The git remote cannot be reached: ${messageOf(error)}`) : error;
-        }
-      }),
-    );
+  private callRemote(args: string[]): Promise<string> {
+    const { host, signal: stop } = this.session;
+    return this.alone(async () => {
+      const timeout = AbortSignal.timeout(NETWORK_TIMEOUT_MS);
+      try {
+        return await git(args, {
+          cwd: host.folder,
+          env: { ...host.env, LC_ALL: 'C' },
+          signal: AbortSignal.any([stop, timeout]),
+        });
+      } catch (error) {
+        stop.throwIfAborted();
+        const cause = timeout.aborted ? new Refusal(`git ${args[0]} did not end in 10 minutes.`) : error;
+        if (NO_ACCESS.test(messageOf(cause))) throw new AccessDenied(messageOf(cause));
+        if (!timeout.aborted && !NETWORK_TROUBLE.test(messageOf(cause))) throw cause;
+        throw Object.assign(new Outage(`The git remote cannot be reached: ${messageOf(cause)}`), { cause });
+      }
+    });
   }
 }
 

@@ -1,147 +1,116 @@
 import { messageOf, Refusal } from '../../protocol/errors';
-import type { Proposal } from '../../tools/submit-result';
-import { auditIfChanged, STALE_LABEL } from './audit';
-import type { Board } from '../tickets/board';
-import { deliver } from './delivery';
-import { passGate } from './gate';
-import { nextStep, type Rest, type Step } from '../tickets/next-step';
-import { describeStep } from '../tickets/overview';
-import { approved } from '../tickets/proposals';
-import { shortDigest } from '../tickets/records';
-import { roleLabels, ROLES } from '../tickets/roles';
 import type { BuildContext } from '../git/context';
-import { playStage } from '../stages/stage';
-import { AccessDenied, includesName, sameName, type Ticket } from '../trackers/tracker';
-import { laneOf, type Chain } from '../tickets/chain';
+import type { Board } from '../tickets/board';
+import { chainOf, hasGate, laneOf } from '../tickets/chain';
+import { isJudging, nextStep, type Rest, type Step } from '../tickets/next-step';
+import { describeStep } from '../tickets/overview';
+import { AccessDenied } from '../trackers/tracker';
+import { auditIfChanged } from './audit';
+import { takeStep } from './steps';
 
-/** Each takes effect with the ticket in `doing`. */
-const WORK_STEPS: Step['kind'][] = ['stage', 'gate', 'openFix', 'verify'];
+/** Steps that only tidy up after a verdict, for which a chain keeps its turn in the merge queue. */
+const BRIEF_STEPS: Step['kind'][] = ['mark', 'resume'];
 
-/** Takes a ticket as far as it can go, and returns where it has come to rest. */
-export async function advance(context: BuildContext, start: Board, id: string, insist = false): Promise<Rest> {
-  const { session } = context;
-  const { store, running, busyLanes, watcher } = session;
-  const lane = laneOf(start, start.get(id));
+/** Takes a ticket as far as it can go, and returns where it has come to rest. `insist` is the user asking for it. */
+export async function advance(context: BuildContext, board: Board, id: string, insist = false) {
+  const { busyLanes } = context.session;
+  const lane = laneOf(board, board.get(id));
   if (busyLanes.has(lane)) throw new Refusal(`${id}, or a ticket that shares its branch, is already running.`);
   busyLanes.add(lane);
-  running.set(id, 'starting');
+  const pipeline = new Pipeline(context, board);
   try {
-    for (let board = start, previous = ''; ;) {
-      session.signal.throwIfAborted();
-      await session.ensureLease();
-      const stale = await auditIfChanged(context);
-      const ticket = await store.ask((tracker) => tracker.get(id));
-      board = board.with(ticket);
-      // A ticket that has stopped again, or was just found stale, is not what the user insisted on.
-      insist &&= stale.length === 0 && !(previous && ticket.state === 'blocked');
-      const step = nextStep(board, ticket, insist);
-      if (step.kind === 'rest') return step;
-
-      const situation = JSON.stringify([step.kind, ticket]);
-      if (situation === previous) throw new Refusal(`${store.tracker.name} did not keep a change to ${id}.`);
-      previous = situation;
-      running.set(id, describeStep(step));
-      watcher.onChange?.();
-      const waiting = await take(context, board, ticket, step).catch((error: unknown) => blame(context, id, error));
-      if (waiting) return { kind: 'rest', status: 'waiting', why: waiting };
-      if (step.kind === 'openFix' || step.kind === 'verify') board = await store.read();
-    }
+    let rest = await pipeline.advance(id, insist);
+    for (let next; rest.status !== 'blocked' && (next = await pipeline.nextToJudge(rest.id));)
+      rest = await pipeline.advance(next, false);
+    return rest;
   } finally {
+    pipeline.leaveMergeQueue();
     busyLanes.delete(lane);
-    running.delete(id);
+    context.session.watcher.onChange?.();
+  }
+}
+
+/** The steps of one chain, and its turn in the merge queue. */
+class Pipeline {
+  private endTurn?: () => void;
+
+  constructor(
+    private readonly context: BuildContext,
+    private board: Board,
+  ) {}
+
+  async advance(id: string, insist: boolean): Promise<Rest & { id: string }> {
+    const { session } = this.context;
+    const { store } = session;
+    this.show(id, 'starting');
+    try {
+      for (let previous: string | undefined; ;) {
+        session.signal.throwIfAborted();
+        session.reloadConfig();
+        await session.ensureLease();
+        const stale = await auditIfChanged(this.context);
+        // A verdict is given on the related tickets too.
+        if (this.endTurn) this.board = await store.read();
+        const ticket = await store.get(id);
+        const board = (this.board = this.board.with(ticket));
+        // A ticket that has left the queue again, or was just found stale, is not what the user insisted on.
+        insist &&= stale.length === 0 && (previous === undefined || ['todo', 'doing'].includes(ticket.state));
+        const step = nextStep(board, ticket, insist);
+        if (step.kind === 'rest') return { ...step, id };
+
+        const chain = chainOf(board, ticket);
+        if (isJudging(step) && chain && hasGate(chain)) {
+          if (await this.enterMergeQueue(id)) continue;
+        } else if (!BRIEF_STEPS.includes(step.kind)) this.leaveMergeQueue();
+
+        const situation = JSON.stringify([step.kind, ticket]);
+        if (situation === previous) throw new Refusal(`${store.tracker.name} did not keep a change to ${id}.`);
+        this.show(id, describeStep(step));
+        const result = await takeStep(this.context, board, ticket, step).catch((error: unknown) =>
+          this.blame(id, error),
+        );
+        if (result && result !== 'changed') return { ...result, id };
+        previous = result ? '' : situation;
+        if (step.kind === 'openFix' || step.kind === 'verify') this.board = await store.read();
+      }
+    } finally {
+      session.running.delete(id);
+    }
+  }
+
+  /** The autopilot goes straight on from a chain's QA to its review and its gate, so that no merge comes between. */
+  async nextToJudge(id: string): Promise<string | undefined> {
+    const { session } = this.context;
+    if (!this.endTurn || !session.isAutopilot) return undefined;
+    const board = (this.board = await session.store.read());
+    const ticket = board.find(id);
+    return (ticket && chainOf(board, ticket))?.tickets.find((member) => isJudging(nextStep(board, member)))?.id;
+  }
+
+  leaveMergeQueue(): void {
+    this.endTurn?.();
+    this.endTurn = undefined;
+  }
+
+  /** True when it has only now got its turn, so that what it read before is out of date. */
+  private async enterMergeQueue(id: string): Promise<boolean> {
+    if (this.endTurn) return false;
+    const { mergeQueue, signal } = this.context.session;
+    if (mergeQueue.first) this.show(id, `waits its turn to merge, after ${mergeQueue.first}`);
+    this.endTurn = await mergeQueue.enter(id, signal);
+    return true;
+  }
+
+  private show(id: string, stage: string): void {
+    const { running, watcher } = this.context.session;
+    running.set(id, stage);
     watcher.onChange?.();
   }
-}
 
-/** What stands in one ticket's way, such as a branch that is gone, blocks that ticket and no other. */
-async function blame({ session }: BuildContext, id: string, error: unknown): Promise<void> {
-  if (!(error instanceof Refusal) || error instanceof AccessDenied || !session.isAutopilot) throw error;
-  await session.store.block(await session.store.ask((tracker) => tracker.get(id)), 'obstacle', messageOf(error));
-}
-
-/** Returns what the ticket waits for, if that is the user. */
-async function take(
-  context: BuildContext,
-  board: Board,
-  ticket: Ticket,
-  step: Exclude<Step, Rest>,
-): Promise<string | void> {
-  const { session } = context;
-  const { store } = session;
-  const { id } = ticket;
-  const mark = (state: 'todo' | 'doing' | 'blocked' | 'done', which = id) =>
-    store.ask((tracker) => tracker.setState(which, state));
-  if (WORK_STEPS.includes(step.kind) && ticket.state !== 'doing') await mark('doing');
-
-  switch (step.kind) {
-    case 'mark':
-      return mark(step.state);
-    case 'block':
-      return store.block(ticket, step.cause, step.reason);
-    case 'label':
-      return settleLabel(context, ticket, step.problem);
-    case 'resume':
-      if (ticket.state !== 'todo') await mark('todo');
-      if (includesName(ticket.labels, STALE_LABEL)) await store.ask((tracker) => tracker.removeLabel(id, STALE_LABEL));
-      return store.record(id, `Swarm is taking this up again${step.afresh ? ', from the start' : ''}.`, {
-        kind: 'resumed',
-        ...(step.afresh && { afresh: true }),
-      });
-    case 'stage':
-      return playStage({ context, board, ticket, role: step.role });
-    case 'create': {
-      const tickets = await approved(session, step.proposal.tickets ?? []);
-      if (!tickets) return 'Its proposed tickets wait for approval.';
-      if (tickets.length === 0) return store.block(ticket, 'declined', 'The proposed tickets were declined.');
-      session.watcher.say(`${id} created ${(await store.create(step.proposal.key, tickets)).join(', ')}.`);
-      return mark('done');
-    }
-    case 'openFix': {
-      const { chain, rejection } = step;
-      const body = `Fix these findings from ${id} on ${chain.branch}, and nothing else.\n\n${rejection.text.replace(/^/gm, '> ')}`;
-      await openLink(context, ticket, chain, rejection.key, { title: `Fix ${chain.rejections}`, role: 'fix', body });
-      return mark('todo');
-    }
-    case 'verify':
-      for (const role of step.roles) {
-        const link = { title: role === 'qa' ? 'QA' : 'Review', role, body: `${id} merges only after this has passed.` };
-        await openLink(context, ticket, step.chain, `${shortDigest(id)}-${role}`, link);
-      }
-      for (const other of step.tickets) await mark('todo', other.id);
-      return mark('todo');
-    case 'gate':
-      return (await passGate(context, ticket, step.chain)) ? undefined : 'Its merge waits for approval.';
-    case 'deliver':
-      await deliver(session, board, step.chain, step.merge);
-      return mark('done');
+  /** What stands in one ticket's way, such as a branch that is gone, blocks that ticket and no other. */
+  private async blame(id: string, error: unknown): Promise<undefined> {
+    const { store, isAutopilot } = this.context.session;
+    if (!(error instanceof Refusal) || error instanceof AccessDenied || !isAutopilot) throw error;
+    await store.block(await store.get(id), 'obstacle', messageOf(error));
   }
-}
-
-/** Adds a ticket to the chain, for this one to wait for. */
-async function openLink(
-  { session }: BuildContext,
-  ticket: Ticket,
-  { owner }: Chain,
-  key: string,
-  link: Omit<Proposal, 'blocked_by'>,
-) {
-  const title = `${link.title} of ${owner.id}: ${owner.title}`.slice(0, 200).toWellFormed();
-  for (const made of await session.store.create(key, [{ ...link, title, blocked_by: [owner.id] }])) {
-    await session.store.ask((tracker) => tracker.addBlocker(ticket.id, made));
-    session.watcher.say(`${ticket.id} waits for the new ticket ${made}: ${title}`);
-  }
-}
-
-async function settleLabel({ session }: BuildContext, ticket: Ticket, problem: string): Promise<string | void> {
-  const { store, person, signal } = session;
-  const all = ROLES.map((role) => `role:${role}`);
-  if (!person) return store.block(ticket, 'label', `${problem} Give it exactly one of: ${all.join(', ')}.`);
-  const given = roleLabels(ticket);
-  const valid = all.filter((label) => includesName(given, label));
-  const question = { ticket: ticket.id, text: `Which role should ${ticket.id} have?`, detail: problem };
-  const chosen = await person.choose({ ...question, options: valid.length > 1 ? valid : all }, signal);
-  if (!chosen) return problem;
-  for (const label of given.filter((other) => !sameName(other, chosen)))
-    await store.ask((tracker) => tracker.removeLabel(ticket.id, label));
-  await store.ask((tracker) => tracker.addLabel(ticket.id, chosen));
 }

@@ -35,9 +35,17 @@ export async function consult(
   { title, task, check }: Pick<Assignment, 'title' | 'task' | 'check'>,
 ) {
   const { session, repository, agentHost } = context;
-  return Checkout.use(context, { commit: await repository.base() }, ({ folder }) => {
+  return Checkout.use(context, { commit: await repository.base() }, async ({ folder }) => {
     const brief = joinSections(`# ${title}`, task, backlogBrief(session, board), documentsBrief(session, folder));
-    return runStage(session, agentHost, { role: 'planning', title, task: brief, workspace: folder, check });
+    const outcome = await runStage(session, agentHost, {
+      role: 'planning',
+      title,
+      task: brief,
+      workspace: folder,
+      check,
+    });
+    if (outcome.halt) throw outcome.halt;
+    return outcome;
   });
 }
 
@@ -78,7 +86,8 @@ export async function talkToProductOwner(session: BacklogSession, topic: string)
   const title = topic.trim() ? `Product owner: ${topic}` : 'Product owner';
   const check = ({ tickets }: StageResult) => checkProposals(tickets, board);
   const assignment = { role: 'planning', title, task, check, converses: true } as const;
-  const { result, failure } = await runStage(session, await hostForAgents(session), assignment);
+  const { result, failure, halt } = await runStage(session, await hostForAgents(session), assignment);
+  if (halt) throw halt;
   if (!result) session.watcher.say(failure);
   const tickets = await approved(session, withoutCopies(result?.tickets ?? [], await session.store.read()));
   return tickets?.length ? session.store.create(newKey(), tickets) : [];

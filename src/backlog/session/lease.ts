@@ -25,7 +25,7 @@ export class Lease {
     private readonly store: TicketStore,
     private readonly noteId: string,
     private readonly claim: Claim,
-    private readonly unlock: () => void,
+    readonly unlock: () => void,
   ) {}
 
   /** Throws a `Refusal` that names the holder. */

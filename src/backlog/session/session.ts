@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import type { BacklogConfig } from '../../definitions/backlog-config';
 import type { Host } from '../../engine/host';
@@ -5,16 +6,30 @@ import type { Run } from '../../engine/run';
 import { messageOf } from '../../protocol/errors';
 import type { Mode } from '../../protocol/rules';
 import type { Proposal } from '../../tools/submit-result';
+import type { Usage } from '../../protocol/usage';
+import { MergeQueue } from './merge-queue';
 import { SessionSpending, type SessionCaps } from './spending';
 import type { Delivery } from '../pipeline/delivery';
 import { TicketStore } from './ticket-store';
 import { Lease, RENEW_MS } from './lease';
-import { createRetry } from '../trackers/retry';
+import { createRetry, withinGrace } from '../trackers/retry';
 import { openTracker } from '../trackers/open-tracker';
 import { Outage } from '../trackers/tracker';
 
 /** At first the user would rather hear that the tracker is down. Later, giving up could lose a paid-for result. */
 const RETRIES = { atFirst: 2, attended: 8 };
+
+/** The tracker, the lease and the guard on agents' shells are set up from these when a session opens. */
+const FIXED_KEYS = [
+  'tracker',
+  'team',
+  'repository',
+  'project',
+  'states',
+  'trusted_authors',
+  'branch',
+  'remote',
+] as const;
 
 export interface Question {
   ticket?: string;
@@ -37,7 +52,7 @@ export interface Person {
 export interface Watcher {
   say(text: string): void;
   /** Returns what to call once the run is closed. */
-  onRun(run: Run): () => void;
+  onRun(run: Run, ticket?: string): () => void;
   /** A ticket, or what is running, has changed. */
   onChange?(): void;
   onDelivery?(delivery: Delivery): void;
@@ -75,7 +90,10 @@ export class BacklogSession {
   readonly running = new Map<string, string>();
   readonly busyLanes = new Set<string>();
   readonly deliveries: Delivery[] = [];
-  readonly oneMergeAtATime = pLimit(1);
+  /** What each stage that a stop or a cap cut short had cost. */
+  readonly stoppedStages: { title: string; usage: Usage }[] = [];
+  readonly mergeQueue = new MergeQueue();
+  readonly onePostAtATime = pLimit(1);
   readonly oneAuditAtATime = pLimit(1);
   /** The digest of the plan that the backlog is known to agree with. */
   auditedPlan?: string;
@@ -84,7 +102,8 @@ export class BacklogSession {
 
   private constructor(
     readonly host: Host,
-    readonly config: BacklogConfig,
+    /** As of the last `reloadConfig`. */
+    public config: BacklogConfig,
     readonly store: TicketStore,
     private readonly controller: AbortController,
     { watcher, person, autopilot, limits, mode }: SessionOptions,
@@ -116,6 +135,25 @@ export class BacklogSession {
     return this.signal.reason as Halt;
   }
 
+  stop(): void {
+    this.halt('You stopped the work.', 'stopped');
+  }
+
+  /** Reads the configuration's files as they are now. Throws a `Halt` when the session cannot go on under them. */
+  reloadConfig(): void {
+    let config: BacklogConfig;
+    try {
+      config = (this.host.reloadProject ?? this.host.project)().config.backlog;
+    } catch (error) {
+      throw new Halt(`The configuration cannot be used. ${messageOf(error)}`, 'failed');
+    }
+    const changed = FIXED_KEYS.find((key) => !isDeepStrictEqual(config[key], this.config[key]));
+    if (changed) throw new Halt(`backlog.${changed} has changed. Start again to go on with it.`, 'failed');
+    if (this.isAutopilot && !config.check)
+      throw new Halt('backlog.check has been removed, or changed and not yet accepted.', 'failed');
+    this.config = config;
+  }
+
   /** Takes the lease, or makes sure of it. Call it before each change to a ticket or a shared branch. */
   async ensureLease(): Promise<void> {
     const lease = await (this.lease ??= this.takeLease());
@@ -127,7 +165,7 @@ export class BacklogSession {
     this.halt('The work was stopped.', 'stopped');
     const lease = await this.lease?.catch(() => undefined);
     clearInterval(this.renewal);
-    await lease?.release();
+    if (lease) await withinGrace(lease.release(), this.signal).catch(() => lease.unlock());
   }
 
   private async takeLease(): Promise<Lease> {

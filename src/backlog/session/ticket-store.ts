@@ -16,7 +16,7 @@ import {
   withKey,
   type Facts,
 } from '../tickets/records';
-import { sameName, type Note, type Ticket, type Tracker } from '../trackers/tracker';
+import { isInQueue, sameName, type Note, type Ticket, type TicketState, type Tracker } from '../trackers/tracker';
 
 const Batch = z.object({ kind: z.literal('batch'), key: z.string(), tickets: z.array(Proposal) });
 
@@ -36,6 +36,10 @@ export class TicketStore {
     return this.alone(() => this.list());
   }
 
+  get(id: string): Promise<Ticket> {
+    return this.ask((tracker) => tracker.get(id));
+  }
+
   /** For the calls that can be repeated without harm. */
   ask<Output>(call: (tracker: Tracker) => Promise<Output>): Promise<Output> {
     return this.withRetry(() => call(this.tracker));
@@ -50,17 +54,22 @@ export class TicketStore {
     });
   }
 
-  /** Takes a ticket out of the queue until someone else changes it. */
+  /** Takes a ticket out of the queue until someone else changes it. One that a person has taken out stays as it is. */
   async block(ticket: Ticket, cause: string, reason: string): Promise<void> {
+    if (!isInQueue(await this.get(ticket.id))) return;
     const [hold, earlier] = [fingerprint(ticket), blockOf(ticket)];
     if (earlier?.hold !== hold || earlier.cause !== cause) {
-      // After a crash, a held ticket that is `todo` would look as if a person had put it back.
-      if (ticket.state === 'todo' && cause !== 'label')
-        await this.ask((tracker) => tracker.setState(ticket.id, 'doing'));
+      // After a crash, a blocked ticket that is `todo` would look as if a person had put it back.
+      if (ticket.state === 'todo' && cause !== 'label') await this.move(ticket.id, 'doing');
       const advice = 'Edit this ticket, comment on it or move it back to the queue, and Swarm takes it up again.';
       await this.record(ticket.id, `BLOCKED:\n\n${reason}\n\n${advice}`, { kind: 'blocked', hold, cause });
     }
-    await this.ask((tracker) => tracker.setState(ticket.id, 'blocked'));
+    await this.move(ticket.id, 'blocked');
+  }
+
+  /** Sets the state, unless a person has closed or parked the ticket since Swarm last read it. */
+  async move(id: string, state: TicketState): Promise<void> {
+    if (isInQueue(await this.get(id))) await this.ask((tracker) => tracker.setState(id, state));
   }
 
   async notes<Data>(schema: z.ZodType<Data>): Promise<{ note: Note; data: Data }[]> {

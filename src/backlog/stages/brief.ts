@@ -3,9 +3,10 @@ import path from 'node:path';
 import type { AgentRole } from '../../definitions/backlog-config';
 import { attachmentsFolder } from '../../engine/run-paths';
 import { digestOf } from '../../workspace/contents';
+import { relatedTickets } from '../tickets/basis';
 import type { Board } from '../tickets/board';
 import { presentDocument, readDocuments, readText } from './documents';
-import { looksLikeResult, recordIn, type TicketRecord } from '../tickets/records';
+import { descriptionDigest, looksLikeResult, recordIn, type TicketRecord } from '../tickets/records';
 import { builds, roleOf, verifies } from '../tickets/roles';
 import type { BacklogSession } from '../session/session';
 import { weakenedTests } from './test-changes';
@@ -13,6 +14,7 @@ import type { Ticket, Written } from '../trackers/tracker';
 import { chainOf } from '../tickets/chain';
 
 const LONGEST_QUOTED = 60_000;
+const OUTDATED = '(The ticket was edited after this was written. Where they differ, the ticket holds.)\n';
 
 /** Said in the task, because the agent may be the user's own, which knows nothing of the pipeline. */
 const DUTIES: Record<AgentRole, string> = {
@@ -34,13 +36,7 @@ export function joinSections(...sections: (string | false | undefined)[]): strin
 
 export function ticketBrief(session: BacklogSession, board: Board, ticket: Ticket, role: AgentRole): string {
   const chain = chainOf(board, ticket);
-  const isOtherChain = (other: Ticket) => board.ownersOf(other).some((owner) => owner !== chain?.owner);
-  const related = new Set([
-    ...board.upstreamOf(ticket, (other) => !isOtherChain(other)).reverse(),
-    ...(chain?.tickets ?? []),
-  ]);
-  related.delete(ticket);
-  const shown = [...related].filter((other) => other.trust !== 'stranger' && !(verifies(role) && isOtherChain(other)));
+  const shown = relatedTickets(board, ticket, role);
   return joinSections(
     `# Stage ${role} of ticket ${ticket.id}: ${ticket.title}`,
     DUTIES[role],
@@ -108,7 +104,10 @@ function presentTicket(ticket: Ticket, reader: AgentRole): string {
 function presentComment(comment: Written, ticket: Ticket, reader: AgentRole): string | undefined {
   if (comment.trust === 'stranger') return undefined;
   const record = recordIn(comment);
-  if (record) return isShown(record, reader) ? `<result>\n${record.text}\n</result>` : undefined;
+  if (record) {
+    const isOutdated = record.read !== undefined && record.read !== descriptionDigest(ticket);
+    return isShown(record, reader) ? `<result>\n${isOutdated ? OUTDATED : ''}${record.text}\n</result>` : undefined;
+  }
   if (!looksLikeResult(comment.body)) return `${comment.author} commented:\n${comment.body.replace(/^/gm, '> ')}`;
   const isDevelopers = builds(roleOf(ticket));
   if (comment.trust !== 'trusted' || (verifies(reader) && isDevelopers)) return undefined;
@@ -118,5 +117,5 @@ function presentComment(comment: Written, ticket: Ticket, reader: AgentRole): st
 /** QA and review get the criteria and earlier findings. They get nobody's opinion that the work is good. */
 function isShown({ kind, role, verdict }: TicketRecord, reader: AgentRole): boolean {
   if (!verifies(reader)) return kind === 'result' || kind === 'blocked';
-  return role === 'product' || (verdict === 'fail' && (verifies(role) || role === 'gate'));
+  return (kind === 'result' && role === 'product') || (verdict === 'fail' && (verifies(role) || role === 'gate'));
 }

@@ -21,6 +21,7 @@ const ACCEPT = 'Accept';
 
 export interface Assignment {
   role: AgentRole;
+  ticket?: string;
   title: string;
   task: string;
   workspace?: string;
@@ -31,10 +32,12 @@ export interface Assignment {
 }
 
 export type Outcome = { run: string; receipt: string; usage: Usage } & (
-  { result: StageResult; failure?: undefined } | { result?: undefined; failure: string }
+  | { result: StageResult; failure?: undefined; halt?: undefined }
+  /** `halt` is set when the whole session ends, which is no fault of the stage. The caller throws it. */
+  | { result?: undefined; failure: string; halt?: Halt }
 );
 
-/** Runs one agent until it has a result or cannot get one. Throws the session's `Halt` when that comes first. */
+/** Runs one agent until it has a result or cannot get one. */
 export async function runStage(session: BacklogSession, agentHost: Host, assignment: Assignment): Promise<Outcome> {
   const { spending, signal } = session;
   signal.throwIfAborted();
@@ -54,16 +57,22 @@ export async function runStage(session: BacklogSession, agentHost: Host, assignm
   const stop = () => stopRun(run);
   signal.addEventListener('abort', stop);
   if (signal.aborted) stop();
-  const releases = [spending.watch(run), session.watcher.onRun(run)];
+  const releases = [spending.watch(run), session.watcher.onRun(run, assignment.ticket)];
   try {
-    const failure = await stage.follow(run);
+    const ending = await stage.follow(run).catch((error: unknown) => {
+      if (error instanceof Halt) return error;
+      throw error;
+    });
     const receipt = run.receipt(ROOT);
     const facts = { run: run.id, receipt: formatReceipt(receipt, run.state), usage: receipt.usage };
     if (stage.result) return { ...facts, result: stage.result };
-    signal.throwIfAborted();
-    return { ...facts, failure };
+    if (typeof ending === 'string' && !signal.aborted) return { ...facts, failure: ending };
+    const halt = ending instanceof Halt ? ending : (signal.reason as Halt);
+    session.stoppedStages.push({ title, usage: facts.usage });
+    return { ...facts, failure: halt.message, halt };
   } finally {
     signal.removeEventListener('abort', stop);
+    stage.isEnding = true;
     // Its checkout is about to go, so it must not look like a run that can be resumed.
     if (isActive(agentOf(run.state, ROOT).status)) await run.send({ type: 'stop' }).catch(() => undefined);
     await run.close();
@@ -90,6 +99,8 @@ export function movesAgain(run: Run, signal: AbortSignal): Promise<boolean> {
 class Stage {
   result?: StageResult;
   private neededApproval?: string;
+  /** Swarm itself is stopping the run. Any other stop is the user's, and ends the whole session. */
+  isEnding = false;
   private outages = 0;
 
   constructor(
@@ -117,6 +128,11 @@ class Stage {
   async follow(run: Run): Promise<string> {
     const { person, signal } = this.session;
     if (!person) run.subscribe((event) => event.type === 'prompt.opened' && this.standIn(run, event.prompt));
+    // At once, since the other stages spend while this one's commands are being ended.
+    run.subscribe((event) => {
+      if (event.type === 'agent.stopping' && event.agent === ROOT && !this.isEnding)
+        queueMicrotask(() => this.session.stop());
+    });
     for (let reminded = false; ;) {
       await run.settled();
       if (this.result ?? signal.aborted) return '';
@@ -168,6 +184,7 @@ class Stage {
         : 'No rule can allow it, so run this ticket attended.';
       const need = `It needs approval to ${prompt.verb} ${JSON.stringify(prompt.target.slice(0, 500))}.`;
       this.neededApproval ??= [need, prompt.reason, remedy].filter(Boolean).join(' ');
+      this.isEnding = true;
       stopRun(run);
     });
   }

@@ -1,6 +1,6 @@
 import type { Board } from './board';
 import { recordsOf, shortDigest, type TicketRecord } from './records';
-import { roleOf, verifies, type Role } from './roles';
+import { JUDGES, roleOf, verifies, type Judge, type Role } from './roles';
 import type { Ticket } from '../trackers/tracker';
 
 /** One change on one branch: a feature ticket, or an implementation ticket with its chain. */
@@ -33,6 +33,21 @@ export function chainOf(board: Board, ticket: Ticket): Chain | undefined {
 /** Tickets with the same lane share a branch, so they run one at a time. */
 export function laneOf(board: Board, ticket: Ticket): string {
   return (chainOf(board, ticket)?.owner ?? ticket).id;
+}
+
+/** Whether a ticket of the chain will merge its branch. */
+export function hasGate({ tickets }: Chain): boolean {
+  return tickets.some((member) => roleOf(member) === 'gate' || roleOf(member) === 'feature');
+}
+
+/** The passes of QA and review on the present revision. */
+export function passesOf({ tickets, revision }: Chain): { ticket: Ticket; role: Judge; record: TicketRecord }[] {
+  return tickets.flatMap((ticket) =>
+    JUDGES.flatMap((role) => {
+      const record = passOn(ticket, role, revision);
+      return record ? { ticket, role, record } : [];
+    }),
+  );
 }
 
 /** For QA and review, only a pass of the given revision counts. */

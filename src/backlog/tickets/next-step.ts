@@ -1,13 +1,19 @@
 import type { AgentRole } from '../../definitions/backlog-config';
 import type { Board } from './board';
 import { fingerprint, blockOf, recordsOf, type TicketRecord } from './records';
-import { labelProblem, roleLabels, roleOf, verifies, type Role } from './roles';
+import { JUDGES, labelProblem, roleLabels, roleOf, verifies, type Role } from './roles';
 import type { Ticket, TicketState } from '../trackers/tracker';
 import { passOn, chainOf, type Chain } from './chain';
 
 const MOST_REJECTIONS = 3;
 
-export type Rest = { kind: 'rest'; status: 'done' | 'blocked' | 'waiting'; why: string };
+export interface Rest {
+  kind: 'rest';
+  status: 'done' | 'blocked' | 'waiting';
+  why: string;
+  /** It waits for a yes from the user. */
+  needsApproval?: boolean;
+}
 
 export type Step =
   | Rest
@@ -31,8 +37,11 @@ export function nextStep(board: Board, ticket: Ticket, insist = false): Step {
   const { state } = ticket;
   const hold = blockOf(ticket);
   if (state === 'done') return rest('done', '');
+  const chain = chainOf(board, ticket);
+  const dropped = answersFor(ticket, chain).flatMap(({ droppedBlockers }) => droppedBlockers);
   if (!insist) {
-    const untouched = hold?.hold === fingerprint(ticket);
+    const isRestored = hold?.cause === 'dropped' && dropped.length === 0;
+    const untouched = hold?.hold === fingerprint(ticket) && !isRestored;
     if (state === 'blocked' && !hold) return rest('blocked', 'A person marked it as blocked.');
     if (state === 'blocked' && untouched) return rest('blocked', reasonOf(hold));
     if (state === 'doing' && untouched) return { kind: 'mark', state: 'blocked' };
@@ -41,7 +50,10 @@ export function nextStep(board: Board, ticket: Ticket, insist = false): Step {
     if (state === 'doing' && roleLabels(ticket).length === 0) return rest('waiting', 'A person is working on it.');
   }
 
-  const chain = chainOf(board, ticket);
+  if (dropped.length > 0) {
+    const reason = `It builds on ${[...new Set(dropped)].join(', ')}, which was dropped and not done. Remove that blocker, or bring it back.`;
+    return { kind: 'block', cause: 'dropped', reason };
+  }
   const wait = reasonToWait(board, ticket, chain);
   if (wait) return rest('waiting', wait);
   const role = roleOf(ticket);
@@ -53,6 +65,11 @@ export function nextStep(board: Board, ticket: Ticket, insist = false): Step {
   // Swarm leaves `doing` last, so a finished ticket in any other state was reopened by a person.
   const isFinished = step.kind === 'deliver' || step.kind === 'mark' || step.kind === 'create';
   return isFinished && state !== 'doing' ? { kind: 'resume', afresh: true } : step;
+}
+
+/** Whether the step belongs to the run from QA to the merge, during which the shared branch should stand still. */
+export function isJudging(step: Step): boolean {
+  return step.kind === 'gate' || step.kind === 'verify' || (step.kind === 'stage' && verifies(step.role));
 }
 
 function stepFor(role: Role, ticket: Ticket, chain: Chain | undefined): Step | undefined {
@@ -76,7 +93,7 @@ function towardsMerge(role: 'feature' | 'gate', ticket: Ticket, chain: Chain): S
     const own = roleOf(member);
     return verifies(own) && !passOn(member, own, chain.revision);
   });
-  const roles = (['qa', 'review'] as const).filter((one) => !chain.tickets.some((member) => roleOf(member) === one));
+  const roles = JUDGES.filter((one) => !chain.tickets.some((member) => roleOf(member) === one));
   return tickets.length + roles.length > 0 ? { kind: 'verify', chain, tickets, roles } : { kind: 'gate', chain };
 }
 
@@ -98,8 +115,13 @@ function withoutBranch(owners: Ticket[]): Step {
   return { kind: 'block', cause: 'branch', reason };
 }
 
+/** The tickets whose blockers hold this one back. A gate merges its owner's work, so it has the owner's too. */
+function answersFor(ticket: Ticket, chain: Chain | undefined): Ticket[] {
+  return chain && roleOf(ticket) === 'gate' ? [ticket, chain.owner] : [ticket];
+}
+
 function reasonToWait(board: Board, ticket: Ticket, chain: Chain | undefined): string | undefined {
-  const unknown = board.unknownBlockersOf(ticket);
+  const unknown = answersFor(ticket, chain).flatMap((one) => board.unknownBlockersOf(one));
   if (unknown.length > 0) return `It is blocked by ${unknown.join(', ')}, which is not in the backlog.`;
   const role = roleOf(ticket);
   const blockers = board.blockersOf(ticket);
@@ -108,11 +130,13 @@ function reasonToWait(board: Board, ticket: Ticket, chain: Chain | undefined): s
     .filter((blocker) => !board.ownersOf(blocker).some((owner) => board.ownersOf(ticket).includes(owner)))
     .flatMap((blocker) => chainOf(board, blocker)?.tickets.filter((member) => roleOf(member) === 'gate') ?? []);
   const goesFirst = (member: Ticket) =>
-    (verifies(role) || role === 'gate') &&
-    (roleOf(member) === 'fix' || member === chain?.rejection?.ticket || (role === 'gate' && verifies(roleOf(member))));
+    role === 'gate'
+      ? roleOf(member) !== 'gate' || member === chain?.rejection?.ticket
+      : verifies(role) && (roleOf(member) === 'fix' || member === chain?.rejection?.ticket);
   const isOpen = ({ state }: Ticket) => state !== 'done';
   // One that is itself blocked by this ticket cannot go first.
-  const implied = [...gates, ...(chain?.tickets.filter(goesFirst) ?? [])].filter(
+  const inherited = answersFor(ticket, chain).flatMap((one) => (one === ticket ? [] : board.blockersOf(one)));
+  const implied = [...gates, ...inherited, ...(chain?.tickets.filter(goesFirst) ?? [])].filter(
     (other) => other !== ticket && isOpen(other) && !board.upstreamOf(other, () => true).includes(ticket),
   );
   const open = [...blockers.filter(isOpen), ...implied];

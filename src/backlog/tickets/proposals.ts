@@ -26,6 +26,7 @@ export function checkProposals(proposals: Proposal[], board: Board): void {
       labels: [],
       blockedBy: blocked_by.filter(titled),
       closedBlockers: [],
+      droppedBlockers: [],
       comments: [],
     };
   });

@@ -4,16 +4,33 @@ import { Proposal } from '../../tools/submit-result';
 import { ROLES, type Role } from './roles';
 import type { Ticket, Written } from '../trackers/tracker';
 
+/** What a verdict was given on. It counts only while all of this is unchanged. */
+const Basis = z.object({
+  /** By ID, a digest of what each ticket that the judge was shown said. */
+  tickets: z.record(z.string(), z.string()),
+  /** Git's id of the files that a merge would put on the shared branch. */
+  tree: z.string(),
+  /** A digest of the judge's agent, the plan and the rules. */
+  settings: z.string(),
+});
+export type Basis = z.infer<typeof Basis>;
+
 /** What the orchestrator reads back from its own comments. A stored format: add optional fields only. */
 const Facts = z.object({
   /** Unique, so that a comment whose request was cut off can be looked for. */
   key: z.string(),
-  kind: z.enum(['result', 'blocked', 'resumed', 'revised', 'merged']),
+  kind: z.enum(['result', 'blocked', 'resumed', 'revised', 'merged', 'started', 'stopped']),
   role: z.enum(ROLES).optional(),
   verdict: z.enum(['pass', 'fail', 'blocked']).optional(),
   /** How often the branch had been reworked. A verdict counts for its own revision only. */
   revision: z.number().optional(),
+  /** A digest of the ticket's title and description as the stage read them. */
+  read: z.string().optional(),
+  /** The head of the ticket's branch. */
   commit: z.string().optional(),
+  basis: Basis.optional(),
+  /** The commit on the shared branch that brought the work in. */
+  merge: z.string().optional(),
   pull: z.string().optional(),
   run: z.string().optional(),
   cost: z.number().optional(),
@@ -72,6 +89,16 @@ export function recordsOf(ticket: Ticket): TicketRecord[] {
   return current;
 }
 
+/** Whether a stage has ever begun on this ticket, also before it was started afresh. */
+export function wasStarted({ comments }: Ticket): boolean {
+  return comments.some((comment) => ['started', 'stopped', 'result'].includes(recordIn(comment)?.kind ?? ''));
+}
+
+/** The comments that people wrote and that agents are shown. */
+export function remarksOn({ comments }: Ticket): string[] {
+  return comments.filter((comment) => comment.trust !== 'stranger' && !recordIn(comment)).map(({ body }) => body);
+}
+
 export function blockOf(ticket: Ticket): TicketRecord | undefined {
   const last = recordsOf(ticket).findLast((record) => record.hold ?? record.kind === 'resumed');
   return last?.hold ? last : undefined;
@@ -87,12 +114,14 @@ export function resultHeading(role: Role, verdict: string): string {
 }
 
 /** Changes when someone other than Swarm or a stranger changes the ticket. */
-export function fingerprint({ title, body, labels, blockedBy, comments }: Ticket): string {
-  const said = comments.filter((comment) => comment.trust !== 'stranger' && !recordIn(comment));
+export function fingerprint(ticket: Ticket): string {
+  const { title, body, labels, blockedBy } = ticket;
   const theirs = labels.filter((label) => !/^swarm:/i.test(label));
-  return shortDigest(
-    [title, body, ...theirs.sort(), ...blockedBy.toSorted(), ...said.map((one) => one.body)].join(' '),
-  );
+  return shortDigest([title, body, ...theirs.sort(), ...blockedBy.toSorted(), ...remarksOn(ticket)].join(' '));
+}
+
+export function descriptionDigest({ title, body }: Ticket): string {
+  return shortDigest(JSON.stringify([title, body].map(shortDigest)));
 }
 
 /** Blind to white space. */

@@ -9,8 +9,11 @@ import type { Ticket } from '../trackers/tracker';
 export const ROLES = ['feature', ...AGENT_ROLES, 'gate'] as const;
 export type Role = (typeof ROLES)[number];
 
+export const JUDGES = ['qa', 'review'] as const;
+export type Judge = (typeof JUDGES)[number];
+
 export const builds = (role: Role | undefined) => role === 'implementation' || role === 'fix';
-export const verifies = (role: Role | undefined) => role === 'qa' || role === 'review';
+export const verifies = (role: Role | undefined): role is Judge => role === 'qa' || role === 'review';
 
 export function roleLabels({ labels }: Ticket): string[] {
   return labels.filter((label) => /^role\s*:/i.test(label));

@@ -193,6 +193,7 @@ export class GitHubTracker implements Tracker {
       labels: labels.filter((label) => !includesName(Object.values(this.stateLabels), label)),
       blockedBy: blockers.map((blocker) => this.idOf(blocker)),
       closedBlockers: blockers.filter(({ state }) => state === 'closed').map((blocker) => this.idOf(blocker)),
+      droppedBlockers: blockers.flatMap((one) => (one.state_reason === 'not_planned' ? this.idOf(one) : [])),
       comments: comments.map((comment) => this.written(comment)),
       link: issue.html_url,
     };

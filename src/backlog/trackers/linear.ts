@@ -183,6 +183,9 @@ export class LinearTracker implements Tracker {
       labels: labels.filter((label) => !sameName(label, BLOCKED_LABEL)),
       blockedBy: blockers.map((blocker) => blocker.identifier),
       closedBlockers: blockers.filter(isClosed).map((blocker) => blocker.identifier),
+      droppedBlockers: blockers.flatMap(({ state, identifier }) =>
+        ARCHIVED_TYPES.includes(state.type) ? identifier : [],
+      ),
       comments: comments
         .sort((a, b) => a.createdAt.localeCompare(b.createdAt))
         .map(({ body, user, externalUser }) => this.written(body, externalUser ? null : user)),

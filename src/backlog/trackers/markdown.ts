@@ -156,7 +156,7 @@ function readTicket(file: string, archived: string[]): Ticket {
   const ticket = withText(file, parseTicket);
   const blockedBy = ticket.blockedBy.map((id) => id.replace(/\.md$/i, ''));
   const closedBlockers = blockedBy.filter((id) => includesName(archived, id));
-  return { ...ticket, id: idOf(file), link: file, blockedBy, closedBlockers };
+  return { ...ticket, id: idOf(file), link: file, blockedBy, closedBlockers, droppedBlockers: closedBlockers };
 }
 
 function withText<Output>(file: string, use: (text: string) => Output): Output {

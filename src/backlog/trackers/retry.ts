@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { untilAborted } from '../../protocol/abort';
 import { Outage } from './tracker';
 
 const LONGEST_WAIT_MS = 5 * 60_000;
+const GRACE_MS = 5000;
 
 /** `isRetry` tells work that cannot simply be repeated to look first for what the last attempt did. */
 export type Retry = <Output>(work: (isRetry: boolean) => Promise<Output>) => Promise<Output>;
@@ -19,7 +21,7 @@ export function createRetry(mostRetries: () => number, signal: AbortSignal, say:
   return async (work) => {
     for (let failures = 0; ; failures++) {
       try {
-        return await work(failures > 0);
+        return await withinGrace(work(failures > 0), signal);
       } catch (error) {
         if (!(error instanceof Outage)) throw error;
         if (error.retryAfterMs === undefined && failures >= mostRetries()) throw error;
@@ -29,4 +31,19 @@ export function createRetry(mostRetries: () => number, signal: AbortSignal, say:
       }
     }
   };
+}
+
+/** After a stop, a call still has a moment to record a result that is paid for. One that hangs is then given up. */
+export async function withinGrace<Output>(call: Promise<Output>, signal: AbortSignal): Promise<Output> {
+  const graceOver = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  const count = () => (timer = setTimeout(() => graceOver.abort(signal.reason), GRACE_MS));
+  if (signal.aborted) count();
+  signal.addEventListener('abort', count, { once: true });
+  try {
+    return await untilAborted(call, graceOver.signal);
+  } finally {
+    signal.removeEventListener('abort', count);
+    clearTimeout(timer);
+  }
 }

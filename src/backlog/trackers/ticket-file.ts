@@ -15,7 +15,7 @@ const unescape = (text: string) => text.replace(ESCAPED_MARKER, '').trim();
 const escape = (text: string) => text.replace(/\r\n?/g, '\n').trim().replace(MARKER, '\\');
 
 /** Throws a `Refusal` whose message follows the file's name. */
-export function parseTicket(file: string): Omit<Ticket, 'id' | 'link' | 'closedBlockers'> {
+export function parseTicket(file: string): Omit<Ticket, 'id' | 'link' | 'closedBlockers' | 'droppedBlockers'> {
   const header = new Frontmatter(file);
   const title = header.text('title').replace(/\s+/g, ' ');
   if (!title) throw new Refusal('its header has no `title`.');

@@ -21,6 +21,8 @@ export interface Ticket extends Written {
   blockedBy: string[];
   /** Those of `blockedBy` that are closed, whether or not they belong to this backlog. */
   closedBlockers: string[];
+  /** Those of `closedBlockers` that were given up: archived unfinished, canceled, or closed as not planned. */
+  droppedBlockers: string[];
   /** Oldest first. */
   comments: Written[];
   /** A web address, or a file's path. */
@@ -87,6 +89,10 @@ export const NOTES_TICKET = {
 } as const satisfies Draft;
 
 export const REQUEST_TIMEOUT_MS = 60_000;
+
+export function isInQueue({ state }: Ticket): boolean {
+  return state !== 'done' && state !== 'parked';
+}
 
 export function sameName(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();

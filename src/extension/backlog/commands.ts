@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import * as vscode from 'vscode';
 import { checkAgents, offerFreshStart, runTicket } from '../../backlog/attended';
 import { dryRun, capsOf, runAutopilot } from '../../backlog/autopilot';
-import { digestFile } from '../../backlog/pipeline/delivery';
+import { digestFile } from '../../backlog/pipeline/digest';
 import { overview } from '../../backlog/tickets/overview';
 import { talkToProductOwner } from '../../backlog/pipeline/product-owner';
 import { AccessDenied } from '../../backlog/trackers/tracker';

@@ -82,7 +82,7 @@ export class BacklogSessions implements vscode.Disposable {
   }
 
   stop(): void {
-    this.active?.halt('You stopped the work.', 'stopped');
+    this.active?.stop();
   }
 
   dispose(): void {

@@ -134,8 +134,8 @@ export async function startGitHub(bare?: { path: string; env: Record<string, str
       `refs/heads/${pull.base}`,
       git('commit-tree', tree, ...parents, '-m', `Merge pull request #${pull.number}`),
     );
-    Object.assign(pull, { state: 'closed', merged_at: now(), sha });
-    return { body: { merged: true } };
+    Object.assign(pull, { state: 'closed', merged_at: now(), sha, merge_commit_sha: git('rev-parse', pull.base) });
+    return { body: { merged: true, sha: pull.merge_commit_sha } };
   }
 
   const service = await startService((request) => {

@@ -106,11 +106,12 @@ export async function backlogWorld(play?: Play, { kind = 'markdown', files, back
 
   const said: string[] = [];
   const open = async (options: Partial<SessionOptions> = {}, hostEnv = env) => {
-    const project = loadProject({ folder, env });
+    let project = loadProject({ folder, env });
+    const reloadProject = () => (project = loadProject({ folder, env }));
     const models = new Gateway({ settings: () => project.config, env });
     const watcher = { say: (text: string) => void said.push(text), onRun: () => () => undefined };
     const session = await BacklogSession.open(
-      { folder, env: hostEnv, project: () => project, models, attended: false },
+      { folder, env: hostEnv, project: () => project, reloadProject, models, attended: false },
       { watcher, ...options },
     );
     onTestFinished(() => session.close());
@@ -145,7 +146,9 @@ export async function backlogWorld(play?: Play, { kind = 'markdown', files, back
     /** A ticket's state, then each of Swarm's comments on it, as in `done: qa pass, merged`. */
     async story(id: string) {
       const { state, comments } = await tracker.get(id);
-      const records = comments.flatMap((comment) => recordIn(comment) ?? []);
+      const records = comments
+        .flatMap((comment) => recordIn(comment) ?? [])
+        .filter(({ kind }) => kind !== 'started' && kind !== 'stopped');
       return `${state}: ${records.map(({ kind, role, verdict }) => (role ? `${role} ${verdict}` : kind)).join(', ')}`;
     },
     lastComment: async (id: string) => (await tracker.get(id)).comments.at(-1)?.body,

@@ -1,0 +1,67 @@
+import type { Chain } from '../tickets/chain';
+import { headOf, requireNotInUse } from './branch';
+import { Checkout } from './checkout';
+import type { BuildContext } from './context';
+import type { Repository } from './repository';
+
+/** In a commit's message, the commit of the shared branch that it took in. */
+const BASE_TRAILER = 'Swarm-Base';
+
+/** How a ticket's branch takes in the base: check out `start`, then `Checkout.merge` the rest. */
+export interface CatchUp {
+  start: string;
+  commit: string;
+  since?: string;
+}
+
+/** With `base`, for a commit that starts from the shared branch or takes it in. */
+export function commitMessage(subject: string, ticket: string, stage: string, base?: string): string {
+  return `${subject}\n\nTicket: ${ticket}\nStage: ${stage}${base ? `\n${BASE_TRAILER}: ${base}` : ''}`;
+}
+
+/** Undefined when the branch holds the base, its own work, and nothing else. */
+export async function planCatchUp(repository: Repository, base: string, head: string): Promise<CatchUp | undefined> {
+  const format = `--format=%(trailers:key=${BASE_TRAILER},valueonly)`;
+  const [builtOn] =
+    /[\da-f]{40,}/.exec(await repository.git(['log', '--first-parent', format, `${base}..${head}`])) ?? [];
+  // A merge would bring back the commits that the user has taken off the shared branch, so only the work moves over.
+  if (builtOn && (await repository.contains(head, builtOn)) && !(await repository.contains(base, builtOn)))
+    return { start: base, commit: head, since: builtOn };
+  return (await repository.contains(head, base)) ? undefined : { start: head, commit: base };
+}
+
+/** Brings the branch up to date with the base, so that its files are those that a merge would give. */
+export async function catchUp(
+  context: BuildContext,
+  chain: Chain,
+  { base, head }: { base: string; head: string },
+): Promise<{ head: string; conflicts: string[] }> {
+  const { repository, session } = context;
+  const { branch, owner } = chain;
+  const plan = await planCatchUp(repository, base, head);
+  if (!plan) return { head, conflicts: [] };
+  await requireNotInUse(repository, branch);
+  const subject = plan.since ? owner.title : `Merge ${session.config.branch} into ${branch}`;
+  const result = await Checkout.use(context, { commit: plan.start }, async (checkout) => {
+    const conflicts = await checkout.merge(plan.commit, plan.since);
+    if (conflicts.length > 0) return { head, conflicts };
+    return { head: await checkout.commit(commitMessage(subject, owner.id, 'gate', base)), conflicts };
+  });
+  if (result.head === base) return result;
+  if (result.head === head || (await moveBranch(repository, branch, head, result.head))) return result;
+  return catchUp(context, chain, { base, head: await headOf(context, chain) });
+}
+
+/** False, with nothing changed, when a person has moved the branch away from `from` meanwhile. */
+export async function moveBranch(repository: Repository, branch: string, from: string, to: string): Promise<boolean> {
+  if ((await repository.head(branch)) !== from) return false;
+  const local = await repository.local(branch);
+  if (local && !(await repository.contains(from, local))) return false;
+  if (!(await repository.contains(to, from))) {
+    const remote = await repository.remote(branch);
+    if (remote && !(await repository.contains(from, remote))) return false;
+    if (remote) await repository.push(branch, to, remote);
+  }
+  await repository.move(branch, to, local);
+  return true;
+}

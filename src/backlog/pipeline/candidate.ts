@@ -1,0 +1,92 @@
+import { Refusal } from '../../protocol/errors';
+import { headOf } from '../git/branch';
+import { catchUp } from '../git/catch-up';
+import type { BuildContext } from '../git/context';
+import type { BacklogSession } from '../session/session';
+import { joinSections } from '../stages/brief';
+import { readDocuments } from '../stages/documents';
+import { changeSince, ticketDigests } from '../tickets/basis';
+import type { Board } from '../tickets/board';
+import { passesOf, type Chain } from '../tickets/chain';
+import { recordsOf, resultHeading, shortDigest, type Basis } from '../tickets/records';
+import { agentFor, type Judge } from '../tickets/roles';
+import type { Ticket } from '../trackers/tracker';
+
+// The one rule of the backlog: a merge is of exactly what was judged. QA, review and the gate each start from a
+// candidate, a pass records its basis, and a pass whose basis has changed is given up.
+
+const MOST_REVISIONS = 5;
+
+/** A ticket's branch that holds the base, so that `tree` is what a merge gives, by any method. */
+export interface Candidate {
+  base: string;
+  head: string;
+  tree: string;
+}
+
+/** A ticket of a chain, as one reading of the board has it. */
+export interface Subject {
+  board: Board;
+  ticket: Ticket;
+  chain: Chain;
+}
+
+/** Undefined when the ticket has another step to take first, which is then recorded on it. */
+export async function prepareCandidate(context: BuildContext, subject: Subject): Promise<Candidate | undefined> {
+  const { repository, session } = context;
+  const { chain } = subject;
+  const into = session.config.branch;
+  const [base, built] = [await repository.base(), await headOf(context, chain)];
+  const { head, conflicts } = (await repository.contains(base, built))
+    ? { head: base, conflicts: [] }
+    : await catchUp(context, chain, { base, head: built });
+  if (conflicts.length > 0) {
+    await reject(session, subject, head, `${chain.branch} conflicts with ${into} in: ${conflicts.join(', ')}.`);
+    return undefined;
+  }
+  const tree = await repository.treeOf(head);
+  if (tree === (await repository.treeOf(base)))
+    throw new Refusal(`${chain.branch} adds nothing to ${into}. If its work is there already, close this ticket.`);
+  const change = changeSincePasses(session, subject, tree);
+  if (!change) return { base, head, tree };
+  await revise(session, subject, head, change);
+  return undefined;
+}
+
+export function basisOf(session: BacklogSession, board: Board, ticket: Ticket, role: Judge, tree: string): Basis {
+  const { host, config } = session;
+  const { name, prompt, model, tools } = agentFor(host.project(), role);
+  const documents = (['plan', 'rules'] as const).map((key) => readDocuments(host.folder, key, config[key]));
+  const settings = shortDigest(JSON.stringify([name, prompt, model, tools, documents]));
+  return { tickets: ticketDigests(board, ticket), tree, settings };
+}
+
+/** Why one of the chain's passes no longer counts. */
+export function changeSincePasses(session: BacklogSession, { board, chain }: Subject, tree: string) {
+  return passesOf(chain)
+    .map(({ ticket, role, record }) => changeSince(record.basis, basisOf(session, board, ticket, role, tree), board))
+    .find(Boolean);
+}
+
+/** The gate's own verdict against the branch, which a fix must answer. */
+export async function reject(session: BacklogSession, { ticket, chain }: Subject, commit: string, reason: string) {
+  await session.ensureLease();
+  const facts = { kind: 'result', role: 'gate', verdict: 'fail', revision: chain.revision, commit } as const;
+  await session.store.record(ticket.id, joinSections(resultHeading('gate', 'fail'), reason), facts);
+  session.watcher.say(`${ticket.id} gate: fail`);
+}
+
+/** Gives up the passes. It counts as no rejection, but it costs money, so it cannot go on for ever. */
+async function revise(session: BacklogSession, { ticket, chain }: Subject, commit: string, change: string) {
+  await session.ensureLease();
+  const records = chain.tickets.flatMap(recordsOf);
+  const count = records.filter(({ kind }) => kind === 'revised').length;
+  const cause = `revised ${count}`;
+  if (count > 0 && count % MOST_REVISIONS === 0 && !records.some((record) => record.cause === cause)) {
+    const reason = `${change}, and QA and review have started over ${count} times for such changes. Take it up when the ticket and ${session.config.branch} can stand still.`;
+    return session.store.block(ticket, cause, reason);
+  }
+  const text = `${change} since ${chain.branch} was judged, so QA and review run again.`;
+  await session.store.record(ticket.id, text, { kind: 'revised', commit });
+  session.watcher.say(`${ticket.id}: ${text}`);
+}

@@ -1,0 +1,116 @@
+import type { Proposal } from '../../tools/submit-result';
+import { STALE_LABEL } from './audit';
+import type { Board } from '../tickets/board';
+import { deliver } from './delivery';
+import { passGate } from './gate';
+import type { Rest, Step } from '../tickets/next-step';
+import { approved } from '../tickets/proposals';
+import { recordsOf, shortDigest } from '../tickets/records';
+import { roleLabels, ROLES } from '../tickets/roles';
+import type { BuildContext } from '../git/context';
+import { takeStage } from './stage-step';
+import { includesName, sameName, type Ticket, type TicketState } from '../trackers/tracker';
+import { chainOf, type Chain } from '../tickets/chain';
+
+/** Each takes effect with the ticket in `doing`. */
+const WORK_STEPS: Step['kind'][] = ['stage', 'gate', 'openFix', 'verify'];
+
+const waitsFor = (why: string): Rest => ({ kind: 'rest', status: 'waiting', why, needsApproval: true });
+
+/** Returns a rest when the ticket waits for the user, and `changed` when it must be read again with nothing written. */
+export async function takeStep(
+  context: BuildContext,
+  board: Board,
+  ticket: Ticket,
+  step: Exclude<Step, Rest>,
+): Promise<Rest | 'changed' | void> {
+  const { session } = context;
+  const { store } = session;
+  const { id } = ticket;
+  const mark = (state: TicketState, which = id) => store.ask((tracker) => tracker.setState(which, state));
+  if (WORK_STEPS.includes(step.kind) && ticket.state !== 'doing') await mark('doing');
+
+  switch (step.kind) {
+    case 'mark':
+      return mark(step.state);
+    case 'block':
+      return store.block(ticket, step.cause, step.reason);
+    case 'label':
+      return settleLabel(context, ticket, step.problem);
+    case 'resume':
+      if (ticket.state !== 'todo') await mark('todo');
+      if (includesName(ticket.labels, STALE_LABEL)) await store.ask((tracker) => tracker.removeLabel(id, STALE_LABEL));
+      return store.record(id, `Swarm is taking this up again${step.afresh ? ', from the start' : ''}.`, {
+        kind: 'resumed',
+        ...(step.afresh && { afresh: true }),
+      });
+    case 'stage':
+      return takeStage(context, board, ticket, step.role);
+    case 'create': {
+      const tickets = await approved(session, step.proposal.tickets ?? []);
+      if (!tickets) return waitsFor('Its proposed tickets wait for approval.');
+      if (tickets.length === 0) return store.block(ticket, 'declined', 'The proposed tickets were declined.');
+      session.watcher.say(`${id} created ${(await store.create(step.proposal.key, tickets)).join(', ')}.`);
+      return mark('done');
+    }
+    case 'openFix': {
+      const { chain, rejection } = step;
+      const body = `Fix these findings from ${id} on ${chain.branch}, and nothing else.\n\n${rejection.text.replace(/^/gm, '> ')}`;
+      await openLink(context, ticket, chain, rejection.key, { title: `Fix ${chain.rejections}`, role: 'fix', body });
+      return store.move(id, 'todo');
+    }
+    case 'verify':
+      for (const role of step.roles) {
+        const link = { title: role === 'qa' ? 'QA' : 'Review', role, body: `${id} merges only after this has passed.` };
+        await openLink(context, ticket, step.chain, `${shortDigest(id)}-${role}`, link);
+      }
+      for (const other of step.tickets) await mark('todo', other.id);
+      return store.move(id, 'todo');
+    case 'gate': {
+      const result = await passGate(context, { board, ticket, chain: step.chain });
+      if (result === 'unapproved') return waitsFor('Its merge waits for approval.');
+      if (result === 'changed') return result;
+      return result === 'merged' ? deliverAtOnce(context, board, id) : undefined;
+    }
+    case 'deliver':
+      await deliver(session, board, step.chain, step.merge);
+      return mark('done');
+  }
+}
+
+/** A tracker that follows pull requests may close the ticket by itself, and a closed ticket takes no further step. */
+async function deliverAtOnce({ session }: BuildContext, earlier: Board, id: string): Promise<void> {
+  const ticket = await session.store.get(id);
+  const board = earlier.with(ticket);
+  const [chain, merge] = [chainOf(board, ticket), recordsOf(ticket).find(({ kind }) => kind === 'merged')];
+  if (chain && merge) await deliver(session, board, chain, merge);
+}
+
+/** Adds a ticket to the chain, for this one to wait for. */
+async function openLink(
+  { session }: BuildContext,
+  ticket: Ticket,
+  { owner }: Chain,
+  key: string,
+  link: Omit<Proposal, 'blocked_by'>,
+) {
+  const title = `${link.title} of ${owner.id}: ${owner.title}`.slice(0, 200).toWellFormed();
+  for (const made of await session.store.create(key, [{ ...link, title, blocked_by: [owner.id] }])) {
+    await session.store.ask((tracker) => tracker.addBlocker(ticket.id, made));
+    session.watcher.say(`${ticket.id} waits for the new ticket ${made}: ${title}`);
+  }
+}
+
+async function settleLabel({ session }: BuildContext, ticket: Ticket, problem: string): Promise<Rest | void> {
+  const { store, person, signal } = session;
+  const all = ROLES.map((role) => `role:${role}`);
+  if (!person) return store.block(ticket, 'label', `${problem} Give it exactly one of: ${all.join(', ')}.`);
+  const given = roleLabels(ticket);
+  const valid = all.filter((label) => includesName(given, label));
+  const question = { ticket: ticket.id, text: `Which role should ${ticket.id} have?`, detail: problem };
+  const chosen = await person.choose({ ...question, options: valid.length > 1 ? valid : all }, signal);
+  if (!chosen) return { kind: 'rest', status: 'waiting', why: problem };
+  for (const label of given.filter((other) => !sameName(other, chosen)))
+    await store.ask((tracker) => tracker.removeLabel(ticket.id, label));
+  await store.ask((tracker) => tracker.addLabel(ticket.id, chosen));
+}
