@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { isMap } from '../protocol/is-map';
 import type { Rule } from '../protocol/rules';
 import { isFile, realPath } from '../workspace/paths';
 import { ConfigLayer } from './config';
@@ -10,7 +11,7 @@ import type { Loading } from './loading';
 import type { ServerList } from './mcp-servers';
 import { Unreadable, type Warn } from './problem';
 import { entryRules, readRules } from './rules';
-import { fold, isMap, nearMiss } from './spelling';
+import { fold, nearMiss } from './spelling';
 
 export interface ConfigFile {
   file: string;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { booleanOf, fold, isMap } from './spelling';
+import { isMap } from '../protocol/is-map';
+import { booleanOf, fold } from './spelling';
 
 type Shape = z.core.JSONSchema.JSONSchema;
 

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { USER_ONLY_MODEL_KEYS } from '../models/settings';
+import { isMap } from '../protocol/is-map';
 import { MODES, type Rule } from '../protocol/rules';
 import { swarmHome, userHome } from '../workspace/storage';
 import { BACKLOG_FREE_KEYS } from './backlog-config';
@@ -12,7 +13,6 @@ import { outerFolders, pathFrom, rulesFrom } from './outer-folders';
 import { isHome } from './places';
 import { Unreadable } from './problem';
 import { readRules, withoutAllows } from './rules';
-import { isMap } from './spelling';
 
 type Settings = Record<string, unknown>;
 

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { z } from 'zod';
+import { isMap } from '../protocol/is-map';
 import { isFile } from '../workspace/paths';
 import { userHome } from '../workspace/storage';
 import { mcpNamePart } from './agent/tool-spellings';
@@ -8,7 +9,7 @@ import type { Loading } from './loading';
 import type { Place } from './places';
 import { Unreadable } from './problem';
 import { conform, describeIssues } from './conform';
-import { fold, isMap } from './spelling';
+import { fold } from './spelling';
 
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 

@@ -1,12 +1,13 @@
 import { OUTSIDE, READ_ONLY } from '../permissions/access';
 import { matchesWildcard } from '../permissions/match';
+import { isMap } from '../protocol/is-map';
 import type { Rule } from '../protocol/rules';
 import { TOOL_NAMES } from '../protocol/tool-names';
 import { toPosix } from '../workspace/paths';
 import { hasNoCounterpart, opencodeMcpPattern, subjectOf, toolsNamed } from './agent/tool-spellings';
 import { Unreadable, type Warn } from './problem';
 import { workingRestriction } from './restrictions';
-import { booleanOf, fold, isMap, nearMiss } from './spelling';
+import { booleanOf, fold, nearMiss } from './spelling';
 
 type Action = 'allow' | 'ask' | 'deny';
 

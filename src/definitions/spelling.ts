@@ -1,7 +1,5 @@
 import { distance } from 'fastest-levenshtein';
 
-export { isMap } from '../protocol/is-map';
-
 /** `maxTurns`, `max_turns` and `Max-Turns` are one key. */
 export function fold(key: string): string {
   return key.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
-import { booleanOf, isMap } from '../definitions/spelling';
+import { booleanOf } from '../definitions/spelling';
 import { foldName, otherNames } from '../protocol/argument-names';
 import { Refusal } from '../protocol/errors';
+import { isMap } from '../protocol/is-map';
 import { splitList } from '../workspace/globs';
 
 type Schema = z.core.JSONSchema.JSONSchema;

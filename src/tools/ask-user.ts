@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isMap } from '../definitions/spelling';
+import { isMap } from '../protocol/is-map';
 import { defineTool, unlisted } from './tool';
 
 /** Claude Code, Gemini CLI and opencode send several questions, whose options have descriptions. */

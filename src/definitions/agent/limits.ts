@@ -1,4 +1,5 @@
 import { matchesWildcard } from '../../permissions/match';
+import { isMap } from '../../protocol/is-map';
 import type { Rule } from '../../protocol/rules';
 import { grantedToolName } from '../../protocol/tool-names';
 import type { Field } from '../files/front-matter';
@@ -7,7 +8,7 @@ import { narrow, type Limits } from '../narrowing';
 import type { Warn } from '../problem';
 import { entryRules, readEntry, readRules, splitEntries, toolsAllowed, toolsRestricted } from '../rules';
 import type { RuleSite } from '../rules';
-import { booleanOf, fold, isMap } from '../spelling';
+import { booleanOf, fold } from '../spelling';
 import { refuse, type Header } from './header';
 import { EVERY_TOOL, hasNoCounterpart, subjectOf, toolsNamed } from './tool-spellings';
 

@@ -1,10 +1,11 @@
 import path from 'node:path';
 import type { AgentDefinition } from '../../protocol/definition';
+import { isMap } from '../../protocol/is-map';
 import type { Rule } from '../../protocol/rules';
 import { isFile } from '../../workspace/paths';
 import { readText } from '../files/text';
 import { Unreadable, type Warn } from '../problem';
-import { fold, handleOf, isMap, nearMiss } from '../spelling';
+import { fold, handleOf, nearMiss } from '../spelling';
 import { Header, readDefinition, refuse } from './header';
 import { readLimits } from './limits';
 

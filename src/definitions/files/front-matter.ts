@@ -1,6 +1,7 @@
 import { isScalar } from 'yaml';
+import { isMap } from '../../protocol/is-map';
 import { Unreadable } from '../problem';
-import { fold, isMap, nearMiss } from '../spelling';
+import { fold, nearMiss } from '../spelling';
 import { lineAt } from './text';
 import { parseYaml, TooLarge, withPlainSpaces } from './yaml';
 

@@ -6,8 +6,8 @@ import {
   type Node,
   type ParseError,
 } from 'jsonc-parser';
+import { isMap } from '../../protocol/is-map';
 import { Unreadable } from '../problem';
-import { isMap } from '../spelling';
 import { lineAt, readText } from './text';
 
 interface Json {

@@ -1,9 +1,10 @@
 import Ajv, { type ErrorObject, type Options, type ValidateFunction } from 'ajv';
 import Ajv2020 from 'ajv/dist/2020.js';
-import { booleanOf, isMap } from '../../definitions/spelling';
+import { booleanOf } from '../../definitions/spelling';
 import { isOfType, optionsOf, propertyOf, type Shape } from '../../models/schemas/shape';
 import { simplify } from '../../models/schemas/simplify';
 import { Refusal } from '../../protocol/errors';
+import { isMap } from '../../protocol/is-map';
 import { fromJson } from '../arguments';
 
 type Input = Record<string, unknown>;

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { mcpNamePart } from '../../definitions/agent/tool-spellings';
-import { isMap } from '../../definitions/spelling';
 import { Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
+import { isMap } from '../../protocol/is-map';
 import type { ToolContext } from '../context';
 import type { Tool } from '../tool';
 import { argumentReader } from './arguments';
