@@ -25,6 +25,8 @@ export interface PathAccess {
   via?: 'glob' | 'grep' | 'write';
   /** One of several paths that a word may mean, after a `cd` that may not have held. */
   uncertain?: boolean;
+  /** The command changes its mode or owner, and not its content. */
+  keepsContent?: boolean;
   /** What a shell command does to the path if it is a folder. */
   folder?: 'makes' | 'removes' | 'fills';
 }

@@ -78,11 +78,15 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
     for (const word of effects.reads) touch('read', word, surely);
     const { writes, removes = [], sources = [] } = effects;
     const lands = sources.length > 0 && sources.every(namesPaths);
+    const firstWrite = accesses.length;
     for (const word of writes) {
       made.add(path.posix.basename(valueOf(word)));
       if (removes.includes(word)) touch('edit', word, surely, 'removes');
       else if (lands) touch('edit', word, surely, 'fills', (start) => landings(start, word, sources));
       else touch('edit', word, surely, program === 'mkdir' ? 'makes' : undefined);
+    }
+    if (program === 'chmod' || program === 'chown') {
+      for (const access of accesses.slice(firstWrite)) if (access.kind === 'edit') access.keepsContent = true;
     }
     for (const script of scripts) await addScript(valueOf(script));
   };
