@@ -41,7 +41,7 @@ export function checkWritable(folder: string, files: string[]): void {
   throw new Refusal(`Nothing was changed: ${displayPath(folder, file)} is read-only. Only the user should lift that.`);
 }
 
-/** `checkMayWrite` for what a shell line's text says that it writes. */
+/** `checkMayWrite` and `checkWritable` for what a shell line's text says that it writes. */
 export async function checkShellWrites(
   engine: Engine,
   id: string,
@@ -55,6 +55,13 @@ export async function checkShellWrites(
     listings.set(workspace, files);
     return files;
   };
+  const { workspace: checkout } = agentOf(engine.state, id);
+  const changed = accesses.flatMap((access) => (access.kind === 'edit' && !access.keepsContent ? access.path : []));
+  // Elsewhere it is a scratch copy, or a file in a package store that a link of the checkout points to.
+  checkWritable(
+    checkout,
+    changed.filter((file) => isInside(checkout, file)),
+  );
   for (const access of accesses) {
     // An empty folder takes nothing from anyone, and an agent's own files may need those above them.
     if (access.kind !== 'edit' || access.uncertain || access.folder === 'makes') continue;
