@@ -3,7 +3,8 @@ import { displayPath } from '../workspace/paths';
 import { matchCutMark } from './cut-marks';
 import { typeArguments } from './search/file-types';
 import { grepAliases, GrepInput, grepOptions, LONGEST_MATCH } from './search/grep-options';
-import { fileFilter, MOST_RESULTS, scopeOf } from './search/scope';
+import { withRecoded } from './search/recoded';
+import { fileFilter, MOST_RESULTS, scopeOf, type Scope } from './search/scope';
 import { defineTool } from './tool';
 
 const RIPGREP_CUT = / \[\.\.\. (?:omitted end of long line|\d+ more match(?:es)?)\]$/;
@@ -35,10 +36,10 @@ export const grep = defineTool({
         const wanted = await fileFilter(scope, glob || '*', ignore);
         const types = input.type ? await typeArguments(input.type, scope) : [];
         const allowed = new Map<string, boolean>();
-        const collect = async (order: string[]) => {
+        const collect = async (search: Scope['search'], order: string[]) => {
           const rows: Row[] = [];
           let skipped = 0;
-          for await (const line of scope.search([...args, ...types, ...order])) {
+          for await (const line of search([...args, ...types, ...order])) {
             const [name = '', text] = line.split('\0');
             const file = path.join(scope.cwd, name);
             if (text === undefined || !wanted(file)) continue;
@@ -49,10 +50,12 @@ export const grep = defineTool({
           }
           return rows;
         };
-        // Pages need a fixed order, for which ripgrep uses only one core.
-        let rows = offset === 0 ? await collect([]) : undefined;
-        if (rows && rows.length <= limit) rows.sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file));
-        else rows = await collect(['--sort=path']);
+        const rows = await withRecoded(scope, wanted, context, async (search) => {
+          // Pages need a fixed order, for which ripgrep uses only one core.
+          const all = offset === 0 ? await collect(search, []) : undefined;
+          if (!all || all.length > limit) return collect(search, ['--sort=path']);
+          return all.sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file));
+        });
 
         const found = rows.slice(0, limit).flatMap((row, index) => {
           if (mode !== 'content') return mode === 'count' ? `${row.file}:${row.text}` : row.file;

@@ -22,6 +22,14 @@ export function projectEncoding(file: string): Declared | undefined {
   return fromAttributes(file) ?? fromEditorConfig(file);
 }
 
+/** The files that can declare an encoding, from the folder that they hold for. */
+export const DECLARING_FILES = ['.editorconfig', '.gitattributes', '.vscode/settings.json', '.git/info/attributes'];
+
+/** Whether one of those files may declare anything but UTF-8. It errs towards yes. */
+export function mayDeclareOther(file: string): boolean {
+  return /(?:charset\s*=|working-tree-encoding=|files\.encoding"\s*:)(?![\s"]*(?:utf-?8|unset))/i.test(textOf(file));
+}
+
 /** What VS Code would take from the project's settings, for a host that is not VS Code. */
 export async function settingsEncoding(file: string): Promise<Declared | undefined> {
   for (const folder of foldersInRepository(file)) {
@@ -70,7 +78,7 @@ function fromEditorConfig(file: string): Declared | undefined {
   for (const folder of foldersAbove(file)) {
     let [section, name]: (string | undefined)[] = [];
     let isRoot = false;
-    for (const line of textOf(path.join(folder, '.editorconfig')).split('\n')) {
+    for (const line of textOf(path.join(folder, '.editorconfig')).split(/[\r\n]/)) {
       section = /^\[(.*)\]/.exec(line.trim())?.[1] ?? section;
       const [, key, value] = /^(root|charset)\s*=\s*"?([^\s"#;]+)/.exec(line.trim().toLowerCase()) ?? [];
       if (key === 'root' && section === undefined) isRoot = value === 'true';
@@ -97,7 +105,7 @@ function matches(pattern: string, folder: string, file: string): boolean {
 }
 
 /** The nearest first. */
-function foldersAbove(file: string): string[] {
+export function foldersAbove(file: string): string[] {
   const folder = path.dirname(file);
   return folder === file ? [] : [folder, ...foldersAbove(folder)];
 }

@@ -102,7 +102,17 @@ async function encodingOf(bytes: Buffer | undefined, declaration: Declaration): 
   if (!bytes?.length) return { label: lacksOrder ? `${label}le` : label, bom: lacksOrder || label !== spelt, declared };
   // A declaration for a whole folder also covers files that cannot be in it.
   if (!marked && isWide(label) && (lacksOrder || !bytes.includes(0))) return { label: 'utf8', bom: false };
-  return { label, bom: Boolean(marked), declared };
+  return { label: isWindowsLatin(label, bytes) ? 'windows1252' : label, bom: Boolean(marked), declared };
+}
+
+/**
+ * Editors and browsers take Latin-1's control codes for the signs of Windows-1252. A file that has none stays Latin-1,
+ * as a program such as Java may hold it to that, and so does one with a byte that Windows-1252 lacks.
+ */
+function isWindowsLatin(label: string, bytes: Buffer): boolean {
+  if (label !== 'latin1' && label !== 'iso88591') return false;
+  const text = bytes.toString('latin1');
+  return /[\x80-\x9f]/.test(text) && !/[\x81\x8d\x8f\x90\x9d]/.test(text);
 }
 
 async function codecFor(label: string): Promise<Codec | undefined> {

@@ -52,6 +52,60 @@ describe('a declared encoding', () => {
     expect(bytesOf(world, 'a')).toEqual(raw('\xd6\xd0\xce\xc4'));
   });
 
+  test('of latin1 shows the signs of Windows-1252, and adds them only to a file that has some', async () => {
+    const files = { ...charset('latin1'), a: raw('\x93caf\xe9\x94 5\x80'), b: raw('caf\xe9'), c: raw('\x9d a') };
+    const calls = [read('a'), read('b'), read('c'), edit('a', '5€', '6 €…'), edit('b', 'é', '€'), edit('c', 'a', 'é')];
+    const world = await act([calls], { files });
+    expect([world.texts[0], world.texts[4]]).toEqual(['1\t“café” 5€', saying(/has no "€"/)]);
+    expect(['a', 'b', 'c'].map((name) => bytesOf(world, name))).toEqual(
+      ['\x93caf\xe9\x94 6 \x80\x85', 'caf\xe9', '\x9d \xe9'].map(raw),
+    );
+  });
+
+  test.each([
+    ['a folder above', { files: { '../.editorconfig': '[*.c]\ncharset = latin1' } }],
+    ['a folder below', { files: { 'old/.gitattributes': '*.c working-tree-encoding=CP850' } }, '\x82'],
+    ['the editor', { editor: { encodingOf: async () => 'windows1252' } }],
+  ])('from %s holds for Grep', async (_, setting, letter = '\xe9') => {
+    const old = raw(`tea\r\ncaf${letter} noir\r\n`);
+    const files = { ...setting.files, '.gitignore': 'out.c', 'old/a.c': old, 'old/out.c': old, 'z.md': '\uFEFFcafé' };
+    const grep = (pattern: string, more = {}) => call('Grep', { pattern, ...more });
+    const calls = [
+      grep('CAFÉ', { '-i': true }),
+      grep('caf.*noir', { path: 'old/a.c', '-C': 1 }),
+      grep('caf', { type: 'c', output_mode: 'count' }),
+      grep('é', { head_limit: 1, '-l': true }),
+      grep('é', { offset: 1, '-l': true }),
+    ];
+    const { texts } = await act([calls], { ...setting, files });
+    expect(texts.slice(0, 3)).toEqual([
+      'old/a.c:2:café noir\nz.md:1:café',
+      'old/a.c-1-tea\nold/a.c:2:café noir',
+      'old/a.c:1',
+    ]);
+    expect(
+      texts
+        .slice(3)
+        .map((page) => page.split('\n')[0])
+        .sort(),
+    ).toEqual(['old/a.c', 'z.md']);
+  });
+
+  test('of two bytes a character holds for Grep, and opens no denied file', async () => {
+    const files = {
+      '.gitattributes': '*.sj working-tree-encoding=SJIS\n*.le working-tree-encoding=UTF-16LE',
+      'a.sj': raw('\x83A\n'),
+      'a.le': wide('A\n'),
+      'no.le': wide('A\n'),
+    };
+    const config = { permission: { read: { 'no.le': 'deny' } } };
+    const { texts } = await act([['A', 'ア'].map((pattern) => call('Grep', { pattern, glob: '*.{sj,le}' }))], {
+      files,
+      config,
+    });
+    expect(texts).toEqual([saying(/^a.le:1:A\n\[Files that you may not read/), 'a.sj:1:ア']);
+  });
+
   test('keeps a match off the second half of a character', async () => {
     const files = { ...charset('shift_jis'), a: raw('\x95\\ a\\b') };
     const world = await act([[read('a'), edit('a', '\\', '/', { replace_all: true })]], { files });
@@ -126,7 +180,7 @@ describe('a declared encoding', () => {
       '../.editorconfig': '[*]\ncharset = beyond',
       '.editorconfig':
         '\uFEFFroot = true\n[*.{c,h}]\nCharset = Latin1\n; charset = no\n[lib/**.js]\ncharset=gbk\n[f{1..3}.c]\ncharset = unset',
-      'sub/.editorconfig': '[*.h]\r\ncharset = big5\r\n',
+      'sub/.editorconfig': '[*.h]\rcharset = big5\r\n',
     });
     const expected = { 'sub/a.c': 'latin1', 'sub/a.h': 'big5', 'lib/a.js': 'gbk', 'lib/a/b/c.js': 'gbk' };
     for (const name of [...Object.keys(expected), 'a.js', 'f2.c']) {

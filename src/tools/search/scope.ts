@@ -17,6 +17,8 @@ const WILD_FOLDER = /^(?:\*\*\/)?\*\//;
 /** What a search covers: a file, or a folder less what git ignores. */
 export interface Scope {
   cwd: string;
+  /** From `cwd`: `.`, or the one file. */
+  target: string;
   workspace: string;
   /** Runs ripgrep on it. The names in its output are relative to `cwd`. */
   search(args: string[]): AsyncGenerator<string>;
@@ -28,7 +30,12 @@ export async function scopeOf(root: string, context: ToolContext, withIgnored = 
   if (!stats.isDirectory() && !stats.isFile()) throw new Refusal(`${root} is not a regular file.`);
   const [cwd, target] = stats.isDirectory() ? [root, '.'] : [path.dirname(root), `./${path.basename(root)}`];
   const always = [...(withIgnored ? ['--no-ignore'] : []), '--', target];
-  return { cwd, workspace: context.workspace, search: (args) => ripgrep([...args, ...always], cwd, context.signal) };
+  return {
+    cwd,
+    target,
+    workspace: context.workspace,
+    search: (args) => ripgrep([...args, ...always], cwd, context.signal),
+  };
 }
 
 /**
