@@ -1,20 +1,21 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Refusal } from '../protocol/errors';
+import type { ShownPart } from '../protocol/shown';
 import { agentOf, childrenOf } from '../protocol/state';
 import type { FileChange } from '../protocol/work';
 import type { Files, FileWrite } from '../tools/context';
-import { LOSSY_NOTE } from '../tools/cut-marks';
 import { digestOf, storeContent } from '../workspace/contents';
 import { projectEncoding, settingsEncoding, type Declared } from '../workspace/declared-encoding';
 import { clearDeadDrafts } from '../workspace/draft-lock';
-import { UNREADABLE } from '../workspace/file-text';
+import { decodeText } from '../workspace/file-text';
 import { draftOf, readBytes, withFileLocks } from '../workspace/files';
 import { artifactsFolder, displayPath, isInside, syncStatOf } from '../workspace/paths';
 import { writeAll } from '../workspace/write-all';
 import { checkMayWrite, checkWritable } from './claims';
 import type { Actor, Engine } from './engine';
 import { sendNotice } from './mail';
+import { seenAfterEdit } from './partly-seen';
 
 /** An agent's reads and writes. It can replace only what it has seen, and every write is recorded. */
 export function filesFor(actor: Actor): Files {
@@ -36,12 +37,27 @@ export function filesFor(actor: Actor): Files {
     throw new Refusal(`${shown} ${problem}. Read it, then try again.`);
   };
 
-  const firstUnseen = (file: string) => memory.partlySeen.firstUnseen(id, file, seen.get(file));
+  const unseenIn = (file: string) => memory.partlySeen.unseen(id, file, seen.get(file));
+  const firstUnseen = (file: string) => unseenIn(file)[0]?.[0];
+
+  const textOf = async (file: string, bytes: Buffer) => {
+    const decoded = await decodeText(bytes, () => declaredEncoding(actor, file));
+    return decoded.kind === 'binary' ? '' : decoded.text;
+  };
+
+  /** Editing or moving a file shows no more of it, and no less. */
+  const partSeenAfter = async ({ file, after, movedFrom = file }: FileWrite, writes: FileWrite[]) => {
+    const before = writes.find((write) => write.file === movedFrom)?.before;
+    const unseen = unseenIn(movedFrom);
+    if (!before || !after || unseen.length === 0) return undefined;
+    return seenAfterEdit(unseen, await textOf(movedFrom, before), await textOf(file, after));
+  };
 
   return {
     readForChange,
     firstUnseen,
     read: readBytes,
+    textsShown: () => textsShown(engine),
     declaredEncoding: (file) => declaredEncoding(actor, file),
     noteSeen(file, bytes, part) {
       const content = digestOf(bytes);
@@ -51,8 +67,9 @@ export function filesFor(actor: Actor): Files {
     async write(writes) {
       const store = async (bytes?: Buffer) => bytes && storeContent(paths.contents, bytes);
       const changes: FileChange[] = [];
+      const parts = new Map<string, ShownPart | undefined>();
       for (const write of writes) {
-        refuseUnreadable(actor, write);
+        parts.set(write.file, await partSeenAfter(write, writes));
         const { file, added, removed } = write;
         const [before, after] = [await store(write.before), await store(write.after)];
         changes.push({ agent: id, path: file, before, after, added, removed, kinds: kindsOf(write) });
@@ -65,7 +82,6 @@ export function filesFor(actor: Actor): Files {
         }
         signal.throwIfAborted();
         for (const change of changes) ledger.emit({ type: 'file.changing', ...change });
-        const movedUnseen = writes.filter(({ movedFrom }) => movedFrom && firstUnseen(movedFrom) !== undefined);
         const written = new Set<string>();
         try {
           if (!ledger.flush()) throw new Refusal("Nothing was written, as the run's journal cannot be. Try again.");
@@ -73,10 +89,9 @@ export function filesFor(actor: Actor): Files {
         } finally {
           for (const change of changes) settle(engine, change, written.has(change.path));
         }
-        // Moving a file shows no more of it.
-        for (const { file, after } of movedUnseen) {
-          const part = { spans: [], length: after?.length ?? 0 };
-          if (after) ledger.emit({ type: 'file.seen', agent: id, path: file, content: digestOf(after), part });
+        for (const { path: file, after: content } of changes) {
+          const part = parts.get(file);
+          if (content && part) ledger.emit({ type: 'file.seen', agent: id, path: file, content, part });
         }
       });
       for (const file of files) if (isInside(artifactsFolder(host.folder), file)) announceDocument(actor, file);
@@ -98,14 +113,13 @@ async function declaredEncoding({ engine, id }: Actor, file: string): Promise<De
   return name && name !== 'utf8' ? { name, source: 'the editor' } : undefined;
 }
 
-/** A copy, in another file, of a text that could not be shown as it is. */
-function refuseUnreadable({ engine, id }: Actor, { before, after, movedFrom }: FileWrite): void {
-  if (movedFrom || !after?.includes(UNREADABLE) || before?.includes(UNREADABLE)) return;
-  if (!engine.memory.of(id).history.some(({ role, text }) => role === 'tool' && text.startsWith(LOSSY_NOTE))) return;
-  throw new Refusal(
-    `Nothing was written: your text has ${UNREADABLE}, which stood for bytes that Read could not show, and they would ` +
-      'be lost. Copy such a file with a command.',
-  );
+/** Those of every agent, since one can pass on what it was shown. */
+function textsShown({ state, memory }: Engine): string[] {
+  const histories = [...state.agents.keys()].flatMap((agent) => memory.of(agent).history);
+  return [
+    ...[...memory.profiles.values()].map(({ system }) => system),
+    ...histories.filter(({ role }) => role !== 'assistant').map(({ text }) => text),
+  ];
 }
 
 /** Undo keeps the mode of a file that stays. One that goes or moves needs its own recorded. */

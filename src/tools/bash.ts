@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { z } from 'zod';
-import { UNSANDBOXED, type Access } from '../permissions/access';
+import { onlyReads, UNSANDBOXED, type Access } from '../permissions/access';
 import { shellAccesses } from '../permissions/shell';
 import { asShellLine, shellWord } from '../protocol/argv';
 import { Refusal } from '../protocol/errors';
@@ -8,6 +8,7 @@ import { patchInCommand } from '../protocol/patch';
 import { displayPath, isFile, isFolder } from '../workspace/paths';
 import { preparePatch } from './apply-patch';
 import { agreed, fromJson } from './arguments';
+import { refuseLossyCopy } from './cut-marks';
 import { missing } from './search/near-name';
 import { timeoutOf } from './timeout';
 import { defineTool, unlisted } from './tool';
@@ -67,6 +68,7 @@ export const bash = defineTool({
     if (accesses.some((access) => access.kind === 'bash' && /^apply_?patch(?: |$)/.test(access.text))) {
       throw new Refusal('Nothing was run: apply_patch is no program here. Call the tool apply_patch, and then Bash.');
     }
+    if (!onlyReads(accesses)) refuseLossyCopy(command, '', context.files);
     const escalated = sandbox && sandbox === 'require_escalated';
     if (agreed({ unsandboxed: input.unsandboxed, sandbox_permissions: escalated })) {
       accesses.unshift(...accesses.flatMap(leavingSandbox));

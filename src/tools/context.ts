@@ -41,6 +41,8 @@ export interface Files {
   noteSeen(file: string, bytes: Buffer, part?: ShownPart): void;
   /** Where the first character is that the agent was not shown, in a file that it has read. */
   firstUnseen(file: string): number | undefined;
+  /** The prompts, messages and results that the run's models have before them. */
+  textsShown(): string[];
   declaredEncoding(file: string): Promise<Declared | undefined>;
   /** The bytes that a write would replace. Throws a `Refusal` when the agent may not write the file now. */
   readForChange(file: string): Promise<Buffer | undefined>;

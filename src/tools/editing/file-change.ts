@@ -4,7 +4,7 @@ import { Refusal } from '../../protocol/errors';
 import { lineDiff } from '../../workspace/diff';
 import { displayPath } from '../../workspace/paths';
 import type { FileWrite, ToolContext } from '../context';
-import { refuseCutMarks } from '../cut-marks';
+import { refuseLossyCopy } from '../cut-marks';
 import type { PreparedCall } from '../tool';
 import { Draft } from './draft';
 
@@ -42,9 +42,12 @@ export function prepareChange(
     const draft = new Draft(context);
     await change(draft);
     const changes: Change[] = [];
-    for (const one of draft.changes()) {
+    const all = draft.changes();
+    for (const one of all) {
       const [before, after] = [await draft.inUtf8(one.file, one.before), await draft.inUtf8(one.file, one.after)];
-      refuseCutMarks(before, after);
+      const source = all.find(({ file }) => file === one.movedFrom);
+      const old = source ? await draft.inUtf8(source.file, source.before) : before;
+      if (after) refuseLossyCopy(after.toString(), old?.toString() ?? '', files);
       changes.push({ ...one, shown: displayPath(workspace, one.file), ...lineDiff(before, after) });
     }
     return changes;
