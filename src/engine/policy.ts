@@ -79,12 +79,13 @@ function othersAreWriting({ state, memory }: Engine, id: string, { places }: Pol
 }
 
 function limitsOf(profile: Profile): Limits {
-  const { name, rules, disposableCheckout, grantsAll } = profile.definition;
+  const { name, rules, disposableCheckout, grantsAll, readOnly } = profile.definition;
   const known = limits.get(profile) ?? {
     name,
     rules,
     disposableCheckout,
     grantsAll,
+    readOnly,
     tools: callableTools(profile),
   };
   limits.set(profile, known);

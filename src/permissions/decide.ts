@@ -19,6 +19,8 @@ export interface Limits {
   disposableCheckout?: boolean;
   /** Its team may do what it may not. */
   grantsAll?: boolean;
+  /** It was delegated as one that changes nothing. */
+  readOnly?: boolean;
 }
 
 export interface Policy {
@@ -65,6 +67,10 @@ export function decide(access: Access, policy: Policy): Decision {
   if (access.kind === 'bash' && access.disguises.some(disturbsCheckout) && policy.othersAreWriting) {
     return { action: 'ask', reason: 'Other agents are writing in this checkout, and this can undo their work.' };
   }
+
+  // What the user has allowed, they allowed for agents that may write.
+  const risk = policy.agent.readOnly ? couldEdit(access, policy) : undefined;
+  if (risk) return { action: 'ask', reason: risk };
 
   const guards = access.kind === 'read' || access.kind === 'edit' ? pathGuards(access, places) : [];
   const namesTarget = (rule: Rule) => guards.every((guard) => guard.isNamedBy(rule.pattern));

@@ -17,6 +17,7 @@ const ATTEMPTS = [
 test.each([
   ['in the sandbox', {}],
   ['without one', NO_SANDBOX],
+  ['without one, where the user allows the program', { ...NO_SANDBOX, permission: { bash: { 'node *': 'allow' } } }],
 ])('a read-only child reads and changes nothing, %s, whatever its file allows', async (_, config) => {
   const world = await cast(
     { root: [[delegate('kid', { agent: 'worker', readonly: true }), WAIT]], kid: ATTEMPTS },
