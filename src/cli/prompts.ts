@@ -4,7 +4,7 @@ import { messageOf } from '../protocol/errors';
 import { groupPrompts, type Answer, type Prompt } from '../protocol/prompts';
 import { formatRule } from '../protocol/rules';
 import { pathOf } from '../protocol/state';
-import { askLine } from './ask-line';
+import { askText, firstLine } from './ask-line';
 import { complain } from './output';
 
 /** Long enough that an answer meant for a question that has gone does not land on the next. */
@@ -40,7 +40,7 @@ export class TerminalPrompts {
         const pause = this.withdrawnAt + AFTER_WITHDRAWAL_MS - performance.now();
         if (pause > 0) await sleep(pause, undefined, { signal: controller.signal });
         const who = card.map((prompt) => pathOf(this.run.state, prompt.agent)).join(', ');
-        const answer = toAnswer(card[0], await askLine(describe(card[0], who), controller.signal));
+        const answer = toAnswer(card[0], await askText(describe(card[0], who), controller.signal));
         await this.run.send({ type: 'answer', prompts: card.map((prompt) => prompt.id), answer });
       } catch (error) {
         if (controller.signal.aborted) this.withdrawnAt = performance.now();
@@ -71,13 +71,14 @@ function describe(prompt: Prompt, who: string): string {
   return [...lines, ...choices.map((choice) => choice && `  ${choice}`), '> '].filter(Boolean).join('\n');
 }
 
-function toAnswer(prompt: Prompt, typed: string): Answer {
+/** Only the first line can allow something. All the lines are a reply, or the reason for a denial. */
+function toAnswer(prompt: Prompt, text: string): Answer {
+  const [key, typed] = [firstLine(text).toLowerCase(), text.trim()];
   if (prompt.kind === 'question')
     return typed ? { kind: 'reply', text: prompt.options[Number(typed) - 1] ?? typed } : { kind: 'deny' };
-  const key = typed.toLowerCase();
   if (key === 'y' || key === 'yes') return { kind: 'once' };
   if (key === 'e' && prompt.offersAllEdits) return { kind: 'allEdits' };
   const scope = (['agent', 'run', 'workspace'] as const).find((name) => name[0] === key);
   if (scope && prompt.rules.length > 0) return { kind: 'always', scope };
-  return { kind: 'deny', reason: /^(?:no?)?$/.test(key) ? undefined : typed };
+  return { kind: 'deny', reason: /^(?:no?)?$/i.test(typed) ? undefined : typed };
 }

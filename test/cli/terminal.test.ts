@@ -64,6 +64,29 @@ onLinux.each(['yes\n', 'yes\ny\nw\n', 'yes'])('%j, typed before a prompt shows, 
   expect(world.exists('unseen')).toBe(false);
 });
 
+onLinux('a pasted answer or reason arrives whole', async () => {
+  const pasted = `First this.\n\n${'😀'.repeat(1100)}\n  And last`;
+  const world = await setUp(byAgent({ root: [call('AskUser', { question: 'What now?' }), touch('a')] }));
+  const terminal = atTerminal(world, '--agent', 'build');
+  for (const shown of ['What now?', 'wants to run touch a']) {
+    await terminal.shows(shown);
+    terminal.type(pasted);
+  }
+  expect(await terminal.code).toBe(0);
+  expect(world.server.turns.slice(1).map(({ results }) => results[0].includes(pasted))).toEqual([true, true]);
+});
+
+onLinux('Ctrl+D denies one prompt, and the next is still asked', async () => {
+  const world = await setUp(byAgent({ root: [[touch('a'), touch('b')]] }));
+  const terminal = atTerminal(world, '--agent', 'build');
+  await terminal.shows('wants to run touch a');
+  terminal.type('\x04');
+  await terminal.shows('wants to run touch b');
+  terminal.type('y\n');
+  expect(await terminal.code).toBe(0);
+  expect(['a', 'b'].filter(world.exists)).toEqual(['b']);
+});
+
 onLinux('a second y at one prompt does not answer the next', async () => {
   const world = await setUp(byAgent({ root: [[touch('seen'), touch('unseen')]] }));
   const terminal = atTerminal(world, '--agent', 'build');
