@@ -38,22 +38,23 @@ export async function dryRun(session: BacklogSession): Promise<{ lines: string[]
 
 /** Works through the backlog with nobody there. Throws a `Refusal` when the night cannot start. */
 export async function runAutopilot(session: BacklogSession): Promise<AutopilotResult> {
-  const { context, obstacles, warnings } = await preflight(session);
-  if (!context || obstacles.length > 0) throw new Refusal(['The autopilot cannot start.', ...obstacles].join('\n- '));
-  for (const warning of warnings) session.watcher.say(warning);
   const { hours } = session.spending.limits;
   const timeUp = () => session.halt(`The cap of ${hours} hours is reached.`, 'cap');
   const deadline = hours > 0 ? setTimeout(timeUp, hours * 3_600_000) : undefined;
-  const queue = new Queue(context);
+  let queue: Queue | undefined;
   try {
+    const { context, obstacles, warnings } = await preflight(session);
+    if (!context || obstacles.length > 0) throw new Refusal(['The autopilot cannot start.', ...obstacles].join('\n- '));
+    for (const warning of warnings) session.watcher.say(warning);
+    queue = new Queue(context);
     await session.ensureLease();
     await Checkout.removeAll(context);
     await tryCheck(context);
     await sendPosts(session);
     return await queue.end('finished', await queue.workThrough());
   } catch (error) {
-    if (error instanceof Halt) return await queue.end(error.why, error.message);
-    throw error;
+    if (!(error instanceof Halt)) throw error;
+    return (await queue?.end(error.why, error.message)) ?? { why: error.why, summary: error.message };
   } finally {
     clearTimeout(deadline);
   }

@@ -75,3 +75,12 @@ export async function publish(
   const ticket = owner.link.startsWith('http') ? owner.link : owner.id;
   return pulls.open(branch, owner.title, `Built by Swarm for ticket ${ticket}, which has the result of each stage.`);
 }
+
+/** Makes up for a push that failed or was stopped. */
+export async function publishIfBehind(context: BuildContext, chain: Chain | undefined): Promise<void> {
+  const { repository } = context;
+  if (!chain || !repository.remoteUrl) return;
+  const head = await headOf(context, chain);
+  const isPushed = (await repository.remote(chain.branch)) === head;
+  if (!isPushed && !(await repository.contains(await repository.base(), head))) await publish(context, chain, head);
+}

@@ -40,13 +40,18 @@ export async function takeStage(context: BuildContext, board: Board, ticket: Tic
   // The ticket was deleted during the stage, and another has its ID.
   if (wasStarted(ticket) && !wasStarted(now)) return;
   const isBuilt = builds(role) && report.result?.verdict === 'pass' && isInQueue(now);
-  const pull = isBuilt && chain && report.commit ? await publish(context, chain, report.commit) : undefined;
   const unmerged = isBuilt && chain && !hasGate(chain);
   const remarks = [
     report.remark,
     unmerged && `No role:gate ticket follows ${chain.owner.id}, so Swarm will not merge ${chain.branch}.`,
   ];
-  await recordResult(session, request, { ...report, remark: joinSections(...remarks) }, { basis, pull: pull?.url });
+  let pull: string | undefined;
+  try {
+    if (isBuilt && chain && report.commit) pull = (await publish(context, chain, report.commit))?.url;
+  } finally {
+    // The result is paid for, whatever became of the push. That is made up before the ticket is done.
+    await recordResult(session, request, { ...report, remark: joinSections(...remarks) }, { basis, pull });
+  }
 }
 
 /** A chain that will not be merged is judged as it is. */

@@ -6,7 +6,8 @@ import { passGate } from './gate';
 import type { Rest, Step } from '../tickets/next-step';
 import { approved } from '../tickets/proposals';
 import { recordsOf, shortDigest } from '../tickets/records';
-import { roleLabels, ROLES } from '../tickets/roles';
+import { builds, roleLabels, roleOf, ROLES } from '../tickets/roles';
+import { publishIfBehind } from '../git/branch';
 import type { BuildContext } from '../git/context';
 import { takeStage } from './stage-step';
 import { includesName, sameName, type Ticket, type TicketState } from '../trackers/tracker';
@@ -32,6 +33,7 @@ export async function takeStep(
 
   switch (step.kind) {
     case 'mark':
+      if (step.state === 'done' && builds(roleOf(ticket))) await publishIfBehind(context, chainOf(board, ticket));
       return mark(step.state);
     case 'block':
       return store.block(ticket, step.cause, step.reason);
