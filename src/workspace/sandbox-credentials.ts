@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { isFile, isInside, realPath } from './paths';
+import { isSecretSetting } from './secret-names';
 import { userHome, type Environment } from './storage';
 
 const words = (text: string) => text.trim().split(/\s+/);
@@ -31,10 +32,11 @@ const SETTINGS = words(`.npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc 
 const PLACE_VARIABLES = words(`GNUPGHOME NETRC PGPASSFILE KUBECONFIG AWS_SHARED_CREDENTIALS_FILE AWS_CONFIG_FILE
   AWS_WEB_IDENTITY_TOKEN_FILE AZURE_CONFIG_DIR CLOUDSDK_CONFIG GOOGLE_APPLICATION_CREDENTIALS GH_CONFIG_DIR SSH_AUTH_SOCK`);
 
-const SECRET_VARIABLE =
-  /(?:^|_)(?:(?:AUTH)?TOKEN|SECRET|(?:PG)?PASSWORD|PASSWD|PASSPHRASE|PAT|CREDENTIALS?|(?:API|ACCESS|PRIVATE)_?KEY)(?:$|_)|^SSH_AUTH_SOCK$/i;
-const SECRET_SETTING =
-  /^([^\n=#]{0,200}?(?:_auth|auth_?ident|token|passw|secret|(?:api|access|private).?key|extraheader|BUNDLE_\w+__(?:COM|IO|ORG|NET))[\w.-]{0,50}"?[ \t]*(?:=|:[ \t])).+/gim;
+/** Their names look secret, but the shell, git and Go need them. */
+const NEEDED_VARIABLE = /^(?:(?:OLD)?PWD|GIT_CONFIG_KEY_\d+|GOPRIVATE|GOAUTH)$/;
+const SETTING = /^([^\n=#]{0,200}?(?<![\w.-])([\w.-]{1,100})"?[ \t]*(?:=|:[ \t]))(.+)/gm;
+/** Git and Bundler keep sign-ins under names that do not say so. */
+const SIGN_IN_SETTING = /extraheader|BUNDLE_\w+__(?:COM|IO|ORG|NET)/i;
 const SECRET_ELEMENT = /<(servers|password|packageSourceCredentials|apikeys|[\w.]*token)>[^]*?<\/\1>/gi;
 const SECRET_IN_ADDRESS = /(?<=https?:\/\/)[^\s/@]+@/g;
 
@@ -75,7 +77,9 @@ export function findCredentials(env: Environment, checkout: string): Credential[
 function withoutSecrets(file: string): Credential[] {
   try {
     const text = readFileSync(file, 'latin1');
-    const left = text.replace(SECRET_ELEMENT, '').replace(SECRET_SETTING, '$1').replace(SECRET_IN_ADDRESS, '');
+    const emptied = (line: string, start: string, name: string, value: string) =>
+      isSecretSetting(name, value) || SIGN_IN_SETTING.test(name) ? start : line;
+    const left = text.replace(SECRET_ELEMENT, '').replace(SETTING, emptied).replace(SECRET_IN_ADDRESS, '');
     return left === text ? [] : [{ path: file, content: Buffer.from(left, 'latin1') }];
   } catch {
     // The command cannot read it either.
@@ -93,5 +97,5 @@ export function standInFor(content: Buffer, storage: string): string {
 }
 
 export function secretVariables(env: Environment): string[] {
-  return Object.keys(env).filter((name) => SECRET_VARIABLE.test(name));
+  return Object.keys(env).filter((name) => isSecretSetting(name, env[name] ?? '') && !NEEDED_VARIABLE.test(name));
 }

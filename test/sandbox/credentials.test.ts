@@ -65,3 +65,21 @@ test('they stay hidden when the home folder is the project, also after a try to 
   expect(texts[1]).toContain('written');
   expect(texts.join()).not.toContain('made-up');
 });
+
+test.runIf(process.platform === 'linux')('a name that is secret in an env file is so in the sandbox too', async () => {
+  const secret = ['STRIPE_KEY', 'DB_PASS', 'MYSQL_PWD', 'AWS_ACCESS_KEY_ID', 'GH_PAT', 'PGPASSWORD'];
+  const kept = { GOPRIVATE: 'example.com', RANDOM_SEED: '42', MAX_TOKENS: '4096', USE_AUTH: 'true' };
+  const settings = {
+    '~/.zshrc': `${secret.map((name) => `export ${name}=made-up\n`).join('')}export EDITOR=vi\n`,
+    '~/.yarnrc.yml': 'npmAlwaysAuth: true\nnpmAuthIdent: made-up\n',
+    '~/.bundle/config': 'BUNDLE_GEMS__EXAMPLE__COM: "made-up"\n',
+  };
+  const { texts } = await act([bash('sh all.sh')], {
+    files: { ...settings, 'all.sh': files['all.sh'] },
+    before: ({ env }) => Object.assign(env, kept, Object.fromEntries(secret.map((name) => [name, 'made-up']))),
+  });
+  expect(texts[0]).not.toContain('made-up');
+  for (const text of [...Object.entries(kept).map((entry) => entry.join('=')), 'EDITOR=vi', 'npmAlwaysAuth: true']) {
+    expect(texts[0]).toContain(text);
+  }
+});

@@ -20,6 +20,7 @@ test.each([
   ['REDIS_URL=redis://swordfish7@cache:6379', 'swordfish7'],
   ['DB_PASS=hunter2 # the old one', 'hunter2'],
   ["export JWT_SECRET='two words'\r", 'two words'],
+  ['PORT=1\rTOKEN=made-up-token\rDEBUG=1', 'made-up-token'],
   ['SECRET="say \\"when\\" now"', 'say "when" now'],
   ['# OLD_API_KEY=retired-value', 'retired-value'],
   ['apiKey: plain-value', 'plain-value'],

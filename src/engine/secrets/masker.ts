@@ -1,4 +1,5 @@
-import { literal, looksRandom, type Secret } from './values';
+import { looksRandom } from '../../workspace/secret-names';
+import { literal, type Secret } from './values';
 
 export const MASK = /\[secret:[\w.-]{1,80}(?::encoded|:part)?\]/g;
 

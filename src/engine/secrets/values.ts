@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { isCredentialName, isOrdinaryName, isSecretName } from './names';
+import { isCredentialName, isOrdinaryName, isSecretName, looksRandom } from '../../workspace/secret-names';
 
 export interface Secret {
   /** What its mask calls it. */
@@ -40,9 +40,10 @@ const STOCK_VALUE =
   /^(?:password|passwd|secret|change[-_]?(?:me|it|this)|example|default|testing|development|production|staging|localhost|postgres(?:ql)?|mariadb|mongodb|rabbitmq|elastic|docker|administrator|placeholder|your[-_ ][a-z_ -]*|<.*>|(.)\1*|\d{1,7})$/i;
 
 /** The values in a secret file that are worth hiding. `true`, `3000` and `http://localhost` are not. */
-export function secretsIn(file: string, text: string): Secret[] {
+export function secretsIn(file: string, saved: string): Secret[] {
+  const text = saved.replace(/\r\n?/g, '\n');
   const name = path.basename(file).toLowerCase();
-  const lines = text.split(/\r?\n/);
+  const lines = text.split('\n');
   if (name === '.git-credentials') return lines.flatMap((line) => inAddress('git-credentials', line.trim()));
   if (name === '.netrc') {
     const passwords = [...text.matchAll(/\b(?:password|account)\s+(?:"([^"\n]+)"|(\S+))/g)];
@@ -55,17 +56,10 @@ export function secretsIn(file: string, text: string): Secret[] {
   const ordinary = new Set(settings.filter(([key]) => isOrdinaryName(key)).map(([, value]) => value));
   for (const folder of path.dirname(file).split(path.sep)) ordinary.add(folder);
   const long = [...text.matchAll(SEVERAL_LINES)].flatMap(([, key = '', double, single = '']) =>
-    inLines(key, (double ?? single).split(/\r?\n/), isSecretName(key)),
+    inLines(key, (double ?? single).split('\n'), isSecretName(key)),
   );
   const bare = lines.flatMap((line) => (/^[\w+/-]{16,}$/.test(line) && looksRandom(line) ? { name, value: line } : []));
   return [...settings.flatMap(([key, value]) => inSetting(key, value, ordinary)), ...long, ...bare];
-}
-
-/** Whether no person would have chosen it as a word or a name. */
-export function looksRandom(text: string): boolean {
-  return (text.match(/[a-z\d+]{8,}/gi) ?? []).some(
-    (run) => (run.match(/\d[a-z]|[a-z]\d/gi)?.length ?? 0) >= 2 || (run.match(/[a-z][A-Z]/g)?.length ?? 0) >= 4,
-  );
 }
 
 /** Each way in which a program may read the line. */

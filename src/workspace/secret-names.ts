@@ -24,6 +24,20 @@ export function isOrdinaryName(name: string): boolean {
   return ORDINARY_NAME.test(words) && !SECRET_NAME.test(words);
 }
 
+/** For a variable or a tool's setting, where `USE_AUTH=1` and `RANDOM_SEED=42` are no secret. */
+export function isSecretSetting(name: string, value: string): boolean {
+  if (isCredentialName(name)) return true;
+  if (looksRandom(value)) return SECRET_NAME.test(wordsOf(name));
+  return isSecretName(name) && !/^["']?(?:\d*|true|false)["']?$/i.test(value.trim());
+}
+
+/** Whether no person would have chosen it as a word or a name. */
+export function looksRandom(text: string): boolean {
+  return (text.match(/[a-z\d+]{8,}/gi) ?? []).some(
+    (run) => (run.match(/\d[a-z]|[a-z]\d/gi)?.length ?? 0) >= 2 || (run.match(/[a-z][A-Z]/g)?.length ?? 0) >= 4,
+  );
+}
+
 /** Less a number or a stage at its end, which do not change what it names. */
 function wordsOf(name: string): string {
   const words = name.replace(/(?<=[a-z])(?=[A-Z])|[.-]/g, '_').toLowerCase();
