@@ -170,7 +170,7 @@ function gitListings(subcommand: string, args: string[], feeds: boolean): string
     case 'ls-files':
       return feeds ? [[...TRACKED, ...named]] : [];
     case 'rm':
-      return isTrial || has(/^--cached$/) ? [] : [[...TRACKED, ...named]];
+      return isTrial ? [] : [[...TRACKED, ...named]];
     case 'clean':
       return isTrial ? [] : [[...others(has(/^-[a-zA-Z]*[xX]/)), ...named]];
     case 'restore': {

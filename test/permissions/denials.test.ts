@@ -151,7 +151,7 @@ describe('without a sandbox', () => {
         'find . -name db | xargs rm -r',
         'tar -xf a.tar -C db/migrations',
       ],
-      ...['git rm -r db', "git rm '*.sql'", 'git -C db rm migrations/1.sql', 'git mv db old'],
+      ...['git rm -r db', 'git rm -r --cached db', "git rm '*.sql'", 'git -C db rm migrations/1.sql', 'git mv db old'],
       ...['grep -rn old .', 'rg old', 'tar cf all.tar .', 'find . -type f -exec cat {} +'],
     ];
     expect(await answers(lines)).toEqual(all(lines, 'deny'));
@@ -168,7 +168,7 @@ describe('without a sandbox', () => {
         'git rm db/seed.sql',
       ],
       ...[
-        'git rm -r --cached db',
+        'git rm --cached db/seed.sql',
         'git reset --hard',
         'git stash -u',
         'git clean -fd',
