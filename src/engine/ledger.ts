@@ -6,7 +6,7 @@ import { emptyState, reduce } from '../protocol/reducer';
 import type { AgentState } from '../protocol/state';
 import type { Journal } from './journal';
 import { Memory } from './memory';
-import { maskEvent } from './secrets/mask-event';
+import { maskEvent, maskForJournal } from './secrets/mask-event';
 import type { Secrets } from './secrets/secrets';
 
 export interface Changes {
@@ -54,7 +54,7 @@ export class Ledger {
     // Every request is built from the folded events, so this is also what keeps secrets from the model.
     const event = { ...maskEvent(body, this.secrets), at: Date.now() };
     const changes = this.folded.apply(event);
-    this.journal.append(event);
+    this.journal.append(maskForJournal(event, this.secrets));
     this.scheduled ??= setImmediate(() => this.flush());
     for (const listener of this.listeners) listener(event, changes);
   }

@@ -1,5 +1,6 @@
-import type { EventBody } from '../../protocol/events';
+import type { EventBody, RunEvent } from '../../protocol/events';
 import { isMap } from '../../protocol/is-map';
+import { NOTE } from './masker';
 import type { Secrets } from './secrets';
 
 /** The fields, at any depth, that hold text to be read. Ids, paths and digests must stay as they are. */
@@ -7,21 +8,52 @@ const PROSE = new Set([
   ...['text', 'summary', 'goal', 'message', 'problem', 'diff', 'command', 'label', 'todos'],
   ...['target', 'question', 'options', 'reason', 'system', 'prompt', 'description'],
 ]);
-/** A provider signs its reasoning, and a call must run as it was made. Both come from the model. */
-const VERBATIM = new Set(['reasoning', 'calls', 'images', 'rules']);
+/** A call must run, and a rule match, as it was made. Only the journal's copy of them is masked. */
+const EXACT = new Set(['arguments', 'pattern']);
+const HAS_EXACT = new Set<EventBody['type']>(['agent.replied', 'prompt.opened', 'rules.granted']);
+/** A provider signs its reasoning. */
+const OPAQUE = new Set(['reasoning', 'images']);
 
-/** The event as it may be stored, and read by a model. */
+/** The event as its agent may read it. One without a secret is not copied. */
 export function maskEvent(event: EventBody, secrets: Secrets): EventBody {
   if (secrets.isEmpty) return event;
-  const agent = event.type === 'prompt.opened' ? event.prompt.agent : 'agent' in event ? event.agent : undefined;
-  const visit = (value: unknown, key: string): unknown => {
-    if (typeof value === 'string') return PROSE.has(key) ? secrets.mask(value, agent) : value;
-    if (VERBATIM.has(key)) return value;
-    if (Array.isArray(value)) return value.map((item) => visit(item, key));
-    if (!isMap(value)) return value;
-    const fields = Object.entries(value);
-    const keyOf = (name: string) => (key === 'todos' && name === 'content' ? key : name);
-    return Object.fromEntries(fields.map(([name, field]) => [name, visit(field, keyOf(name))]));
-  };
-  return visit(event, '') as EventBody;
+  const agent = agentIn(event);
+  return mapTexts(event, '', (text, key) => (PROSE.has(key) ? secrets.mask(text, agent) : text)) as EventBody;
+}
+
+/** An event from `maskEvent` as it may be stored: also without what its agent was shown, or wrote itself. */
+export function maskForJournal(event: RunEvent, secrets: Secrets): RunEvent {
+  const wasShown = secrets.hasShownTo(agentIn(event));
+  if (secrets.isEmpty || !(wasShown || HAS_EXACT.has(event.type))) return event;
+  const masked = mapTexts(event, '', (text, key) =>
+    EXACT.has(key) || (wasShown && PROSE.has(key)) ? secrets.mask(text) : text,
+  ) as RunEvent;
+  if (masked.type === 'tool.finished' && masked !== event && !masked.result.text.includes(NOTE)) {
+    return { ...masked, result: { ...masked.result, text: `${masked.result.text}\n${NOTE}` } };
+  }
+  if (masked.type !== 'agent.replied' || !masked.message.reasoning) return masked;
+  const thoughts = JSON.stringify(masked.message.reasoning);
+  if (secrets.mask(thoughts) === thoughts) return masked;
+  return { ...masked, message: { ...masked.message, reasoning: undefined } };
+}
+
+function agentIn(event: EventBody): string | undefined {
+  return event.type === 'prompt.opened' ? event.prompt.agent : 'agent' in event ? event.agent : undefined;
+}
+
+/** Copies only what holds a text that changes. */
+function mapTexts(value: unknown, key: string, change: (text: string, key: string) => string): unknown {
+  if (typeof value === 'string') return change(value, key);
+  if (OPAQUE.has(key)) return value;
+  if (Array.isArray(value)) {
+    const items = value.map((item) => mapTexts(item, key, change));
+    return items.every((item, index) => item === value[index]) ? value : items;
+  }
+  if (!isMap(value)) return value;
+  let copy = value;
+  for (const name in value) {
+    const field = mapTexts(value[name], key === 'todos' && name === 'content' ? key : name, change);
+    if (field !== value[name]) copy = { ...copy, [name]: field };
+  }
+  return copy;
 }

@@ -2,12 +2,15 @@ import { looksRandom } from '../../workspace/secret-names';
 import { literal, type Secret } from './values';
 
 export const MASK = /\[secret:[\w.-]{1,80}(?::encoded|:part)?\]/g;
+/** Follows a result that has masks. */
+export const NOTE = '[Values from secret files are masked above. Files and programs have the real ones.]';
 
 /** Output gets cut and wrapped, so this much of a random value is masked on its own. */
 const SHORTEST_PART = 16;
 const ANCHOR_LENGTH = 4;
 /** Close enough for every part to hold an anchor. */
 const ANCHOR_STEP = 8;
+const FILTER_BITS = 16;
 /** Where Swarm itself cuts a text, a shorter start or end of any value is masked too. */
 const CUT_FOLLOWS = /[ \n](?:\[line cut|\[\d+ bytes cut|\[Cut at|\\ Cut here)/y;
 const CUT_PRECEDES = /(?<=\.log\]\n|^\d+\t(?=\S{6}))/y;
@@ -29,6 +32,8 @@ interface Anchor {
 /** Finds secrets in text, in one pass however many there are. */
 export class Masker {
   private readonly anchors = new Map<number, Anchor[]>();
+  /** Tells of nearly every place in a text that it has no anchor, much faster than the map does. */
+  private readonly filter = new Uint8Array(2 ** FILTER_BITS);
   private readonly common: { secret: Secret; pattern: RegExp }[] = [];
   private readonly masks = new Set<string>();
 
@@ -42,7 +47,16 @@ export class Masker {
       const value = literal(secret.value);
       this.common.push({ secret, pattern: new RegExp(`${value}(?<=${secret.after}${value})(?![\\w-])`, 'g') });
     }
-    for (const spelling of secret.after ? inBase64(`${secret.name}=${secret.value}`) : spellingsOf(secret.value)) {
+    this.addAnchors(secret, secret.after ? inBase64(`${secret.name}=${secret.value}`) : spellingsOf(secret.value));
+  }
+
+  /** Masks a secret that has been added wherever it stands, whatever its `after` says. */
+  widen(secret: Secret): void {
+    this.addAnchors(secret, spellingsOf(secret.value));
+  }
+
+  private addAnchors(secret: Secret, spellings: Iterable<string>): void {
+    for (const spelling of spellings) {
       const last = spelling.length - ANCHOR_LENGTH;
       if (last < 0) continue;
       const steps = Array.from({ length: Math.ceil(last / ANCHOR_STEP) }, (_, step) => step * ANCHOR_STEP);
@@ -55,6 +69,7 @@ export class Masker {
         const anchors = this.anchors.get(key) ?? [];
         anchors.push({ secret, spelling, offset });
         this.anchors.set(key, anchors);
+        this.filter[hashOf(key)] = 1;
       }
     }
   }
@@ -82,6 +97,7 @@ export class Masker {
   }
 
   private betweenMasks(text: string, change: (part: string) => string): string {
+    if (!text.includes('[secret:')) return change(text);
     let result = '';
     let done = 0;
     for (const { 0: mask, index } of text.matchAll(MASK)) {
@@ -98,6 +114,7 @@ export class Masker {
     let key = 0;
     for (let index = 0; index < text.length; index++) {
       key = shiftIn(key, text.charCodeAt(index));
+      if (this.filter[hashOf(key)] === 0) continue;
       const anchors = this.anchors.get(key);
       const at = index + 1 - ANCHOR_LENGTH;
       if (!anchors || at < done) continue;
@@ -117,6 +134,10 @@ export class Masker {
 /** The last four characters, as a small integer. */
 function shiftIn(key: number, code: number): number {
   return ((key << 7) | (code & 0x7f)) & 0xfffffff;
+}
+
+function hashOf(key: number): number {
+  return Math.imul(key, 0x9e3779b1) >>> (32 - FILTER_BITS);
 }
 
 function matchAround({ secret, spelling, offset }: Anchor, text: string, at: number, earliest: number) {

@@ -23,11 +23,10 @@ export function isSecretFile(file: string): boolean {
 export class SecretFiles {
   /** The top of the repository that it is in, if any. */
   readonly top?: string;
-  /** Settles when the files read so far have also been decoded as the file tools would. */
-  decoded: Promise<unknown> = Promise.resolve();
   /** Each path's stamp when it was last read. */
   private readonly folders = new Map<string, string | undefined>();
   private readonly files = new Map<string, string | undefined>();
+  private readonly contents = new Map<string, Buffer>();
 
   constructor(
     private readonly workspace: string,
@@ -55,7 +54,9 @@ export class SecretFiles {
     this.list(this.workspace);
   }
 
-  readChanged(): void {
+  /** What it returns settles when those that are not plain text have also been decoded as the file tools would. */
+  readChanged(): Promise<void>[] {
+    const decodings: Promise<void>[] = [];
     for (const [file, known] of this.files) {
       const stats = syncStatOf(file);
       if (!stats?.isFile() || stats.size > LARGEST_FILE) continue;
@@ -63,10 +64,12 @@ export class SecretFiles {
       if (stamp && stamp === known) continue;
       this.files.set(file, stamp);
       const bytes = bytesOf(file);
-      if (!bytes) continue;
+      if (!bytes || this.contents.get(file)?.equals(bytes)) continue;
+      this.contents.set(file, bytes);
       for (const text of readingsOf(bytes)) this.onText(file, text);
-      if (!isPlain(bytes)) this.decoded = Promise.allSettled([this.decoded, this.decode(file, bytes)]).then(() => {});
+      if (!isPlain(bytes)) decodings.push(this.decode(file, bytes).catch(() => undefined));
     }
+    return decodings;
   }
 
   private async decode(file: string, bytes: Buffer): Promise<void> {

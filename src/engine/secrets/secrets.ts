@@ -6,9 +6,10 @@ import { realPath } from '../../workspace/paths';
 import { userHome } from '../../workspace/storage';
 import type { Location } from '../run-paths';
 import { Masker } from './masker';
+import { isUsedIn } from './project-words';
 import { quotedFiles } from './quoted-files';
 import { SecretFiles } from './secret-files';
-import { secretsIn, type Secret } from './values';
+import { secretsAmong, secretsIn, type Secret } from './values';
 
 const STRETCH_MS = 10;
 /** A search that takes less than this follows every command. A slower one gets a twentieth of the time. */
@@ -33,18 +34,24 @@ export class Secrets {
   private readonly byFile = new Map<string, Set<Secret>>();
   private readonly shown = new Map<string, Set<Secret>>();
   private readonly checkouts = new Map<string, Checkout>();
+  /** One-word passwords that have not been looked for in the project yet. */
+  private readonly words: Secret[] = [];
+  private learning?: Promise<void>;
 
-  constructor(private readonly location: Location) {}
+  constructor(private readonly location: Location) {
+    for (const secret of secretsAmong(location.env)) this.add(secret);
+  }
 
-  /** For one text outside a run. */
+  /** For one text outside a run. No model works from it, so a one-word password is masked whatever else it means. */
   static now(location: Location, ...others: string[]): Secrets {
     const secrets = new Secrets(location);
     for (const folder of [location.folder, ...others]) {
       const { files } = secrets.checkout(realPath(process.cwd(), folder));
       Array.from(files.search());
-      files.readChanged();
+      void Promise.all(files.readChanged());
       secrets.learnCommitted(files);
     }
+    for (const word of secrets.words.splice(0)) secrets.masker.widen(word);
     return secrets;
   }
 
@@ -52,24 +59,20 @@ export class Secrets {
     return this.masker.isEmpty;
   }
 
-  /** Catches up with the main folder and a checkout. `touched` are files that a call names. */
-  async refresh(workspace: string, { afterCommand = false, touched = [] as string[] } = {}): Promise<void> {
+  /**
+   * Catches up with the main folder and a checkout. `touched` are files that a call names. It runs around every call,
+   * so it returns something to wait for only when there is more to do than to look at the known files.
+   */
+  refresh(workspace: string, { afterCommand = false, touched = [] as string[] } = {}): Promise<void> | undefined {
     const askedAt = performance.now();
-    for (const folder of new Set([this.location.folder, workspace])) {
-      const checkout = this.checkout(folder);
-      const { files } = checkout;
-      while (checkout.searching) await checkout.searching;
-      const { startedAt, took } = checkout;
-      const isQuick = afterCommand && took < QUICK_SEARCH_MS;
-      const wait = isQuick ? 0 : Math.max(SEARCH_EVERY_MS, took * SEARCH_SHARE);
-      if (askedAt - startedAt > wait) {
-        await (checkout.searching = search(checkout).finally(() => (checkout.searching = undefined)));
-      } else if (afterCommand) files.searchTopFolder();
-      if (folder === workspace) for (const file of touched) files.add(file);
-      files.readChanged();
-      await files.decoded;
-      if (startedAt === -Infinity && folder === this.location.folder) this.learnCommitted(files);
-    }
+    const [main, own] = [this.checkout(this.location.folder), this.checkout(workspace)];
+    const checkouts = own === main ? [main] : [main, own];
+    for (const file of touched) own.files.add(file);
+    const isDue = ({ startedAt, took }: Checkout) =>
+      askedAt - startedAt >
+      (afterCommand && took < QUICK_SEARCH_MS ? 0 : Math.max(SEARCH_EVERY_MS, took * SEARCH_SHARE));
+    if (!afterCommand && !checkouts.some((one) => one.searching || isDue(one))) return this.read(checkouts);
+    return this.searchAndRead(checkouts, isDue, afterCommand);
   }
 
   /** Takes up the values that a command's output quotes from secret files. */
@@ -87,6 +90,10 @@ export class Secrets {
     }
   }
 
+  hasShownTo(agent: string | undefined): boolean {
+    return agent !== undefined && this.shown.has(agent);
+  }
+
   mask(text: string, agent?: string): string {
     const shown = agent === undefined ? undefined : this.shown.get(agent);
     return this.masker.replace(text, (found) => (shown?.has(found.secret) ? found.text : found.mask));
@@ -99,6 +106,37 @@ export class Secrets {
   /** The pieces of a text that masking would replace with this mask. */
   hiddenBy(mask: string, text: string): string[] {
     return this.masker.find(text).flatMap((found) => (found.mask === mask ? found.text : []));
+  }
+
+  private async searchAndRead(checkouts: Checkout[], isDue: (checkout: Checkout) => boolean, afterCommand: boolean) {
+    for (const checkout of checkouts) {
+      while (checkout.searching) await checkout.searching;
+      const isFirst = checkout === checkouts[0] && checkout.startedAt === -Infinity;
+      if (isDue(checkout)) {
+        await (checkout.searching = search(checkout).finally(() => (checkout.searching = undefined)));
+      } else if (afterCommand) checkout.files.searchTopFolder();
+      if (!isFirst) continue;
+      // The present values come first, so that one that git has too is named as it is now.
+      await this.read([checkout]);
+      this.learnCommitted(checkout.files);
+    }
+    await this.read(checkouts);
+  }
+
+  private read(checkouts: Checkout[]): Promise<void> | undefined {
+    const decodings = checkouts.flatMap(({ files }) => files.readChanged());
+    if (decodings.length === 0 && this.words.length === 0) return this.learning;
+    const learning: Promise<void> = Promise.all([this.learning, ...decodings])
+      .then(() => this.widenUnusedWords())
+      .finally(() => this.learning === learning && (this.learning = undefined));
+    return (this.learning = learning);
+  }
+
+  private async widenUnusedWords(): Promise<void> {
+    const { folder } = this.location;
+    for (const word of this.words.splice(0)) {
+      if (!(await isUsedIn(this.checkout(folder).files.top ?? folder, word))) this.masker.widen(word);
+    }
   }
 
   private checkout(folder: string): Checkout {
@@ -115,14 +153,20 @@ export class Secrets {
     const ofFile = this.byFile.get(file) ?? new Set<Secret>();
     this.byFile.set(file, ofFile);
     for (const secret of secretsIn(file, text)) {
-      const key = `${secret.after ?? ''}\n${secret.value}`;
-      const known = this.known.get(key);
-      ofFile.add(known ?? secret);
+      ofFile.add(this.add(secret));
       this.names.add(secret.name.replace(/\.\w+$/, ''));
-      if (known) continue;
-      this.known.set(key, secret);
-      this.masker.add(secret);
     }
+  }
+
+  /** Returns the one that stands for it, which may be an earlier one. */
+  private add(secret: Secret): Secret {
+    const key = `${secret.after ?? ''}\n${secret.value}`;
+    const known = this.known.get(key);
+    if (known) return known;
+    this.known.set(key, secret);
+    this.masker.add(secret);
+    if (secret.isWord) this.words.push(secret);
+    return secret;
   }
 
   /** What a tracked file held before its uncommitted edits, which git shows in more forms than could be parsed. */

@@ -8,10 +8,8 @@ import { decodeText } from '../../workspace/file-text';
 import { displayPath } from '../../workspace/paths';
 import type { Actor } from '../engine';
 import { filesFor } from '../files';
-import { MASK } from './masker';
+import { MASK, NOTE } from './masker';
 import { isSecretFile } from './secret-files';
-
-const NOTE = '[Values from secret files are masked above. Files and programs have the real ones.]';
 
 /**
  * A call's input with the real text for each mask, or undefined if it can stay as it is. A value goes back only into a
@@ -53,11 +51,15 @@ export async function unmasked(actor: Actor, tool: Tool, input: unknown, call: P
   return mapStrings(input, (text) => text.replace(MASK, (mask) => meanings.get(mask) ?? mask));
 }
 
-/** Takes up what the secret files hold now, if the call can show or change any of it. */
-export function refreshSecrets({ engine, id }: Actor, tool: Tool, call: PreparedCall, hasRun = false) {
-  const touched = call.accesses?.flatMap((access) => ('path' in access ? access.path : [])) ?? [];
+/** Takes up what the secret files hold now: before a call that can change them, and after one that can show them. */
+export function refreshSecrets({ engine, id }: Actor, tool: Tool, { accesses = [] }: PreparedCall, hasRun = false) {
+  const touched = accesses.flatMap((access) => ('path' in access ? access.path : []));
   if (touched.length === 0 && !runsProgram(tool)) return undefined;
-  const afterCommand = hasRun && runsProgram(tool);
+  // `BashOutput` has no accesses, whatever its command does.
+  const reads = accesses.length > 0 && onlyReads(accesses);
+  const needed = hasRun ? reads || runsProgram(tool) || touched.some(isSecretFile) : !reads;
+  if (!needed) return undefined;
+  const afterCommand = hasRun && runsProgram(tool) && !reads;
   return engine.secrets.refresh(agentOf(engine.state, id).workspace, { touched, afterCommand });
 }
 

@@ -1,5 +1,8 @@
+import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { secretVariables } from '../../workspace/sandbox-credentials';
 import { isCredentialName, isOrdinaryName, isSecretName, looksRandom } from '../../workspace/secret-names';
+import type { Environment } from '../../workspace/storage';
 
 export interface Secret {
   /** What its mask calls it. */
@@ -7,6 +10,8 @@ export interface Secret {
   value: string;
   /** For a value that ordinary text also holds, such as `postgres`: the pattern that must come just before it. */
   after?: string;
+  /** A word of the user's own choice, which needs no `after` in a project that has no other use for it. */
+  isWord?: boolean;
 }
 
 const SHORTEST_ANYWHERE = 6;
@@ -60,6 +65,14 @@ export function secretsIn(file: string, saved: string): Secret[] {
   );
   const bare = lines.flatMap((line) => (/^[\w+/-]{16,}$/.test(line) && looksRandom(line) ? { name, value: line } : []));
   return [...settings.flatMap(([key, value]) => inSetting(key, value, ordinary)), ...long, ...bare];
+}
+
+/** Of the user's variables only keys and tokens, since a program's output is full of the others' words. */
+export function secretsAmong(env: Environment): Secret[] {
+  return secretVariables(env).flatMap((name) => {
+    const value = env[name]?.trim() ?? '';
+    return looksRandom(value) && !existsSync(value) ? { name, value } : [];
+  });
 }
 
 /** Each way in which a program may read the line. */
@@ -170,7 +183,7 @@ function password(name: string, value: string, after: string, ordinary?: Set<str
   if (value.length < SHORTEST_ANYWHERE || STOCK_VALUE.test(value) || ordinary?.has(value))
     return { name, value, after };
   // A word of the user's own choice is the same password under another name, as in a Compose file.
-  return WORD.test(value) ? { name, value, after: `(?:${after}|${ANY_PASSWORD})` } : { name, value };
+  return WORD.test(value) ? { name, value, after: `(?:${after}|${ANY_PASSWORD})`, isWord: true } : { name, value };
 }
 
 function decoded(text: string): string {
