@@ -26,9 +26,8 @@ export function isOrdinaryName(name: string): boolean {
 
 /** For a variable or a tool's setting, where `USE_AUTH=1` and `RANDOM_SEED=42` are no secret. */
 export function isSecretSetting(name: string, value: string): boolean {
-  if (isCredentialName(name)) return true;
   if (looksRandom(value)) return SECRET_NAME.test(wordsOf(name));
-  return isSecretName(name) && !/^["']?(?:\d*|true|false)["']?$/i.test(value.trim());
+  return isSecretName(name) && (isCredentialName(name) || !/^["']?(?:\d*|true|false)["']?$/i.test(value.trim()));
 }
 
 /** Whether no person would have chosen it as a word or a name. */
