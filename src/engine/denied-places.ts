@@ -4,6 +4,7 @@ import { onlyReads, OUTSIDE, type Access, type CommandAccess, type PathAccess } 
 import { decide, sourcesOf, type Policy } from '../permissions/decide';
 import { boundariesIn, boundariesOutside, decidingRule, pathAccess, pathRules } from '../permissions/denied-paths';
 import type { Found, Search } from '../permissions/denied-paths';
+import { disturbsCheckout } from '../permissions/git-commands';
 import { isCatchAll } from '../permissions/match';
 import { envFilesIn, isAboutGenerated, isEnvTemplate } from '../permissions/needed-files';
 import { Refusal } from '../protocol/errors';
@@ -17,6 +18,10 @@ import type { Rights } from './host-command';
 const LONGEST_TURN_MS = 10;
 
 const isGit = ({ disguises }: CommandAccess) => disguises.some((text) => text.startsWith('git '));
+const replacesFiles = ({ disguises }: CommandAccess) =>
+  disguises.some(
+    (text) => disturbsCheckout(text) && !/^git (?:stash\b|(?:checkout|switch)(?: -q)? -q?[bc] \S+$)/.test(text),
+  );
 const onlyLooks = ({ readOnly, disguises }: CommandAccess) =>
   readOnly || (disguises.length > 0 && disguises.every((text) => /^(?:grep|rg) /.test(text)));
 
@@ -54,11 +59,13 @@ export async function deniedPlaces(
   const isLoaded = runsPrograms && found.length > 0 ? envFilesIn(checkouts) : () => false;
   const read = found.filter((one) => !one.closed || !(isEnvTemplate(one.path) || isLoaded(one.path)));
   const writesWithGit = commands.some((command) => isGit(command) && !command.readOnly);
+  const reads = runsPrograms || commands.some(isGit);
   return {
     edit: edit.filter((one) => !isAbsent(one)),
     absent: edit.filter((one) => one.closed && isAbsent(one)).map((one) => one.path),
-    git: writesWithGit ? 'writes' : runsPrograms || commands.some(isGit) ? 'reads' : 'unused',
-    ...(writesWithGit ? await asGitNeeds(read, commands, workspace, env) : { read, lent: [] }),
+    ...(writesWithGit
+      ? await asGitNeeds(read, commands, workspace, env)
+      : { read, lent: [], git: reads ? 'reads' : 'unused' }),
   };
 }
 
@@ -111,7 +118,12 @@ async function collect(searches: Iterable<Found | undefined>[]): Promise<Found[]
 }
 
 /** Git takes a hidden file that it tracks for deleted, and would commit that. It has the committed text in any case. */
-async function asGitNeeds(hidden: Boundary[], commands: CommandAccess[], checkout: string, env: Environment) {
+async function asGitNeeds(
+  hidden: Boundary[],
+  commands: CommandAccess[],
+  checkout: string,
+  env: Environment,
+): Promise<Pick<Denied, 'read' | 'lent' | 'git'>> {
   const isClosed = new Map(hidden.map((one) => [one.path, one.closed]));
   const closed = new Set(hidden.filter((one) => one.closed && isInside(checkout, one.path)).map((one) => one.path));
   const list = async (places: Set<string>, ...options: string[]) =>
@@ -122,16 +134,17 @@ async function asGitNeeds(hidden: Boundary[], commands: CommandAccess[], checkou
   const lent = await list(closed);
   const tracked = new Set(lent.flatMap((file) => holderOf(closed, file)));
   const [example] = tracked;
-  if (example === undefined) return { read: hidden, lent: [] };
+  if (example === undefined) return { read: hidden, lent: [], git: 'writes' };
   if (!commands.every((command) => command.readOnly || isGit(command))) {
+    if (!commands.some(replacesFiles)) return { read: hidden, lent: [], git: 'mixed' };
     const shown = displayPath(checkout, example);
     throw new Refusal(
-      `Nothing was run. A rule hides ${shown} from commands, but git needs it. Run git in a call of its own.`,
+      `Nothing was run. A rule hides ${shown} from commands, but git may have to replace it. Run git in a call of its own.`,
     );
   }
   const untracked = (await list(tracked, '--others', '--directory')).filter(
     (file) => holderOf(tracked, file).length > 0,
   );
   const kept = hidden.filter((one) => !tracked.has(one.path));
-  return { read: [...kept, ...untracked.map((file) => ({ path: file, closed: true }))], lent };
+  return { read: [...kept, ...untracked.map((file) => ({ path: file, closed: true }))], lent, git: 'writes' };
 }

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { git, NO_HOOKS, tryGit } from './git';
 import { isInside } from './paths';
 import { nearest } from './sandbox-boundaries';
+import { writeGitWrapper } from './sandbox-git-wrapper';
 import { configuredPath, gitFolders, type Confinement, type Wall } from './sandbox-walls';
 import { folderStorage } from './storage';
 
@@ -13,6 +14,8 @@ const MOST_PATHSPECS = 100;
 export interface GitView {
   /** They go after all others. */
   walls: Wall[];
+  /** Goes first on the PATH. */
+  programs?: string;
   release(): void;
 }
 
@@ -44,11 +47,32 @@ export async function gitView(walls: Wall[], confinement: Confinement, shown: re
     return edited.length === 0 ? PLAIN : withCopies(confinement, (folder) => asStaged(edited, folder, confinement));
   }
   // Seatbelt hides only a file's data, so git finds it in place.
-  if (process.platform !== 'linux') return PLAIN;
+  if (process.platform !== 'linux' && denied.git === 'reads') return PLAIN;
   const hidden = new Map(walls.map((wall) => [wall.path, wall.hidden]));
   const places = denied.read.map((one) => one.path).filter((one) => isInside(checkout, one) && nearest(hidden, one));
   const tracked = (await listedAt(places, ['ls-files'], confinement)).filter((file) => nearest(hidden, file));
-  return tracked.length === 0 ? PLAIN : withCopies(confinement, (folder) => indexWithout(tracked, folder, confinement));
+  if (tracked.length === 0) return PLAIN;
+  if (denied.git === 'mixed') return passingOver(tracked, confinement);
+  return withCopies(confinement, (folder) => indexWithout(tracked, folder, confinement));
+}
+
+/** The files must stay hidden from the line's other programs, so git is made to do without them. */
+async function passingOver(files: string[], confinement: Confinement): Promise<GitView> {
+  const { checkout: cwd, env } = confinement;
+  const own = (await gitFolders(cwd, env))?.own;
+  // A mark of the user's own has to stay.
+  const tagged = await git([...NO_HOOKS, 'ls-files', '-t', '-z'], { cwd, env });
+  const marked = new Set(
+    tagged.split('\0').flatMap((line) => (line[0] === 'S' ? path.resolve(cwd, line.slice(2)) : [])),
+  );
+  const unmarked = files.filter((file) => !marked.has(file));
+  if (!own || unmarked.length === 0) return PLAIN;
+  const programs = await writeGitWrapper(unmarked, own, confinement);
+  return { walls: [], programs, release: () => remove(programs) };
+}
+
+function remove(folder: string): void {
+  rm(folder, { recursive: true, force: true }).catch(() => undefined);
 }
 
 async function withCopies(
@@ -58,7 +82,7 @@ async function withCopies(
   const parent = path.join(folderStorage(env, mainFolder), 'git-views');
   await mkdir(parent, { recursive: true });
   const folder = await mkdtemp(parent + path.sep);
-  const release = () => void rm(folder, { recursive: true, force: true }).catch(() => undefined);
+  const release = () => remove(folder);
   try {
     return { walls: await make(folder), release };
   } catch (error) {

@@ -57,17 +57,19 @@ export async function confine(confinement: Confinement, settings: SandboxSetting
   const view = await gitView(planned, confinement, shown);
   const walls = [...planned, ...view.walls];
   // Before the sandbox starts, since a command can read the environment of bubblewrap itself.
-  const unset = variables.length > 0 ? ['/usr/bin/env', ...variables.flatMap((name) => ['-u', name])] : [];
+  const changes = variables.flatMap((name) => ['-u', name]);
+  if (view.programs) changes.push(`PATH=${view.programs}:${env.PATH}`);
+  const environment = changes.length > 0 ? ['/usr/bin/env', ...changes] : [];
   const fixed = walls.filter((wall) => !wall.writable).map((wall) => wall.path);
   if (process.platform === 'darwin')
-    return { wrapper: [...unset, ...seatbelt(walls, settings.network)], fixed, release: () => view.release() };
+    return { wrapper: [...environment, ...seatbelt(walls, settings.network)], fixed, release: () => view.release() };
 
   let network: Awaited<ReturnType<typeof joinPrivateNetwork>> | undefined;
   try {
     if (!settings.network) network = await joinPrivateNetwork(env);
     const removePlaceholders = holdPlaceholders(folderStorage(env, mainFolder), checkout, walls);
     return {
-      wrapper: [...unset, ...(network?.wrapper ?? []), ...bubblewrap(walls, checkout, env)],
+      wrapper: [...environment, ...(network?.wrapper ?? []), ...bubblewrap(walls, checkout, env)],
       fixed,
       release: () => (removePlaceholders(), view.release(), network?.leave()),
     };

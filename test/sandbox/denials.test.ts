@@ -110,13 +110,46 @@ test('what may not be read is hidden, less what is shown', async () => {
 test('git never takes a hidden file for deleted, nor gets one that it does not track', async () => {
   const files = { ...config({ read: { 'vault/**': 'deny' } }), 'vault/tracked': 'old', '.gitignore': 'key' };
   const before = (made) => (made.commitAll(), made.write({ 'vault/key': 'made-up' }));
-  const lines = ['echo a > a && git add -A && git commit -qm A', 'node -v && git commit -am B', 'git add -f vault'];
+  const lines = ['echo a > a && git add -A && git commit -qm A', 'node -v && git pull', 'git add -f vault'];
   const { texts, git } = await act(
     lines.map((line) => bash(line)),
     { files, before },
   );
   expect(texts[1]).toContain('in a call of its own');
   expect(git('ls-files', 'a', 'vault')).toBe('a\nvault/tracked');
+});
+
+test('a line may run programs and commit, while a tracked file stays hidden and unchanged', async () => {
+  const files = {
+    ...config({ read: { 'vault/**': 'deny' } }),
+    ...filled(['vault/a b', 'vault/own'], 'made-up'),
+    b: 'old',
+    'test.sh': 'cat "vault/a b"; echo more >> b; git init -q "$TMPDIR/x" && git -C "$TMPDIR/x" status -s',
+    'release.sh': 'echo 2 > b; git commit -qam Release',
+  };
+  const before = (made) => {
+    made.commitAll();
+    made.git('update-index', '--skip-worktree', 'vault/own');
+    made.write({ 'vault/a b': 'made-up edit', 'vault/new': 'made-up' });
+  };
+  const lines = [
+    'sh test.sh && git status -s && git add -A && git commit -qm A',
+    'git checkout -qb side && sh test.sh && git commit -qam B',
+    'sh release.sh && git tag v2',
+    'echo 3 > b; git stash -q; node -v; git stash pop -q; git diff',
+  ];
+  const { results, texts, git, read } = await act(
+    lines.map((line) => bash(line)),
+    { files, before },
+  );
+  expect(
+    results.map(({ command }) => command?.exitCode),
+    texts.join(),
+  ).toEqual([0, 0, 0, 0]);
+  expect(texts.join()).not.toMatch(/made-up| D vault/);
+  expect(git('log', '-3', '--format=%s', '--name-only').split(/\n+/)).toEqual(['Release', 'b', 'B', 'b', 'A', 'b']);
+  expect(git('status', '-s')).toBe('M b\n M "vault/a b"\n?? vault/new');
+  expect([git('ls-files', '-t', 'vault'), read('vault/a b')]).toEqual(['H vault/a b\nS vault/own', 'made-up edit']);
 });
 
 const claude = (...deny: string[]) => ({ '.claude/settings.json': JSON.stringify({ permissions: { deny } }) });
