@@ -171,6 +171,8 @@ function gitListings(subcommand: string, args: string[], feeds: boolean): string
       return feeds ? [[...TRACKED, ...named]] : [];
     case 'rm':
       return isTrial ? [] : [[...TRACKED, ...named]];
+    case 'update-index':
+      return has(/^--force-remove$/) ? [[...TRACKED, ...named]] : [];
     case 'clean':
       return isTrial ? [] : [[...others(has(/^-[a-zA-Z]*[xX]/)), ...named]];
     case 'restore': {

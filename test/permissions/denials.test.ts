@@ -152,6 +152,7 @@ describe('without a sandbox', () => {
         'tar -xf a.tar -C db/migrations',
       ],
       ...['git rm -r db', 'git rm -r --cached db', "git rm '*.sql'", 'git -C db rm migrations/1.sql', 'git mv db old'],
+      'git update-index --force-remove db/migrations/1.sql',
       ...['grep -rn old .', 'rg old', 'tar cf all.tar .', 'find . -type f -exec cat {} +'],
     ];
     expect(await answers(lines)).toEqual(all(lines, 'deny'));
