@@ -62,3 +62,10 @@ test('such a key waits for a configuration that can be read', async () => {
   moveTo(old);
   expect(await ask()).toBe('old: Bearer old-key');
 });
+
+test('a key is found for a provider whose name the configuration spells with a capital', async () => {
+  const { keys, old, configure, ask } = await windowWith();
+  configure(`providers: { Custom: { base_url: '${old}' } }`);
+  await keys.set('Custom', old, 'old-key');
+  expect(await ask()).toBe('old: Bearer old-key');
+});

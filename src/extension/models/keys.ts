@@ -7,7 +7,7 @@ import type { Environment } from '../../workspace/storage';
 const SECRET = 'providerKeys';
 
 type Settings = Pick<ModelSettings, 'providers'>;
-/** By provider, then by address. A bare key was stored without its address. */
+/** By provider in lower case, as a model's name gives it, then by address. A bare key was stored without its address. */
 type Stored = Map<string, Record<string, string> | string>;
 
 /**
@@ -24,13 +24,14 @@ export class Keys {
   ) {}
 
   async load(): Promise<void> {
-    this.stored = new Map(Object.entries(JSON.parse((await this.secrets.get(SECRET)) ?? '{}') as object));
+    const saved = JSON.parse((await this.secrets.get(SECRET)) ?? '{}') as object;
+    this.stored = new Map(Object.entries(saved).map(([provider, keys]) => [provider.toLowerCase(), keys]));
     await this.tieBareKeys();
   }
 
   /** The key for the address that these settings give the provider. */
   get(provider: string, settings: Settings): string | undefined {
-    if (typeof this.stored.get(provider) === 'string') void this.tieBareKeys();
+    if (typeof this.stored.get(provider.toLowerCase()) === 'string') void this.tieBareKeys();
     return this.at(provider, this.addressOf(provider, settings));
   }
 
@@ -54,14 +55,14 @@ export class Keys {
   }
 
   private entriesOf(provider: string): [address: string, key: string][] {
-    const byAddress = this.stored.get(provider);
+    const byAddress = this.stored.get(provider.toLowerCase());
     return typeof byAddress === 'object' ? Object.entries(byAddress) : [];
   }
 
   private async replace(provider: string, entries: [string, string][]): Promise<void> {
     const stored = new Map(this.stored);
-    if (entries.length > 0) stored.set(provider, Object.fromEntries(entries));
-    else stored.delete(provider);
+    if (entries.length > 0) stored.set(provider.toLowerCase(), Object.fromEntries(entries));
+    else stored.delete(provider.toLowerCase());
     await this.save(stored);
     this.stored = stored;
   }

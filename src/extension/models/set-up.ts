@@ -44,11 +44,12 @@ export async function chooseModel(session: Session): Promise<void> {
   const [provider, present] = splitModel(model);
   const { env } = process;
   const stored = hosts.keys.get(provider, { providers });
-  const { address, key } = endpointOf(provider, providers[provider] ?? {}, env, stored);
+  const settings = Object.entries(providers).find(([name]) => name.toLowerCase() === provider)?.[1] ?? {};
+  const { address, key } = endpointOf(provider, settings, env, stored);
   const names =
     provider === EDITOR
       ? hosts.editorModels.names
-      : listModels({ provider, type: providers[provider]?.type, baseUrl: address, key, env }).catch(() => []);
+      : listModels({ provider, type: settings.type, baseUrl: address, key, env }).catch(() => []);
   const name = await pickModel(names, present, [OTHER_PROVIDER]);
   await (name === OTHER_PROVIDER.label ? setUpModel(session) : use(session, { model: `${provider}/${name}` }));
 }
