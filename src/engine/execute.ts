@@ -1,6 +1,7 @@
 import type { ToolCall } from '../protocol/conversation';
 import { messageOf, Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
+import { agentOf } from '../protocol/state';
 import { DELEGATION_TOOLS } from '../protocol/tool-names';
 import type { PreparedCall, Tool } from '../tools/tool';
 import { authorize } from './authorize';
@@ -37,6 +38,7 @@ async function attempt(actor: Actor, call: ToolCall): Promise<{ result: ToolResu
   // The arguments come first: a call that was cut off may have lost its name too.
   const input = parseArguments(call.arguments, engine.toolbox.find(call.name)?.bareText);
   const tool = toolFor(actor, call.name);
+  engine.toolbox.checkPaths(tool, input, agentOf(engine.state, id).workspace);
   let prepared = await tool.prepare(input, toolContext(actor));
   await refreshSecrets(actor, tool, prepared);
   const real = call.arguments.includes('secret:') && (await unmasked(actor, tool, input, prepared));

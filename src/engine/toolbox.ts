@@ -5,10 +5,11 @@ import { messageOf, Refusal } from '../protocol/errors';
 import { builtInToolName } from '../protocol/tool-names';
 import { BUILT_IN_TOOLS } from '../tools/built-in';
 import type { McpConnection, Router } from '../tools/mcp/connection';
-import { relocate } from '../tools/mcp/relocate';
+import { pathsAmong, relocate } from '../tools/mcp/relocate';
 import { skillTool } from '../tools/skill';
 import type { Tool } from '../tools/tool';
 import { layoutOf } from '../workspace/checkouts';
+import { artifactsFolder, isInside, realPath } from '../workspace/paths';
 import type { Host } from './host';
 
 const SLOW_MS = 1500;
@@ -62,6 +63,20 @@ export class Toolbox {
   async close(): Promise<void> {
     this.closing.abort();
     await Promise.all([closeAll(this.attempts), ...[...this.inWorktrees.keys()].map((folder) => this.leave(folder))]);
+  }
+
+  /** A server does as its arguments say, so a path of the user's folder would take a worktree's call there. */
+  checkPaths(tool: Tool, input: unknown, workspace: string): void {
+    const { folder } = this.host;
+    if (workspace === folder || !tool.spec.name.startsWith('mcp__')) return;
+    for (const given of pathsAmong(input)) {
+      const file = realPath(folder, given);
+      if (!isInside(folder, file) || isInside(workspace, file) || isInside(artifactsFolder(folder), file)) continue;
+      const own = path.join(workspace, path.relative(folder, file));
+      throw new Refusal(
+        `Nothing was called: ${given} is in the user's folder, and you work in a worktree. Use ${own}.`,
+      );
+    }
   }
 
   /** Ends the servers that work in a worktree. */

@@ -1,6 +1,7 @@
+import path from 'node:path';
 import { expect, test } from 'vitest';
 import { isAlive } from '../support/acting';
-import { byAgent, call, play, start } from '../support/harness';
+import { byAgent, call, play, setUp, start } from '../support/harness';
 import { delegate } from '../support/scripts';
 
 /** Writes a file in its working folder and one in the folder that it was given. It ends with its input. */
@@ -48,4 +49,24 @@ test("a server that cannot start in the worktree is an error, and the user's is 
   const world = await play(script, { files: filesWith({ NEEDS: 'dist' }), trust: true, mode: 'auto' });
   expect(world.results('kid')[0].text).toContain('could not be started in your worktree');
   expect(world.exists('kid.cwd')).toBe(false);
+});
+
+test("a path into the user's folder is refused in a worktree's call, with the one to use", async () => {
+  const atUsers = () => write(world.path('stray'));
+  const asTold = ({ results }) => write(path.basename(/Use (\S+)\.$/.exec(results[0])[1]));
+  const script = byAgent({ root: [kid], kid: [atUsers, asTold] });
+  const world = await start(script, { files: filesWith(), trust: true, mode: 'auto' });
+  await world.run.settled();
+  expect(world.results('kid')[0].text).toMatch(/^Nothing was called.*Use \S+worktrees\S+stray\.$/);
+  expect(world.exists('stray.given')).toBe(true);
+});
+
+test("a worktree's server finds the worktree in PWD", async () => {
+  const files = { ...filesWith(), 'dist/server.cjs': SERVER.replace('process.argv[2]', 'process.env.PWD') };
+  let seen: boolean;
+  const look = () => ((seen = world.exists('kid.given')), 'Done.');
+  const world = await setUp(byAgent({ root: [kid], kid: [write('kid'), look] }), { files, trust: true });
+  world.env.PWD = world.folder;
+  await (await world.open({ task: 'Go.', mode: 'auto' })).run.settled();
+  expect([seen, world.exists('kid.given')]).toEqual([false, true]);
 });

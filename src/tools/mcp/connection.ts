@@ -107,6 +107,7 @@ function transportFor(server: McpServer, env: Environment) {
   }
   const inherited = Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined);
   const { command, args, cwd } = server;
-  const variables = { ...Object.fromEntries(inherited), ...server.env };
+  // Some programs take PWD for their working folder, and the inherited one is the user's.
+  const variables = { ...Object.fromEntries(inherited), PWD: cwd, ...server.env };
   return new ServerProcess({ command, args, cwd, env: variables, stderr: 'pipe' });
 }

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { McpServer } from '../../definitions/mcp-servers';
 import { isFile, isInside, realPath } from '../../workspace/paths';
 
+const LONGEST_PATH = 1000;
 const SCRIPT = /\.(?:[cm]?[jt]sx?|py|rb|php|pl|sh|ps1|jar|dll|exe)$/i;
 /** Matches what follows a checkout's own path. */
 const INSTALLED = /^(?:[\\/][\w.@-]+)*?[\\/](?:node_modules|\.?venv)[\\/]/;
@@ -33,4 +35,13 @@ export function relocate(server: McpServer, from: string, to: string): McpServer
   if (!isInside(from, cwd) && ![...args, ...Object.values(env)].some((text) => text.includes(to))) return undefined;
   const command = /[\\/]/.test(server.command) ? path.resolve(cwd, server.command) : server.command;
   return { ...server, command, args, env, cwd: moved(cwd) };
+}
+
+/** The absolute paths among a call's arguments, at any depth. A path within a longer text is only mentioned. */
+export function pathsAmong(input: unknown): string[] {
+  if (typeof input !== 'string')
+    return typeof input === 'object' && input ? Object.values(input).flatMap(pathsAmong) : [];
+  if (input.length > LONGEST_PATH || /[\n\0]/.test(input)) return [];
+  if (/^file:\/\/\//.test(input)) return [fileURLToPath(input)];
+  return path.isAbsolute(input) ? [input] : [];
 }
