@@ -4,6 +4,7 @@ import { onlyReads, UNSANDBOXED } from '../permissions/access';
 import { decide, isConfined, shellMayEdit, sweptDenial } from '../permissions/decide';
 import { pathGuards } from '../permissions/guarded-paths';
 import { Refusal } from '../protocol/errors';
+import { agentOf } from '../protocol/state';
 import type { ShellLine } from '../tools/context';
 import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
 import type { SandboxSettings } from '../workspace/sandbox';
@@ -11,6 +12,7 @@ import type { Confinement } from '../workspace/sandbox-walls';
 import { deniedPlaces } from './denied-places';
 import type { Actor } from './engine';
 import type { Rights } from './host-command';
+import { removeNewDenied } from './new-denied-files';
 import { policyOf } from './policy';
 
 const WRITE_REFUSED = /read-only file ?system|EROFS|resource busy|operation not permitted/i;
@@ -63,21 +65,14 @@ export async function termsFor({ engine, id }: Actor, { accesses }: ShellLine, r
   };
 }
 
-/** What the agent should know of the sandbox once a line has ended. */
-export function sandboxAdvice(
-  output: string,
-  terms: Terms,
-  settings: SandboxSettings,
-  cwd: string,
-): string | undefined {
-  // The user may have saved it meanwhile, and nothing tells who did, so it is never taken away.
-  const made = listOf((terms.denied?.absent ?? []).filter(existsSync), cwd);
+/** Enforces what no mount could once a line has ended, and returns what the agent should know of the sandbox. */
+export async function afterSandbox(actor: Actor, { accesses }: ShellLine, terms: Terms, output: string) {
+  const { host, state } = actor.engine;
   const notes = [
-    made &&
-      `A rule denies writing ${made}, which appeared while this ran. Leave it as it is, and if this command made it, say so in your answer.`,
-    explanation(output, terms, settings, cwd),
+    await removeNewDenied(actor, accesses, terms),
+    explanation(output, terms, host.project().config.sandbox, agentOf(state, actor.id).workspace),
   ];
-  return notes.filter(Boolean).join(' ') || undefined;
+  return notes.filter(Boolean).join(' ');
 }
 
 function listOf(files: string[], cwd: string): string {

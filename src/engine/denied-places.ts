@@ -37,22 +37,12 @@ export async function deniedPlaces(
   const commands = accesses.filter((access) => access.kind === 'bash');
   const runsPrograms = !commands.every(onlyLooks);
   const reading = searchFor('read', policy, accesses, (rule) => runsPrograms && isAboutGenerated(rule, policy.places));
-  const editing = searchFor(
-    'edit',
-    policy,
-    accesses,
-    (rule) => Boolean(rule.implied) && isAboutGenerated(rule, policy.places),
-  );
-  const find = async (search: Search, roots: string[]) =>
-    search.rules.length === 0
-      ? []
-      : collect([boundariesOutside(checkouts, search), ...roots.map((root) => boundariesIn(root, search))]);
 
   const written = [
     ...(rights.mayEdit ? [workspace] : []),
     ...(rights.mayEditArtifacts ? [artifactsFolder(mainFolder)] : []),
   ];
-  const edit = onlyReads(accesses) ? [] : await find(editing, written);
+  const edit = onlyReads(accesses) ? [] : await deniedEdits(policy, accesses, written);
   // Seatbelt can cover a missing file. bubblewrap would need something in its place, which programs would trip over.
   const isAbsent = ({ missing }: Found) => missing === 'file' && process.platform === 'linux';
   const found = (await find(reading, checkouts)).filter(({ missing }) => !missing);
@@ -62,11 +52,23 @@ export async function deniedPlaces(
   const reads = runsPrograms || commands.some(isGit);
   return {
     edit: edit.filter((one) => !isAbsent(one)),
-    absent: edit.filter((one) => one.closed && isAbsent(one)).map((one) => one.path),
     ...(writesWithGit
       ? await asGitNeeds(read, commands, workspace, env)
       : { read, lent: [], git: reads ? 'reads' : 'unused' }),
   };
+}
+
+/** The places at and below the `roots`, and outside the checkouts, that rules close to edits or open again. */
+export function deniedEdits(policy: Policy, accesses: readonly Access[], roots: string[]): Promise<Found[]> {
+  const isWaived = (rule: Policy['user'][number]) => Boolean(rule.implied) && isAboutGenerated(rule, policy.places);
+  return find(searchFor('edit', policy, accesses, isWaived), roots);
+}
+
+async function find(search: Search, roots: string[]): Promise<Found[]> {
+  if (search.rules.length === 0) return [];
+  const { workspace, mainFolder } = search.places;
+  const outside = boundariesOutside([...new Set([workspace, mainFolder])], search);
+  return collect([outside, ...roots.map((root) => boundariesIn(root, search))]);
 }
 
 function searchFor(

@@ -33,8 +33,6 @@ export interface Confinement {
 }
 
 export interface Denied extends Record<'read' | 'edit', Boundary[]> {
-  /** Files that may not be written and do not exist, so that no mount can cover them. */
-  absent: string[];
   /** What the line may do with git, itself or through a script. A `mixed` one writes, and runs other programs too. */
   git: 'unused' | 'reads' | 'writes' | 'mixed';
   /** Tracked files that may not be read, but are not hidden because git writes. */

@@ -155,19 +155,49 @@ test('a line may run programs and commit, while a tracked file stays hidden and 
 const claude = (...deny: string[]) => ({ '.claude/settings.json': JSON.stringify({ permissions: { deny } }) });
 
 test.runIf(process.platform === 'linux')(
-  'a denied file that is missing looks missing, and is reported once made',
+  'a denied file that is missing looks missing, and is taken out once made',
   async () => {
     const files = {
       ...WRITER,
       ...claude('Edit(yarn.lock)', 'Edit(.env.local)', 'Edit(conf/prod.yml)'),
       'ls.sh': 'ls -A',
     };
-    const { texts, read } = await act([bash('sh ls.sh'), tryWriting(['yarn.lock'])], { files });
+    const { texts, read, exists, events } = await act([bash('sh ls.sh'), tryWriting(['yarn.lock'])], { files });
     expect(texts[0]).not.toMatch(/yarn|\.env|conf\b/);
-    expect(texts[1]).toContain('A rule denies writing yarn.lock, which appeared');
-    expect(read('yarn.lock')).toBe('changed\n');
+    expect(texts[1]).toContain('A rule denies writing yarn.lock, so it has been removed');
+    const [, copies] = /moved to (.*)\.$/.exec(events.find((event) => event.type === 'agent.note').text);
+    expect([exists('yarn.lock'), read(`${copies}/yarn.lock`)]).toEqual([false, 'changed\n']);
   },
 );
+
+test("a running command's placeholder is not taken for a new file", async () => {
+  const files = { 'wait.sh': 'sleep 60', ...claude('Edit(.mcp.json)') };
+  const { texts } = await act([bash('sh wait.sh &')], { files });
+  expect(texts[0]).toContain('left a process running');
+  expect(texts[0]).not.toContain('A rule denies');
+});
+
+test('the user says whether a new file that a wildcard denies is theirs', async () => {
+  const files = { ...WRITER, ...config({ edit: { '*.sql': 'deny', 'gen/**': 'deny' } }), 'db/old.sql': 'old' };
+  const lines = [tryWriting(['db/made.sql', 'a']), tryWriting(['db/saved.sql']), bash('git merge -q side')];
+  const before = (made) => {
+    made.commitAll();
+    made.git('checkout', '-b', 'side');
+    made.write({ 'theirs.sql': '' });
+    made.commitAll();
+    made.git('checkout', 'main');
+  };
+  const world = await cast({ root: lines }, { files, mode: 'auto', before });
+  expect(await world.answer({ kind: 'deny' })).toMatchObject({ verb: 'keep', target: 'db/made.sql' });
+  expect(await world.answer({ kind: 'once' })).toMatchObject({ target: 'db/saved.sql' });
+  await world.run.settled();
+  expect(['db/made.sql', 'db/saved.sql', 'db/old.sql', 'a', 'theirs.sql'].filter(world.exists)).toEqual([
+    'db/saved.sql',
+    'db/old.sql',
+    'a',
+    'theirs.sql',
+  ]);
+});
 
 test('programs get their env files, dependencies and build output, though reading them is denied', async () => {
   const denied = ['.env', '.env.*', 'secrets/**', 'node_modules/**', 'dist', 'dist/private/**', 'package-lock.json'];
