@@ -11,7 +11,7 @@ import { familyEnds, familyIsAlive } from '../workspace/process-family';
 import type { RunningCommand } from '../workspace/processes';
 import { removePlaceholders } from '../workspace/sandbox-placeholders';
 import { checkShellWrites } from './claims';
-import { rightsFor, sandboxAdvice, termsFor, type Terms } from './confinement';
+import { afterSandbox, rightsFor, termsFor, type Terms } from './confinement';
 import type { Actor, Engine } from './engine';
 import { foreground, startCommand, waitFor, type Rights } from './host-command';
 
@@ -67,7 +67,7 @@ export class Commands {
     // An `ls` does not wait for other agents' test suites.
     const release = onlyReads(job.accesses) ? undefined : await this.takeTurn(actor);
     try {
-      return await this.run(actor, job, timeout);
+      return await this.run(actor, job, timeout, release);
     } finally {
       release?.();
     }
@@ -89,8 +89,7 @@ export class Commands {
     return release;
   }
 
-  private async run(actor: Actor, job: Job, timeout: number): Promise<ToolResult> {
-    const { host, state } = this.engine;
+  private async run(actor: Actor, job: Job, timeout: number, release?: () => void): Promise<ToolResult> {
     const started = await this.launch(actor, job);
     const { exitCode, timedOut } = await waitFor(started, timeout, actor.signal);
     const lingers = !timedOut && !(await familyEnds(started.pid)) && !actor.signal.aborted;
@@ -100,14 +99,14 @@ export class Commands {
 
     const { text, end } = await readOutput(started.logPath);
     if (adopted) this.readUpTo.set(`${actor.id} ${adopted}`, end);
+    // What follows may wait for the user.
+    release?.();
     const notes = [
       timedOut &&
         `Timed out after ${timeout} ms, and was killed. The timeout is in milliseconds. For a server, use run_in_background.`,
       !timedOut && (exitCode === null ? 'Killed by a signal.' : `Exit code ${exitCode}.`),
       adopted && `It left a process running, now background command ${adopted}.`,
-      started.terms &&
-        !onlyReads(job.accesses) &&
-        sandboxAdvice(text, started.terms, host.project().config.sandbox, agentOf(state, actor.id).workspace),
+      started.terms && !onlyReads(job.accesses) && (await afterSandbox(actor, job, started.terms, text)),
     ];
     return {
       text: `${text.trimEnd()}\n[${notes.filter(Boolean).join(' ')}]`.replace(/^\n/, ''),
