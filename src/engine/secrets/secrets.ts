@@ -71,7 +71,8 @@ export class Secrets {
     const isDue = ({ startedAt, took }: Checkout) =>
       askedAt - startedAt >
       (afterCommand && took < QUICK_SEARCH_MS ? 0 : Math.max(SEARCH_EVERY_MS, took * SEARCH_SHARE));
-    if (!afterCommand && !checkouts.some((one) => one.searching || isDue(one))) return this.read(checkouts);
+    if (!afterCommand && !checkouts.some((one) => one.searching !== undefined || isDue(one)))
+      return this.read(checkouts);
     return this.searchAndRead(checkouts, isDue, afterCommand);
   }
 
