@@ -3,13 +3,14 @@ import { readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { shellWord } from '../protocol/argv';
 import { layoutOf } from './checkouts';
-import { tryGit } from './git';
+import { NO_HOOKS, tryGit, tryGitSync } from './git';
 import { displayPath, isInside } from './paths';
 import { userHome, type Environment } from './storage';
 
-const CLEARS = /\bgit(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+(stash|clean)\b(?:[ \t]+([a-z]+))?/g;
+const CLEARS =
+  /\bgit(?:\s+(?:-[Cc]\s+(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\])+|-[-pP]\S*))*\s+(stash|clean)\b(?:[ \t]+([a-z]+))?/g;
 const SAVES = ['', 'push', 'save'];
-const TAKES = ['pop', 'apply', 'drop'];
+const TAKES = ['pop', 'apply', 'drop', 'branch'];
 
 interface Surroundings {
   checkout: string;
@@ -30,36 +31,61 @@ export async function guardStash(line: string, { checkout, temp, env, fixed = []
   const firstTake = verbs.findIndex((verb) => TAKES.includes(verb));
   const isRoundTrip = verbs.slice(0, Math.max(0, firstTake)).some((verb) => SAVES.includes(verb));
   const held = fixed.filter((place) => place !== checkout && isInside(checkout, place));
-  if (!isRoundTrip && held.length === 0) return line;
+  if (verbs.length === 0 && held.length === 0) return line;
 
   const options =
     held.length > 0 ? `-c ${shellWord(`core.excludesFile=${await ignoring(held, checkout, temp, env)}`)}` : '';
-  const guard = `${isRoundTrip ? 'swarm_stash=$(git rev-parse -q --verify refs/stash 2>/dev/null)' : ''}
-git() {
+  // An entry's committer tells which run made it, and the address which line.
+  const lineId = randomUUID();
+  const signed = `GIT_COMMITTER_NAME=${shellWord(committerOf(temp))} GIT_COMMITTER_EMAIL=${lineId}`;
+  const guard = `git() {
   local word skip= words= first=()
   for word; do
     if [ -n "$skip" ]; then first+=("$skip" "$word"); skip=; elif [ -n "$words" ]; then words="$words$word "
     else case $word in -C|-c) skip=$word;; -*) ;; *) words="$word ";; esac; fi
   done
   case $words in
-    'stash pop '*|'stash apply '*|'stash drop '*) ${isRoundTrip ? NOT_ITS_OWN : ':'};;
+    'stash pop '*|'stash apply '*|'stash drop '*|'stash branch '*) ${isRoundTrip ? notItsOwn(lineId) : ':'};;
     'stash '|'stash -'*|'stash push '*|'stash save '*) ${held.length > 0 ? cannotReset(held, checkout) : ':'};;
     'clean '*) ;;
     *) command git "$@"; return;;
   esac
-  command git ${options} "$@"
+  ${signed} command git ${options} "$@"
 }`;
   // On the line's first line, so that the shell's messages count its lines as they were written.
   return `eval ${shellWord(guard).replaceAll('\n', () => "'$'\\n''")}; ${line}`;
 }
 
+/** Whether the top entries of a stash hold one that the run with this temp folder did not make. */
+export function isOthersStash(
+  { folders, entries }: { folders: string[]; entries: number },
+  temp = '',
+  env: Environment = { PATH: process.env.PATH },
+): boolean {
+  return folders.some((cwd) => {
+    const committers = tryGitSync([...NO_HOOKS, 'stash', 'list', '--no-show-signature', '--format=by %cn'], {
+      cwd,
+      env,
+    });
+    return committers?.split('\n').some((one, at) => one && at < entries && one !== `by ${committerOf(temp)}`);
+  });
+}
+
+/** A run's temp folder is named after it. */
+function committerOf(temp: string): string {
+  return path.basename(temp);
+}
+
 /** With nothing to save, `git stash` succeeds and makes no entry. */
-const NOT_ITS_OWN = `
-  if [ -n "$swarm_stash" ] && [ "$(command git \${first[@]+"\${first[@]}"} rev-parse -q --verify refs/stash)" = "$swarm_stash" ]; then
+function notItsOwn(lineId: string): string {
+  return `
+  word=$(command git \${first[@]+"\${first[@]}"} stash list -1 --format='by %ce' 2>/dev/null)
+  if [ -n "$word" ] && [ "$word" != 'by ${lineId}' ]; then
     case $words in *'stash@{'[1-9]*) ;; *)
-      echo 'This line stashed nothing, so the stash was left alone: its top entry was there before.' >&2; return 1;;
+      echo "The stash was left alone: its top entry is not this line's, as when the line stashed nothing." >&2; return 1;;
     esac
   fi`;
+}
 
 /** Git would fail halfway, with some files gone and a stash that no longer applies. */
 function cannotReset(held: string[], checkout: string): string {
