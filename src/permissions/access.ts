@@ -1,4 +1,5 @@
 import type { Word } from './shell-syntax';
+import type { StashReach } from './stash-entries';
 
 /** One thing that a tool call would do. A call takes the strictest answer of all its accesses. */
 export type Access = PathAccess | CommandAccess | NamedAccess;
@@ -42,6 +43,7 @@ export interface CommandAccess {
   /** On the first command of a line, the whole line. */
   line?: string;
   sweeps?: Sweep[];
+  stash?: StashReach;
 }
 
 /** Files that a command reaches without naming each, as `rm -r` does. They can be denied, but need no allow. */

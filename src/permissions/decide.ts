@@ -2,6 +2,7 @@ import { devNull } from 'node:os';
 import path from 'node:path';
 import { formatRule, type Mode, type Rule } from '../protocol/rules';
 import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
+import { isOthersStash } from '../workspace/stash-guard';
 import type { Environment } from '../workspace/storage';
 import { READ_ONLY, UNSANDBOXED, type Access, type Sweep } from './access';
 import { decidingRule, pathAccess, pathRules } from './denied-paths';
@@ -66,6 +67,9 @@ export function decide(access: Access, policy: Policy): Decision {
   // No earlier answer can cover work that others have done since.
   if (access.kind === 'bash' && access.disguises.some(disturbsCheckout) && policy.othersAreWriting) {
     return { action: 'ask', reason: 'Other agents are writing in this checkout, and this can undo their work.' };
+  }
+  if (access.kind === 'bash' && access.stash && isOthersStash(access.stash, places.temp, policy.env)) {
+    return { action: 'ask', reason: 'This can apply or remove a stash entry that this run did not make.' };
   }
 
   // What the user has allowed, they allowed for agents that may write.

@@ -6,6 +6,7 @@ import { gitEffects, withoutGitOptions } from './git-commands';
 import { effectsOf } from './known-commands';
 import { expand, landings, namesPaths } from './shell-paths';
 import { parseShell, valueOf, type ShellPart, type Word } from './shell-syntax';
+import { StashUse } from './stash-entries';
 import { feedsChanges, sweepsOf } from './sweeping-commands';
 import { innerCommands, programOf, runsItsInput, scriptsOf, textsOf, unwrap } from './wrappers';
 
@@ -27,6 +28,7 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
   /** The files that the line writes, by their names. */
   const made = new Set<string>();
   let runsInput = false;
+  const stashUse = new StashUse();
 
   const touch = (kind: 'read' | 'edit', word: Word, surely: boolean, folder?: PathAccess['folder'], find = expand) => {
     if (STREAMS.test(word.text) || !namesPaths(word)) return;
@@ -49,7 +51,13 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
     for (const folder of new Set([...latest].map(real))) accesses.push({ kind: 'read', path: folder });
   };
 
-  const addCommand = async (assignments: string[], written: Word[], surely: boolean, feeds: boolean) => {
+  const addCommand = async (
+    assignments: string[],
+    written: Word[],
+    surely: boolean,
+    feeds: boolean,
+    outermost: boolean,
+  ) => {
     const spelt = written.some((word) => word.choices);
     const words = spelt ? written.flatMap((word) => word.choices ?? word) : written;
     const inner = unwrap(words);
@@ -65,6 +73,8 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
     const sweeps = [...(surely ? latest : visited)].flatMap((start) =>
       sweepsOf({ program, args, effects, folder: real(start), feeds }),
     );
+    const isGuarded = outermost && words[0]?.text === 'git';
+    const stash = program === 'git' && stashUse.reachOf(args, [...(surely ? latest : visited)], isGuarded);
     const isKnown = (word?: Word) => Boolean(word?.literal || word?.assigns);
     accesses.push({
       kind: 'bash',
@@ -73,6 +83,7 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
       understood: isKnown(name) && !written[0]?.choices && !lost && scripts.every(isKnown),
       readOnly: plain && effects.readOnly && !lost,
       ...(sweeps.length > 0 && { sweeps }),
+      ...(stash && { stash }),
     });
     if (moves && !lost && args[0]) return enter(args[0].text, surely);
     for (const word of effects.reads) touch('read', word, surely);
@@ -107,7 +118,7 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
     const feeds = parts.some((part) => part.kind === 'command' && feedsChanges(part.words));
     const start = accesses.length;
     for (const part of parts) {
-      if (part.kind === 'command') await addCommand(part.assignments, part.words, surely, feeds);
+      if (part.kind === 'command') await addCommand(part.assignments, part.words, surely, feeds, outermost);
       else if (part.kind === 'unknown') accesses.push(notUnderstood(part.text));
       else if (part.kind === 'redirect') {
         if (part.writes) made.add(path.posix.basename(valueOf(part.target)));
