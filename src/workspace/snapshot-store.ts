@@ -120,12 +120,13 @@ export class SnapshotStore {
     }));
   }
 
-  /** Lets go of the run's snapshots. What is an hour old or less stays, as another run may be in mid-snapshot. */
-  async release(): Promise<void> {
+  /** Lets go of deleted runs' snapshots. What is an hour old or less stays, as another run may be in mid-snapshot. */
+  async release(isDeleted = (run: string) => run === this.run): Promise<void> {
     if (!existsSync(this.folder)) return;
-    const input = await this.git(['for-each-ref', '--format=delete %(refname)', `refs/runs/${this.run}/`]);
-    if (!input) return;
-    await this.git(['update-ref', '--stdin'], { input: `${input}\n` });
+    const refs = await this.git(['for-each-ref', '--format=%(refname)', 'refs/runs/']);
+    const deleted = [...refs.matchAll(/^refs\/runs\/(.+)\/\w+$/gm)].filter(([, run = '']) => isDeleted(run));
+    if (deleted.length === 0) return;
+    await this.git(['update-ref', '--stdin'], { input: deleted.map(([ref]) => `delete ${ref}\n`).join('') });
     await this.returnBorrowed();
     await this.git(['gc', '--quiet', '--prune=1.hour.ago']);
   }
