@@ -7,7 +7,7 @@ import type { RunListing } from '../protocol/run-listing';
 import { checkoutNamedBy } from '../workspace/checkouts';
 import { syncStatOf } from '../workspace/paths';
 import { lockHolder } from '../workspace/process-lock';
-import { deleteRun, describeRun, runIds } from './history';
+import { deleteRunFiles, describeRun, freeSnapshots, runIds } from './history';
 import { attachmentsFolder, locate, runPaths, type Location } from './run-paths';
 import { worktreeRoot } from './worktree-paths';
 
@@ -37,7 +37,10 @@ export async function findOldRuns(locations: Location[], days: number): Promise<
 export async function clearRuns(old: OldRun[], days: number): Promise<OldRun[]> {
   const outcomes: OldRun[] = [];
   for (const one of old) outcomes.push(one.keptBecause ? one : await clear(one, days));
-  for (const location of new Set(old.map((one) => one.location))) await clearAttachments(location, days);
+  for (const location of new Set(old.map((one) => one.location))) {
+    await clearAttachments(location, days);
+    await freeSnapshots(location);
+  }
   return outcomes;
 }
 
@@ -48,7 +51,7 @@ async function clear(one: OldRun, days: number): Promise<OldRun> {
   const keptBecause = isOld(journal, days) ? judge(location, run.id).keptBecause : 'has just been used';
   if (keptBecause) return { ...one, keptBecause };
   try {
-    await deleteRun(location, run.id);
+    await deleteRunFiles(location, run.id);
     return one;
   } catch (error) {
     return { ...one, keptBecause: `could not be deleted whole: ${messageOf(error)}` };

@@ -9,13 +9,14 @@ import { linesOf } from '../workspace/file-lines';
 import { claimStore } from '../workspace/folder-stores';
 import { killOrphans } from '../workspace/orphans';
 import { lockHolder } from '../workspace/process-lock';
+import { SnapshotStore } from '../workspace/snapshot-store';
 import { endLeftCommands } from './host-command';
 import { deferText } from './journal-parts';
 import { formatOf, JournalReader } from './journal-reader';
 import { Folded } from './ledger';
 import { locate, runPaths, runsFolder, type Location, type RunPaths } from './run-paths';
 import { journalStamp, loadSummary, saveSummary, type Summary } from './run-summary';
-import { snapshotsOf, sweepWorktrees } from './worktree-paths';
+import { sweepWorktrees } from './worktree-paths';
 
 /** Newest first. */
 export function runIds(given: Location): string[] {
@@ -119,12 +120,25 @@ function summaryOf(paths: RunPaths): Summary {
 
 /** Returns the run's worktrees that hold unmerged work. They are kept. */
 export async function deleteRun(location: Location, id: string): Promise<string[]> {
+  const kept = await deleteRunFiles(location, id);
+  await freeSnapshots(location);
+  return kept;
+}
+
+/** Frees the checkpoints of every run that has been deleted. It takes a `git gc`, so call it once for many. */
+export async function freeSnapshots(given: Location): Promise<void> {
+  const location = locate(given);
+  const snapshots = new SnapshotStore(location.storage, location.env, '');
+  if (runIds(location).length === 0) return snapshots.remove();
+  await snapshots.release((id) => !existsSync(runPaths(location, id).root));
+}
+
+/** `deleteRun` without `freeSnapshots`. */
+export async function deleteRunFiles(location: Location, id: string): Promise<string[]> {
   const paths = runPaths(location, findRun(location, id));
   if (lockHolder(paths.lock) !== undefined) throw new Refusal(`Run ${id} is open. Close it first.`);
   await killOrphans(paths.processes);
   await Promise.all([paths.root, paths.temp].map((folder) => rm(folder, { recursive: true, force: true })));
-  const snapshots = snapshotsOf({ host: location, paths });
-  await (runIds(location).length > 0 ? snapshots.release() : snapshots.remove());
   return sweepWorktrees(location, paths);
 }
 
