@@ -29,7 +29,7 @@ const COMMANDS = new Map(
     undo: { operand: 'name', flags: ['run'] },
     redo: { operand: 'name', flags: ['run'] },
     changes: { operand: 'name', flags: ['run'] },
-    restore: { operand: 'run', flags: ['run', 'dry-run', 'undo'] },
+    restore: { operand: 'run', flags: ['run', 'dry-run', 'undo', 'yes'] },
     export: { operand: 'run', flags: ['run'] },
     delete: { operand: 'run', flags: ['run'] },
     storage: { flags: ['json'] },

@@ -13,7 +13,7 @@ export const USAGE = `Usage:
   swarm redo AGENT [--run RUN]   put them back
   swarm changes [AGENT] [--run RUN]
                                  show the edits of an agent and its team, or of the whole run
-  swarm restore [RUN] [--dry-run | --undo]
+  swarm restore [RUN] [--dry-run | --undo | --yes]
                                  put every file back as it was before the run
   swarm export [RUN]             print a run as Markdown
   swarm delete RUN               delete a run's history and its checkpoint

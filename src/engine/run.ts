@@ -1,11 +1,12 @@
 import { rm } from 'node:fs/promises';
+import type { CheckpointView, FileOutline } from '../protocol/checkpoint';
 import type { Command } from '../protocol/commands';
 import { Refusal } from '../protocol/errors';
 import type { Logs } from '../protocol/log';
 import type { ChangedFile, Receipt } from '../protocol/receipt';
 import { agentOf, isActive, ROOT, type RunState } from '../protocol/state';
 import { changedFiles } from './changes';
-import { viewCheckpoint, type CheckpointView } from './checkpoint';
+import { outlineCheckpoint, viewCheckpoint } from './checkpoint';
 import type { Engine } from './engine';
 import { tidyWorktrees } from './isolation';
 import type { Listener } from './ledger';
@@ -68,6 +69,10 @@ export class Run {
   /** Rejects with a `Refusal` when the run has no checkpoint. */
   checkpoint(): Promise<CheckpointView> {
     return viewCheckpoint(this.engine);
+  }
+
+  checkpointOutline(): Promise<CheckpointView<FileOutline>> {
+    return outlineCheckpoint(this.engine);
   }
 
   /** Ends its requests and processes and lets go of it. An unfinished run can be resumed. */

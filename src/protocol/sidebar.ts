@@ -1,3 +1,4 @@
+import type { CheckpointView } from './checkpoint';
 import type { Command } from './commands';
 import type { Caps } from './events';
 import type { LogEntry } from './log';
@@ -87,7 +88,7 @@ export interface RunRequests {
   earlier(params: { agent: string; before: number }): LogUpdate;
   listChanges(params: { agent: string; subtree: boolean }): ChangedFile[];
   /** Everything that differs from before the run, and whether a restore can be undone. */
-  checkpoint(params: object): { files: ChangedFile[]; restored: boolean };
+  checkpoint(params: object): CheckpointView;
   command(params: Command): void;
 }
 
