@@ -1,23 +1,25 @@
 import { readFile } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
 import { changedFiles } from '../engine/changes';
-import { keptNote } from '../engine/checkpoint';
-import { exportRun } from '../engine/export';
+import { exportParts } from '../engine/export';
 import { deleteRun, findRun, listRuns, readRun } from '../engine/history';
 import { openRun, previewRestore } from '../engine/open-run';
 import type { Run } from '../engine/run';
 import { locate, runPaths, type Location } from '../engine/run-paths';
 import { strayStores } from '../engine/stores';
-import { messageOf, Refusal } from '../protocol/errors';
+import type { CheckpointView, FileOutline } from '../protocol/checkpoint';
+import { codeOf, messageOf, Refusal } from '../protocol/errors';
 import type { ChangedFile } from '../protocol/receipt';
 import { bytesOfRuns, countRuns, formatBytes, type RunListing } from '../protocol/run-listing';
 import { pathOf, ROOT, type RunState } from '../protocol/state';
 import { formatCost } from '../protocol/usage';
 import { lineDiff } from '../workspace/diff';
 import { displayPath } from '../workspace/paths';
+import { askLine } from './ask-line';
 import { EXIT } from './exit';
 import type { CommandLine, Flags } from './flags';
-import { terminalHost } from './host';
-import { complain, print } from './output';
+import { isAttended, terminalHost } from './host';
+import { complain, print, printable } from './output';
 
 export function here(): Location {
   return { folder: process.cwd(), env: process.env };
@@ -44,8 +46,15 @@ export function runRow(run: RunListing): string {
   return `${start}  ${String(run.agents).padStart(3)} agents  ${formatCost(run.usage)}  ${run.goal.split('\n')[0]?.slice(0, 60)}`;
 }
 
-export function printExport(line: CommandLine): number {
-  print(exportRun(here(), findRun(here(), operandOf(line) ?? line.flags.run)).trimEnd());
+export async function printExport(line: CommandLine): Promise<number> {
+  const parts = exportParts(here(), findRun(here(), operandOf(line) ?? line.flags.run));
+  const printed = function* () {
+    for (const part of parts) yield printable(part);
+  };
+  await pipeline(printed, process.stdout, { end: false }).catch((error: unknown) => {
+    // The reader, such as `head`, has seen enough.
+    if (codeOf(error) !== 'EPIPE') throw error;
+  });
   return EXIT.done;
 }
 
@@ -96,10 +105,9 @@ export function restoreRun(line: CommandLine): Promise<number> {
   if (flags.undo && flags['dry-run']) throw new Refusal('Give --dry-run or --undo, not both.');
   const id = operandOf(line) ?? flags.run;
   const host = terminalHost(flags);
-  const rowsOf = ({ files, kept, lost }: Awaited<ReturnType<Run['checkpoint']>>) => {
-    const { folder } = locate(host);
-    if (kept) complain(keptNote(folder, kept, lost));
-    return fileRows(folder, files);
+  const rowsOf = ({ files, notes = [] }: CheckpointView<FileOutline>) => {
+    for (const note of notes) complain(note);
+    return fileRows(locate(host).folder, files);
   };
   if (flags['dry-run']) {
     const rows = previewRestore(host, id).then(rowsOf);
@@ -109,10 +117,19 @@ export function restoreRun(line: CommandLine): Promise<number> {
   }
   return withRun(flags, id, async (run) => {
     if (flags.undo) return run.send({ type: 'undoRestore' }).then(() => 'Brought back what the restore replaced.');
-    const rows = rowsOf(await run.checkpoint());
+    const view = await run.checkpointOutline();
+    const rows = rowsOf(view);
+    if (view.laterRuns && !flags.yes) await confirmLaterRuns(run.id);
     await run.send({ type: 'restoreCheckpoint' });
     return `Took back:\n${rows}\n\`swarm restore ${run.id} --undo\` brings it all back.`;
   });
+}
+
+async function confirmLaterRuns(id: string): Promise<void> {
+  if (isAttended() && /^y(?:es)?$/i.test(await askLine('Take back their work too? [y/N] '))) return;
+  throw new Refusal(
+    `Nothing was changed. --yes takes back their work too. \`swarm undo ${ROOT} --run ${id}\` takes back only this run's edits.`,
+  );
 }
 
 /** What `act` throws at once is bad usage. What it rejects with could not be done. */
@@ -137,11 +154,11 @@ function operandOf({ command, operands }: CommandLine): string | undefined {
   return operands[0]?.trim();
 }
 
-function fileRows(folder: string, files: ChangedFile[]): string {
+function fileRows(folder: string, files: FileOutline[]): string {
   return files.map((file) => `  ${fileRow(folder, file)}`).join('\n');
 }
 
-function fileRow(folder: string, { path, before, after, added, removed }: ChangedFile): string {
+function fileRow(folder: string, { path, before, after, added, removed }: ChangedFile | FileOutline): string {
   const verb = before && after ? 'changed' : after ? 'created' : 'deleted';
   return `${verb}  ${displayPath(folder, path)}  +${added} -${removed}`;
 }

@@ -1,16 +1,19 @@
 import path from 'node:path';
 import type { Access } from '../permissions/access';
+import type { CheckpointView, FileOutline, LaterRun } from '../protocol/checkpoint';
 import { messageOf, Refusal } from '../protocol/errors';
-import type { ChangedFile } from '../protocol/receipt';
 import { agentOf, ROOT } from '../protocol/state';
 import { digestOf } from '../workspace/contents';
+import { lineDiff } from '../workspace/diff';
 import type { Entry } from '../workspace/entries';
 import { withFileLock } from '../workspace/files';
 import type { Difference } from '../workspace/snapshot-store';
 import { takeSnapshot } from '../workspace/snapshots';
 import type { Edit } from '../workspace/three-way';
-import { applyOptions, byPath, describeEdit, listFiles, reversed } from './changes';
+import { byPath, describeEdit, listFiles, reversed } from './changes';
 import type { Actor, Engine } from './engine';
+import { noteFolder } from './folder-notes';
+import { laterRuns } from './later-runs';
 import { LeftOut, leftOutFile, saveLeftOut } from './left-out';
 import { sendNotice } from './mail';
 import { checkNoOtherRun } from './busy-folder';
@@ -23,17 +26,10 @@ const PATIENCE_MS = 5000;
 const STILL_SAVING =
   'Saving a checkpoint of the folder, so that this run can be undone. Edits and commands wait for it. ' +
   'Later runs here read only what has changed.';
+const MOST_RUNS_NAMED = 10;
 
-export interface CheckpointView {
-  /** All that differs from the checkpoint, whoever changed it. Restoring takes back exactly these. */
-  files: ChangedFile[];
-  /** Files that differ too, but that restoring leaves, since the checkpoint lacks what they may hold. */
-  kept?: string[];
-  /** With `kept`: files and folders that the checkpoint left out, and that are gone or were emptied. */
-  lost?: string[];
-  /** Whether there is a restore to undo. */
-  restored: boolean;
-}
+/** A run that need not be open. */
+type StoredRun = Pick<Engine, 'host' | 'paths' | 'state' | 'memory'>;
 
 /** Takes the run's checkpoint before the first call that can change a file. A run that only reads has none. */
 export function checkpointBefore(actor: Actor, accesses: Access[] = []): Promise<void> | undefined {
@@ -43,7 +39,7 @@ export function checkpointBefore(actor: Actor, accesses: Access[] = []): Promise
   return withFileLock(leftOutFile(engine.paths), () => take(actor), signal);
 }
 
-function canChangeFiles(access: Access): boolean {
+export function canChangeFiles(access: Access): boolean {
   if (access.kind === 'bash') return !access.readOnly;
   return access.kind === 'named' ? access.subject.startsWith('mcp__') : access.kind === 'edit';
 }
@@ -55,6 +51,7 @@ async function take({ engine, signal }: Actor): Promise<void> {
   try {
     const options = { largestFile: LARGEST_FILE, most: MOST, listLeftOut: true, signal };
     const { tree, leftOut } = await takeSnapshot(snapshotsOf(engine), folderOf(engine), options);
+    noteFolder(engine.paths, folderOf(engine));
     await saveLeftOut(engine.paths, folderOf(engine), leftOut);
     ledger.emit({ type: 'checkpoint.taken', tree });
   } catch (error) {
@@ -67,19 +64,47 @@ async function take({ engine, signal }: Actor): Promise<void> {
   }
 }
 
-export async function viewCheckpoint(engine: Engine): Promise<CheckpointView> {
-  const files: ChangedFile[] = [];
-  const { edits, kept, lost } = await planRestore(engine);
-  for (const edit of edits) files.push(await describeEdit(engine.paths.contents, edit));
-  const restored = engine.memory.work.restores.length > 0;
-  return { files, restored, ...(kept.length > 0 && { kept: placed(engine, kept), lost: placed(engine, lost) }) };
+/** With copies of both sides of each file, for a diff editor. */
+export function viewCheckpoint(engine: StoredRun): Promise<CheckpointView> {
+  return viewWith(engine, (edit) => describeEdit(engine.paths.contents, edit));
+}
+
+/** Without the copies, which take long to write when there are thousands. */
+export function outlineCheckpoint(engine: StoredRun): Promise<CheckpointView<FileOutline>> {
+  return viewWith(engine, ({ file, from, to }) => {
+    const { added, removed } = lineDiff(from?.bytes, to?.bytes);
+    return { path: file, before: Boolean(from), after: Boolean(to), added, removed };
+  });
+}
+
+async function viewWith<File>(
+  engine: StoredRun,
+  describe: (edit: Edit) => File | Promise<File>,
+): Promise<CheckpointView<File>> {
+  const files: File[] = [];
+  const { replaced, edits, ...leftOut } = await planRestore(engine);
+  for (const edit of edits) files.push(await describe(edit));
+  const [kept, lost] = [placed(engine, leftOut.kept), placed(engine, leftOut.lost)];
+  const later = await laterRuns(engine, {
+    since: checkpointOf(engine).at,
+    replaced,
+    files: edits.map(({ file }) => file),
+  });
+  const notes = [laterNote(later), keptNote(folderOf(engine), kept, lost)].filter(Boolean);
+  return {
+    files,
+    restored: engine.memory.work.restores.length > 0,
+    ...(kept.length > 0 && { kept, lost }),
+    ...(later.length > 0 && { laterRuns: later }),
+    ...(notes.length > 0 && { notes }),
+  };
 }
 
 /** Puts every file back as it was before the run. What this replaces is kept, for `undoRestore`. */
 export function restoreCheckpoint(engine: Engine): Promise<void> {
   const { ledger, memory } = engine;
   return whileAtRest(engine, ROOT, async () => {
-    await checkNoOtherRun(engine);
+    checkNoOtherRun(engine);
     const { replaced, edits, kept, lost } = await planRestore(engine);
     const keeping = keptNote(folderOf(engine), placed(engine, kept), placed(engine, lost));
     if (edits.length === 0)
@@ -88,16 +113,14 @@ export function restoreCheckpoint(engine: Engine): Promise<void> {
     const changes = [...memory.work.changes].flatMap(([number, { path, undone }]) =>
       files.has(path) && !undone ? number : [],
     );
-    const options = applyOptions(engine);
-    const beforeWrite = (changing: string[]) => {
-      options.beforeWrite(changing);
+    const record = () => {
       // On disk first, so that a restore which a crash cuts short can still be undone.
       ledger.emit({ type: 'checkpoint.restored', replaced, changes, kept });
       if (!ledger.flush()) throw new Refusal("Nothing was changed: the run's journal cannot be written.");
     };
     const earlier = memory.work.restores.length;
     try {
-      await applyOrRefuse(engine, edits.map(reversed), { ...options, beforeWrite });
+      await applyOrRefuse(engine, edits.map(reversed), record);
     } catch (error) {
       if (memory.work.restores.length > earlier) ledger.emit({ type: 'checkpoint.unrestored' });
       throw error;
@@ -111,16 +134,25 @@ export function undoRestore(engine: Engine): Promise<void> {
   return whileAtRest(engine, ROOT, async () => {
     const restore = engine.memory.work.restores.at(-1);
     if (!restore) throw new Refusal('The checkpoint has not been restored.');
-    await checkNoOtherRun(engine);
+    checkNoOtherRun(engine);
     const { differences } = await differencesUpTo(engine, restore.replaced);
-    await applyOrRefuse(engine, await editsFor(engine, differences, restore.kept), applyOptions(engine));
+    await applyOrRefuse(engine, await editsFor(engine, differences, restore.kept));
     engine.ledger.emit({ type: 'checkpoint.unrestored' });
     sendNotice(engine, ROOT, "The user brought back this run's changes.");
   });
 }
 
+function laterNote(runs: LaterRun[]): string {
+  if (runs.length === 0) return '';
+  const named = runs
+    .slice(0, MOST_RUNS_NAMED)
+    .map(({ id, goal }) => `${id} (${goal.trim().split('\n')[0]?.slice(0, 60)})`);
+  const more = runs.length > named.length ? ` and ${runs.length - named.length} more` : '';
+  return `Restoring also takes back what other runs have done since: ${named.join(', ')}${more}.`;
+}
+
 /** What to tell the user of the files that a restore leaves. Empty when there are none. */
-export function keptNote(folder: string, kept: string[] = [], lost: string[] = []): string {
+function keptNote(folder: string, kept: string[], lost: string[]): string {
   if (kept.length === 0) return '';
   const gone = lost.length > 0 ? ` Gone or emptied: ${listFiles(folder, lost)}.` : '';
   return `These stay, as they may be the only copy of files that the checkpoint left out: ${listFiles(folder, kept)}.${gone}`;
@@ -128,7 +160,7 @@ export function keptNote(folder: string, kept: string[] = [], lost: string[] = [
 
 /** `replaced` is the folder as it is now, and `edits` lead there from the checkpoint. */
 async function planRestore(
-  engine: Engine,
+  engine: StoredRun,
 ): Promise<{ replaced: string; edits: Edit[]; kept: string[]; lost: string[] }> {
   const { tree: since, at } = checkpointOf(engine);
   const options = { since, largestFile: LARGEST_FILE };
@@ -139,7 +171,7 @@ async function planRestore(
 }
 
 /** The files whose every change, from the checkpoint to now, is a file tool's write in the journal. */
-async function writtenByTools(engine: Engine, differences: Difference[]): Promise<Set<string>> {
+async function writtenByTools(engine: StoredRun, differences: Difference[]): Promise<Set<string>> {
   const writes = byPath([...engine.memory.work.changes.values()].filter(({ undone }) => !undone));
   const touched = differences.filter(({ name }) => writes.has(path.join(folderOf(engine), name)));
   const digest = (entry?: Entry) => entry && digestOf(entry.bytes);
@@ -154,28 +186,28 @@ async function writtenByTools(engine: Engine, differences: Difference[]): Promis
   return new Set((await editsFor(engine, touched)).filter(isExplained).map(({ file }) => file));
 }
 
-function placed(engine: Engine, names: string[]): string[] {
+function placed(engine: StoredRun, names: string[]): string[] {
   return names.map((name) => path.join(folderOf(engine), name));
 }
 
-async function differencesUpTo(engine: Engine, tree: string) {
+async function differencesUpTo(engine: StoredRun, tree: string) {
   const leftOut = await LeftOut.load(engine.paths, folderOf(engine));
   const all = await snapshotsOf(engine).differences(checkpointOf(engine).tree, tree);
   return { differences: all.filter(({ name, from }) => from ?? !leftOut.has(name)), leftOut };
 }
 
-function editsFor(engine: Engine, differences: Difference[], kept: string[] = []): Promise<Edit[]> {
+function editsFor(engine: StoredRun, differences: Difference[], kept: string[] = []): Promise<Edit[]> {
   const staying = new Set(kept);
   const chosen = differences.filter(({ name }) => !staying.has(name));
   return snapshotsOf(engine).edits(chosen, folderOf(engine));
 }
 
-function checkpointOf({ memory }: Engine): { tree: string; at: number } {
+function checkpointOf({ memory }: StoredRun): { tree: string; at: number } {
   const { checkpoint = { problem: 'This run has no checkpoint, as it has changed nothing.' } } = memory.work;
   if ('problem' in checkpoint) throw new Refusal(checkpoint.problem);
   return checkpoint;
 }
 
-function folderOf({ state }: Engine): string {
+function folderOf({ state }: StoredRun): string {
   return agentOf(state, ROOT).workspace;
 }

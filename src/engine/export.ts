@@ -6,18 +6,32 @@ import { formatReceipt } from './receipts';
 import type { Location } from './run-paths';
 import { Secrets } from './secrets/secrets';
 
-/** A whole run as Markdown. What agents, files and commands said is fenced, so it stays text when rendered. */
-export function exportRun(location: Location, id: string): string {
+/**
+ * A whole run as Markdown, in parts, as it may be too long for one string. What agents, files and commands said is
+ * fenced, so it stays text when rendered.
+ */
+export function* exportParts(location: Location, id: string): Generator<string> {
   const { state, logs } = readRun(location, id).folded;
   const { goal, startedAt } = state.summary;
-  const sections = [...state.agents.values()].flatMap((agent) => [
-    `## ${inline(pathOf(state, agent.id))}`,
-    `${agent.status} · ${inline(agent.definition)} · ${inline(agent.model)} · ${spent(agent.usage)}`,
-    ...logs.of(agent.id).map((entry) => exportEntry(entry, state)),
-  ]);
-  const facts = `${new Date(startedAt).toISOString()} · ${state.agents.size} agents · ${spent(agentOf(state, ROOT).subtreeUsage)}`;
   // An export is for others, so it masks even what the user let an agent read.
-  return Secrets.now(location).mask(`${[`# Swarm run ${id}`, facts, fenced(goal), ...sections].join('\n\n')}\n`);
+  const secrets = Secrets.now(location);
+  const part = (...paragraphs: string[]) => secrets.mask(paragraphs.map((text) => `\n${text}\n`).join(''));
+  const facts = `${new Date(startedAt).toISOString()} · ${state.agents.size} agents · ${spent(agentOf(state, ROOT).subtreeUsage)}`;
+  yield `# Swarm run ${id}\n${part(facts, fenced(goal))}`;
+  for (const agent of state.agents.values()) {
+    yield part(
+      `## ${inline(pathOf(state, agent.id))}`,
+      `${agent.status} · ${inline(agent.definition)} · ${inline(agent.model)} · ${spent(agent.usage)}`,
+    );
+    for (const entry of logs.of(agent.id)) yield part(exportEntry(entry, state));
+  }
+}
+
+/** The export as one text, unless it has more characters than `longest`. */
+export function exportRun(location: Location, id: string, longest = Infinity): string | undefined {
+  let text = '';
+  for (const part of exportParts(location, id)) if ((text += part).length > longest) return undefined;
+  return text;
 }
 
 function exportEntry(entry: LogEntry, state: RunState): string {

@@ -6,9 +6,9 @@ import { replaceFile, statOf } from '../workspace/files';
 import type { Difference } from '../workspace/snapshot-store';
 import type { RunPaths } from './run-paths';
 
-const MOST_NOTED = 5000;
+export const MOST_NOTED = 5000;
 /** An install brings these back. */
-const REPLACEABLE = /(?:^|\/)(?:node_modules|\.venv|__pycache__|\.git)\/$/;
+export const REPLACEABLE = /(?:^|\/)(?:node_modules|\.venv|__pycache__|\.git)\/$/;
 /** A build or a tool makes these anew, so their loss alone is no reason to keep other files. */
 const GENERATED =
   /(?:^|\/)(?:dist|build|out|target|obj|coverage|venv|\.(?:next|nuxt|svelte-kit|turbo|gradle|tox|cache|\w+[-_]cache))\/|\.(?:py[co]|o|sw[po]|pid|class|tsbuildinfo|eslintcache|DS_Store)$/;

@@ -1,10 +1,11 @@
 import { mkdirSync } from 'node:fs';
+import type { CheckpointView, FileOutline } from '../protocol/checkpoint';
 import { Refusal } from '../protocol/errors';
 import { isActive, ROOT, agentOf } from '../protocol/state';
 import { claimStore } from '../workspace/folder-stores';
 import { realPath } from '../workspace/paths';
 import { takeLock } from '../workspace/process-lock';
-import { viewCheckpoint, type CheckpointView } from './checkpoint';
+import { outlineCheckpoint } from './checkpoint';
 import { Commands } from './commands';
 import type { Engine } from './engine';
 import { settleWrites } from './files';
@@ -88,11 +89,11 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
 }
 
 /** What a restore would take back. The run is not opened: nothing starts, and its journal is only read. */
-export function previewRestore(given: Host, id: string | undefined): Promise<CheckpointView> {
+export function previewRestore(given: Host, id: string | undefined): Promise<CheckpointView<FileOutline>> {
   const host = { ...given, folder: realPath(process.cwd(), given.folder) };
   const paths = runPaths(host, findRun(host, id));
   const { state, memory } = replay(paths).folded;
-  return viewCheckpoint({ host, paths, state, memory } as Engine);
+  return outlineCheckpoint({ host, paths, state, memory });
 }
 
 function assemble(host: Host, paths: RunPaths, toolbox: Toolbox, folded: Folded, journal: Journal): Engine {

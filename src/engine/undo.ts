@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { Refusal } from '../protocol/errors';
 import { agentOf, isActive, ROOT, subtreeOf } from '../protocol/state';
-import { withFileLock } from '../workspace/files';
-import { applyEdits, type ApplyOptions, type Edit } from '../workspace/three-way';
+import { isReadOnly, withFileLock } from '../workspace/files';
+import { applyEdits, type Edit } from '../workspace/three-way';
 import { applyOptions, editsOf, listFiles, reversed } from './changes';
-import { checkWritable } from './claims';
 import type { Engine } from './engine';
+import { keepAsNoted } from './folder-notes';
 import { sendNotice } from './mail';
 
 /** Takes back what a subtree wrote with its file tools or merged from a worktree, and keeps everyone else's edits. */
@@ -34,8 +34,21 @@ export function undoingOver({ paths }: Engine): Promise<void> {
   return withFileLock(paths.contents, () => Promise.resolve());
 }
 
-export async function applyOrRefuse(engine: Engine, edits: Edit[], options: ApplyOptions): Promise<void> {
-  const { applied, conflicts } = await applyEdits(edits, options);
+/** `onChecked` is called when nothing stands in the way, just before the first write. */
+export async function applyOrRefuse(engine: Engine, edits: Edit[], onChecked?: () => void): Promise<void> {
+  const options = applyOptions(engine);
+  let afterWrite: (() => void) | undefined;
+  const beforeWrite = (changing: string[]) => {
+    options.beforeWrite(changing);
+    const readOnly = changing.filter(isReadOnly);
+    if (readOnly.length > 0) {
+      const names = listFiles(engine.host.folder, readOnly);
+      throw new Refusal(`Nothing was changed: ${names} ${readOnly.length > 1 ? 'are' : 'is'} read-only.`);
+    }
+    afterWrite = keepAsNoted(engine.paths, agentOf(engine.state, ROOT).workspace, changing);
+    onChecked?.();
+  };
+  const { applied, conflicts } = await applyEdits(edits, { ...options, beforeWrite }).finally(() => afterWrite?.());
   if (applied) return;
   throw new Refusal(`Nothing was changed: later edits conflict in ${listFiles(engine.host.folder, conflicts)}.`);
 }
@@ -54,12 +67,7 @@ async function replay(engine: Engine, id: string, type: 'changes.undone' | 'chan
     paths.contents,
     chosen.map(([, change]) => change),
   );
-  const options = applyOptions(engine);
-  const beforeWrite = (changing: string[]) => {
-    options.beforeWrite(changing);
-    checkWritable(host.folder, changing);
-  };
-  await applyOrRefuse(engine, backwards ? edits.toReversed().map(reversed) : edits, { ...options, beforeWrite });
+  await applyOrRefuse(engine, backwards ? edits.toReversed().map(reversed) : edits);
   ledger.emit({ type, agent: id, changes: chosen.map(([number]) => number) });
 
   const files = listFiles(

@@ -1,6 +1,5 @@
 import * as vscode from 'vscode';
-import { keptNote } from '../engine/checkpoint';
-import { orCancel } from './commands';
+import { orCancel, withoutLinks } from './commands';
 import { openDiff } from './diff-editor';
 import type { Session } from './session';
 
@@ -9,21 +8,24 @@ const UNCHANGED = 'The folder is as it was before this run.';
 
 /** Everything that differs from before the run, what commands changed included. */
 export async function showAllChanges(session: Session): Promise<void> {
-  const { files } = await session.requireShown().checkpoint();
-  if (files.length === 0) return void vscode.window.showInformationMessage(UNCHANGED);
+  const { files, notes } = await session.requireShown().checkpoint();
+  if (files.length === 0) return sayUnchanged(notes);
   await openDiff('Since the run began', files);
 }
 
 export async function restoreCheckpoint(session: Session): Promise<void> {
   const run = session.requireShown();
-  const { files, kept, lost } = await run.checkpoint();
-  const keeping = keptNote(run.state.summary.folder, kept, lost);
-  if (files.length === 0) return void vscode.window.showInformationMessage(keeping || UNCHANGED);
+  const { files, notes = [] } = await run.checkpointOutline();
+  if (files.length === 0) return sayUnchanged(notes);
   const names = files.slice(0, MOST_NAMED).map(({ path }) => vscode.workspace.asRelativePath(path));
   const rest = files.length > MOST_NAMED ? [`and ${files.length - MOST_NAMED} more`] : [];
   const detail = ['This also takes back your own edits to these files. It can be undone.', '', ...names, ...rest];
-  if (keeping) detail.push('', keeping);
+  for (const note of notes) detail.push('', note);
   const question = 'Put the folder back as it was before this run?';
   await orCancel(vscode.window.showWarningMessage(question, { modal: true, detail: detail.join('\n') }, 'Restore'));
   await run.send({ type: 'restoreCheckpoint' });
+}
+
+function sayUnchanged(notes: string[] = []): void {
+  void vscode.window.showInformationMessage(withoutLinks(notes.join(' ')) || UNCHANGED);
 }

@@ -1,6 +1,7 @@
+import { writeFile } from 'node:fs/promises';
 import { setImmediate as breathe } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { exportRun } from '../engine/export';
+import { exportParts, exportRun } from '../engine/export';
 import { deleteRun, listRuns, runIds } from '../engine/history';
 import type { Location } from '../engine/run-paths';
 import { Refusal } from '../protocol/errors';
@@ -9,6 +10,9 @@ import { formatCost } from '../protocol/usage';
 import { orCancel, reportingErrors, withoutLinks } from './commands';
 import type { Session } from './session';
 import { clearOldRuns, offerStrayRuns } from './storage';
+
+/** In characters. A longer export goes straight to a file. */
+const LONGEST_SHOWN = 20_000_000;
 
 const ICONS: Record<RunListing['status'], string> = {
   done: 'check',
@@ -101,8 +105,15 @@ function rowOf(run: RunListing): Row {
 }
 
 async function openExport(location: Location, id: string): Promise<void> {
-  const document = await vscode.workspace.openTextDocument({ language: 'markdown', content: exportRun(location, id) });
-  await vscode.window.showTextDocument(document);
+  const content = exportRun(location, id, LONGEST_SHOWN);
+  if (content !== undefined) {
+    await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ language: 'markdown', content }));
+    return;
+  }
+  const defaultUri = vscode.Uri.joinPath(vscode.Uri.file(location.folder), `swarm-${id}.md`);
+  const title = 'This run is too long to show. Save it as';
+  const file = await orCancel(vscode.window.showSaveDialog({ title, defaultUri }));
+  await writeFile(file.fsPath, exportParts(location, id));
 }
 
 async function remove(session: Session, location: Location, { run: { id }, label }: Row): Promise<void> {

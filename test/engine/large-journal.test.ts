@@ -59,7 +59,7 @@ test('format 1 with images in it opens unchanged, and changes only its header wh
   expect(request).toContain(JSON.stringify(texts[2]));
 });
 
-test('a journal several times the size of the heap is listed, shown and resumed', async () => {
+test('a journal several times the size of the heap is listed, shown, exported and resumed', async () => {
   const { paths, events, swarm, env, modelFlags } = await finishedRun();
   const reply = events.find(({ type }) => type === 'agent.replied');
   const look = (_, index: number) => {
@@ -76,6 +76,8 @@ test('a journal several times the size of the heap is listed, shown and resumed'
   env.NODE_OPTIONS = '--max-old-space-size=64';
   expect(await swarm('runs')).toMatchObject({ code: 0, stdout: expect.stringContaining('done') });
   expect(await swarm('changes')).toMatchObject({ code: 0 });
+  const exported = await swarm('export');
+  expect([exported.code, exported.stdout.match(/^\d+A{499990}/gm)?.length]).toEqual([0, 160]);
   expect(await swarm('resume', ...modelFlags)).toMatchObject({ code: 0, stdout: 'Seen.\n' });
 });
 

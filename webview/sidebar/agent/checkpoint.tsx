@@ -19,7 +19,7 @@ export function Checkpoint({ run }: { run: RunView }) {
   const { value, error } = useFetched(() => request('checkpoint', {}), `${root.status} ${refreshes}`);
   if (!value) return <p className="explanation muted">{error ?? 'Comparing with the checkpoint…'}</p>;
 
-  const { files, restored } = value;
+  const { files, restored, notes = [] } = value;
   const send = (sent: Command) => {
     setConfirming(false);
     void attempt('command', sent).then(refresh);
@@ -29,7 +29,7 @@ export function Checkpoint({ run }: { run: RunView }) {
       {files.length > 0 ? (
         <FileList files={files} folder={root.workspace} title="Whole run" />
       ) : (
-        <p className="explanation muted">The folder is as it was before the run.</p>
+        <p className="explanation muted">{notes.join(' ') || 'The folder is as it was before the run.'}</p>
       )}
       <div className="explanation">
         {confirming ? (
@@ -42,6 +42,11 @@ export function Checkpoint({ run }: { run: RunView }) {
               Put {plural(files.length, 'file')} back as before the run? That takes back your own edits since then too.
               You can undo it.
             </p>
+            {notes.map((note) => (
+              <p key={note} role="alert">
+                {note}
+              </p>
+            ))}
           </Form>
         ) : (
           <div className="buttons">
