@@ -5,8 +5,9 @@ import { agentOf } from '../protocol/state';
 import { DELEGATION_TOOLS } from '../protocol/tool-names';
 import type { PreparedCall, Tool } from '../tools/tool';
 import { authorize } from './authorize';
-import { checkpointBefore } from './checkpoint';
+import { canChangeFiles, checkpointBefore } from './checkpoint';
 import type { Actor } from './engine';
+import { pauseIfFolderGone } from './moved-folder';
 import { giveFolderInstructions } from './folder-instructions';
 import { maskResult, noteSecrets, refreshSecrets, unmasked } from './secrets/tool-calls';
 import { toolContext } from './tool-context';
@@ -50,6 +51,9 @@ async function attempt(actor: Actor, call: ToolCall): Promise<{ result: ToolResu
     // On disk before it starts, so that a resumed run never does it twice.
     ledger.emit({ type: 'tool.started', agent: id, callId: call.id });
     while (!ledger.flush()) await ledger.unpaused(signal);
+    // A power cut must not make a resumed run push or deploy again. A repeated edit is refused by its own checks.
+    if (prepared.accesses?.some((access) => access.kind !== 'edit' && canChangeFiles(access))) await ledger.sync();
+    signal.throwIfAborted();
   }
   let result: ToolResult;
   try {
@@ -75,7 +79,9 @@ async function clear(actor: Actor, prepared: PreparedCall): Promise<void> {
   }
 }
 
-export function pauseOf({ engine: { state, ledger }, id, signal }: Actor): Promise<void> | undefined {
+export function pauseOf({ engine, id, signal }: Actor): Promise<void> | undefined {
+  const { state, ledger } = engine;
+  pauseIfFolderGone(engine);
   if (!state.summary.pause) return undefined;
   ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'delayed', reason: 'paused' } });
   return ledger.unpaused(signal);

@@ -12,6 +12,7 @@ import { checkUnclaimed, checkWritable } from './claims';
 import type { Actor, Engine } from './engine';
 import { deliverMail, sendNotice } from './mail';
 import { mergedChanges } from './merged-changes';
+import { unpausedWithFolder } from './moved-folder';
 import { snapshotForWorktree, Worktree } from './worktree';
 import { sweepWorktrees, worktreeRoot } from './worktree-paths';
 
@@ -58,7 +59,7 @@ export function beforeWork(actor: Actor): Promise<void> | undefined {
 
 async function openInTurn(actor: Actor, worktree: Worktree): Promise<void> {
   const { engine, id, signal } = actor;
-  await engine.ledger.unpaused(signal);
+  await unpausedWithFolder(engine, signal);
   try {
     await withFileLock(worktree.root, () => open(actor, worktree), signal);
   } catch (error) {
@@ -101,7 +102,7 @@ export function beforeDone(actor: Actor, ending: Ending): Promise<Ending> | unde
     const advice = `Send it a message to have this put right. Its work stays in ${owner.workspace}, and is merged when it is done again.`;
     return { status: 'blocked', text: `Its work is NOT merged. ${problem}\n${advice}\n\nIts report:\n${ending.text}` };
   };
-  return engine.ledger.unpaused(signal).then(() => withFileLock(worktree.root, finish, signal));
+  return unpausedWithFolder(engine, signal).then(() => withFileLock(worktree.root, finish, signal));
 }
 
 /** Returns what stands in the way, if anything. After a crash it simply runs again: what is already there merges. */

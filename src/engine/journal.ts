@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, ftruncateSync, openSync, writeSync } from 'node:fs';
+import { closeSync, fdatasync, fstatSync, ftruncateSync, openSync, writeSync } from 'node:fs';
 import type { RunEvent } from '../protocol/events';
 import { linesOf } from '../workspace/file-lines';
 import { LargeParts } from './journal-parts';
@@ -52,6 +52,13 @@ export class Journal {
       this.length += written;
       this.unwritten = this.unwritten.subarray(written);
     }
+  }
+
+  /** Resolves when what was flushed would outlast a power cut. Not every file system can promise that. */
+  sync(): Promise<void> {
+    return new Promise((resolve) =>
+      this.descriptor === undefined ? resolve() : fdatasync(this.descriptor, () => resolve()),
+    );
   }
 
   close(): void {

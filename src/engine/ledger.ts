@@ -77,6 +77,10 @@ export class Ledger {
     }
   }
 
+  sync(): Promise<void> {
+    return this.journal.sync();
+  }
+
   /** The first cause stands, so that a hundred agents that meet one failure give one message. */
   pause(pause: Pause): void {
     if (!this.folded.state.summary.pause) this.emit({ type: 'run.paused', pause });

@@ -50,7 +50,7 @@ export interface Caps {
 }
 
 export interface Pause {
-  cause: 'user' | 'provider' | 'cap' | 'interrupted' | 'journal';
+  cause: 'user' | 'provider' | 'cap' | 'interrupted' | 'journal' | 'folder';
   message: string;
   /** What the provider's failure was. Only an outage passes by itself. */
   failure?: string;
