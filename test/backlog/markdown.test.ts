@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { Board } from '../../src/backlog/tickets/board';
 import { nextStep } from '../../src/backlog/tickets/next-step';
@@ -101,6 +101,33 @@ test('a file that cannot be read is named with its cause, is left alone and hide
 test('new IDs follow the ones in use', async () => {
   const { tracker } = backlog({ 'APP-007.md': '', 'notes.md': '', 'archive/APP-009.md': '' });
   expect(await tracker.create({ title: 'A', body: '', labels: [] })).toBe('APP-010');
+});
+
+test("a deleted ticket's ID goes to no other", async () => {
+  const { tracker } = backlog({ 'T-4.md': '---\ntitle: By hand\n---\n' });
+  const create = () => tracker.create({ title: 'A', body: '', labels: [] });
+  await tracker.setState('T-4', 'doing');
+  rmSync((await tracker.get('T-4')).link);
+  expect(await create()).toBe('T-5');
+  rmSync((await tracker.get('T-5')).link);
+  expect(await create()).toBe('T-6');
+  await tracker.addBlocker('T-6', 'T-9');
+  expect(await create()).toBe('T-10');
+  expect(await tracker.notes()).toEqual([]);
+});
+
+test('a blocker is dropped when it was archived unfinished, and unknown when it was deleted', async () => {
+  const file = (header: string) => `---\ntitle: A\n${header}\n---\n`;
+  const { tracker } = backlog({
+    'A.md': file('blocked_by: [done, open, back, gone]'),
+    'back.md': file(''),
+    'archive/back.md': file(''),
+    'archive/done.md': file('state: done'),
+    'archive/open.md': file('state: doing'),
+  });
+  const board = new Board(await tracker.list());
+  expect(board.get('A')).toMatchObject({ closedBlockers: ['done', 'open'], droppedBlockers: ['open'] });
+  expect(board.unknownBlockersOf(board.get('A'))).toEqual(['gone']);
 });
 
 test.each([

@@ -10,6 +10,8 @@ import { fitBody, includesName, sameName } from './tracker';
 import type { Draft, Listing, Note, Ticket, TicketState, Tracker } from './tracker';
 
 const LARGEST_TICKET = 5 * 1024 * 1024;
+/** A file among the notes, with the highest ID that Swarm has written to. */
+const HIGHEST_ID = 'highest-id';
 
 function backlogFolder(mainFolder: string): string {
   return path.join(mainFolder, '.swarm', 'backlog');
@@ -30,7 +32,7 @@ export class MarkdownTracker implements Tracker {
 
   list = promised((): Listing => {
     const listing: Listing = { tickets: [], problems: [] };
-    const archived = ticketFiles(this.archived).map(idOf);
+    const archived = this.archivedFiles();
     for (const file of ticketFiles(this.folder)) {
       try {
         const twin = listing.tickets.find(({ id }) => sameName(id, idOf(file)));
@@ -43,15 +45,16 @@ export class MarkdownTracker implements Tracker {
     return listing;
   });
 
-  get = promised((id: string) => readTicket(this.fileOf(id), ticketFiles(this.archived).map(idOf)));
+  get = promised((id: string) => readTicket(this.fileOf(id), this.archivedFiles()));
 
   create = promised((draft: Draft): string => {
     const text = newTicketFile({ ...draft, body: fitBody(draft.body) });
     mkdirSync(this.folder, { recursive: true });
     for (;;) {
-      const id = nextId([...ticketFiles(this.folder), ...ticketFiles(this.archived)].map(idOf));
+      const id = nextId(this.usedIds());
       try {
         writeFileSync(path.join(this.folder, `${id}.md`), text, { flag: 'wx' });
+        this.reserve(id);
         return id;
       } catch (error) {
         if (codeOf(error) !== 'EEXIST') throw error;
@@ -98,8 +101,7 @@ export class MarkdownTracker implements Tracker {
   );
 
   addNote = promised((body: string) => {
-    mkdirSync(this.noted, { recursive: true });
-    writeFileSync(path.join(this.noted, '.gitignore'), '*\n');
+    this.makeNotesFolder();
     writeFileAtomic.sync(this.noteFile(randomUUID()), body);
   });
 
@@ -110,6 +112,35 @@ export class MarkdownTracker implements Tracker {
   });
 
   removeNote = promised((id: string) => rmSync(this.noteFile(id), { force: true }));
+
+  private makeNotesFolder(): void {
+    mkdirSync(this.noted, { recursive: true });
+    writeFileSync(path.join(this.noted, '.gitignore'), '*\n');
+  }
+
+  /** A ticket that was copied back from the archive is open again. */
+  private archivedFiles(): string[] {
+    const open = new Set(ticketFiles(this.folder).map((file) => idOf(file).toLowerCase()));
+    return ticketFiles(this.archived).filter((file) => !open.has(idOf(file).toLowerCase()));
+  }
+
+  /** With those of deleted tickets, whose branch and whose followers a new ticket must not inherit. */
+  private usedIds(): string[] {
+    const open = ticketFiles(this.folder);
+    const blockers = open.flatMap((file) => tryToRead(file)?.blockedBy ?? []);
+    return [...[...open, ...ticketFiles(this.archived)].map(idOf), ...this.reserved(), ...blockers];
+  }
+
+  private reserved(): string[] {
+    const file = path.join(this.noted, HIGHEST_ID);
+    return existsSync(file) ? [readFileSync(file, 'utf8').trim()] : [];
+  }
+
+  private reserve(id: string): void {
+    if (nextId([...this.reserved(), id]) === nextId(this.reserved())) return;
+    this.makeNotesFolder();
+    writeFileAtomic.sync(path.join(this.noted, HIGHEST_ID), id);
+  }
 
   private noteFile(id: string): string {
     return path.join(this.noted, `${id}.md`);
@@ -136,6 +167,7 @@ export class MarkdownTracker implements Tracker {
       parseTicket(after);
       if (after !== before) writeFileAtomic.sync(file, after);
     });
+    this.reserve(idOf(file));
   }
 }
 
@@ -155,8 +187,18 @@ function idOf(file: string): string {
 function readTicket(file: string, archived: string[]): Ticket {
   const ticket = withText(file, parseTicket);
   const blockedBy = ticket.blockedBy.map((id) => id.replace(/\.md$/i, ''));
-  const closedBlockers = blockedBy.filter((id) => includesName(archived, id));
-  return { ...ticket, id: idOf(file), link: file, blockedBy, closedBlockers, droppedBlockers: closedBlockers };
+  const fileOf = (id: string) => archived.find((other) => sameName(idOf(other), id)) ?? '';
+  const closedBlockers = blockedBy.filter(fileOf);
+  const droppedBlockers = closedBlockers.filter((id) => tryToRead(fileOf(id))?.state !== 'done');
+  return { ...ticket, id: idOf(file), link: file, blockedBy, closedBlockers, droppedBlockers };
+}
+
+function tryToRead(file: string): Ticket | undefined {
+  try {
+    return readTicket(file, []);
+  } catch {
+    return undefined;
+  }
 }
 
 function withText<Output>(file: string, use: (text: string) => Output): Output {
