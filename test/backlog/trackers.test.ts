@@ -47,13 +47,21 @@ describe.each(TRACKERS)('the contract, on %s', (kind) => {
     expect((await tracker.get(first)).blockedBy).toEqual([]);
   });
 
-  test('an archived ticket leaves the list, blocks nothing and keeps its ID', async () => {
+  test('an archived ticket leaves the list, counts as dropped and keeps its ID', async () => {
     const { tracker, add } = await trackerWorld(kind);
     const [kept, old] = [await add('Kept'), await add('Old')];
     await tracker.addBlocker(kept, old);
     await tracker.archive(old);
-    expect((await tracker.list()).tickets).toMatchObject([{ id: kept, closedBlockers: [old] }]);
+    expect((await tracker.list()).tickets).toMatchObject([{ id: kept, closedBlockers: [old], droppedBlockers: [old] }]);
     expect(await add('New')).not.toBe(old);
+  });
+
+  test('a blocker that is done is not dropped', async () => {
+    const { tracker, add } = await trackerWorld(kind);
+    const first = await add('First');
+    const second = await add('Second', 'role:feature', first);
+    await tracker.setState(first, 'done');
+    expect(await tracker.get(second)).toMatchObject({ blockedBy: [first], droppedBlockers: [] });
   });
 
   test('long lists come back whole and in order', async () => {

@@ -2,10 +2,15 @@ import { throttling } from '@octokit/plugin-throttling';
 import { Octokit } from '@octokit/rest';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { Environment } from '../../workspace/storage';
-import { AccessDenied, Outage, REQUEST_TIMEOUT_MS } from './tracker';
+import { AccessDenied, Outage, requestSignal } from './tracker';
 
 export type { Octokit };
 export const PAGE_SIZE = 100;
+
+export interface Where {
+  owner: string;
+  repo: string;
+}
 
 type Response = Awaited<ReturnType<Octokit['request']>>;
 
@@ -26,7 +31,7 @@ export function unless(...statuses: number[]) {
   };
 }
 
-export function connectToGitHub(env: Environment, spaceWrites: boolean): Octokit {
+export function connectToGitHub(env: Environment, spaceWrites: boolean, closed?: AbortSignal): Octokit {
   const auth = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim();
   if (!auth) throw new AccessDenied('Set GITHUB_TOKEN to a token that can write issues and pull requests.');
   let resumeAt = 0;
@@ -42,8 +47,7 @@ export function connectToGitHub(env: Environment, spaceWrites: boolean): Octokit
     userAgent: 'swarm',
     log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
     request: {
-      fetch: (url: string, init: RequestInit) =>
-        fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) }),
+      fetch: (url: string, init: RequestInit) => fetch(url, { ...init, signal: requestSignal(closed) }),
     },
     throttle: {
       onRateLimit: noteWait,
@@ -61,9 +65,10 @@ export function connectToGitHub(env: Environment, spaceWrites: boolean): Octokit
     if (cached) options.headers['if-none-match'] = cached.headers.etag;
     try {
       const response = await request(options);
-      // A full page can gain a next page without changing.
-      const full = Array.isArray(response.data) && response.data.length >= PAGE_SIZE;
-      if (method === 'GET' && response.headers.etag && !full) cache.set(url, response);
+      // A last page that is full can gain a next page without changing.
+      const mayGrow =
+        Array.isArray(response.data) && response.data.length >= PAGE_SIZE && !response.headers.link?.includes('"next"');
+      if (method === 'GET' && response.headers.etag && !mayGrow) cache.set(url, response);
       return response;
     } catch (error) {
       const status = error instanceof Error && 'status' in error ? Number(error.status) : 500;

@@ -1,25 +1,24 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
 import type { BacklogConfig } from '../../definitions/backlog-config';
 import { Refusal } from '../../protocol/errors';
-import { PAGE_SIZE, unless, type Octokit } from './github-client';
+import { roleLabels } from '../tickets/roles';
+import { GitHubAuthors } from './github-authors';
+import { PAGE_SIZE, unless, type Octokit, type Where } from './github-client';
+import { TicketCache } from './ticket-cache';
 import { fitBody, includesName, NOTES_TICKET, sameName } from './tracker';
-import type { Draft, Listing, Note, Ticket, TicketState, Tracker, Written } from './tracker';
+import type { Draft, Listing, Note, Ticket, TicketState, Tracker } from './tracker';
 
 type Issue = RestEndpointMethodTypes['issues']['get']['response']['data'];
-type Authored = Pick<Issue, 'user' | 'author_association' | 'body'>;
-
-const ACTIONS_ACCOUNT = 'github-actions[bot]';
-const MEMBERS = ['OWNER', 'MEMBER', 'COLLABORATOR'];
 
 /** An open issue is `todo` unless a label says `doing` or `blocked`. One closed as not planned is archived. */
 export class GitHubTracker implements Tracker {
   readonly name: string;
-  private readonly where: { owner: string; repo: string };
+  private readonly where: Where;
   private readonly stateLabels: Record<'doing' | 'blocked', string>;
-  private readonly closed = new Map<number, { updatedAt: string; ticket: Ticket }>();
+  private readonly authors: GitHubAuthors;
+  private readonly cache = new TicketCache();
   /** Issues made here that no list has shown yet: lists can lag behind writes. */
   private readonly unlisted = new Set<number>();
-  private self?: string;
   private notesIssue?: number;
 
   constructor(
@@ -30,6 +29,7 @@ export class GitHubTracker implements Tracker {
     const [owner = '', repo = ''] = repository.split('/');
     this.name = `GitHub repository ${repository}`;
     this.where = { owner, repo };
+    this.authors = new GitHubAuthors(github, this.where, config.trusted_authors);
     this.stateLabels = {
       doing: config.states.doing ?? 'swarm:doing',
       blocked: config.states.blocked ?? 'swarm:blocked',
@@ -39,18 +39,26 @@ export class GitHubTracker implements Tracker {
   async list(): Promise<Listing> {
     const issues = await this.issuesLabelled(this.config.project);
     for (const { number } of issues) this.unlisted.delete(number);
-    for (const number of this.unlisted) issues.push(await this.issue(String(number)));
-    const isListed = (issue: Issue) =>
-      !(issue.state === 'closed' && ['not_planned', 'duplicate'].includes(issue.state_reason ?? '')) &&
-      !includesName(labelsOf(issue), NOTES_TICKET.labels[0]);
-    // The first call finds out who the token belongs to, for all that follow.
-    await this.whoAmI();
-    return { tickets: await Promise.all(issues.filter(isListed).map((issue) => this.listed(issue))), problems: [] };
+    for (const number of this.unlisted) {
+      const issue = await this.findIssue(String(number));
+      if (issue && this.isInProject(issue)) issues.push(issue);
+    }
+    const listed = issues.filter(
+      (issue) => !isDropped(issue) && !includesName(labelsOf(issue), NOTES_TICKET.labels[0]),
+    );
+    const byId = new Map(listed.map((issue) => [String(issue.number), issue]));
+    await this.authors.refresh();
+    const tickets = await this.cache.list({
+      versions: new Map([...byId].map(([id, issue]) => [id, versionOf(issue)])),
+      read: (ids) => Promise.all(ids.flatMap((id) => byId.get(id) ?? []).map((issue) => this.listed(issue))),
+    });
+    return { tickets, problems: [] };
   }
 
   async get(id: string): Promise<Ticket> {
-    await this.whoAmI();
-    return this.ticketOf(await this.issue(id));
+    await this.authors.refresh();
+    const issue = await this.issue(id);
+    return this.withDetails(issue, await this.blockersOf(id));
   }
 
   async create({ title, body, labels }: Draft): Promise<string> {
@@ -98,14 +106,16 @@ export class GitHubTracker implements Tracker {
   }
 
   async notes(): Promise<Note[]> {
-    await this.whoAmI();
+    await this.authors.refresh();
     const id = await this.findNotes();
     const comments = id ? await this.commentsOn(String(id)) : [];
-    return comments.map((note) => ({
-      ...this.written(note),
-      id: String(note.id),
-      updatedAt: Date.parse(note.updated_at),
-    }));
+    return Promise.all(
+      comments.map(async (note) => ({
+        ...(await this.authors.written(note)),
+        id: String(note.id),
+        updatedAt: Date.parse(note.updated_at),
+      })),
+    );
   }
 
   async addNote(body: string): Promise<void> {
@@ -133,9 +143,15 @@ export class GitHubTracker implements Tracker {
   }
 
   private async issue(id: string): Promise<Issue> {
-    const response = await this.github.issues.get(this.at(id)).catch(unless(404, 410));
-    if (!response || response.data.pull_request) throw new Refusal(`There is no ticket ${id} in ${this.name}.`);
-    return response.data;
+    const issue = await this.findIssue(id);
+    if (!issue) throw new Refusal(`There is no ticket ${id} in ${this.name}.`);
+    return issue;
+  }
+
+  /** GitHub redirects to an issue that was moved to another repository, where it has another number. */
+  private async findIssue(id: string): Promise<Issue | undefined> {
+    const issue = (await this.github.issues.get(this.at(id)).catch(unless(404, 410)))?.data;
+    return issue?.number === Number(id) && !issue.pull_request ? issue : undefined;
   }
 
   private async issuesLabelled(label: string | undefined): Promise<Issue[]> {
@@ -160,57 +176,62 @@ export class GitHubTracker implements Tracker {
     return (this.notesIssue ??= (await this.issuesLabelled(NOTES_TICKET.labels[0]))[0]?.number);
   }
 
-  /** A workflow's token belongs to no user, and is refused here. */
-  private async whoAmI(): Promise<void> {
-    this.self ??= (await this.github.users.getAuthenticated().catch(unless(403)))?.data.login ?? ACTIONS_ACCOUNT;
-  }
-
-  /** Closed issues are most of a repository. Those that Swarm had no part in cost no further request. */
+  /** Closed issues are most of a repository. Those that have no part in the backlog cost no further request. */
   private async listed(issue: Issue): Promise<Ticket> {
-    if (issue.state === 'open') return this.ticketOf(issue);
-    const known = this.closed.get(issue.number);
-    if (known?.updatedAt === issue.updated_at && known.ticket.comments.length === issue.comments) return known.ticket;
-    const ticket = await this.ticketOf(issue, !labelsOf(issue).some((label) => /^role\s*:/i.test(label)));
-    this.closed.set(issue.number, { updatedAt: issue.updated_at, ticket });
-    return ticket;
+    const bare = this.withoutDetails(issue);
+    const { total_blocked_by: blockers, total_blocking: blocking } = issue.issue_dependencies_summary ?? {};
+    if (issue.state === 'closed' && roleLabels(bare).length === 0 && !blocking) return bare;
+    return this.withDetails(issue, blockers === 0 ? [] : await this.blockersOf(bare.id));
   }
 
-  private async ticketOf(issue: Issue, bare = false): Promise<Ticket> {
-    const id = String(issue.number);
-    const [comments, blockers] = await Promise.all([
-      bare || issue.comments === 0 ? [] : this.commentsOn(id),
-      bare || (issue.state === 'closed' && issue.issue_dependencies_summary?.total_blocked_by === 0)
-        ? []
-        : this.blockersOf(id),
-    ]);
+  private withoutDetails(issue: Issue): Ticket {
     const labels = labelsOf(issue);
     const marked = (['blocked', 'doing'] as const).find((state) => includesName(labels, this.stateLabels[state]));
     return {
-      ...this.written(issue),
-      id,
+      ...this.authors.asShown(issue),
+      id: String(issue.number),
       title: issue.title,
-      state: issue.state === 'closed' ? 'done' : (marked ?? 'todo'),
+      state: issue.state === 'closed' ? 'done' : this.isInProject(issue) ? (marked ?? 'todo') : 'parked',
       labels: labels.filter((label) => !includesName(Object.values(this.stateLabels), label)),
-      blockedBy: blockers.map((blocker) => this.idOf(blocker)),
-      closedBlockers: blockers.filter(({ state }) => state === 'closed').map((blocker) => this.idOf(blocker)),
-      droppedBlockers: blockers.flatMap((one) => (one.state_reason === 'not_planned' ? this.idOf(one) : [])),
-      comments: comments.map((comment) => this.written(comment)),
+      blockedBy: [],
+      closedBlockers: [],
+      droppedBlockers: [],
+      comments: [],
       link: issue.html_url,
     };
+  }
+
+  private async withDetails(issue: Issue, blockers: Issue[]): Promise<Ticket> {
+    const comments = issue.comments === 0 ? [] : await this.commentsOn(String(issue.number));
+    const idsOf = (issues: Issue[]) => issues.map((one) => this.idOf(one));
+    return {
+      ...this.withoutDetails(issue),
+      ...(await this.authors.written(issue)),
+      blockedBy: idsOf(blockers),
+      closedBlockers: idsOf(blockers.filter(({ state }) => state === 'closed')),
+      droppedBlockers: idsOf(blockers.filter(isDropped)),
+      comments: await Promise.all(comments.map((comment) => this.authors.written(comment))),
+    };
+  }
+
+  private isInProject(issue: Issue): boolean {
+    return !this.config.project || includesName(labelsOf(issue), this.config.project);
   }
 
   private idOf({ number, repository_url }: Issue): string {
     const repository = repository_url.split('/').slice(-2).join('/');
     return sameName(repository, this.repository) ? String(number) : `${repository}#${number}`;
   }
+}
 
-  private written({ user, author_association, body }: Authored): Written {
-    const author = user?.login ?? 'ghost';
-    const isTrusted = author === this.self || includesName(this.config.trusted_authors, author);
-    const isMember = MEMBERS.includes(author_association ?? '') || author === ACTIONS_ACCOUNT;
-    const trust = isTrusted ? 'trusted' : isMember ? 'member' : 'stranger';
-    return { author, trust, body: (body ?? '').replaceAll('\r\n', '\n').trim() };
-  }
+function isDropped({ state, state_reason }: Issue): boolean {
+  return state === 'closed' && (state_reason === 'not_planned' || state_reason === 'duplicate');
+}
+
+/** `updated_at` is in whole seconds, and stays as it is when a comment is deleted. */
+function versionOf(issue: Issue): string {
+  const { updated_at, title, body, state, comments, issue_dependencies_summary } = issue;
+  return JSON.stringify([updated_at, title, body, state, labelsOf(issue), comments, issue_dependencies_summary]);
 }
 
 function labelsOf({ labels }: Issue): string[] {

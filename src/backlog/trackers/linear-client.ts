@@ -1,30 +1,45 @@
-import { LinearClient, LinearError, LinearErrorType, RatelimitedLinearError } from '@linear/sdk';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { Environment } from '../../workspace/storage';
 import type { Page } from './linear-queries';
-import { AccessDenied, Outage, REQUEST_TIMEOUT_MS } from './tracker';
+import { AccessDenied, Outage, requestSignal } from './tracker';
 
 type Variables = Record<string, unknown>;
 
-const PASSING: unknown[] = [LinearErrorType.NetworkError, LinearErrorType.InternalError, LinearErrorType.LockTimeout];
+interface Answer<Data> {
+  data?: Data | null;
+  errors?: { message?: string; extensions?: { type?: string; code?: string; userPresentableMessage?: string } }[];
+}
 
-/** Sends documents through the SDK. Its own models would fetch each ticket's lists in requests of their own. */
+const PASSING: unknown[] = ['network error', 'internal error', 'lock timeout'];
+
+/** Sends GraphQL documents to Linear, and says what kind each failure is. */
 export class LinearApi {
-  private readonly options: { apiKey: string; apiUrl: string | undefined };
+  private readonly url: string;
+  private readonly key: string;
 
-  constructor(env: Environment) {
-    const apiKey = env.LINEAR_API_KEY?.trim();
-    if (!apiKey) throw new AccessDenied('Set LINEAR_API_KEY to a Linear API key.');
-    this.options = { apiKey, apiUrl: env.LINEAR_API_URL || undefined };
+  constructor(
+    env: Environment,
+    private readonly closed?: AbortSignal,
+  ) {
+    this.url = env.LINEAR_API_URL || 'https://api.linear.app/graphql';
+    this.key = env.LINEAR_API_KEY?.trim() ?? '';
+    if (!this.key) throw new AccessDenied('Set LINEAR_API_KEY to a Linear API key.');
+    // The error of `fetch` would quote the key.
+    if (/[^ -~]/.test(this.key)) throw new AccessDenied('LINEAR_API_KEY holds characters that no key has.');
   }
 
-  async query<Data>(document: string, variables: Variables): Promise<Data> {
-    const { client } = new LinearClient({ ...this.options, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
-    try {
-      return (await client.rawRequest<Data, Variables>(document, variables)).data as Data;
-    } catch (error) {
-      throw explain(error);
-    }
+  async query<Data>(query: string, variables: Variables): Promise<Data> {
+    const response = await fetch(this.url, {
+      method: 'POST',
+      headers: { authorization: this.key, 'content-type': 'application/json' },
+      body: JSON.stringify({ query, variables }),
+      signal: requestSignal(this.closed),
+    }).catch((error: unknown) => {
+      throw new Outage(`Linear cannot be reached: ${messageOf(error)}`);
+    });
+    const { data, errors = [] } = ((await response.json().catch(() => null)) ?? {}) as Answer<Data>;
+    if (response.ok && data && errors.length === 0) return data;
+    throw explain(response, errors);
   }
 
   async mutate<Payload>(document: string, variables: Variables): Promise<Payload> {
@@ -48,18 +63,13 @@ export async function allPages<Node>(first: Page<Node>, next: (after: string | n
   return nodes;
 }
 
-function explain(error: unknown): Error {
-  if (!(error instanceof LinearError)) return new Outage(`Linear cannot be reached: ${messageOf(error)}`);
-  const { type, status = 500, errors = [], raw } = error;
-  const codes = raw?.response?.errors?.map(({ extensions }) => extensions && 'code' in extensions && extensions.code);
-  if (error instanceof RatelimitedLinearError || status === 429 || codes?.includes('RATELIMITED'))
-    return new Outage(
-      "Linear's rate limit is reached.",
-      Number(raw?.response?.headers?.get('retry-after') ?? 60) * 1000 || 60_000,
-    );
+function explain({ status, headers }: Response, errors: NonNullable<Answer<never>['errors']>): Error {
+  const { type, code, userPresentableMessage } = errors[0]?.extensions ?? {};
+  if (status === 429 || type === 'ratelimited' || code === 'RATELIMITED')
+    return new Outage("Linear's rate limit is reached.", Number(headers.get('retry-after')) * 1000 || 60_000);
   if (status >= 500 || PASSING.includes(type) || (status === 200 && errors.length === 0))
     return new Outage(`Linear cannot be reached: it answered with status ${status}.`);
-  if (status === 401 || type === LinearErrorType.AuthenticationError)
+  if (status === 401 || type === 'authentication error')
     return new AccessDenied('Linear does not accept the key. Check LINEAR_API_KEY.');
-  return new Refusal(`Linear refused a request: ${errors[0]?.message ?? `status ${status}`}`);
+  return new Refusal(`Linear refused a request: ${userPresentableMessage ?? errors[0]?.message ?? `status ${status}`}`);
 }

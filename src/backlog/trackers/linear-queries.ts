@@ -33,23 +33,44 @@ export interface Comment {
   externalUser: { id: string } | null;
 }
 
-interface Relation {
-  type: string;
-  issue: { identifier: string; state: Pick<State, 'type'> };
+/** Deleting an issue archives it too. */
+export interface Progress {
+  archivedAt: string | null;
+  state: Pick<State, 'type'>;
 }
 
-export interface Issue {
+interface Relation {
+  type: string;
+  archivedAt: string | null;
+  issue: Progress & { identifier: string };
+}
+
+export interface Version {
   id: string;
   identifier: string;
+  updatedAt: string;
+}
+
+/** Enough to tell whether an issue's text, comments or blockers have changed. */
+export interface Outline {
+  id: string;
   title: string;
   description: string | null;
+  comments: Page<Pick<Comment, 'id' | 'updatedAt'>>;
+  inverseRelations: Page<Relation>;
+}
+
+export interface Issue extends Outline, Progress {
+  identifier: string;
+  trashed: boolean | null;
+  team: { id: string };
+  project: { id: string } | null;
   url: string;
   state: Omit<State, 'position'>;
   creator: User | null;
   externalUserCreator: { id: string } | null;
   labels: Page<Label>;
   comments: Page<Comment>;
-  inverseRelations: Page<Relation>;
 }
 
 const USER = '{ email isMe guest }';
@@ -59,17 +80,29 @@ const page = (fields: string) => `{ nodes { ${fields} } pageInfo { hasNextPage e
 const LISTS = {
   labels: page(LABEL),
   comments: page(`id body createdAt updatedAt user ${USER} externalUser { id }`),
-  inverseRelations: page('type issue { identifier state { type } }'),
+  inverseRelations: page('type archivedAt issue { identifier archivedAt state { type } }'),
 };
 export type ListName = keyof typeof LISTS;
 
-const ISSUE = `id identifier title description url state { id name type } creator ${USER} externalUserCreator { id }
-  labels(first: 10) ${LISTS.labels}
-  comments(first: 20) ${LISTS.comments}
-  inverseRelations(first: 10) ${LISTS.inverseRelations}`;
+/** A relation to an archived or deleted blocker still counts. */
+const listOf = (list: ListName, paging: string) =>
+  `${list}(${paging}${list === 'inverseRelations' ? ', includeArchived: true' : ''}) ${LISTS[list]}`;
+
+const ISSUE = `id identifier title description url archivedAt trashed team { id } project { id }
+  state { id name type } creator ${USER} externalUserCreator { id }
+  ${listOf('labels', 'first: 10')} ${listOf('comments', 'first: 20')} ${listOf('inverseRelations', 'first: 10')}`;
+
+const OUTLINE = `id title description comments(first: 20) ${page('id updatedAt')} ${listOf('inverseRelations', 'first: 10')}`;
 
 export const moreOf = (list: ListName) => `query More($id: String!, $after: String) {
-  issue(id: $id) { page: ${list}(first: 50, after: $after) ${LISTS[list]} }
+  issue(id: $id) { page: ${listOf(list, 'first: 50, after: $after')} }
+}`;
+
+const issuesWith = (
+  name: string,
+  fields: string,
+) => `query ${name}($filter: IssueFilter!, $first: Int!, $after: String) {
+  page: issues(filter: $filter, first: $first, after: $after) ${page(fields)}
 }`;
 
 export const QUERIES = {
@@ -84,9 +117,9 @@ export const QUERIES = {
   labels: `query Labels($after: String) {
     page: issueLabels(first: 50, after: $after) ${page(`${LABEL} isGroup team { id }`)}
   }`,
-  issues: `query Issues($filter: IssueFilter!, $after: String) {
-    page: issues(filter: $filter, first: 25, after: $after) ${page(ISSUE)}
-  }`,
+  versions: issuesWith('Versions', 'id identifier updatedAt'),
+  outlines: issuesWith('Outlines', OUTLINE),
+  issues: issuesWith('Issues', ISSUE),
   issue: `query Issue($id: String!) { issue(id: $id) { ${ISSUE} } }`,
   createIssue: `mutation CreateIssue($input: IssueCreateInput!) {
     result: issueCreate(input: $input) { success issue { id identifier } }

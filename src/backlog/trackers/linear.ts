@@ -1,8 +1,11 @@
 import type { BacklogConfig } from '../../definitions/backlog-config';
 import { Refusal } from '../../protocol/errors';
-import { allPages, type LinearApi } from './linear-client';
-import { moreOf, QUERIES, type Issue, type ListName, type Page, type User } from './linear-queries';
+import { recordsOf } from '../tickets/records';
+import type { LinearApi } from './linear-client';
+import { LinearIssues } from './linear-issues';
+import { QUERIES, type Issue, type Progress, type User, type Version } from './linear-queries';
 import { findTeam, labelId, labelName, type Team } from './linear-team';
+import { TicketCache } from './ticket-cache';
 import { fitBody, includesName, NOTES_TICKET, sameName, TICKET_STATES } from './tracker';
 import type { Draft, Listing, Note, Ticket, TicketState, Tracker, Written } from './tracker';
 
@@ -12,6 +15,8 @@ const ARCHIVED_TYPES = ['canceled', 'duplicate'];
 
 export class LinearTracker implements Tracker {
   readonly name: string;
+  private readonly issues: LinearIssues;
+  private readonly cache = new TicketCache();
   private knownTeam?: Team;
   private readonly labelIds = new Map<string, Promise<string>>();
   private notesIssue?: string;
@@ -22,21 +27,32 @@ export class LinearTracker implements Tracker {
     private readonly config: BacklogConfig,
   ) {
     this.name = `Linear team ${key}`;
+    this.issues = new LinearIssues(api);
   }
 
   async list(): Promise<Listing> {
-    const { projectId } = await this.team();
-    const issues = await this.issues({
+    const team = await this.team();
+    const versions = await this.versions({
       state: { type: { nin: ARCHIVED_TYPES } },
-      ...(projectId && { project: { id: { eq: projectId } } }),
+      ...(team.projectId && { project: { id: { eq: team.projectId } } }),
     });
-    const tickets = [];
-    for (const issue of issues) tickets.push(await this.ticketOf(issue));
+    const among = (ids: string[]) => {
+      const wanted = new Set(ids);
+      return versions.filter(({ identifier }) => wanted.has(identifier)).map(({ id }) => id);
+    };
+    const tickets = await this.cache.list({
+      versions: new Map(versions.map(({ identifier, updatedAt }) => [identifier, updatedAt])),
+      read: async (ids) => (await this.issues.many(among(ids))).map((issue) => this.ticketOf(issue, team)),
+      changedAmong: async (ids) => {
+        const changed = await this.issues.changedAmong(among(ids));
+        return versions.filter(({ id }) => changed.includes(id)).map(({ identifier }) => identifier);
+      },
+    });
     return { tickets: tickets.filter(({ labels }) => !includesName(labels, NOTES_TICKET.labels[0])), problems: [] };
   }
 
   async get(id: string): Promise<Ticket> {
-    return this.ticketOf(await this.issue(id));
+    return this.ticketOf(await this.issue(id), await this.team());
   }
 
   async create(draft: Draft): Promise<string> {
@@ -77,7 +93,7 @@ export class LinearTracker implements Tracker {
 
   async notes(): Promise<Note[]> {
     const id = await this.findNotes();
-    const comments = id ? await this.whole(await this.issue(id), 'comments') : [];
+    const comments = id ? (await this.issue(id)).comments.nodes : [];
     return comments.map(({ id, body, user, externalUser, updatedAt }) => ({
       ...this.written(body, externalUser ? null : user),
       id,
@@ -111,7 +127,7 @@ export class LinearTracker implements Tracker {
 
   private async findNotes(): Promise<string | undefined> {
     if (this.notesIssue) return this.notesIssue;
-    const found = await this.issues({ labels: { some: { name: { eq: NOTES_TICKET.labels[0] } } } });
+    const found = await this.versions({ labels: { some: { name: { eq: NOTES_TICKET.labels[0] } } } });
     const [oldest] = found.map((issue) => issue.identifier).sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
     return (this.notesIssue = oldest);
   }
@@ -130,21 +146,21 @@ export class LinearTracker implements Tracker {
   }
 
   private async appliedIds(id: string, name: string): Promise<string[]> {
-    const labels = await this.whole(await this.issue(id), 'labels');
+    const labels = (await this.issue(id)).labels.nodes;
     return labels.filter((label) => sameName(labelName(label), name)).map((label) => label.id);
   }
 
-  private async issues(filter: object): Promise<Issue[]> {
-    return this.api.all(QUERIES.issues, { filter: { ...filter, team: { id: { eq: (await this.team()).id } } } });
+  private async versions(filter: object): Promise<Version[]> {
+    const team = { id: { eq: (await this.team()).id } };
+    return this.api.all(QUERIES.versions, { filter: { ...filter, team }, first: 250 });
   }
 
+  /** Linear still answers for an issue that was deleted, or moved to another team. */
   private async issue(id: string): Promise<Issue> {
-    try {
-      return (await this.api.query<{ issue: Issue }>(QUERIES.issue, { id })).issue;
-    } catch (error) {
-      const missing = error instanceof Refusal && /not found|could not find/i.test(error.message);
-      throw missing ? new Refusal(`There is no ticket ${id} in ${this.name}.`) : error;
-    }
+    const [team, issue] = [await this.team(), await this.issues.one(id)];
+    if (!issue || issue.trashed || issue.team.id !== team.id)
+      throw new Refusal(`There is no ticket ${id} in ${this.name}.`);
+    return issue;
   }
 
   private async createIssue({ title, body, labels }: Draft, place: { stateId: string; projectId?: string }) {
@@ -157,40 +173,30 @@ export class LinearTracker implements Tracker {
     await this.api.mutate(QUERIES.updateIssue, { id, input });
   }
 
-  private whole<Name extends ListName>(issue: Issue, list: Name) {
-    type List = Page<Issue[Name]['nodes'][number]>;
-    const next = async (after: string | null) =>
-      (await this.api.query<{ issue: { page: List } }>(moreOf(list), { id: issue.id, after })).issue.page;
-    return allPages(issue[list] as List, next);
-  }
-
-  private async ticketOf(issue: Issue): Promise<Ticket> {
-    const labels = (await this.whole(issue, 'labels')).map(labelName);
-    const comments = await this.whole(issue, 'comments');
+  private ticketOf(issue: Issue, team: Team): Ticket {
+    const labels = issue.labels.nodes.map(labelName);
     // `inverseRelations` are those that point at this issue, so each one's `issue` is the blocker.
-    const blockers = (await this.whole(issue, 'inverseRelations')).flatMap((relation) =>
-      relation.type === 'blocks' ? relation.issue : [],
+    const blockers = issue.inverseRelations.nodes.flatMap(({ type, archivedAt, issue: blocker }) =>
+      type === 'blocks' && (!archivedAt || blocker.archivedAt) ? blocker : [],
     );
-    const { states } = await this.team();
-    const state = isClosed(issue)
-      ? 'done'
-      : (TICKET_STATES.find((name) => states[name] === issue.state.id) ?? 'parked');
-    return {
+    const idsOf = (issues: typeof blockers) => issues.map(({ identifier }) => identifier);
+    const ticket: Ticket = {
       ...this.written(issue.description ?? '', issue.externalUserCreator ? null : issue.creator),
       id: issue.identifier,
       title: issue.title,
-      state: state !== 'done' && !states.blocked && includesName(labels, BLOCKED_LABEL) ? 'blocked' : state,
+      state: 'parked',
       labels: labels.filter((label) => !sameName(label, BLOCKED_LABEL)),
-      blockedBy: blockers.map((blocker) => blocker.identifier),
-      closedBlockers: blockers.filter(isClosed).map((blocker) => blocker.identifier),
-      droppedBlockers: blockers.flatMap(({ state, identifier }) =>
-        ARCHIVED_TYPES.includes(state.type) ? identifier : [],
-      ),
-      comments: comments
-        .sort((a, b) => a.createdAt.localeCompare(b.createdAt))
+      blockedBy: idsOf(blockers),
+      closedBlockers: idsOf(blockers.filter(isClosed)),
+      droppedBlockers: idsOf(blockers.filter(isDropped)),
+      comments: issue.comments.nodes
+        .toSorted((a, b) => a.createdAt.localeCompare(b.createdAt))
         .map(({ body, user, externalUser }) => this.written(body, externalUser ? null : user)),
       link: issue.url,
     };
+    const state = stateOf(issue, team, ticket);
+    const isMarked = state !== 'done' && !team.states.blocked && includesName(labels, BLOCKED_LABEL);
+    return { ...ticket, state: isMarked ? 'blocked' : state };
   }
 
   /** Authors are known by their address, since anyone can change their name. */
@@ -205,6 +211,22 @@ export class LinearTracker implements Tracker {
   }
 }
 
-function isClosed({ state }: { state: { type: string } }): boolean {
-  return state.type === 'completed' || ARCHIVED_TYPES.includes(state.type);
+function stateOf(issue: Issue, { states, projectId }: Team, ticket: Ticket): Ticket['state'] {
+  if (isClosed(issue)) return 'done';
+  if (projectId && issue.project?.id !== projectId) return 'parked';
+  const named = TICKET_STATES.find((name) => states[name] === issue.state.id);
+  if (named || issue.state.type !== 'started') return named ?? 'parked';
+  // Linear's GitHub integration moves an issue along with its branch, to a state such as In Review.
+  const records = recordsOf(ticket);
+  if (records.some(({ kind }) => kind === 'merged')) return 'done';
+  return records.some(({ kind, commit }) => kind === 'started' || commit) ? 'doing' : 'parked';
+}
+
+function isClosed(issue: Progress): boolean {
+  return issue.state.type === 'completed' || isDropped(issue);
+}
+
+/** Linear archives completed issues by itself. */
+function isDropped({ state, archivedAt }: Progress): boolean {
+  return ARCHIVED_TYPES.includes(state.type) || (Boolean(archivedAt) && state.type !== 'completed');
 }

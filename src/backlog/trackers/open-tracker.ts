@@ -7,14 +7,20 @@ import type { Tracker } from './tracker';
 /** Agents and check commands run without these. */
 export const TRACKER_TOKENS = ['GITHUB_TOKEN', 'GH_TOKEN', 'LINEAR_API_KEY'];
 
-export async function openTracker(config: BacklogConfig, folder: string, env: Environment): Promise<Tracker> {
+/** Requests that are still under way end when `closed` aborts. */
+export async function openTracker(
+  config: BacklogConfig,
+  folder: string,
+  env: Environment,
+  closed?: AbortSignal,
+): Promise<Tracker> {
   switch (config.tracker) {
     case 'markdown':
       return new MarkdownTracker(folder);
     case 'linear': {
       if (!config.team) throw new Refusal("Set backlog.team to your Linear team's key, such as ENG.");
       const [{ LinearApi }, { LinearTracker }] = await Promise.all([import('./linear-client'), import('./linear')]);
-      return new LinearTracker(new LinearApi(env), config.team, config);
+      return new LinearTracker(new LinearApi(env, closed), config.team, config);
     }
     case 'github': {
       if (!config.repository) throw new Refusal('Set backlog.repository to owner/name.');
@@ -22,7 +28,7 @@ export async function openTracker(config: BacklogConfig, folder: string, env: En
         import('./github-client'),
         import('./github'),
       ]);
-      return new GitHubTracker(connectToGitHub(env, config.space_writes), config.repository, config);
+      return new GitHubTracker(connectToGitHub(env, config.space_writes, closed), config.repository, config);
     }
   }
 }

@@ -15,13 +15,13 @@ export interface Written {
 export interface Ticket extends Written {
   id: string;
   title: string;
-  /** `parked` is a state of the tracker's that is outside the queue, such as Linear's Triage. */
+  /** `parked` is outside the queue: in a state such as Linear's Triage, or no longer in the project. */
   state: TicketState | 'parked';
   labels: string[];
   blockedBy: string[];
   /** Those of `blockedBy` that are closed, whether or not they belong to this backlog. */
   closedBlockers: string[];
-  /** Those of `closedBlockers` that were given up: archived unfinished, canceled, or closed as not planned. */
+  /** Those of `closedBlockers` that were given up: archived unfinished, canceled, not planned or a duplicate. */
   droppedBlockers: string[];
   /** Oldest first. */
   comments: Written[];
@@ -50,6 +50,7 @@ export interface Tracker {
   /** For messages: "Linear team ENG". */
   readonly name: string;
   list(): Promise<Listing>;
+  /** Never from memory. */
   get(id: string): Promise<Ticket>;
   /** Makes a `todo` ticket and returns its id. */
   create(draft: Draft): Promise<string>;
@@ -88,7 +89,12 @@ export const NOTES_TICKET = {
   labels: ['swarm:autopilot'],
 } as const satisfies Draft;
 
-export const REQUEST_TIMEOUT_MS = 60_000;
+const REQUEST_TIMEOUT_MS = 60_000;
+
+/** Ends a request that takes too long, or that outlives its session. */
+export function requestSignal(closed?: AbortSignal): AbortSignal {
+  return AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...(closed ? [closed] : [])]);
+}
 
 export function isInQueue({ state }: Ticket): boolean {
   return state !== 'done' && state !== 'parked';

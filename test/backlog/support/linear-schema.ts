@@ -15,11 +15,13 @@ const OUTLINE = `
   type Team { id: ID! states(${PAGE}): StateConnection! projects(filter: AnyFilter): EntityConnection! }
   type Label { id: ID! name: String! isGroup: Boolean! parent: Label team: Team }
   type Comment { id: ID! body: String! createdAt: String! updatedAt: String! user: User externalUser: Entity }
-  type Relation { type: String! issue: Issue! }
+  type Relation { type: String! archivedAt: String issue: Issue! }
   type Issue {
     id: ID! identifier: String! title: String! description: String url: String! state: State!
+    updatedAt: String! archivedAt: String trashed: Boolean team: Team! project: Entity
     creator: User externalUserCreator: Entity
-    labels(${PAGE}): LabelConnection! comments(${PAGE}): CommentConnection! inverseRelations(${PAGE}): RelationConnection!
+    labels(${PAGE}): LabelConnection! comments(${PAGE}): CommentConnection!
+    inverseRelations(${PAGE}, includeArchived: Boolean): RelationConnection!
   }
   ${['Entity', 'State', 'Team', 'Label', 'Comment', 'Relation', 'Issue'].map(connection).join('\n')}
   type Payload { success: Boolean! issue: Issue issueLabel: Label }

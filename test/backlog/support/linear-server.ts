@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { graphql } from 'graphql';
+import { graphql, parse, valueFromASTUntyped } from 'graphql';
 import { schema } from './linear-schema';
 import { startService } from './service';
 
@@ -13,11 +13,16 @@ const STATES = {
   Backlog: 'backlog',
   Todo: 'unstarted',
   'In Progress': 'started',
+  'In Review': 'started',
   Done: 'completed',
   Canceled: 'canceled',
+  Duplicate: 'duplicate',
 };
 
-/** The part of Linear's GraphQL API that Swarm uses, for the team ENG and its project App. */
+/**
+ * The part of Linear's GraphQL API that Swarm uses, for the team ENG and its project App.
+ * Linear does not say that comments or relations change an issue's `updatedAt`, so here they do not.
+ */
 export async function startLinear() {
   const [issues, comments, relations] = [[], [], []];
   const clock = { ahead: 0 };
@@ -44,6 +49,12 @@ export async function startLinear() {
     return label.isGroup || (label.team?.id ?? team.id) !== team.id ? fail('This label cannot be applied') : label;
   };
   const done = { success: true };
+  /** Changes an issue's own fields, as a person or an integration would. `state` is a name. */
+  const edit = (id: string, { state = undefined, ...fields }) =>
+    Object.assign(find(issues, id), fields, state && { state: states.find(({ name }) => name === state) }, {
+      updatedAt: now(),
+    });
+  const usage = { points: 0 };
 
   const rootFor = (email: string) => {
     const user = (address: string) => ({
@@ -53,6 +64,7 @@ export async function startLinear() {
     });
     const shown = (issue) => ({
       ...issue,
+      project: issue.projectId && { id: issue.projectId },
       creator: user(issue.author),
       labels: paged(() => issue.labels),
       // Linear lists the newest first.
@@ -62,12 +74,15 @@ export async function startLinear() {
           .map((one) => ({ ...one, user: user(one.author) }))
           .reverse(),
       ),
-      inverseRelations: paged(() =>
-        relations.filter(({ to }) => to === issue).map(({ type, from }) => ({ type, issue: shown(from) })),
+      inverseRelations: paged(({ includeArchived }) =>
+        relations
+          .filter(({ from, to }) => to === issue && (includeArchived || !from.archivedAt))
+          .map(({ type, from }) => ({ type, archivedAt: from.archivedAt, issue: shown(from) })),
       ),
     });
     const matches = (issue, filter) =>
-      filter.team.id.eq === team.id &&
+      !issue.archivedAt &&
+      (filter.id ? filter.id.in.includes(issue.id) : filter.team.id.eq === issue.team.id) &&
       !filter.state?.type.nin.includes(issue.state.type) &&
       (!filter.project || filter.project.id.eq === issue.projectId) &&
       (!filter.labels || issue.labels.some(({ name }) => name === filter.labels.some.name.eq));
@@ -84,12 +99,19 @@ export async function startLinear() {
       issue: ({ id }) => shown(find(issues, id)),
       issueCreate({ input }) {
         const identifier = `ENG-${issues.length + 1}`;
-        const place = { id: randomUUID(), identifier, url: `${service.url}/issue/${identifier}`, author: email };
+        const place = {
+          id: randomUUID(),
+          identifier,
+          url: `${service.url}/issue/${identifier}`,
+          author: email,
+          team,
+          updatedAt: now(),
+        };
         issues.push({ ...input, ...place, state: find(states, input.stateId), labels: input.labelIds.map(usable) });
         return { ...done, issue: shown(issues.at(-1)) };
       },
       issueUpdate({ id, input: { stateId, addedLabelIds = [], removedLabelIds = [] } }) {
-        const issue = find(issues, id);
+        const issue = edit(id, {});
         if (stateId) issue.state = find(states, stateId);
         issue.labels = [...new Set([...issue.labels, ...addedLabelIds.map(usable)])].filter(
           (one) => !removedLabelIds.includes(one.id),
@@ -121,6 +143,9 @@ export async function startLinear() {
     const email = USERS[headers.authorization];
     if (!email)
       return { status: 400, body: { errors: [{ message: 'No', extensions: { type: 'authentication error' } }] } };
+    const points = Math.ceil(complexity(parse(body.query).definitions[0], body.variables));
+    if (points > 10_000) return { status: 400, body: { errors: [{ message: 'Query too complex' }] } };
+    usage.points += points;
     const result = await graphql({
       schema,
       source: body.query,
@@ -129,7 +154,16 @@ export async function startLinear() {
     });
     return { status: result.errors ? 400 : 200, body: result };
   });
-  return Object.assign(service, { issues, relations, labels, states, clock });
+  return Object.assign(service, { issues, comments, relations, labels, states, clock, usage, edit });
+}
+
+/** A property costs 0.1 and an object 1. A list multiplies its nodes by the size of the page that is asked for. */
+function complexity(field, variables, size = 1): number {
+  if (!field.selectionSet) return 0.1;
+  const first = field.arguments?.find(({ name }) => name.value === 'first');
+  const pageSize = first ? Number(valueFromASTUntyped(first.value, variables)) : 50;
+  const cost = field.selectionSet.selections.reduce((sum, child) => sum + complexity(child, variables, pageSize), 1);
+  return field.name?.value === 'nodes' ? cost * size : cost;
 }
 
 function paged(list: (args) => unknown[]) {

@@ -8,6 +8,8 @@ export interface Answer {
   status?: number;
   headers?: Record<string, string>;
   body?: unknown;
+  /** Sent as it is, in place of JSON. */
+  text?: string;
 }
 
 export interface Seen {
@@ -25,7 +27,7 @@ export async function startService(handle: (request: Seen) => Answer | Promise<A
     url: '',
     requests: [] as (Seen & { status?: number })[],
     /** An answer from here is sent in place of handling the request. */
-    before: undefined as ((request: Seen) => Answer | undefined) | undefined,
+    before: undefined as ((request: Seen) => Answer | undefined | Promise<Answer | undefined>) | undefined,
     /** True drops the connection after the request has taken effect. */
     after: undefined as ((request: Seen) => boolean) | undefined,
   };
@@ -37,11 +39,11 @@ export async function startService(handle: (request: Seen) => Answer | Promise<A
     const writes = body?.query ? body.query.startsWith('mutation') : method !== 'GET';
     const request = { method, headers, body, writes, url: new URL(incoming.url, service.url), status: 0 };
     service.requests.push(request);
-    const answer = service.before?.(request) ?? (await handle(request));
+    const answer = (await service.before?.(request)) ?? (await handle(request));
     if (service.after?.(request)) return void response.destroy();
     request.status = answer.status ?? 200;
     response.writeHead(request.status, { 'content-type': 'application/json', ...answer.headers });
-    response.end(answer.body === undefined ? undefined : JSON.stringify(answer.body));
+    response.end(answer.text ?? JSON.stringify(answer.body));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void (server.closeAllConnections(), server.close()));
