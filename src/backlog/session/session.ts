@@ -106,6 +106,7 @@ export class BacklogSession {
     public config: BacklogConfig,
     readonly store: TicketStore,
     private readonly controller: AbortController,
+    private readonly closing: AbortController,
     { watcher, person, autopilot, limits, mode }: SessionOptions,
   ) {
     this.watcher = watcher;
@@ -117,17 +118,22 @@ export class BacklogSession {
 
   static async open(host: Host, options: SessionOptions): Promise<BacklogSession> {
     const config = host.project().config.backlog;
-    const controller = new AbortController();
+    const [controller, closing] = [new AbortController(), new AbortController()];
     const mostRetries = () => (!session.renewal ? RETRIES.atFirst : session.isAutopilot ? Infinity : RETRIES.attended);
     const withRetry = createRetry(mostRetries, controller.signal, (text) => options.watcher.say(text));
-    const store = new TicketStore(await openTracker(config, host.folder, host.env), withRetry);
-    const session: BacklogSession = new BacklogSession(host, config, store, controller, options);
+    const store = new TicketStore(await openTracker(config, host.folder, host.env, closing.signal), withRetry);
+    const session: BacklogSession = new BacklogSession(host, config, store, controller, closing, options);
     return session;
   }
 
   /** Aborts with a `Halt`. */
   get signal(): AbortSignal {
     return this.controller.signal;
+  }
+
+  /** Aborts later than `signal`, once paid-for results are recorded and the lease is given back. */
+  get closed(): AbortSignal {
+    return this.closing.signal;
   }
 
   halt(message: string, why: Halt['why']): Halt {
@@ -166,6 +172,7 @@ export class BacklogSession {
     const lease = await this.lease?.catch(() => undefined);
     clearInterval(this.renewal);
     if (lease) await withinGrace(lease.release(), this.signal).catch(() => lease.unlock());
+    this.closing.abort();
   }
 
   private async takeLease(): Promise<Lease> {
