@@ -65,7 +65,7 @@ export async function preflight(session: BacklogSession): Promise<Preflight> {
       warnings.push(
         `${config.branch} has commits that are not pushed. Tickets start from ${config.remote}'s, without them.`,
       );
-    await attempt(() => pulls?.mergedAs(config.branch, base));
+    obstacles.push(...((await attempt(() => pulls?.obstacles())) ?? []));
   }
   return { context, obstacles, warnings };
 }

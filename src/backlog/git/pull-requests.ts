@@ -1,7 +1,10 @@
+import { Refusal } from '../../protocol/errors';
 import type { Environment } from '../../workspace/storage';
+import type { BranchRules } from './branch-rules';
+import type { CheckResult, CommitChecks } from './commit-checks';
 import type { Repository } from './repository';
 import type { BacklogSession } from '../session/session';
-import type { Octokit } from '../trackers/github-client';
+import type { Octokit, Where } from '../trackers/github-client';
 import { fitBody, sameName } from '../trackers/tracker';
 
 export interface PullRequest {
@@ -16,6 +19,9 @@ export interface Merged {
   /** The address of its pull request. */
   pull?: string;
 }
+
+/** A person has closed the pull request or pointed it elsewhere, which is their no. */
+export class Withdrawn extends Refusal {}
 
 /** `owner/name`, when the address is on the GitHub that the token is for. */
 export function gitHubRepositoryAt(url: string, env: Environment): string | undefined {
@@ -33,21 +39,53 @@ export async function findPullRequests(
 ): Promise<PullRequests | undefined> {
   const name = repository.remoteUrl && gitHubRepositoryAt(repository.remoteUrl, session.host.env);
   if (!name) return undefined;
-  const { connectToGitHub } = await import('../trackers/github-client');
-  return new PullRequests(connectToGitHub(session.host.env, session.config.space_writes), name, session);
+  const [{ connectToGitHub }, { BranchRules }, { CommitChecks }] = await Promise.all([
+    import('../trackers/github-client'),
+    import('./branch-rules'),
+    import('./commit-checks'),
+  ]);
+  const github = connectToGitHub(session.host.env, session.config.space_writes, session.closed);
+  const [owner = '', repo = ''] = name.split('/');
+  const where = { owner, repo };
+  const rules = new BranchRules(github, where, session.config.branch);
+  return new PullRequests(github, where, session, rules, new CommitChecks(github, where));
 }
 
 /** Sees only those into the configured branch, so one that a person has pointed at `main` is never merged. */
 export class PullRequests {
-  private readonly where: { owner: string; repo: string };
-
   constructor(
     private readonly github: Octokit,
-    name: string,
+    private readonly where: Where,
     private readonly session: BacklogSession,
-  ) {
-    const [owner = '', repo = ''] = name.split('/');
-    this.where = { owner, repo };
+    private readonly rules: BranchRules,
+    private readonly checks: CommitChecks,
+  ) {}
+
+  /** Why no ticket could be merged. It throws a `Refusal` if the token cannot read what the gate will. */
+  async obstacles(): Promise<string[]> {
+    const { store, config } = this.session;
+    const obstacles = await store.withRetry(() => this.rules.obstacles(config.merge_method));
+    await store.withRetry(() => this.list(config.branch, 'open'));
+    // The remote may not have the branch yet.
+    await this.requiredChecks(`heads/${config.branch}`).catch((error: unknown) => {
+      if (!(error instanceof Refusal)) throw error;
+      if ('status' in error && error.status === 403)
+        obstacles.push(`${config.branch} has required checks. Let GITHUB_TOKEN read checks and commit statuses.`);
+    });
+    return obstacles;
+  }
+
+  requiredChecks(ref: string): Promise<CheckResult[]> {
+    return this.session.store.withRetry(async () => this.checks.results(ref, await this.rules.requiredChecks()));
+  }
+
+  log(job: number): Promise<string> {
+    return this.session.store.withRetry(() => this.checks.log(job, this.session.signal));
+  }
+
+  /** Where the pull request stands now. Throws `Withdrawn`. */
+  follow(pull: PullRequest): Promise<{ head: string; isMerged: boolean }> {
+    return this.session.store.withRetry(() => this.read(pull));
   }
 
   /** The branch's open pull request, which is created when there is none. */
@@ -66,19 +104,29 @@ export class PullRequests {
   }
 
   /** GitHub refuses if the branch has moved on from `commit`. */
-  merge({ number, url }: PullRequest, branch: string, commit: string): Promise<Merged> {
+  merge(pull: PullRequest, branch: string, commit: string): Promise<Merged> {
     const { store, config } = this.session;
-    return store.withRetry(async (isRetry) => {
-      const earlier = isRetry && (await this.findMerged(branch, commit));
+    return store.withRetry(async () => {
+      const { isMerged } = await this.read(pull);
+      const earlier = isMerged && (await this.findMerged(branch, commit));
       if (earlier) return earlier;
       const { data } = await this.github.pulls.merge({
         ...this.where,
-        pull_number: number,
+        pull_number: pull.number,
         sha: commit,
         merge_method: config.merge_method,
       });
-      return { commit: data.sha, pull: url };
+      return { commit: data.sha, pull: pull.url };
     });
+  }
+
+  private async read({ number, url }: PullRequest) {
+    const { data } = await this.github.pulls.get({ ...this.where, pull_number: number });
+    const { branch } = this.session.config;
+    if (data.base.ref !== branch)
+      throw new Withdrawn(`${url} now goes into ${data.base.ref} and not ${branch}, so Swarm did not merge it.`);
+    if (data.state === 'closed' && !data.merged) throw new Withdrawn(`${url} was closed, so Swarm did not merge it.`);
+    return { head: data.head.sha, isMerged: data.merged };
   }
 
   private async findMerged(branch: string, commit: string): Promise<Merged | undefined> {

@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../../protocol/errors';
 import { headOf, publish, requireBlockersMerged } from '../git/branch';
 import type { BuildContext } from '../git/context';
-import type { Merged, PullRequest } from '../git/pull-requests';
-import { advanceBase, findMerge, followRemote } from '../git/shared-branch';
+import { Withdrawn, type Merged, type PullRequest } from '../git/pull-requests';
+import { advanceBase, findMerge } from '../git/shared-branch';
 import type { BacklogSession } from '../session/session';
 import { joinSections } from '../stages/brief';
 import { runCheck, type CheckFailure } from '../stages/check';
@@ -12,6 +12,8 @@ import { passesOf } from '../tickets/chain';
 import { nextStep } from '../tickets/next-step';
 import { wait } from '../trackers/retry';
 import { changeSincePasses, prepareCandidate, reject, type Candidate, type Subject } from './candidate';
+import { announceMerge, deliverMerge, recordMerge } from './merge-record';
+import { awaitRequiredChecks } from './required-checks';
 
 const MERGE = 'Merge';
 const MERGE_ATTEMPTS = 4;
@@ -22,10 +24,10 @@ const NOT_YET = /not mergeable|modified/i;
 /** `changed` means that something moved under the gate, which then wrote nothing and must start over. */
 export type GateResult = 'merged' | 'sent back' | 'changed' | 'unapproved';
 
-/** Checks and merges work that QA and review have passed. */
+/** Checks, merges and delivers work that QA and review have passed. */
 export async function passGate(context: BuildContext, subject: Subject): Promise<GateResult> {
   const { session, repository, pulls } = context;
-  const { chain } = subject;
+  const { chain, ticket } = subject;
   if (await recordEarlierMerge(context, subject)) return 'merged';
   await requireBlockersMerged(context, subject.board, chain);
   const candidate = await prepareCandidate(context, subject);
@@ -48,19 +50,43 @@ export async function passGate(context: BuildContext, subject: Subject): Promise
   if (failure) return rejectFor(session, subject, head, failure);
 
   const pull = await publish(context, chain, head);
-  for (let attempt = 1; ; attempt++) {
-    if (repository.remoteUrl && !(await isUnchanged())) return 'changed';
+  const startOver = async () => {
+    // Starting over would replace a pull request that a person has withdrawn, and miss one that they have merged.
+    const isMerged = pull && (await pulls?.follow(pull))?.isMerged;
+    return isMerged && (await recordEarlierMerge(context, subject)) ? 'merged' : 'changed';
+  };
+  if (pulls && pull) {
+    const outcome = await awaitRequiredChecks(session, pulls, { ticket: ticket.id, pull, head, isUnchanged });
+    await session.ensureLease();
+    if (outcome === 'changed') return startOver();
+    if (outcome) return (await isUnchanged()) ? rejectFor(session, subject, head, outcome) : startOver();
+  }
+
+  const tryToMerge = async (attempt: number): Promise<Merged | undefined> => {
+    if (repository.remoteUrl && !(await isUnchanged())) return undefined;
     try {
-      const merged = await merge(context, pull, chain.branch, candidate, commit);
-      await recordMerge(context, subject, head, merged, tree);
-      return 'merged';
+      return await merge(context, pull, chain.branch, candidate, commit);
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      if ((await repository.base()) !== base || (await headOf(context, chain)) !== head) return 'changed';
+      if (!(error instanceof Refusal) || error instanceof Withdrawn) throw error;
+      if ((await repository.base()) !== base || (await headOf(context, chain)) !== head) return undefined;
       if (!pulls || !NOT_YET.test(error.message) || attempt >= MERGE_ATTEMPTS) throw error;
       await wait(attempt * 2000, session.signal);
+      return tryToMerge(attempt + 1);
     }
+  };
+  const merging = { ticket: ticket.id, branch: chain.branch, head, tree };
+  const removeNote = await announceMerge(context, merging);
+  const merged = await tryToMerge(1).catch(async (error: unknown) => {
+    // After any other failure, the merge may have been made.
+    if (error instanceof Refusal) await removeNote();
+    throw error;
+  });
+  if (merged) {
+    await recordMerge(context, merging, merged);
+    await deliverMerge(context, subject.board, ticket.id);
   }
+  await removeNote();
+  return merged ? 'merged' : startOver();
 }
 
 /** The last look before a verdict or a merge. What changes most easily is read last. */
@@ -107,34 +133,15 @@ async function merge(
 }
 
 /** A kill can come between the merge and its record, and a person can merge the judged branch themselves. */
-async function recordEarlierMerge(context: BuildContext, subject: Subject): Promise<boolean> {
-  const head = await headOf(context, subject.chain);
+async function recordEarlierMerge(context: BuildContext, { board, ticket, chain }: Subject): Promise<boolean> {
+  const head = await headOf(context, chain);
   const tree = await context.repository.treeOf(head);
-  const isJudged = passesOf(subject.chain).every(({ record }) => record.commit === head || record.basis?.tree === tree);
-  const merged = isJudged && (await findMerge(context, subject.chain.branch, head));
-  if (merged) await recordMerge(context, subject, head, merged, tree);
-  return Boolean(merged);
-}
-
-async function recordMerge(
-  context: BuildContext,
-  { ticket, chain }: Subject,
-  head: string,
-  { commit, pull }: Merged,
-  tree: string,
-): Promise<void> {
-  const { session, repository } = context;
-  const into = session.config.branch;
-  // The merge is recorded even when the remote has stopped answering.
-  await followRemote(context).catch(() => undefined);
-  const arrived = commit && (await repository.ask(['rev-parse', `${commit}^{tree}`]));
-  const text = joinSections(
-    `MERGED: ${chain.branch} at ${head.slice(0, 10)} into ${into}${pull ? `, through ${pull}` : ''}`,
-    arrived &&
-      arrived !== tree &&
-      `${into} had moved on by then, so the result has changes that were not judged with it.`,
-  );
-  await session.store.record(ticket.id, text, { kind: 'merged', commit: head, merge: commit, pull });
+  const isJudged = passesOf(chain).every(({ record }) => record.commit === head || record.basis?.tree === tree);
+  const merged = isJudged && (await findMerge(context, chain.branch, head));
+  if (!merged) return false;
+  await recordMerge(context, { ticket: ticket.id, branch: chain.branch, head, tree }, merged);
+  await deliverMerge(context, board, ticket.id);
+  return true;
 }
 
 async function rejectFor(session: BacklogSession, subject: Subject, head: string, failure: CheckFailure) {
