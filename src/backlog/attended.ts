@@ -3,6 +3,7 @@ import { Refusal } from '../protocol/errors';
 import { archiveBacklog, auditIfChanged, isArchivable } from './pipeline/audit';
 import { Checkout } from './git/checkout';
 import { nextStep, type Rest } from './tickets/next-step';
+import { finishMerges } from './pipeline/merge-record';
 import { advance } from './pipeline/pipeline';
 import { talkToProductOwner } from './pipeline/product-owner';
 import { agentFor } from './tickets/roles';
@@ -70,6 +71,13 @@ async function prepare(session: BacklogSession): Promise<BuildContext> {
   const context = await openBuildContext(session);
   const { repository } = context;
   const { branch } = session.config;
+  const obstacles = (await context.pulls?.obstacles()) ?? [];
+  if (obstacles.length > 0) {
+    const detail = obstacles.join('\n');
+    const text = 'Swarm will not be able to merge. Build the ticket anyway, to merge it yourself?';
+    if (!(await session.person?.choose({ text, detail, options: ['Build'] }, session.signal)))
+      throw new Refusal(detail);
+  }
   if (!(await repository.findBase())) {
     const text = `Tickets are merged into ${branch}, which does not exist. Create it from the commit that you are on?`;
     if (await session.person?.choose({ text, options: ['Create'] }, session.signal))
@@ -78,5 +86,6 @@ async function prepare(session: BacklogSession): Promise<BuildContext> {
   }
   await session.ensureLease();
   await Checkout.removeAll(context);
+  await finishMerges(context);
   return context;
 }

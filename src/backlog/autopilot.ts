@@ -9,6 +9,7 @@ import { nextStep } from './tickets/next-step';
 import { advance } from './pipeline/pipeline';
 import { forecast, preflight, tryCheck } from './preflight';
 import { appendToDigest } from './pipeline/digest';
+import { finishMerges } from './pipeline/merge-record';
 import { sendPosts } from './pipeline/webhook';
 import { refill } from './pipeline/product-owner';
 import { Halt, type BacklogSession } from './session/session';
@@ -49,6 +50,7 @@ export async function runAutopilot(session: BacklogSession): Promise<AutopilotRe
     queue = new Queue(context);
     await session.ensureLease();
     await Checkout.removeAll(context);
+    await finishMerges(context);
     await tryCheck(context);
     await sendPosts(session);
     return await queue.end('finished', await queue.workThrough());

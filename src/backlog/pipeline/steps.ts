@@ -5,7 +5,7 @@ import { deliver } from './delivery';
 import { passGate } from './gate';
 import type { Rest, Step } from '../tickets/next-step';
 import { approved } from '../tickets/proposals';
-import { recordsOf, shortDigest } from '../tickets/records';
+import { shortDigest } from '../tickets/records';
 import { builds, roleLabels, roleOf, ROLES } from '../tickets/roles';
 import { publishIfBehind } from '../git/branch';
 import type { BuildContext } from '../git/context';
@@ -71,21 +71,12 @@ export async function takeStep(
     case 'gate': {
       const result = await passGate(context, { board, ticket, chain: step.chain });
       if (result === 'unapproved') return waitsFor('Its merge waits for approval.');
-      if (result === 'changed') return result;
-      return result === 'merged' ? deliverAtOnce(context, board, id) : undefined;
+      return result === 'changed' ? result : undefined;
     }
     case 'deliver':
       await deliver(session, board, step.chain, step.merge);
       return mark('done');
   }
-}
-
-/** A tracker that follows pull requests may close the ticket by itself, and a closed ticket takes no further step. */
-async function deliverAtOnce({ session }: BuildContext, earlier: Board, id: string): Promise<void> {
-  const ticket = await session.store.get(id);
-  const board = earlier.with(ticket);
-  const [chain, merge] = [chainOf(board, ticket), recordsOf(ticket).find(({ kind }) => kind === 'merged')];
-  if (chain && merge) await deliver(session, board, chain, merge);
 }
 
 /** Adds a ticket to the chain, for this one to wait for. */
