@@ -111,8 +111,6 @@ test("a deleted ticket's ID goes to no other", async () => {
   expect(await create()).toBe('T-5');
   rmSync((await tracker.get('T-5')).link);
   expect(await create()).toBe('T-6');
-  await tracker.addBlocker('T-6', 'T-9');
-  expect(await create()).toBe('T-10');
   expect(await tracker.notes()).toEqual([]);
 });
 

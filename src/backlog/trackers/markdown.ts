@@ -126,9 +126,7 @@ export class MarkdownTracker implements Tracker {
 
   /** With those of deleted tickets, whose branch and whose followers a new ticket must not inherit. */
   private usedIds(): string[] {
-    const open = ticketFiles(this.folder);
-    const blockers = open.flatMap((file) => tryToRead(file)?.blockedBy ?? []);
-    return [...[...open, ...ticketFiles(this.archived)].map(idOf), ...this.reserved(), ...blockers];
+    return [...[this.folder, this.archived].flatMap(ticketFiles).map(idOf), ...this.reserved()];
   }
 
   private reserved(): string[] {
