@@ -49,6 +49,8 @@ test('the dry run and the list name cycles and unknown blockers, and change noth
   await world.add('Hen', 'role:feature', 'T-2');
   await world.add('Orphan', 'role:feature', 'T-99');
   world.git('add', '-A');
+  const status = () => world.git('status', '--porcelain', '--ignored=traditional', '-uall');
+  const before = status();
   const [dry, next] = [await world.swarm('backlog', 'auto', '--dry-run'), await world.swarm('backlog', 'next')];
   expect(dry).toMatchObject({
     code: 0,
@@ -57,7 +59,7 @@ test('the dry run and the list name cycles and unknown blockers, and change noth
   expect(next.stdout).toBe('T-1  Ready  (product)\n');
   for (const output of [dry.stdout, next.stderr])
     expect(output).toMatch(/T-4 is blocked by T-99[^]*cycle: T-2 → T-3 → T-2/);
-  expect(world.git('status', '--porcelain', '--ignored')).not.toMatch(/^.\S/m);
+  expect(status()).toBe(before);
   expect(world.model.turns).toEqual([]);
 });
 
