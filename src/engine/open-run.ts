@@ -32,6 +32,8 @@ export interface PastRun {
   resume: string | undefined;
   /** Only to undo or restore. No agent goes on, and no MCP server starts. */
   idle?: boolean;
+  /** The backlog itself is reopening a stage's run, which nobody else may continue. */
+  asStage?: boolean;
 }
 
 /** Starts a run, or reopens one. The listener hears every event from now on. Refusals are for the user to read. */
@@ -76,7 +78,7 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
         lock.release();
       }
     };
-    return new Run(engine, folded.logs, release, !plan);
+    return new Run(engine, folded.logs, release, 'resume' in request && !request.asStage);
   } catch (error) {
     try {
       journal?.close();
