@@ -41,7 +41,7 @@ export function ticketBrief(session: BacklogSession, board: Board, ticket: Ticke
     `# Stage ${role} of ticket ${ticket.id}: ${ticket.title}`,
     DUTIES[role],
     'The orchestrator branches, commits, pushes, opens the pull request and updates the tracker. Do none of that.' +
-      (builds(role) ? ` Leave your changes in this checkout, which is on ${chain?.branch}.` : ''),
+      (builds(role) ? ` Leave your changes in this checkout, which is committed to ${chain?.branch}.` : ''),
     doubts(session),
     'End with SubmitResult. Use `blocked` when something outside this ticket stands in the way.',
     presentTicket(ticket, role),
