@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { tryGit } from './git';
-import { artifactsFolder, isInside, PROTECTED_NAMES, realPath } from './paths';
-import type { Boundary } from './sandbox-boundaries';
+import { artifactsFolder, isFile, isInside, PROTECTED_NAMES, realPath } from './paths';
+import { upwardsFrom, type Boundary } from './sandbox-boundaries';
 import { packageCaches, runnerCaches } from './sandbox-caches';
 import { swarmHome, userHome, type Environment } from './storage';
 
@@ -87,6 +87,8 @@ export async function planWalls(confinement: Confinement, moreWritable: readonly
       kept.filter(existsSync).forEach(protect);
     }
   }
+  const lfsTemp = await lfsTempOf(checkout, env);
+  if (lfsTemp) allow(lfsTemp);
   const artifacts = artifactsFolder(mainFolder);
   if (confinement.mayEditArtifacts && existsSync(artifacts) && isPlain(artifacts)) allow(artifacts);
 
@@ -118,6 +120,16 @@ export async function gitFolders(checkout: string, env: Environment): Promise<Gi
   const answer = await tryGit(['rev-parse', '--git-dir', '--git-common-dir'], { cwd: checkout, env }).catch(() => '');
   const [own, common] = answer?.split('\n') ?? [];
   return own && common ? { own: realPath(checkout, own), common: realPath(checkout, common) } : undefined;
+}
+
+/** Git LFS writes there to compare a file, so without it even `git status` fails in a new checkout. */
+async function lfsTempOf(checkout: string, env: Environment): Promise<string | undefined> {
+  const usesLfs = [...upwardsFrom(checkout)]
+    .map((folder) => path.join(folder, '.gitattributes'))
+    .some((file) => isFile(file) && readFileSync(file, 'utf8').includes('filter=lfs'));
+  const git = usesLfs ? await gitFolders(checkout, env) : undefined;
+  const temp = git && path.join(git.common, 'lfs', 'tmp');
+  return temp && existsSync(temp) && isPlain(temp) ? temp : undefined;
 }
 
 /** What makes git run programs, what says where that is kept, and the state of other checkouts. */
