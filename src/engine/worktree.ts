@@ -8,6 +8,7 @@ import { createCheckout, layoutOf, markUnused, markUsed, removeIfUnused } from '
 import { GitError } from '../workspace/git';
 import { OwnRepository } from '../workspace/own-repository';
 import { displayPath, isInside, toPosix } from '../workspace/paths';
+import { withoutSetUp, workBetween } from '../workspace/set-up-changes';
 import type { Difference, SnapshotStore } from '../workspace/snapshot-store';
 import { takeSnapshot, type SnapshotOptions } from '../workspace/snapshots';
 import { applyEdits, type Edit, type Outcome } from '../workspace/three-way';
@@ -83,7 +84,7 @@ export class Worktree {
     signal?: AbortSignal,
   ): Promise<{ tree: string; own: Difference[] }> {
     const tree = await this.snapshot(this.root, { since: base, complete: true, followMoves: true, signal });
-    return { tree, own: await this.withoutSetUp(await this.store.differences(base, tree), 'to', setUp) };
+    return { tree, own: await workBetween(this.store, base, tree, setUp) };
   }
 
   /** The same, as edits to the parent's checkout. */
@@ -116,7 +117,7 @@ export class Worktree {
   /** Brings in what has changed in the parent's checkout. Conflicts are laid here, never there. */
   async catchUp({ base, setUp, merged }: WorktreeState, signal: AbortSignal): Promise<Outcome> {
     const tree = await this.snapshot(this.target, { since: base, signal });
-    const theirs = await this.withoutSetUp(await this.store.differences(base, tree), 'from', setUp);
+    const theirs = await withoutSetUp(this.store, await this.store.differences(base, tree), 'from', setUp);
     const edits = await this.store.edits(theirs, this.root);
     const outcome = await applyEdits(edits, { ...applyOptions(this.engine), layConflicts: true });
     if (!outcome.applied) return outcome;
@@ -159,12 +160,5 @@ export class Worktree {
   private snapshot(top: string, options: SnapshotOptions): Promise<string> {
     const prefix = toPosix(path.relative(this.root, this.owner.workspace));
     return snapshotForWorktree(this.engine, top, prefix, { ...options, files: this.written() });
-  }
-
-  /** Leaves out the files that, on the worktree's side, are just as the set-up left them. */
-  private async withoutSetUp(differences: Difference[], side: 'from' | 'to', setUp?: [string, string]) {
-    const made = setUp ? await this.store.differences(...setUp) : [];
-    const products = new Map(made.map(({ name, to }) => [name, to?.blob]));
-    return differences.filter((one) => !products.has(one.name) || products.get(one.name) !== one[side]?.blob);
   }
 }

@@ -56,9 +56,8 @@ export class OwnRepository {
     const shared = await this.connect(source);
     await this.write('HEAD', branch === 'HEAD' ? `${commit}\n` : `ref: ${branch}\n`);
     await this.write('packed-refs', refs && `${refs}\n`);
-    // Line endings are converted as in the user's repository. A filter is a program, and does not run.
     const attributes = await readFile(path.join(shared, 'info', 'attributes'), 'utf8').catch(() => '');
-    await this.write('info/attributes', `${attributes}\n* -filter\n`);
+    await this.write('info/attributes', attributes);
     // For a remote with a push address of its own, which git does not rewrite.
     await this.write('hooks/pre-push', `#!/bin/sh\necho "${NO_PUSH}" >&2\nexit 1\n`, 0o755);
     await appendFile(path.join(this.folder, 'config'), this.settings(identity));
@@ -66,6 +65,9 @@ export class OwnRepository {
       await copyFile(path.join(shared, name), path.join(this.folder, name));
     }
     await this.git(['read-tree', 'HEAD']);
+    await this.setFilteredAside();
+    // Line endings are converted as in the user's repository. A filter is a program, and does not run.
+    await this.write('info/attributes', `${attributes}\n* -filter\n`);
     await this.git(['update-ref', COMMITTED, 'HEAD']);
     await this.takeOver().catch(async (error: unknown) => {
       if (!(error instanceof GitError)) throw error;
@@ -90,7 +92,8 @@ export class OwnRepository {
       const wanted = new Set(names);
       const seen = await this.git(['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
       const input = seen.split('\0').flatMap((name) => (wanted.has(name) ? `${name}\0` : []));
-      await this.git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], input.join(''));
+      const update = ['update-index', '--add', '--remove', '--replace', '--ignore-skip-worktree-entries'];
+      await this.git([...update, '-z', '--stdin'], input.join(''));
     } else await this.git(['add', '--all']);
     await this.commit();
   }
@@ -149,6 +152,21 @@ export class OwnRepository {
     } finally {
       await rm(scratch, { recursive: true, force: true });
     }
+  }
+
+  /**
+   * Has git leave alone the files of git-crypt, Git LFS and the like. Without their filter it would commit them
+   * decrypted or at full size, or put what the repository stores in their place.
+   */
+  private async setFilteredAside(): Promise<void> {
+    const filtered = async (...which: string[]) => {
+      const unfiltered = [':(exclude,attr:!filter)', ':(exclude,attr:-filter)'];
+      return this.git(['ls-files', '-z', ...which, '--', '.', ...unfiltered]);
+    };
+    const [tracked, others] = await Promise.all([filtered('--cached'), filtered('--others', '--exclude-standard')]);
+    if (tracked) await this.git(['update-index', '--skip-worktree', '-z', '--stdin'], tracked);
+    const patterns = others.split('\0').flatMap((name) => (name ? `\n/${name.replace(/[[*?\\ ]/g, '\\$&')}` : []));
+    if (others) await appendFile(path.join(this.folder, 'info', 'exclude'), `${patterns.join('')}\n`);
   }
 
   private async moves(): Promise<HeadMove[]> {
