@@ -1,7 +1,7 @@
 import { AGENT_ROLES } from '../definitions/backlog-config';
 import { Refusal } from '../protocol/errors';
 import { archiveBacklog, auditIfChanged, isArchivable } from './pipeline/audit';
-import { Checkout } from './git/checkout';
+import { clearLeftovers } from './stages/leftovers';
 import { nextStep, type Rest } from './tickets/next-step';
 import { finishMerges } from './pipeline/merge-record';
 import { advance } from './pipeline/pipeline';
@@ -85,7 +85,7 @@ async function prepare(session: BacklogSession): Promise<BuildContext> {
     await repository.base();
   }
   await session.ensureLease();
-  await Checkout.removeAll(context);
+  await clearLeftovers(context);
   await finishMerges(context);
   return context;
 }

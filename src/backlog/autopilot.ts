@@ -4,7 +4,7 @@ import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
 import type { SessionCaps } from './session/spending';
 import { auditIfChanged } from './pipeline/audit';
 import type { Board } from './tickets/board';
-import { Checkout } from './git/checkout';
+import { clearLeftovers } from './stages/leftovers';
 import { nextStep } from './tickets/next-step';
 import { advance } from './pipeline/pipeline';
 import { forecast, preflight, tryCheck } from './preflight';
@@ -49,7 +49,7 @@ export async function runAutopilot(session: BacklogSession): Promise<AutopilotRe
     for (const warning of warnings) session.watcher.say(warning);
     queue = new Queue(context);
     await session.ensureLease();
-    await Checkout.removeAll(context);
+    await clearLeftovers(context);
     await finishMerges(context);
     await tryCheck(context);
     await sendPosts(session);

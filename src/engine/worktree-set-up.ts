@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import path from 'node:path';
 import { Refusal } from '../protocol/errors';
@@ -39,15 +40,15 @@ export async function runSetUp(host: Host, { source, ...request }: NewCheckout):
   throw new Refusal(`The worktree's set-up, \`${command}\`, ${how}.\n${output}`.trim());
 }
 
-/** The whole set-up, for a checkout that git made from a commit rather than from a snapshot. */
-export async function setUpCheckout(host: Host, checkout: NewCheckout): Promise<void> {
-  const { cwd, source, signal } = checkout;
+/** Does `worktree.copy` for a checkout that git made from a commit. Returns the names, relative to `cwd`. */
+export async function copyFiles(host: Host, { cwd, source, signal }: NewCheckout): Promise<string[]> {
   const globs = copiedFiles(host);
   const list = [...NO_HOOKS, 'ls-files', '-z', '--others', '--', ...globs];
-  const names = globs.length > 0 ? (await git(list, { cwd: source, env: host.env, signal })).split('\0') : [];
-  // A name with a slash at its end is another repository, such as this very checkout.
-  for (const name of names.filter((one) => /[^/]$/.test(one))) {
+  const found = globs.length > 0 ? (await git(list, { cwd: source, env: host.env, signal })).split('\0') : [];
+  // A name with a slash at its end is another repository.
+  const names = found.filter((name) => /[^/]$/.test(name) && !existsSync(path.join(cwd, name)));
+  for (const name of names) {
     await cp(path.join(source, name), path.join(cwd, name), { force: false, verbatimSymlinks: true });
   }
-  await runSetUp(host, checkout);
+  return names;
 }

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { setUpCheckout } from '../../src/engine/worktree-set-up';
+import { copyFiles, runSetUp } from '../../src/engine/worktree-set-up';
 import { byAgent, setUp } from '../support/harness';
 import { delegate, send } from '../support/scripts';
 import { bash, begin, change, finish, LINES } from './support';
@@ -63,6 +63,8 @@ test('a checkout that git made gets the same set-up', async () => {
   const world = await setUp(byAgent({}), { files, config });
   world.commitAll();
   mkdirSync(world.path('../copy'));
-  await setUpCheckout(world.host, { cwd: world.path('../copy'), source: world.folder });
+  const checkout = { cwd: world.path('../copy'), source: world.folder };
+  expect(await copyFiles(world.host, checkout)).toEqual(['apps/web/keys.local']);
+  await runSetUp(world.host, checkout);
   expect([world.read('../copy/installed.txt'), world.exists('../copy/other.local')]).toEqual(['key\n', false]);
 });

@@ -15,7 +15,7 @@ export async function runCheck(context: BuildContext, commit: string): Promise<C
   const { session, agentHost } = context;
   const { check: command, check_minutes: minutes } = session.config;
   if (!command) return undefined;
-  return Checkout.use(context, { commit }, async (checkout) => {
+  return Checkout.use(context, { commit, base: `${commit}^` }, async (checkout) => {
     const trouble = await checkout.setUp();
     // The output goes to the tracker too.
     const masked = (text: string) => Secrets.now(agentHost, checkout.folder).mask(text);

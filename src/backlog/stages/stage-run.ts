@@ -29,6 +29,9 @@ export interface Assignment {
   check?: (result: StageResult) => void | Promise<void>;
   /** A reply without a result is a turn in a conversation with the user. */
   converses?: boolean;
+  /** A run that a kill cut short, to go on with in place of a new one. */
+  resume?: string;
+  onOpen?: (run: string) => void;
 }
 
 export type Outcome = { run: string; receipt: string; usage: Usage } & (
@@ -37,28 +40,28 @@ export type Outcome = { run: string; receipt: string; usage: Usage } & (
   | { result?: undefined; failure: string; halt?: Halt }
 );
 
+/** Throws a `Halt` after a stop or at a cap. */
+export function requireRoomToRun(session: BacklogSession): void {
+  session.signal.throwIfAborted();
+  if (session.spending.reached) throw reachedCap(session);
+}
+
 /** Runs one agent until it has a result or cannot get one. */
 export async function runStage(session: BacklogSession, agentHost: Host, assignment: Assignment): Promise<Outcome> {
   const { spending, signal } = session;
-  signal.throwIfAborted();
-  if (spending.reached) throw reachedCap(session);
+  requireRoomToRun(session);
   const stage = new Stage(session, assignment);
-  const { role, task, title, workspace } = assignment;
+  const { role, task, title, workspace, resume } = assignment;
   // Prompts open even with nobody there, because an approval that is needed has to block the ticket.
   const host = { ...agentHost, attended: true, rootTools: [submitResult((...given) => stage.receive(...given))] };
-  const run = await openRun(host, {
-    task,
-    title,
-    workspace,
-    agent: agentFor(host.project(), role),
-    budget: 0,
-    mode: session.mode,
-  });
+  const fresh = { task, title, workspace, agent: agentFor(host.project(), role), budget: 0, mode: session.mode };
+  const run = await openRun(host, resume ? { resume, asStage: true } : fresh);
   const stop = () => stopRun(run);
   signal.addEventListener('abort', stop);
   if (signal.aborted) stop();
-  const releases = [spending.watch(run), session.watcher.onRun(run, assignment.ticket)];
+  const releases = [spending.watch(run, resume !== undefined), session.watcher.onRun(run, assignment.ticket)];
   try {
+    assignment.onOpen?.(run.id);
     const ending = await stage.follow(run).catch((error: unknown) => {
       if (error instanceof Halt) return error;
       throw error;
@@ -133,6 +136,7 @@ class Stage {
       if (event.type === 'agent.stopping' && event.agent === ROOT && !this.isEnding)
         queueMicrotask(() => this.session.stop());
     });
+    if (this.assignment.resume) await this.goOn(run);
     for (let reminded = false; ;) {
       await run.settled();
       if (this.result ?? signal.aborted) return '';
@@ -152,6 +156,16 @@ class Stage {
         await run.send({ type: 'message', agent: ROOT, text: REMINDER });
       }
     }
+  }
+
+  /** Under today's mode, model and caps: the session that was killed may have had others. */
+  private async goOn(run: Run): Promise<void> {
+    const { host, person, mode } = this.session;
+    const { config } = host.project();
+    const caps = { cost: config.max_cost, tokens: config.max_tokens };
+    await run.send({ type: 'configure', mode: mode ?? config.mode, model: config.model, caps });
+    if (!person) for (const prompt of run.state.prompts.values()) this.standIn(run, prompt);
+    await run.send({ type: 'continue' });
   }
 
   private async outlastPause(run: Run): Promise<boolean> {

@@ -1,0 +1,243 @@
+import { rm } from 'node:fs/promises';
+import path from 'node:path';
+import { z } from 'zod';
+import { isSecretFile } from '../../engine/secrets/secret-files';
+import { displayPath, isInside, syncStatOf, toPosix } from '../../workspace/paths';
+import { workBetween, type OwnDifference } from '../../workspace/set-up-changes';
+import { SnapshotStore } from '../../workspace/snapshot-store';
+import { takeSnapshot } from '../../workspace/snapshots';
+import type { Checkout } from './checkout';
+import { versionFiles } from './conflicts';
+import type { BuildContext } from './context';
+import { copyDetector } from './copied-files';
+import { isGenerated, isInstalled, looksLikeSource, packageFolderOf } from './file-kinds';
+import { existsElsewhere, headOfSubmodule, SUBMODULE_MODE, submodulesIn } from './submodules';
+
+const MODES = { file: '100644', executable: '100755', link: '120000' };
+
+/** What the set-up did to a developer's checkout. */
+export const Preparation = z.object({
+  /** Snapshots from before and after it. */
+  setUp: z.tuple([z.string(), z.string()]),
+  copied: z.array(z.string()),
+  /** The ignored files and folders that were there when it ended. */
+  ignored: z.array(z.string()),
+  endedAt: z.number(),
+});
+export type Preparation = z.infer<typeof Preparation>;
+
+/** What a developer's run tells of its files. */
+export interface Authorship {
+  /** Absolute paths that a file tool wrote, or that a shell line named. */
+  written: string[];
+  /** Whether `git add --force` was run on it. */
+  isForced(name: string): boolean;
+}
+
+export type Omission = 'copied' | 'copy' | 'secret' | 'unencrypted' | 'submodule' | 'source' | 'generated';
+
+export interface Work {
+  tree: string;
+  leftOut: Map<Omission, Set<string>>;
+  /** Committed although git ignores them. */
+  forced: string[];
+  /** Committed with what the set-up had changed in them. */
+  mixed: string[];
+}
+
+const snapshotsOf = ({ session }: BuildContext, { notes }: Checkout) =>
+  new SnapshotStore(notes, session.host.env, 'stage');
+
+/** Sets a checkout up, so that what this did can later be told from the developer's work. */
+export async function prepareForWork(context: BuildContext, checkout: Checkout) {
+  const [store, { signal }] = [snapshotsOf(context, checkout), context.session];
+  const before = await takeSnapshot(store, checkout.root, { signal });
+  const trouble = await checkout.setUp();
+  const after = await takeSnapshot(store, checkout.root, { since: before.tree, listLeftOut: true, signal });
+  const { copied } = checkout;
+  const setUp: Preparation['setUp'] = [before.tree, after.tree];
+  return { trouble, preparation: { setUp, copied, ignored: after.leftOut, endedAt: Date.now() } };
+}
+
+/** The tree to commit for what a developer has done in a checkout. It takes no signal, as it also follows a stop. */
+export function collectWork(context: BuildContext, checkout: Checkout, preparation: Preparation, author: Authorship) {
+  return new Collector(context, checkout, preparation, author).collect();
+}
+
+/** Names are relative to the top of the checkout. */
+class Collector {
+  private readonly store: SnapshotStore;
+  /** Holds the baseline, and in the end the work. The checkout's own index is the agent's to change. */
+  private readonly index: string;
+  private readonly written: Set<string>;
+  private readonly leftOut: Work['leftOut'] = new Map();
+
+  constructor(
+    private readonly context: BuildContext,
+    private readonly checkout: Checkout,
+    private readonly preparation: Preparation,
+    private readonly author: Authorship,
+  ) {
+    const { root, notes } = checkout;
+    this.store = snapshotsOf(context, checkout);
+    this.index = path.join(notes, 'work-index');
+    const names = author.written.filter((file) => isInside(root, file)).map((file) => displayPath(root, file));
+    this.written = new Set(names.filter((name) => !/(?:^|\/)\.git(?:\/|$)/i.test(name)));
+  }
+
+  async collect(): Promise<Work> {
+    const { checkout, store, index } = this;
+    const { setUp } = this.preparation;
+    const options = { since: setUp[0], files: [...this.written], complete: true, followMoves: true, listLeftOut: true };
+    const now = await takeSnapshot(store, checkout.root, options);
+    await rm(`${index}.lock`, { force: true });
+    await this.git(['read-tree', checkout.baseline.tree]);
+    const versions = new Set(checkout.baseline.conflicts.flatMap(versionFiles));
+    const all = (await workBetween(store, setUp[0], now.tree, setUp)).filter(({ name }) => !versions.has(name));
+
+    const outside = await this.takeSubmodules(all);
+    const added = outside.filter(({ from }) => !from).map(({ name }) => name);
+    const ignored = await this.ignoredOf(added, checkout.root);
+    const changesRules = all.some(({ name }) => path.posix.basename(name) === '.gitignore');
+    const wasIgnored = changesRules ? await this.ignoredOf(added, await this.formerIgnoreFiles()) : ignored;
+    const wanted = outside.filter(({ name, from }) => from ?? this.isNewWork(name, ignored, wasIgnored));
+    const taken = await this.withoutLeaks(wanted);
+    await this.stage(taken);
+    await this.noteIgnored(now.leftOut);
+    return {
+      tree: await this.git(['write-tree']),
+      leftOut: this.leftOut,
+      forced: taken.map(({ name }) => name).filter((name) => ignored.has(name)),
+      mixed: taken.filter(({ setUpPart }) => setUpPart === 'kept').map(({ name }) => name),
+    };
+  }
+
+  private isNewWork(name: string, ignored: Set<string>, wasIgnored: Set<string>): boolean {
+    if (this.preparation.copied.includes(name)) return this.omit('copied', name);
+    if (isSecretFile(name) && (ignored.has(name) || wasIgnored.has(name))) return this.omit('secret', name);
+    if (this.written.has(name)) return true;
+    if (isInstalled(name)) return this.omit('generated', packageFolderOf(name));
+    // An ignored file is in the snapshot only if it was staged, or moved there.
+    if (ignored.has(name) || !wasIgnored.has(name) || this.author.isForced(name)) return true;
+    return (looksLikeSource(name) && this.isNewSinceSetUp(name)) || this.omit('generated', name);
+  }
+
+  /** Without copies of what `worktree.copy` brought, and without what would no longer be encrypted. */
+  private async withoutLeaks(differences: OwnDifference[]): Promise<OwnDifference[]> {
+    const { checkout, store } = this;
+    const originals = this.preparation.copied.filter((name) => !isInstalled(name));
+    const isCopy = await copyDetector(checkout.source, originals);
+    const present = differences.filter(({ to }) => to);
+    const edits = originals.length > 0 ? await store.edits(present, checkout.root) : [];
+    const copies = new Set(edits.filter(isCopy).map(({ file }) => displayPath(checkout.root, file)));
+    const [was, is] = [await this.encryptedOf(present, '--cached'), await this.encryptedOf(present)];
+    return differences.filter(({ name }) => {
+      if (copies.has(name)) return this.omit('copy', name);
+      return !was.has(name) || is.has(name) || this.omit('unencrypted', name);
+    });
+  }
+
+  /** Stages the submodules that were moved to another commit or removed. Returns the differences outside them. */
+  private async takeSubmodules(differences: OwnDifference[]): Promise<OwnDifference[]> {
+    const { root, source } = this.checkout;
+    const call = { env: this.context.session.host.env };
+    const before = await submodulesIn({ ...call, cwd: root, index: this.index });
+    const staged = before.size > 0 ? await submodulesIn({ ...call, cwd: root }) : before;
+    let outside = differences;
+    for (const [name, commit] of before) {
+      const [ours, isInIt] = [path.join(root, name), (one: OwnDifference) => one.name.startsWith(`${name}/`)];
+      const head = await headOfSubmodule(ours, call);
+      if (!head && !staged.has(name)) {
+        await this.git(['update-index', '--force-remove', '--', name]);
+        outside = outside.flatMap((one) => (!isInIt(one) ? one : one.to ? { ...one, from: undefined } : []));
+        continue;
+      }
+      const moved = [staged.get(name), head].find((one) => one && one !== commit);
+      const isTaken = moved !== undefined && (await existsElsewhere(moved, ours, path.join(source, name), call));
+      if (isTaken) await this.git(['update-index', '--cacheinfo', `${SUBMODULE_MODE},${moved},${name}`]);
+      for (const one of outside.filter(isInIt))
+        if (!isTaken || this.written.has(one.name)) this.omit('submodule', one.name);
+      outside = outside.filter((one) => !isInIt(one));
+    }
+    return outside;
+  }
+
+  /** Through the repository's filters and line endings, as `git add` would. */
+  private async stage(differences: OwnDifference[]): Promise<void> {
+    const gone = differences.filter(({ to }) => !to);
+    const partial = differences.filter(({ setUpPart }) => setUpPart === 'removed');
+    const whole = differences.filter(({ to, setUpPart }) => to && setUpPart !== 'removed');
+    if (gone.length > 0) await this.git(['update-index', '--force-remove', '-z', '--stdin'], inputOf(gone));
+    if (whole.length > 0) await this.git(['update-index', '--add', '--replace', '-z', '--stdin'], inputOf(whole));
+    for (const { file, to } of await this.store.edits(partial, this.checkout.root)) {
+      const name = displayPath(this.checkout.root, file);
+      const filters = to?.kind === 'link' ? '--no-filters' : `--path=${name}`;
+      const blob = await this.git(['hash-object', '-w', '--stdin', filters], to?.bytes);
+      await this.git(['update-index', '--add', '--cacheinfo', `${MODES[to?.kind ?? 'file']},${blob},${name}`]);
+    }
+  }
+
+  /** Of the ignored files and folders, notes those that programs have made since the set-up. */
+  private async noteIgnored(places: string[]): Promise<void> {
+    const { copied, ignored } = this.preparation;
+    const [generated, others] = [places.filter(isGenerated), places.filter((name) => !isGenerated(name))];
+    for (const name of generated) if (!ignored.includes(name)) this.omit('generated', name);
+    if (others.length === 0) return;
+    const skipped = generated.filter((name) => name.endsWith('/')).slice(0, 100);
+    const pathspecs = ['.', ...skipped.map((name) => `:(exclude,literal)${name}`)];
+    const listing = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--', ...pathspecs];
+    for (const name of await this.checkout.list(listing, { index: this.index })) {
+      if (isGenerated(name) || !this.isNewSinceSetUp(name)) continue;
+      const kind = isSecretFile(name) ? 'secret' : looksLikeSource(name) ? 'source' : 'generated';
+      this.omit(copied.includes(name) ? 'copied' : kind, name);
+    }
+  }
+
+  /** No snapshot holds what the set-up made under an ignored name. */
+  private isNewSinceSetUp(name: string): boolean {
+    const { ignored, endedAt } = this.preparation;
+    if (!ignored.some((place) => (place.endsWith('/') ? name.startsWith(place) : name === place))) return true;
+    return (syncStatOf(path.join(this.checkout.root, name))?.ctimeMs ?? 0) > endedAt;
+  }
+
+  /** By the ignore files under `top`. */
+  private async ignoredOf(names: string[], top: string): Promise<Set<string>> {
+    if (names.length === 0) return new Set();
+    const places = [`--git-dir=${path.join(this.checkout.root, '.git')}`, `--work-tree=${top}`];
+    // The prefix keeps a name with a colon from being read as a pathspec.
+    const input = names.map((name) => `./${name}\0`).join('');
+    const args = [...places, 'check-ignore', '--no-index', '-z', '--stdin'];
+    const found = await this.context.repository.ask(args, { cwd: top, input });
+    return new Set(found?.split('\0').map((name) => name.slice(2)));
+  }
+
+  /** A folder with the baseline's ignore files, and nothing else. */
+  private async formerIgnoreFiles(): Promise<string> {
+    const folder = path.join(this.checkout.notes, 'ignore-files');
+    const names = await this.git(['ls-files', '-z', '--', ':(glob)**/.gitignore']);
+    if (!names) return this.checkout.notes;
+    await this.git(['checkout-index', '-f', `--prefix=${toPosix(folder)}/`, '-z', '--stdin'], names);
+    return folder;
+  }
+
+  private async encryptedOf(differences: OwnDifference[], ...flags: string[]): Promise<Set<string>> {
+    if (differences.length === 0) return new Set();
+    const listing = await this.git(['check-attr', ...flags, '-z', '--stdin', 'filter'], inputOf(differences));
+    const entries = [...listing.matchAll(/([^\0]+)\0filter\0([^\0]*)\0/g)];
+    return new Set(entries.flatMap(([, name = '', filter]) => (filter?.includes('crypt') ? name : [])));
+  }
+
+  private omit(why: Omission, name: string): false {
+    this.leftOut.set(why, (this.leftOut.get(why) ?? new Set<string>()).add(name));
+    return false;
+  }
+
+  private git(args: string[], input?: string | Buffer): Promise<string> {
+    const settings = ['core.sparseCheckout=false', 'core.splitIndex=false', 'core.safecrlf=false'];
+    return this.checkout.git([...settings.flatMap((one) => ['-c', one]), ...args], { index: this.index, input });
+  }
+}
+
+function inputOf(differences: OwnDifference[]): string {
+  return differences.map(({ name }) => `${name}\0`).join('');
+}

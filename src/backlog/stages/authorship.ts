@@ -1,0 +1,59 @@
+import path from 'node:path';
+import { z } from 'zod';
+import { readRun } from '../../engine/history';
+import type { Location } from '../../engine/run-paths';
+import { covers, gitCalls } from '../../engine/worktree-git-calls';
+import { shellAccesses } from '../../permissions/shell';
+import type { RunEvent } from '../../protocol/events';
+import { fromJson } from '../../tools/arguments';
+import { displayPath } from '../../workspace/paths';
+import { isGenerated } from '../git/file-kinds';
+import type { Authorship } from '../git/work';
+
+const ShellCall = z.object({
+  command: z.string().optional().catch(undefined),
+  workdir: z.string().optional().catch(undefined),
+  cwd: z.string().optional().catch(undefined),
+});
+
+/** Which files a run's agent wrote itself, by its journal. A run that was deleted tells nothing. */
+export async function authorshipOf(location: Location, run: string | undefined, folder: string): Promise<Authorship> {
+  const events = run ? eventsOf(location, run) : [];
+  const written = events.flatMap((event) => (event.type === 'file.changing' ? event.path : []));
+  const lines = shellLines(events);
+  for (const { line, workdir } of lines) {
+    const accesses = await shellAccesses(line, path.resolve(folder, workdir)).catch(() => []);
+    for (const access of accesses) {
+      if (access.kind !== 'edit' || access.folder === 'removes') continue;
+      // `tsc > dist/app.js` and `npm test > test.log` name a file too, but a program writes it.
+      if (line.includes('<<') || !isGenerated(displayPath(folder, access.path))) written.push(access.path);
+    }
+  }
+  const forced = gitCalls(lines.map(({ line }) => line))
+    .filter(({ verb, args }) => verb === 'add' && args.some((arg) => /^(?:-\w*f\w*|--force)$/.test(arg)))
+    .map(({ args }) => ({ paths: args.filter((arg) => !arg.startsWith('-')) }));
+  return { written, isForced: (name) => forced.some((command) => covers(command, name)) };
+}
+
+function eventsOf(location: Location, run: string): RunEvent[] {
+  try {
+    return readRun(location, run).events;
+  } catch {
+    return [];
+  }
+}
+
+/** Those that were started, finished or not. */
+function shellLines(events: RunEvent[]): { line: string; workdir: string }[] {
+  const started = new Set(events.flatMap((event) => (event.type === 'tool.started' ? event.callId : [])));
+  const results = new Map(
+    events.flatMap((event) => (event.type === 'tool.finished' ? [[event.callId, event.result] as const] : [])),
+  );
+  const calls = events.flatMap((event) => (event.type === 'agent.replied' ? event.message.calls : []));
+  return calls.flatMap(({ id, arguments: given }) => {
+    if (!started.has(id)) return [];
+    const { command, workdir, cwd } = ShellCall.safeParse(fromJson(given)).data ?? {};
+    const line = results.get(id)?.command?.text ?? command;
+    return line ? { line, workdir: workdir ?? cwd ?? '.' } : [];
+  });
+}

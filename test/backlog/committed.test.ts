@@ -1,0 +1,144 @@
+import { expect, test } from 'vitest';
+import { runAutopilot } from '../../src/backlog/autopilot';
+import type { Reply } from '../support/model-server';
+import { bash, submit, write } from './support/team';
+import { backlogWorld, type Setting } from './support/world';
+
+const pass = submit('pass', 'Done.');
+const LINES = 'one\ntwo\nthree\nfour\nfive\nsix\n';
+
+/** Runs one implementation ticket whose developer gives these replies, and then passes. */
+async function built(replies: Reply[], setting: Setting) {
+  const world = await backlogWorld(({ step }) => replies[step] ?? pass, setting);
+  const id = await world.add('One', 'role:implementation');
+  await world.run(id);
+  return {
+    ...world,
+    comment: await world.lastComment(id),
+    changed: world.git('diff', '--name-only', '--no-renames', 'develop', `swarm/${id}`).split('\n'),
+    show: (name: string) => world.git('show', `swarm/${id}:${name}`),
+  };
+}
+
+test('what the developer wrote is committed wherever it lies, and what programs made is not', async () => {
+  const setup = 'mkdir -p made lib && echo x > made/tool.js && echo x > lib/old.js';
+  const build = 'mkdir -p dist node_modules/a; for f in dist/app.js node_modules/a/index.js; do echo 1 > $f; done\n';
+  const world = await built(
+    [
+      [
+        write('made/mine.js', 'mine\n'),
+        write('web/src/lib/api.ts', 'api\n'),
+        bash("cd web && cat > src/lib/here.ts <<'END'\nhere\nEND"),
+        bash('sh build.sh > build.log'),
+        pass,
+      ],
+    ],
+    { files: { '.gitignore': 'lib/\ndist/\n*.log\n', 'build.sh': build }, config: { worktree: { setup } } },
+  );
+  expect(world.changed).toEqual(['made/mine.js', 'web/src/lib/api.ts', 'web/src/lib/here.ts']);
+  expect(world.comment).toMatch(/Not committed, as build output.*: build.log, dist\/, node_modules\//);
+  expect(world.comment).toContain('Committed although git ignores them: web/src/lib/api.ts, web/src/lib/here.ts');
+});
+
+test("the set-up's changes to tracked files are no part of the work, also where the developer edits the same file", async () => {
+  const setup = 'sed -i.bak s/one/SETUP/ a.txt b.txt && echo SETUP >> c.txt && rm d.txt && chmod +x e.txt';
+  const world = await built([[bash('sed s/six/SIX/ b.txt > n && mv n b.txt; echo mine >> c.txt'), pass]], {
+    files: Object.fromEntries([...'abcde'].map((name) => [`${name}.txt`, LINES])),
+    config: { worktree: { setup } },
+  });
+  expect(world.changed).toEqual(['b.txt', 'c.txt']);
+  expect([world.show('b.txt'), world.show('c.txt')]).toEqual([LINES.replace('six\n', 'SIX'), `${LINES}mine`]);
+});
+
+test('the developer hears of ignored source that a generator made, and can add it', async () => {
+  const generate = 'mkdir lib; for f in a b; do echo 1 > lib/$f.ts; done\n';
+  const world = await built(
+    [
+      [bash('sh generate.sh'), pass],
+      [bash('git add -f lib/a.ts'), pass],
+    ],
+    {
+      files: { '.gitignore': 'lib/\n', 'generate.sh': generate },
+    },
+  );
+  expect(world.model.turns[1].results.at(-1)).toMatch(/look like source: lib\/a.ts, lib\/b.ts.*git add -f/);
+  expect(world.changed).toEqual(['lib/a.ts']);
+  expect(world.comment).toContain('look like source: lib/b.ts');
+});
+
+test('no copied file, secret or package is committed, whatever happens to .gitignore', async () => {
+  const meddle = `echo other > .gitignore
+mv app.local settings.txt; echo extra=true >> settings.txt
+cp .env env.txt; echo MORE=1 >> .env; echo NEW_TOKEN=1 > .env.test
+sed 's/TOKEN=.*/TOKEN=/' .env > .env.example
+echo 1 > cache.bin
+`;
+  const world = await built([[bash('sh meddle.sh; git add -A'), pass]], {
+    files: {
+      '.gitignore': '.env\n.env.test\n*.local\nnode_modules/\nvendor/\n*.bin\n',
+      '.env': 'API_TOKEN=k8Jq2mZx91LpQw7e\nHOST=localhost\n',
+      'app.local': 'database=orders\nowner=someone\n',
+      'meddle.sh': meddle,
+    },
+    config: {
+      worktree: {
+        copy: ['.env', '*.local'],
+        setup: 'mkdir -p node_modules/a vendor && echo 1 | tee node_modules/a/index.js vendor/b.php',
+      },
+    },
+  });
+  expect(world.changed).toEqual(['.env.example', '.gitignore']);
+  expect(world.comment).toMatch(/brought them: .env\.\n.*worktree.copy brought: env.txt, settings.txt/s);
+  expect(world.comment).toContain('ignored secret files: .env.test');
+});
+
+test('a fix sees a force-added file as tracked', async () => {
+  const world = await backlogWorld(
+    ({ role, step, results }) => {
+      if (role === 'implementation') return [write('lib/a.ts', 'bad\n'), pass];
+      if (role === 'fix') return [bash('sh fix.sh'), pass];
+      if (role !== 'qa') return undefined;
+      if (step === 0) return bash('cat lib/a.ts');
+      return results[0].includes('good') ? pass : submit('fail', 'Bad.', { findings: ['Bad.'] });
+    },
+    { files: { '.gitignore': 'lib/\n', 'fix.sh': 'git ls-files --error-unmatch lib/a.ts && echo good > lib/a.ts' } },
+  );
+  await world.add('Ship', 'role:gate', await world.add('One', 'role:implementation'));
+  await world.night();
+  expect(world.shared('show', 'develop:lib/a.ts')).toBe('good');
+});
+
+test('conflicts without markers must be settled, and a stop keeps a merge that is half resolved', async () => {
+  let onFix: (step: number) => Reply;
+  const change = `printf 'a\\0ticket' > a.bin; echo ticket > gone.txt; echo ticket > text.txt; ln -sf ticket link`;
+  const world = await backlogWorld(
+    ({ role, step }) => (role === 'implementation' ? [bash(change), pass] : role === 'fix' ? onFix(step) : undefined),
+    { files: { 'a.bin': 'a\0', 'gone.txt': 'old\n', 'text.txt': 'old\n' } },
+  );
+  const id = await world.add('One', 'role:implementation');
+  await world.run(id);
+  world.git('switch', 'develop');
+  world.write({ 'a.bin': 'a\0develop', 'text.txt': 'develop\n' });
+  world.git('rm', 'gone.txt');
+  world.git('add', 'a.bin', 'text.txt');
+  world.git('commit', '-m', 'Meanwhile');
+  world.git('switch', 'main');
+  await world.add('Ship', 'role:gate', id);
+
+  const session = await world.open({ autopilot: world.limits() });
+  const first = [pass, bash('echo both > text.txt; rm gone.txt gone.txt.ours; echo half > half.txt')];
+  onFix = (step) => first[step] ?? (session.stop(), 'Stopped.');
+  await runAutopilot(session);
+  await session.close();
+  const fixes = () => world.model.turns.filter(({ task }) => task.includes('# Stage fix'));
+  expect(fixes()[0].task).toMatch(/- a.bin: a.bin.ours, a.bin.theirs\n- gone.txt: gone.txt.ours, theirs deleted/);
+  expect(fixes()[1].results[0]).toMatch(/not finished.*text.txt.*a.bin.*gone.txt/s);
+
+  const second = [pass, bash('mv a.bin.theirs a.bin; rm a.bin.ours')];
+  onFix = (step) => second[step] ?? pass;
+  await world.night();
+  expect(fixes().at(-2)?.results[0]).toMatch(/not finished.*\n- a.bin: a.bin.ours, a.bin.theirs$/s);
+  expect(world.merged()).toEqual(['README.md', 'a.bin', 'half.txt', 'link', 'text.txt']);
+  expect(['a.bin', 'text.txt'].map((name) => world.shared('show', `develop:${name}`))).toEqual(['a\0develop', 'both']);
+  expect(world.git('branch', '--list', '*unfinished')).toBe('');
+});
