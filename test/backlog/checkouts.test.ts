@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { runTicket } from '../../src/backlog/attended';
 import { bash, submit, write, type Play } from './support/team';
 import { backlogWorld, type Setting } from './support/world';
 
@@ -135,4 +136,25 @@ test("where a person's commit conflicts with the build, the next build merges th
   expect(world.model.turns.at(-1)?.task).toContain('conflict markers: a.txt');
   expect(world.git('show', `${world.branch}:a.txt`)).toBe('both');
   expect(world.git('log', '--format=%s', world.branch)).toContain('By hand');
+});
+
+test('a commit that was pushed during a build that is then stopped is joined with its work', async () => {
+  let stop: (() => void) | undefined;
+  const play: Play = ({ step }) => {
+    if (!stop) return pass;
+    if (step === 0) return write('a.txt', 'agent\n');
+    world.git('switch', `swarm/${id}`);
+    world.write({ 'b.txt': 'person\n' });
+    world.git('add', 'b.txt');
+    world.git('commit', '-m', 'By hand');
+    pushOnly(world);
+    return (stop(), 'Stopped.');
+  };
+  const world = await backlogWorld(play, { remote: true });
+  const id = await world.add('One', 'role:implementation');
+  const stopped = world.during({}, (session) => ((stop = () => session.stop()), runTicket(session, id)));
+  await expect(stopped).rejects.toThrow('stopped');
+  stop = undefined;
+  await world.run(id);
+  expect(world.shared('ls-tree', '--name-only', `swarm/${id}`)).toBe('README.md\na.txt\nb.txt');
 });
