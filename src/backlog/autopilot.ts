@@ -1,5 +1,5 @@
 import type { BacklogConfig } from '../definitions/backlog-config';
-import { messageOf, Refusal } from '../protocol/errors';
+import { messageOf } from '../protocol/errors';
 import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
 import type { SessionCaps } from './session/spending';
 import { auditIfChanged } from './pipeline/audit';
@@ -15,11 +15,14 @@ import { refill } from './pipeline/product-owner';
 import { Halt, type BacklogSession } from './session/session';
 import type { BuildContext } from './git/context';
 import { AccessDenied, type Ticket } from './trackers/tracker';
+import { CannotStart } from './setup-problem';
 import { laneOf } from './tickets/chain';
 
 interface AutopilotResult {
   why: Halt['why'] | 'finished';
   summary: string;
+  /** The error that ended the night, for a host that has a remedy for it. */
+  cause?: unknown;
 }
 
 export function capsOf(config: BacklogConfig, flags: { cost?: number; tokens?: number } = {}): SessionCaps {
@@ -28,7 +31,7 @@ export function capsOf(config: BacklogConfig, flags: { cost?: number; tokens?: n
 }
 
 /** What the night would do, and what would keep it from starting. */
-export async function dryRun(session: BacklogSession): Promise<{ lines: string[]; obstacles: string[] }> {
+export async function dryRun(session: BacklogSession): Promise<{ lines: string[]; obstacles: Error[] }> {
   const { obstacles, warnings } = await preflight(session);
   const lines = await forecast(session).catch((error: unknown) => {
     if (obstacles.length === 0) throw error;
@@ -45,7 +48,7 @@ export async function runAutopilot(session: BacklogSession): Promise<AutopilotRe
   let queue: Queue | undefined;
   try {
     const { context, obstacles, warnings } = await preflight(session);
-    if (!context || obstacles.length > 0) throw new Refusal(['The autopilot cannot start.', ...obstacles].join('\n- '));
+    if (!context || obstacles.length > 0) throw new CannotStart(obstacles);
     for (const warning of warnings) session.watcher.say(warning);
     queue = new Queue(context);
     await session.ensureLease();
@@ -56,7 +59,8 @@ export async function runAutopilot(session: BacklogSession): Promise<AutopilotRe
     return await queue.end('finished', await queue.workThrough());
   } catch (error) {
     if (!(error instanceof Halt)) throw error;
-    return (await queue?.end(error.why, error.message)) ?? { why: error.why, summary: error.message };
+    const { why, message, cause } = error;
+    return { why, summary: message, ...(await queue?.end(why, message)), cause };
   } finally {
     clearTimeout(deadline);
   }
@@ -82,7 +86,7 @@ class Queue {
     try {
       return await this.loop();
     } catch (error) {
-      throw error instanceof Halt ? error : this.context.session.halt(messageOf(error), 'failed');
+      throw error instanceof Halt ? error : this.context.session.halt(messageOf(error), 'failed', error);
     } finally {
       await Promise.all(this.active);
     }
@@ -178,7 +182,7 @@ class Queue {
       session.watcher.say(`${rest.id} is blocked. ${rest.why}`);
     } catch (error) {
       if (error instanceof Halt) this.halt ??= error;
-      else if (error instanceof AccessDenied) session.halt(error.message, 'failed');
+      else if (error instanceof AccessDenied) session.halt(error.message, 'failed', error);
       else {
         this.skipped.set(id, messageOf(error));
         session.watcher.say(`${id} is left for another night. ${messageOf(error)}`);

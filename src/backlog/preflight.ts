@@ -1,5 +1,5 @@
 import { hasSandbox } from '../engine/host-command';
-import { messageOf, Refusal } from '../protocol/errors';
+import { Refusal } from '../protocol/errors';
 import { formatTokens } from '../protocol/usage';
 import { checkAgents } from './attended';
 import { findPlanChange } from './pipeline/audit';
@@ -9,6 +9,7 @@ import { runCheck } from './stages/check';
 import { overview } from './tickets/overview';
 import type { BacklogSession } from './session/session';
 import { openBuildContext, type BuildContext } from './git/context';
+import { SetupProblem } from './setup-problem';
 import { Outage } from './trackers/tracker';
 
 /** The shell's codes for a command that it cannot find or start. */
@@ -18,7 +19,7 @@ interface Preflight {
   /** Absent when the repository cannot be used. */
   context: BuildContext | undefined;
   /** Each keeps the night from starting. */
-  obstacles: string[];
+  obstacles: Error[];
   warnings: string[];
 }
 
@@ -27,29 +28,34 @@ export async function preflight(session: BacklogSession): Promise<Preflight> {
   const { host, config, spending } = session;
   const { config: general, unaccepted } = host.project();
   const mode = session.mode ?? general.mode;
-  const [obstacles, warnings]: [string[], string[]] = [[], []];
+  const [obstacles, warnings]: [Error[], string[]] = [[], []];
   const attempt = async <Output>(check: () => Output | Promise<Output>) => {
     try {
       return await check();
     } catch (error) {
       if (!(error instanceof Refusal || error instanceof Outage)) throw error;
-      obstacles.push(messageOf(error));
+      obstacles.push(error);
     }
   };
 
   if (mode === 'ask' && !session.mode)
-    obstacles.push(
-      'No mode is chosen, and nobody will be there to approve. Pass --mode auto or --mode edits, or set `mode`.',
-    );
+    obstacles.push(new SetupProblem('noMode', 'No mode is chosen, and nobody will be there to approve.'));
   else if (mode !== 'auto') warnings.push(`In ${mode} mode, a stage that needs an approval blocks its ticket.`);
   else if (!hasSandbox(host))
     warnings.push('There is no sandbox here: commands and the check run with your own rights.');
   if (Object.values(spending.limits).every((limit) => limit === 0))
-    obstacles.push('Nothing would end the night. Set backlog.max_tickets, backlog.max_cost or backlog.max_hours.');
+    obstacles.push(
+      new SetupProblem(
+        'configuration',
+        'Nothing would end the night. Set backlog.max_tickets, backlog.max_cost or backlog.max_hours.',
+      ),
+    );
   if (!config.check) {
-    const hint =
-      unaccepted.length > 0 ? " This folder's own settings count only once they are accepted (--trust)." : '';
-    obstacles.push(`No check command is set. Set backlog.check to one that must pass before a merge.${hint}`);
+    obstacles.push(
+      new SetupProblem('noCheck', 'No check command is set (backlog.check), and one must pass before a merge.'),
+    );
+    if (unaccepted.length > 0)
+      obstacles.push(new SetupProblem('unaccepted', "This folder's own settings count only once they are accepted."));
   }
   await attempt(() => checkAgents(session));
   for (const key of ['plan', 'rules'] as const) await attempt(() => readDocuments(host.folder, key, config[key]));
@@ -60,7 +66,7 @@ export async function preflight(session: BacklogSession): Promise<Preflight> {
   if (context && base) {
     const { repository, pulls } = context;
     const [local, inUse] = [await repository.local(config.branch), await whyInUse(repository, config.branch)];
-    if (inUse && !repository.remoteUrl) obstacles.push(inUse);
+    if (inUse && !repository.remoteUrl) obstacles.push(new SetupProblem('branchInUse', inUse));
     if (local && !(await repository.contains(base, local)))
       warnings.push(
         `${config.branch} has commits that are not pushed. Tickets start from ${config.remote}'s, without them.`,
@@ -77,7 +83,7 @@ export async function tryCheck(context: BuildContext): Promise<void> {
   if (!failure) return;
   const summary = `${failure.summary} on ${session.config.branch}`;
   if (NOT_STARTED.includes(failure.exitCode))
-    throw new Refusal(`${summary}: it cannot start.\n${failure.output.slice(-1000)}`);
+    throw new SetupProblem('configuration', `${summary}: it cannot start.\n${failure.output.slice(-1000)}`);
   session.watcher.say(`${summary}. Nothing is merged unless it makes that pass.`);
 }
 

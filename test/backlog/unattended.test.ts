@@ -38,7 +38,7 @@ test('a check that cannot start, or a missing branch, is found before any money 
   await world.add('One');
   await expect(world.night()).rejects.toThrow('it cannot start');
   world.git('branch', '-D', 'develop');
-  await expect(world.night()).rejects.toThrow('git branch develop');
+  await expect(world.night()).rejects.toThrow('There is no branch develop');
   expect(world.model.turns).toEqual([]);
 });
 

@@ -1,4 +1,5 @@
 import { Refusal } from '../../protocol/errors';
+import { SetupProblem } from '../setup-problem';
 import type { Board } from '../tickets/board';
 import type { Repository } from './repository';
 import type { PullRequest } from './pull-requests';
@@ -15,7 +16,7 @@ export async function headOf({ repository }: BuildContext, { branch, owner }: Ch
 /** Moving a branch that the user has open, or is rebasing, would disturb them or be undone. */
 export async function requireNotInUse(repository: Repository, branch: string): Promise<void> {
   const problem = await whyInUse(repository, branch);
-  if (problem) throw new Refusal(problem);
+  if (problem) throw new SetupProblem('branchInUse', problem);
 }
 
 export async function whyInUse(repository: Repository, branch: string): Promise<string | undefined> {

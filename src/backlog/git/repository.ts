@@ -6,6 +6,7 @@ import { git, GitError, type GitOptions } from '../../workspace/git';
 import { realPath } from '../../workspace/paths';
 import { operationIn } from './operations';
 import type { BacklogSession } from '../session/session';
+import { SetupProblem } from '../setup-problem';
 import { AccessDenied, Outage } from '../trackers/tracker';
 
 const NETWORK_TIMEOUT_MS = 10 * 60_000;
@@ -30,9 +31,12 @@ export class Repository {
     const repository = new Repository(session);
     const prefix = await repository.ask(['rev-parse', '--show-prefix']);
     if (prefix === undefined)
-      throw new Refusal('Tickets are built on branches, so this folder must be a git repository.');
+      throw new SetupProblem('noRepository', 'Tickets are built on branches, so this folder must be a git repository.');
     if ((await repository.ask(['check-ref-format', `refs/heads/${session.config.branch}`])) === undefined)
-      throw new Refusal(`backlog.branch is ${session.config.branch}, which git does not allow as a name.`);
+      throw new SetupProblem(
+        'configuration',
+        `backlog.branch is ${session.config.branch}, which git does not allow as a name.`,
+      );
     repository.prefix = prefix;
     repository.remoteUrl = await repository.ask(['config', '--get', `remote.${session.config.remote}.url`]);
     if (!(await repository.ask(['config', 'user.email'])))
@@ -94,10 +98,15 @@ export class Repository {
   async base(): Promise<string> {
     const base = await this.findBase();
     if (base) return base;
-    const { branch } = this.session.config;
-    throw new Refusal(
-      `There is no branch ${branch} to merge into. Create it (git branch ${branch}), or set backlog.branch.`,
-    );
+    await this.currentCommit();
+    throw new SetupProblem('noBranch', `There is no branch ${this.session.config.branch} to merge into.`);
+  }
+
+  /** The commit that the user is on. */
+  async currentCommit(): Promise<string> {
+    const commit = await this.ask(['rev-parse', '--verify', '-q', 'HEAD^{commit}']);
+    if (commit) return commit;
+    throw new SetupProblem('noCommit', 'Tickets start from a commit, and this repository has none yet.');
   }
 
   /** A ticket's branch, with whatever another machine or a person has pushed to it. */
@@ -195,7 +204,7 @@ export class Repository {
       } catch (error) {
         stop.throwIfAborted();
         const cause = timeout.aborted ? new Refusal(`git ${args[0]} did not end in 10 minutes.`) : error;
-        if (NO_ACCESS.test(messageOf(cause))) throw new AccessDenied(messageOf(cause));
+        if (NO_ACCESS.test(messageOf(cause))) throw new AccessDenied(messageOf(cause), { cause });
         if (!timeout.aborted && !NETWORK_TROUBLE.test(messageOf(cause))) throw cause;
         throw Object.assign(new Outage(`The git remote cannot be reached: ${messageOf(cause)}`), { cause });
       }

@@ -7,6 +7,7 @@ import { messageOf } from '../../protocol/errors';
 import type { Mode } from '../../protocol/rules';
 import type { Proposal } from '../../tools/submit-result';
 import type { Usage } from '../../protocol/usage';
+import { SetupProblem } from '../setup-problem';
 import { MergeQueue } from './merge-queue';
 import { SessionSpending, type SessionCaps } from './spending';
 import type { Delivery } from '../pipeline/delivery';
@@ -51,6 +52,8 @@ export interface Person {
 /** How a host follows the work. */
 export interface Watcher {
   say(text: string): void;
+  /** Follows `say`, for what the user should not have to find in a log. */
+  highlight?(text: string): void;
   /** Returns what to call once the run is closed. */
   onRun(run: Run, ticket?: string): () => void;
   /** A ticket, or what is running, has changed. */
@@ -74,8 +77,9 @@ export class Halt extends Error {
   constructor(
     message: string,
     readonly why: 'stopped' | 'cap' | 'failed',
+    cause?: unknown,
   ) {
-    super(message);
+    super(message, { cause });
   }
 }
 
@@ -136,8 +140,8 @@ export class BacklogSession {
     return this.closing.signal;
   }
 
-  halt(message: string, why: Halt['why']): Halt {
-    this.controller.abort(new Halt(message, why));
+  halt(message: string, why: Halt['why'], cause?: unknown): Halt {
+    this.controller.abort(new Halt(message, why, cause));
     return this.signal.reason as Halt;
   }
 
@@ -151,12 +155,15 @@ export class BacklogSession {
     try {
       config = (this.host.reloadProject ?? this.host.project)().config.backlog;
     } catch (error) {
-      throw new Halt(`The configuration cannot be used. ${messageOf(error)}`, 'failed');
+      throw new Halt(`The configuration cannot be used. ${messageOf(error)}`, 'failed', error);
     }
     const changed = FIXED_KEYS.find((key) => !isDeepStrictEqual(config[key], this.config[key]));
     if (changed) throw new Halt(`backlog.${changed} has changed. Start again to go on with it.`, 'failed');
-    if (this.isAutopilot && !config.check)
-      throw new Halt('backlog.check has been removed, or changed and not yet accepted.', 'failed');
+    if (this.isAutopilot && !config.check) {
+      const kind = this.host.project().unaccepted.length > 0 ? 'unaccepted' : 'noCheck';
+      const problem = new SetupProblem(kind, 'backlog.check has been removed, or changed and not yet accepted.');
+      throw new Halt(problem.message, 'failed', problem);
+    }
     this.config = config;
   }
 
@@ -184,7 +191,9 @@ export class BacklogSession {
       throw error;
     }
     const renew = () =>
-      this.ensureLease().catch((error: unknown) => error instanceof Outage || this.halt(messageOf(error), 'failed'));
+      this.ensureLease().catch(
+        (error: unknown) => error instanceof Outage || this.halt(messageOf(error), 'failed', error),
+      );
     this.renewal = setInterval(() => void renew(), RENEW_MS / 2).unref();
     return lease;
   }

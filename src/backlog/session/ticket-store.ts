@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { Refusal } from '../../protocol/errors';
 import { Proposal } from '../../tools/submit-result';
+import { SetupProblem } from '../setup-problem';
 import { Board } from '../tickets/board';
 import type { Retry } from '../trackers/retry';
 import {
@@ -89,7 +90,10 @@ export class TicketStore {
       if (note?.trust === 'trusted') return note;
       if (!note) throw new Refusal(`${this.tracker.name} did not keep a comment as it was written.`);
       await this.tracker.removeNote(note.id);
-      throw new Refusal(`Swarm writes as ${note.author}. Add that account to backlog.trusted_authors.`);
+      throw new SetupProblem(
+        'configuration',
+        `Swarm writes as ${note.author}. Add that account to backlog.trusted_authors.`,
+      );
     });
   }
 

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { toString } from 'mdast-util-to-string';
-import { Refusal } from '../../protocol/errors';
 import { displayPath, isInside, realPath } from '../../workspace/paths';
+import { SetupProblem } from '../setup-problem';
 import { shortDigest } from '../tickets/records';
 
 const TEXT_FILE = /\.(?:md|markdown|mdx|txt|rst|adoc)$/i;
@@ -32,14 +32,15 @@ export function readDocuments(folder: string, key: string, entries: string[]): D
   const files = entries.flatMap((entry) => {
     const place = realPath(folder, entry);
     const stats = statSync(place, { throwIfNoEntry: false });
-    if (!stats) throw new Refusal(`backlog.${key} names ${entry}, which does not exist.`);
+    if (!stats) throw new SetupProblem('configuration', `backlog.${key} names ${entry}, which does not exist.`);
     if (!stats.isDirectory()) return place;
     const names = readdirSync(place, { recursive: true, encoding: 'utf8' }).filter((name) => TEXT_FILE.test(name));
     return names.sort().map((name) => realPath(place, name));
   });
   return [...new Set(files)].map((file) => {
     const name = displayPath(folder, file);
-    const refuse = (problem: string) => new Refusal(`backlog.${key} names ${name}, which ${problem}.`);
+    const refuse = (problem: string) =>
+      new SetupProblem('configuration', `backlog.${key} names ${name}, which ${problem}.`);
     if (!isInside(folder, file)) throw refuse('is outside the folder');
     if (!TEXT_FILE.test(file)) throw refuse('is not a Markdown or text document');
     if (statSync(file).size > LARGEST_DOCUMENT) throw refuse('is larger than 2 MB');

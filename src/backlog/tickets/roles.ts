@@ -2,8 +2,8 @@ import { findAgent } from '../../definitions/addressing';
 import { AGENT_ROLES, type AgentRole } from '../../definitions/backlog-config';
 import type { Project } from '../../definitions/project';
 import type { AgentDefinition } from '../../protocol/definition';
-import { Refusal } from '../../protocol/errors';
 import type { Rule } from '../../protocol/rules';
+import { SetupProblem } from '../setup-problem';
 import type { Ticket } from '../trackers/tracker';
 
 export const ROLES = ['feature', ...AGENT_ROLES, 'gate'] as const;
@@ -47,7 +47,8 @@ const NO_EDITS: Rule = { subject: 'edit', pattern: '*', action: 'deny' };
 export function agentFor(project: Project, role: AgentRole): AgentDefinition {
   const name = project.config.backlog.roles[role] ?? `backlog-${role}`;
   const agent = findAgent(name, project, new Map());
-  if (!agent) throw new Refusal(`backlog.roles gives role:${role} to ${name}, but there is no such agent.`);
+  if (!agent)
+    throw new SetupProblem('configuration', `backlog.roles gives role:${role} to ${name}, but there is no such agent.`);
   const withheld = builds(role) ? ['SubmitResult'] : ['SubmitResult', 'Write', 'Edit'];
   return {
     ...agent,

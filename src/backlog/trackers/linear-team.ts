@@ -1,5 +1,5 @@
 import type { BacklogConfig } from '../../definitions/backlog-config';
-import { Refusal } from '../../protocol/errors';
+import { SetupProblem } from '../setup-problem';
 import type { LinearApi } from './linear-client';
 import { QUERIES, type Label, type State } from './linear-queries';
 import { sameName, type TicketState } from './tracker';
@@ -15,7 +15,7 @@ export interface Team {
 export async function findTeam(api: LinearApi, key: string, { project, states: names }: BacklogConfig): Promise<Team> {
   type Found = { teams: { nodes: { id: string; states: { nodes: State[] } }[] } };
   const [team] = (await api.query<Found>(QUERIES.team, { key })).teams.nodes;
-  if (!team) throw new Refusal(`Linear has no team with the key ${key}. Check backlog.team.`);
+  if (!team) throw new SetupProblem('configuration', `Linear has no team with the key ${key}. Check backlog.team.`);
   const all = team.states.nodes.toSorted((a, b) => a.position - b.position);
 
   const named = (name: string) => all.find((state) => sameName(state.name, name))?.id;
@@ -23,7 +23,11 @@ export async function findTeam(api: LinearApi, key: string, { project, states: n
   const find = (name: string | undefined, type: string) => {
     const id = name ? named(name) : all.find((state) => state.type === type && state.id !== blocked)?.id;
     const choices = all.map((state) => state.name).join(', ');
-    if (!id) throw new Refusal(`Team ${key} has no state ${name ?? `of type ${type}`}. Its states: ${choices}.`);
+    if (!id)
+      throw new SetupProblem(
+        'configuration',
+        `Team ${key} has no state ${name ?? `of type ${type}`}. Its states: ${choices}.`,
+      );
     return id;
   };
   const states = {
@@ -37,7 +41,7 @@ export async function findTeam(api: LinearApi, key: string, { project, states: n
 
   type Projects = { team: { projects: { nodes: { id: string }[] } } };
   const [found] = (await api.query<Projects>(QUERIES.project, { team: team.id, name: project })).team.projects.nodes;
-  if (!found) throw new Refusal(`Team ${key} has no project ${project}. Check backlog.project.`);
+  if (!found) throw new SetupProblem('configuration', `Team ${key} has no project ${project}. Check backlog.project.`);
   return { id: team.id, projectId: found.id, states };
 }
 

@@ -1,5 +1,5 @@
 import type { BacklogConfig } from '../../definitions/backlog-config';
-import { Refusal } from '../../protocol/errors';
+import { SetupProblem } from '../setup-problem';
 import type { Environment } from '../../workspace/storage';
 import { MarkdownTracker } from './markdown';
 import type { Tracker } from './tracker';
@@ -18,12 +18,13 @@ export async function openTracker(
     case 'markdown':
       return new MarkdownTracker(folder);
     case 'linear': {
-      if (!config.team) throw new Refusal("Set backlog.team to your Linear team's key, such as ENG.");
+      if (!config.team)
+        throw new SetupProblem('configuration', "Set backlog.team to your Linear team's key, such as ENG.");
       const [{ LinearApi }, { LinearTracker }] = await Promise.all([import('./linear-client'), import('./linear')]);
       return new LinearTracker(new LinearApi(env, closed), config.team, config);
     }
     case 'github': {
-      if (!config.repository) throw new Refusal('Set backlog.repository to owner/name.');
+      if (!config.repository) throw new SetupProblem('configuration', 'Set backlog.repository to owner/name.');
       const [{ connectToGitHub }, { GitHubTracker }] = await Promise.all([
         import('./github-client'),
         import('./github'),
