@@ -40,6 +40,7 @@ export class MarkdownTracker implements Tracker {
         listing.tickets.push(readTicket(file, archived));
       } catch (error) {
         listing.problems.push(messageOf(error));
+        (listing.problemFiles ??= new Map()).set(messageOf(error), file);
       }
     }
     return listing;

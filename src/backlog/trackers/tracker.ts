@@ -41,6 +41,8 @@ export interface Listing {
   tickets: Ticket[];
   /** Why a ticket could not be read. */
   problems: string[];
+  /** The file of the ticket that each problem is about. */
+  problemFiles?: Map<string, string>;
 }
 
 export type Draft = Pick<Ticket, 'title' | 'body' | 'labels'>;
