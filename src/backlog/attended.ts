@@ -1,19 +1,22 @@
 import { AGENT_ROLES } from '../definitions/backlog-config';
-import { Refusal } from '../protocol/errors';
+import type { Host } from '../engine/host';
 import { archiveBacklog, auditIfChanged, isArchivable } from './pipeline/audit';
 import { clearLeftovers } from './stages/leftovers';
 import { nextStep, type Rest } from './tickets/next-step';
 import { finishMerges } from './pipeline/merge-record';
 import { advance } from './pipeline/pipeline';
-import { talkToProductOwner } from './pipeline/product-owner';
 import { agentFor } from './tickets/roles';
 import type { BacklogSession } from './session/session';
+import { SetupProblem } from './setup-problem';
 import { openBuildContext, type BuildContext } from './git/context';
 
 const contexts = new WeakMap<BacklogSession, Promise<BuildContext>>();
 
 /** Runs the ticket that the user has asked for, blocked or not. Several may run in one session. */
-export async function runTicket(session: BacklogSession, wanted: string): Promise<Rest & { id: string }> {
+export async function runTicket(
+  session: BacklogSession,
+  wanted: string,
+): Promise<Rest & { id: string; isArchived?: true }> {
   const { store, person, signal } = session;
   const before = await store.read();
   const ticket = before.get(wanted);
@@ -34,11 +37,17 @@ export async function runTicket(session: BacklogSession, wanted: string): Promis
     stale.length > 0 &&
     (await offerFreshStart(session, `The plan has changed, and made ${stale.map((one) => one.id).join(', ')} stale.`))
   )
-    return { kind: 'rest', status: 'waiting', id, why: 'The backlog was archived.' };
+    return { kind: 'rest', status: 'waiting', id, why: 'The backlog was archived.', isArchived: true };
   return advance(context, await store.read(), id, !stale.some((one) => one.id === id));
 }
 
-/** Archives the open tickets if the user agrees, and has the product owner plan anew. */
+/** The topic for the product owner after an archive, if there is a plan to start afresh from. */
+export function freshStartTopic(host: Host): string | undefined {
+  const hasPlan = host.project().config.backlog.plan.length > 0;
+  return hasPlan ? 'The old backlog is archived. Propose the next tickets from the plan.' : undefined;
+}
+
+/** Archives the open tickets if the user agrees. The host then gives up the lease, and talks over `freshStartTopic`. */
 export async function offerFreshStart(session: BacklogSession, reason = ''): Promise<boolean> {
   const open = (await session.store.read()).tickets.filter(isArchivable);
   const text = `${reason} Archive the ${open.length} open tickets, and start afresh from the plan?`.trim();
@@ -46,13 +55,6 @@ export async function offerFreshStart(session: BacklogSession, reason = ''): Pro
   if (!(await session.person?.choose({ text, detail, options: ['Archive'] }, session.signal))) return false;
   session.watcher.say(`Archived: ${(await archiveBacklog(session)).join(', ') || 'nothing'}.`);
   session.watcher.onChange?.();
-  if (session.config.plan.length > 0) {
-    const created = await talkToProductOwner(
-      session,
-      'The old backlog is archived. Propose the next tickets from the plan.',
-    );
-    session.watcher.say(`Created: ${created.join(', ') || 'nothing'}.`);
-  }
   return true;
 }
 
@@ -60,9 +62,12 @@ export async function offerFreshStart(session: BacklogSession, reason = ''): Pro
 export function checkAgents({ host }: BacklogSession): void {
   const project = host.project();
   const { model } = project.config;
-  if (!model)
-    throw new Refusal('No model is chosen. Set `model` in ~/.swarm/config.yaml, or pass --model PROVIDER/NAME.');
-  host.models.check(model);
+  if (!model) throw new SetupProblem('noModel', 'No model is chosen.');
+  try {
+    host.models.check(model);
+  } catch (cause) {
+    throw new SetupProblem('unusableModel', `The model ${model} cannot be used as it is set up.`, { cause });
+  }
   for (const role of AGENT_ROLES) agentFor(project, role);
 }
 
@@ -79,9 +84,10 @@ async function prepare(session: BacklogSession): Promise<BuildContext> {
       throw new Refusal(detail);
   }
   if (!(await repository.findBase())) {
+    const commit = await repository.currentCommit();
     const text = `Tickets are merged into ${branch}, which does not exist. Create it from the commit that you are on?`;
     if (await session.person?.choose({ text, options: ['Create'] }, session.signal))
-      await repository.move(branch, await repository.git(['rev-parse', 'HEAD']));
+      await repository.move(branch, commit);
     await repository.base();
   }
   await session.ensureLease();

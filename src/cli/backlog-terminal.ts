@@ -1,6 +1,6 @@
-import { describeProposal } from '../backlog/tickets/proposals';
+import { describeLostBlockers, describeProposal } from '../backlog/tickets/proposals';
 import type { Person, Watcher } from '../backlog/session/session';
-import { ROOT } from '../protocol/state';
+import type { Proposal } from '../tools/submit-result';
 import { askLine } from './ask-line';
 import type { Flags } from './flags';
 import { complain } from './output';
@@ -10,22 +10,21 @@ import { TerminalPrompts } from './prompts';
 export function terminalWatcher(flags: Flags, attended: boolean): Watcher {
   return {
     say: complain,
-    onRun(run) {
+    onRun(run, ticket) {
       const prompts = attended ? new TerminalPrompts(run) : undefined;
-      const [name] = run.state.summary.goal.split(':');
       complain(`${run.state.summary.goal} (run ${run.id})`);
       return run.subscribe((event) => {
         if (event.type === 'text.streamed') return;
         if (flags.json) return void process.stdout.write(`${JSON.stringify({ ...event, run: run.id })}\n`);
-        // Tickets run side by side, so each line names its ticket and stage.
-        const line = progressLine(event, run.state)?.replace(/^\[.*?\]/, () => `[${name}]`);
+        // Tickets run side by side, so each line names its ticket before its agent.
+        const line = progressLine(event, run.state)?.replace(/^\[/, () => (ticket ? `[${ticket} ` : '['));
         if (line) void (prompts ? prompts.show(line) : complain(line));
       });
     },
   };
 }
 
-async function ask(question: string, signal: AbortSignal): Promise<string> {
+export async function ask(question: string, signal: AbortSignal): Promise<string> {
   return askLine(question, signal).catch((error: unknown) => {
     signal.throwIfAborted();
     throw error;
@@ -33,6 +32,29 @@ async function ask(question: string, signal: AbortSignal): Promise<string> {
 }
 
 const isYes = (typed: string) => /^y(?:es)?$/i.test(typed);
+
+export function listProposals(proposals: Proposal[]): void {
+  for (const [index, proposal] of proposals.entries())
+    complain(`\n${index + 1}. ${describeProposal(proposal)}\n${proposal.body.replace(/^/gm, '   ')}`);
+}
+
+/** The listed proposals that the user chooses, or the line that they typed when it is no choice. */
+export async function askWhich(proposals: Proposal[], signal: AbortSignal, hint: string): Promise<Proposal[] | string> {
+  for (;;) {
+    const typed = await ask(`\nCreate these? ${hint} > `, signal);
+    if (isYes(typed)) return proposals;
+    if (/^no?$/i.test(typed)) return [];
+    if (!/^\d[\d\s,]*$/.test(typed)) return typed;
+    const numbers = typed
+      .split(/[\s,]+/)
+      .filter(Boolean)
+      .map(Number);
+    if (!numbers.every((number) => proposals[number - 1])) continue;
+    const chosen = proposals.filter((_, index) => numbers.includes(index + 1));
+    const lost = describeLostBlockers(proposals, chosen);
+    if (lost.length === 0 || isYes(await ask(`${lost.join('\n')}\nCreate anyway? [y/N] `, signal))) return chosen;
+  }
+}
 
 export const terminalPerson: Person = {
   async choose({ text, detail, options }, signal) {
@@ -46,31 +68,21 @@ export const terminalPerson: Person = {
   },
 
   async approve(proposals, signal) {
-    for (const [index, proposal] of proposals.entries())
-      complain(`\n${index + 1}. ${describeProposal(proposal)}\n${proposal.body.replace(/^/gm, '   ')}`);
+    listProposals(proposals);
     for (;;) {
-      const typed = await ask('\nCreate these? y: all, n: none, or their numbers > ', signal);
-      if (!typed) return undefined;
-      if (isYes(typed)) return proposals;
-      if (/^no?$/i.test(typed)) return [];
-      const numbers = typed.split(/[\s,]+/).map(Number);
-      if (numbers.every((number) => proposals[number - 1]))
-        return proposals.filter((_, index) => numbers.includes(index + 1));
+      const answer = await askWhich(proposals, signal, 'y: all, n: none, or their numbers');
+      if (typeof answer !== 'string') return answer;
+      if (!answer) return undefined;
     }
   },
 
   async attend(run, signal) {
     const { pause, caps } = run.state.summary;
-    if (pause) {
-      const atCap = pause.cause === 'cap';
-      if (!isYes(await ask(`${pause.message} ${atCap ? 'Double it' : 'Try again'}? [y/N] `, signal))) return false;
-      if (atCap) await run.send({ type: 'configure', caps: { cost: caps.cost * 2, tokens: caps.tokens * 2 } });
-      await run.send({ type: 'continue' });
-      return true;
-    }
-    const said = run.logs.of(ROOT).findLast((entry) => entry.kind === 'text')?.text ?? '';
-    const text = await ask(`\n${said}\n\n(An empty line ends the conversation.) > `, signal);
-    if (text) await run.send({ type: 'message', agent: ROOT, text });
-    return Boolean(text);
+    if (!pause) return true;
+    const atCap = pause.cause === 'cap';
+    if (!isYes(await ask(`${pause.message} ${atCap ? 'Double it' : 'Try again'}? [y/N] `, signal))) return false;
+    if (atCap) await run.send({ type: 'configure', caps: { cost: caps.cost * 2, tokens: caps.tokens * 2 } });
+    await run.send({ type: 'continue' });
+    return true;
   },
 };

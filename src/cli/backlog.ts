@@ -1,10 +1,12 @@
-import { checkAgents, offerFreshStart, runTicket } from '../backlog/attended';
+import { freshStartTopic, offerFreshStart, runTicket } from '../backlog/attended';
 import { archiveBacklog } from '../backlog/pipeline/audit';
 import { dryRun, capsOf, runAutopilot } from '../backlog/autopilot';
 import { overview, readBacklog } from '../backlog/tickets/overview';
-import { talkToProductOwner } from '../backlog/pipeline/product-owner';
 import { Halt, BacklogSession } from '../backlog/session/session';
+import { CannotStart } from '../backlog/setup-problem';
 import { Refusal } from '../protocol/errors';
+import { talkToProductOwner } from './backlog-conversation';
+import { withRemedy } from './backlog-remedies';
 import { terminalPerson, terminalWatcher } from './backlog-terminal';
 import { EXIT } from './exit';
 import type { CommandLine, Flags } from './flags';
@@ -13,7 +15,8 @@ import { interruption } from './interruption';
 import { complain, print } from './output';
 import { offerTrust } from './trust';
 
-type Action = (session: BacklogSession, operands: string[], flags: Flags) => Promise<number>;
+type OpenSession = () => Promise<BacklogSession>;
+type Action = (session: BacklogSession, operands: string[], flags: Flags, open: OpenSession) => Promise<number>;
 
 const ACTIONS = new Map<string, Action>(Object.entries({ next, run, auto, po, archive }));
 const EXIT_FOR = { finished: EXIT.done, cap: EXIT.failed, failed: EXIT.failed, stopped: EXIT.interrupted };
@@ -27,19 +30,25 @@ export async function backlogCommand({ operands: [name = '', ...operands], flags
   const host = terminalHost({ ...flags, 'max-cost': undefined, 'max-tokens': undefined });
   const attended = host.attended && name !== 'auto';
   const caps = { cost: flags['max-cost'], tokens: flags['max-tokens'] };
-  const session = await BacklogSession.open(host, {
-    watcher: terminalWatcher(flags, attended),
-    person: attended ? terminalPerson : undefined,
-    autopilot: name === 'auto' ? capsOf(host.project().config.backlog, caps) : undefined,
-    limits: { tickets: 0, hours: 0, cost: caps.cost ?? 0, tokens: caps.tokens ?? 0 },
-    mode: flags.mode,
-  });
-  void interruption().then(() => session.halt('Interrupted. Run it again to go on.', 'stopped'));
+  const interrupted = interruption();
+  const open = async () => {
+    const opened = await BacklogSession.open(host, {
+      watcher: terminalWatcher(flags, attended),
+      person: attended ? terminalPerson : undefined,
+      autopilot: name === 'auto' ? capsOf(host.project().config.backlog, caps) : undefined,
+      limits: { tickets: 0, hours: 0, cost: caps.cost ?? 0, tokens: caps.tokens ?? 0 },
+      mode: flags.mode,
+    });
+    void interrupted.then(() => opened.halt('Interrupted. Run it again to go on.', 'stopped'));
+    return opened;
+  };
+  const session = await open();
   try {
-    return await action(session, operands, flags);
+    return await action(session, operands, flags, open);
   } catch (error) {
+    if (error instanceof Refusal) throw new Refusal(withRemedy(error, session.config.branch), { cause: error });
     if (!(error instanceof Halt)) throw error;
-    complain(error.message);
+    complain(withRemedy(error, session.config.branch));
     return EXIT_FOR[error.why];
   } finally {
     await session.close();
@@ -66,12 +75,13 @@ async function next(session: BacklogSession, _: string[], flags: Flags): Promise
   return EXIT.done;
 }
 
-async function run(session: BacklogSession, [wanted, ...more]: string[]): Promise<number> {
+async function run(session: BacklogSession, [wanted, ...more]: string[], _: Flags, open: OpenSession): Promise<number> {
   if (!wanted || more.length > 0) throw new Refusal('Name one ticket: swarm backlog run ID.');
-  const { id, status, why, needsApproval } = await runTicket(session, wanted);
+  const { id, status, why, needsApproval, isArchived } = await runTicket(session, wanted);
   complain(`${id} is ${status}. ${why}`.trim());
   if (needsApproval && !session.person)
     complain('Run it in a terminal to be asked, or let swarm backlog auto decide by its rules.');
+  if (isArchived) await planAfresh(session, open);
   return status === 'done' ? EXIT.done : EXIT.failed;
 }
 
@@ -79,7 +89,7 @@ async function auto(session: BacklogSession, _: string[], flags: Flags): Promise
   if (flags['dry-run']) {
     const { lines, obstacles } = await dryRun(session);
     lines.forEach(print);
-    if (obstacles.length > 0) throw new Refusal(['The autopilot could not start.', ...obstacles].join('\n- '));
+    if (obstacles.length > 0) throw new CannotStart(obstacles);
     return EXIT.done;
   }
   const { why, summary } = await runAutopilot(session);
@@ -87,15 +97,27 @@ async function auto(session: BacklogSession, _: string[], flags: Flags): Promise
   return EXIT_FOR[why];
 }
 
-async function po(session: BacklogSession, topic: string[]): Promise<number> {
+async function po(session: BacklogSession, topic: string[], _: Flags, open: OpenSession): Promise<number> {
   if (!session.person) throw new Refusal('A conversation with the product owner needs a terminal.');
-  checkAgents(session);
-  print(`Created: ${(await talkToProductOwner(session, topic.join(' '))).join(', ') || 'nothing'}.`);
+  await talk(session, topic.join(' '), open);
   return EXIT.done;
 }
 
-async function archive(session: BacklogSession): Promise<number> {
-  if (session.person) return (await offerFreshStart(session)) ? EXIT.done : EXIT.failed;
-  print(`Archived: ${(await archiveBacklog(session)).join(', ') || 'nothing'}.`);
+async function archive(session: BacklogSession, _: string[], __: Flags, open: OpenSession): Promise<number> {
+  if (!session.person) print(`Archived: ${(await archiveBacklog(session)).join(', ') || 'nothing'}.`);
+  else if (await offerFreshStart(session)) await planAfresh(session, open);
+  else return EXIT.failed;
   return EXIT.done;
+}
+
+/** Closes the session that archived, so that the conversation holds no lease. */
+async function planAfresh(archiver: BacklogSession, open: OpenSession): Promise<void> {
+  const topic = freshStartTopic(archiver.host);
+  if (!topic) return;
+  await archiver.close();
+  await talk(await open(), topic, open);
+}
+
+async function talk(session: BacklogSession, topic: string, open: OpenSession): Promise<void> {
+  print(`Created: ${(await talkToProductOwner(session, topic, open)).join(', ') || 'nothing'}.`);
 }

@@ -1,6 +1,9 @@
+import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { runTicket } from '../../src/backlog/attended';
-import { talkToProductOwner } from '../../src/backlog/pipeline/product-owner';
+import { openConversation } from '../../src/backlog/pipeline/conversation';
+import { isConversation } from '../../src/backlog/pipeline/conversation-mark';
+import { createTickets } from '../../src/backlog/pipeline/product-owner';
 import { ROOT } from '../../src/protocol/state';
 import { submit } from './support/team';
 import { backlogWorld, CLEAN } from './support/world';
@@ -51,6 +54,7 @@ test('proposed tickets are checked, wait for approval, and are then created with
     { title: 'Rooms', description: 'List them.', labels: ['role:architecture'] },
     { title: 'Booking', blocked_by: ['rooms', 'T-1'] },
     { title: 'Extras' },
+    { title: 'plan it' },
   ];
   const circular = [{ title: 'Rooms', blocked_by: ['Rooms'] }];
   const world = await backlogWorld(({ step }) =>
@@ -60,6 +64,9 @@ test('proposed tickets are checked, wait for approval, and are then created with
   expect(await world.run(id)).toMatchObject({ status: 'waiting' });
   expect(world.model.turns[1].news).toContain('cycle: Rooms → Rooms');
   expect((await world.tracker.list()).tickets).toHaveLength(1);
+  const leftOut = '"plan it" is left out as a duplicate of T-1.';
+  expect(await world.lastComment(id)).toContain(leftOut);
+  expect(world.said).toContain(leftOut);
 
   await world.run(id, { approve: async (proposals) => proposals.slice(0, 2) });
   expect((await world.tracker.list()).tickets).toMatchObject([
@@ -70,35 +77,83 @@ test('proposed tickets are checked, wait for approval, and are then created with
   expect(world.model.turns).toHaveLength(2);
 });
 
-test('a conversation with the product owner ends in tickets', async () => {
+test('a reopened conversation proposes again, holds no lease, and creates only under one', async () => {
   const world = await backlogWorld(({ step, news }) =>
-    step === 0 ? 'For whom?' : submit('pass', 'Agreed.', { tickets: [{ title: /For \w+/.exec(news)[0] }] }),
+    step === 0
+      ? 'For whom?'
+      : submit('pass', 'Agreed.', { tickets: [{ title: /For \w+/.exec(news)[0] }, { title: 'Old' }] }),
   );
-  const attend = async (run) => (await run.send({ type: 'message', agent: ROOT, text: 'For guests' }), true);
-  const created = await world.during({ person: { ...agrees, attend } }, (session) =>
-    talkToProductOwner(session, 'A login page'),
-  );
-  expect(await world.tracker.get(created[0])).toMatchObject({ title: 'For guests', state: 'todo' });
+  await world.add('Old');
+  const offers = [];
+  const say = async (run, text) => (await run.send({ type: 'message', agent: ROOT, text }), run.settled());
+  const talking = await world.open();
+  const first = await openConversation(talking, { topic: 'A login page' }, (offer) => offers.push(offer));
+  await first.settled();
+  await say(first, 'For guests');
+  await first.close();
   expect(world.stages()[0].task).toContain('A login page');
   expect(world.stages()[0].tools).not.toContain('Write');
+
+  expect(isConversation(world, first.id)).toBe(true);
+  const again = await openConversation(talking, { resume: first.id }, (offer) => offers.push(offer));
+  const holder = await world.open();
+  await holder.ensureLease();
+  await say(again, 'For hosts');
+  await again.close();
+  const notes = ['"Old" is left out as a duplicate of T-1.'];
+  expect(offers).toMatchObject(['For guests', 'For hosts'].map((title) => ({ tickets: [{ title }], notes })));
+
+  const create = (session) => createTickets(session, offers[1].tickets);
+  await expect(world.during({}, create)).rejects.toThrow('This backlog is held by');
+  expect(await create(holder)).toEqual(['T-2']);
+  expect(await create(holder)).toEqual([]);
+  expect(world.said).toContain('"For hosts" is left out as a duplicate of T-2.');
+});
+
+test('a refill says what it drops as a duplicate', async () => {
+  const world = await backlogWorld(
+    ({ role }) => role === 'refill' && submit('pass', 'More.', { tickets: [{ title: 'Rooms' }] }),
+    {
+      files: { 'plan.md': '# Rooms\n' },
+      backlog: { plan: 'plan.md' },
+    },
+  );
+  await world.tracker.setState(await world.add('Rooms'), 'done');
+  await world.night();
+  expect(world.said).toContain('"Rooms" is left out as a duplicate of T-1.');
+});
+
+test('what is not set up has a kind, and only the terminal adds commands to it', async () => {
+  const world = await backlogWorld();
+  const id = await world.add('One');
+  const refusal = (kind: string) => ({ kind, message: expect.not.stringMatching(/--|git branch|fatal/) });
+  world.git('branch', '-D', 'develop');
+  await expect(world.run(id)).rejects.toMatchObject(refusal('noBranch'));
+  expect((await world.swarm('backlog', 'run', id)).stderr).toContain('(git branch develop)');
+  world.git('update-ref', '-d', 'HEAD');
+  await expect(world.run(id, agrees)).rejects.toMatchObject(refusal('noCommit'));
+  rmSync(world.path('.git'), { recursive: true });
+  await expect(world.run(id, agrees)).rejects.toMatchObject(refusal('noRepository'));
+  world.write({ '~/.swarm/config.yaml': 'model: nowhere/x\n' });
+  await expect(world.run(id)).rejects.toMatchObject(refusal('unusableModel'));
+  expect((await world.swarm('backlog', 'run', id)).stderr).toContain('There is no provider "nowhere"');
+  world.write({ '~/.swarm/config.yaml': '', '.swarm/config.yaml': 'backlog:\n  check: make\n' });
+  await expect(world.night()).rejects.toMatchObject({
+    obstacles: ['noMode', 'noCheck', 'unaccepted', 'noModel', 'noRepository'].map(refusal),
+  });
+  expect((await world.swarm('backlog', 'auto')).stderr).toMatch(/--mode auto[^]*--trust[^]*--model/);
 });
 
 test('after a change of plan, the user may archive the backlog and start afresh', async () => {
   const world = await backlogWorld(
-    ({ role }) => {
-      if (role === 'audit') return submit('fail', 'Stale.', { findings: ['**T-2**: there are no rooms any more.'] });
-      return role === 'po' ? submit('pass', 'New.', { tickets: [{ title: 'Boats' }] }) : undefined;
-    },
+    ({ role }) => role === 'audit' && submit('fail', 'Stale.', { findings: ['**T-2**: there are no rooms any more.'] }),
     { files: { 'plan.md': '# Rooms\n' }, backlog: { plan: 'plan.md' } },
   );
   const [first, second] = [await world.add('Hotels', 'role:product'), await world.add('Rooms')];
   await world.run(first);
   world.write({ 'plan.md': '# Boats\n' });
-  expect(await world.run(second, agrees)).toMatchObject({ why: 'The backlog was archived.' });
-  expect((await world.tracker.list()).tickets.map(({ id, title }) => `${id} ${title}`)).toEqual([
-    'T-1 Hotels',
-    'T-3 Boats',
-  ]);
+  expect(await world.run(second, agrees)).toMatchObject({ isArchived: true });
+  expect((await world.tracker.list()).tickets).toMatchObject([{ id: 'T-1' }]);
   expect(world.read('.swarm/backlog/archive/T-2.md')).toContain('there are no rooms any more');
 });
 

@@ -1,13 +1,13 @@
 import { Refusal } from '../../protocol/errors';
-import type { StageResult } from '../../tools/submit-result';
+import type { Proposal, StageResult } from '../../tools/submit-result';
 import type { Board } from '../tickets/board';
-import { documentsBrief, doubts, joinSections, quoteOrAttach } from '../stages/brief';
+import { documentsBrief, joinSections, quoteOrAttach } from '../stages/brief';
 import { Checkout } from '../git/checkout';
 import { newKey } from '../session/ticket-store';
 import { blockOf } from '../tickets/records';
-import { approved, checkProposals, withoutCopies } from '../tickets/proposals';
+import { checkProposals, reportCopies, withoutCopies } from '../tickets/proposals';
 import type { BacklogSession } from '../session/session';
-import { hostForAgents, type BuildContext } from '../git/context';
+import type { BuildContext } from '../git/context';
 import { runStage, type Assignment } from '../stages/stage-run';
 import type { Ticket } from '../trackers/tracker';
 
@@ -64,31 +64,30 @@ export async function refill(context: BuildContext, board: Board, most: number):
   const { result, failure } = await consult(context, board, { title: 'Refill the backlog', task, check });
   if (result?.verdict !== 'pass')
     throw session.halt(`The product owner proposed nothing. ${result?.summary ?? failure}`, 'failed');
+  return createTickets(session, result.tickets);
+}
+
+/** Creates those that the backlog does not have by now, under the lease. Returns their IDs. */
+export async function createTickets(session: BacklogSession, proposals: Proposal[]): Promise<string[]> {
   await session.ensureLease();
-  const tickets = withoutCopies(result.tickets, await session.store.read());
+  const board = await session.store.read();
+  reportCopies(session.watcher, proposals, board);
+  const tickets = withoutCopies(proposals, board);
   return tickets.length > 0 ? session.store.create(newKey(), tickets) : [];
 }
 
-/** A conversation that ends in tickets for the user to approve. Returns the IDs of those that were created. */
-export async function talkToProductOwner(session: BacklogSession, topic: string): Promise<string[]> {
-  const board = await session.store.read();
-  const task = joinSections(
+/** The task of a conversation with the user. */
+export function conversationBrief(session: BacklogSession, board: Board, topic: string): string {
+  return joinSections(
     '# A conversation with the user about the backlog',
     topic.trim()
       ? `The user says:\n\n${topic}`
       : 'Ask the user what they want to work on, and suggest what the plan has next.',
     'A reply without tool calls goes to the user, who will answer. When the two of you agree, put the tickets in `tickets` of SubmitResult, and the user approves them.',
+    'The user may write again after that. Each SubmitResult replaces the one before, so give the whole list each time. Tickets that have been created meanwhile are left out for you.',
     NO_INVENTIONS,
-    doubts(session),
+    'Put a doubt about the product to the user. List what is left in `assumptions`.',
     backlogBrief(session, board),
     documentsBrief(session, session.host.folder),
   );
-  const title = topic.trim() ? `Product owner: ${topic}` : 'Product owner';
-  const check = ({ tickets }: StageResult) => checkProposals(tickets, board);
-  const assignment = { role: 'planning', title, task, check, converses: true } as const;
-  const { result, failure, halt } = await runStage(session, await hostForAgents(session), assignment);
-  if (halt) throw halt;
-  if (!result) session.watcher.say(failure);
-  const tickets = await approved(session, withoutCopies(result?.tickets ?? [], await session.store.read()));
-  return tickets?.length ? session.store.create(newKey(), tickets) : [];
 }

@@ -1,9 +1,22 @@
+import path from 'node:path';
 import { Refusal } from '../../protocol/errors';
 import { roleOf, verifies } from './roles';
 import { includesName, type Listing, type Ticket } from '../trackers/tracker';
 
 const fold = (id: string) => id.trim().replace(/^#/, '').toLowerCase();
 const byId = new Intl.Collator('en', { numeric: true });
+
+/** Something wrong with a ticket, and the ticket's file or web address. */
+export interface TicketProblem {
+  text: string;
+  link?: string;
+}
+
+export class UnreadableTicket extends Refusal {
+  constructor(readonly problem: TicketProblem) {
+    super(problem.text);
+  }
+}
 
 /** The backlog at one moment, and how its tickets depend on each other. */
 export class Board {
@@ -24,8 +37,8 @@ export class Board {
   get(id: string): Ticket {
     const ticket = this.find(id);
     if (ticket) return ticket;
-    const unreadable = this.listing.problems.find((problem) => fold(problem).startsWith(`${fold(id)}.md:`));
-    throw new Refusal(unreadable ?? `There is no ticket ${id} in the backlog.`);
+    const unreadable = this.unreadable().find(({ link }) => link && fold(path.parse(link).name) === fold(id));
+    throw unreadable ? new UnreadableTicket(unreadable) : new Refusal(`There is no ticket ${id} in the backlog.`);
   }
 
   /** With a newer reading of one ticket. */
@@ -76,28 +89,39 @@ export class Board {
     return this.followers.get(owner) ?? [owner];
   }
 
-  /** Unreadable tickets, unknown blockers and dependency cycles. */
   problems(): string[] {
-    const open = this.tickets.filter((ticket) => ticket.state !== 'done');
-    const unknown = open.flatMap((ticket) =>
-      this.unknownBlockersOf(ticket).map((id) => `${ticket.id} is blocked by ${id}, which is not in the backlog.`),
-    );
-    return [...this.listing.problems, ...unknown, ...this.cycles(open)];
+    return this.linkedProblems().map(({ text }) => text);
   }
 
-  private cycles(open: Ticket[]): string[] {
-    const cycles: string[] = [];
+  /** Unreadable tickets, unknown blockers and dependency cycles. */
+  linkedProblems(): TicketProblem[] {
+    const open = this.tickets.filter((ticket) => ticket.state !== 'done');
+    const unknown = open.flatMap((ticket) =>
+      this.unknownBlockersOf(ticket).map((id) => ({
+        text: `${ticket.id} is blocked by ${id}, which is not in the backlog.`,
+        link: ticket.link,
+      })),
+    );
+    return [...this.unreadable(), ...unknown, ...this.cycles(open)];
+  }
+
+  private unreadable(): TicketProblem[] {
+    return this.listing.problems.map((text) => ({ text, link: this.listing.problemFiles?.get(text) }));
+  }
+
+  private cycles(open: Ticket[]): TicketProblem[] {
+    const cycles: TicketProblem[] = [];
     const unseen = new Set(open);
-    const path: Ticket[] = [];
+    const trail: Ticket[] = [];
     const visit = (ticket: Ticket) => {
-      if (path.includes(ticket)) {
-        const ring = [...path.slice(path.indexOf(ticket)), ticket];
-        cycles.push(`These tickets block each other in a cycle: ${ring.map(({ id }) => id).join(' → ')}.`);
+      if (trail.includes(ticket)) {
+        const ring = [...trail.slice(trail.indexOf(ticket)), ticket].map(({ id }) => id).join(' → ');
+        cycles.push({ text: `These tickets block each other in a cycle: ${ring}.`, link: ticket.link });
       }
       if (!unseen.delete(ticket)) return;
-      path.push(ticket);
+      trail.push(ticket);
       this.blockersOf(ticket).forEach(visit);
-      path.pop();
+      trail.pop();
     };
     open.forEach(visit);
     return cycles;

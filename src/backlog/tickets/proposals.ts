@@ -1,8 +1,8 @@
 import { Refusal } from '../../protocol/errors';
 import type { Proposal } from '../../tools/submit-result';
 import { Board } from './board';
-import type { BacklogSession } from '../session/session';
-import { sameName, type Ticket } from '../trackers/tracker';
+import type { BacklogSession, Watcher } from '../session/session';
+import { includesName, sameName, type Ticket } from '../trackers/tracker';
 
 /** The share of words that two titles have in common, from which one is a copy of the other. */
 const COPY = 0.8;
@@ -36,15 +36,36 @@ export function checkProposals(proposals: Proposal[], board: Board): void {
 
 /** Without those that the backlog already has. What depended on a copy depends on the original. */
 export function withoutCopies(proposals: Proposal[], board: Board): Proposal[] {
-  // A stranger's ticket never runs, so it covers nothing.
-  const tickets = board.tickets.filter(({ trust }) => trust !== 'stranger');
-  const originalOf = (title: string) =>
-    tickets.find((ticket) => likeness(ticket.title, title) >= (ticket.state === 'blocked' ? COPY : 1));
   const resolve = (name: string) =>
-    (proposals.some(({ title }) => sameName(title, name)) && originalOf(name)?.id) || name;
+    (proposals.some(({ title }) => sameName(title, name)) && originalOf(name, board)?.id) || name;
   return proposals
-    .filter(({ title }) => !originalOf(title))
+    .filter(({ title }) => !originalOf(title, board))
     .map((proposal) => ({ ...proposal, blocked_by: proposal.blocked_by.map(resolve) }));
+}
+
+/** A sentence for each proposal that `withoutCopies` drops. */
+export function describeCopies(proposals: Proposal[], board: Board): string[] {
+  return proposals.flatMap(({ title }) => {
+    const original = originalOf(title, board);
+    return original ? `"${title}" is left out as a duplicate of ${original.id}.` : [];
+  });
+}
+
+export function reportCopies(watcher: Watcher, proposals: Proposal[], board: Board): void {
+  const text = describeCopies(proposals, board).join(' ');
+  if (!text) return;
+  watcher.say(text);
+  watcher.highlight?.(text);
+}
+
+/** A sentence for each chosen proposal's dependency on one that was not chosen. */
+export function describeLostBlockers(proposals: Proposal[], chosen: Proposal[]): string[] {
+  const declined = proposals.filter((proposal) => !chosen.includes(proposal));
+  return chosen.flatMap(({ title, blocked_by }) =>
+    declined
+      .filter((blocker) => includesName(blocked_by, blocker.title))
+      .map((blocker) => `"${title}" depends on "${blocker.title}", which you left out.`),
+  );
 }
 
 /** Those that may be created, or undefined while that is open. */
@@ -54,6 +75,13 @@ export async function approved({ person, isAutopilot, signal }: BacklogSession, 
 
 export function describeProposal({ title, role, blocked_by }: Proposal): string {
   return `${title} (role:${role}${blocked_by.length > 0 ? `, after ${blocked_by.join('; ')}` : ''})`;
+}
+
+/** A stranger's ticket never runs, so it covers nothing. */
+function originalOf(title: string, board: Board): Ticket | undefined {
+  return board.tickets.find(
+    (ticket) => ticket.trust !== 'stranger' && likeness(ticket.title, title) >= (ticket.state === 'blocked' ? COPY : 1),
+  );
 }
 
 function likeness(a: string, b: string): number {

@@ -1,0 +1,14 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { runPaths, type Location } from '../../engine/run-paths';
+
+const markOf = (location: Location, run: string) => path.join(runPaths(location, run).root, 'product-owner');
+
+export function markConversation(location: Location, run: string): void {
+  writeFileSync(markOf(location, run), '');
+}
+
+/** A conversation with the product owner can propose tickets only if `openConversation` reopens it. */
+export function isConversation(location: Location, run: string): boolean {
+  return existsSync(markOf(location, run));
+}
