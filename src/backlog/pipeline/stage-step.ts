@@ -8,7 +8,7 @@ import { joinSections } from '../stages/brief';
 import { runTicketStage, type StageReport, type StageRequest } from '../stages/stage';
 import type { Board } from '../tickets/board';
 import { chainOf, hasGate, type Chain } from '../tickets/chain';
-import { describeProposal, withoutCopies } from '../tickets/proposals';
+import { describeCopies, describeProposal, reportCopies, withoutCopies } from '../tickets/proposals';
 import { descriptionDigest, fingerprint, resultHeading, wasStarted, type Basis, type Facts } from '../tickets/records';
 import { builds, verifies } from '../tickets/roles';
 import { isInQueue, type Ticket } from '../trackers/tracker';
@@ -89,7 +89,8 @@ async function recordResult(
   const blank = { findings: [], assumptions: [], tickets: [] };
   const result: StageResult = report.result ?? { ...blank, verdict: 'blocked', summary: report.failure };
   const { verdict, summary, findings, assumptions } = result;
-  const tickets = role === 'planning' && verdict === 'pass' ? withoutCopies(result.tickets, board) : [];
+  const proposed = role === 'planning' && verdict === 'pass' ? result.tickets : [];
+  const tickets = withoutCopies(proposed, board);
   // Only a rejection of a branch leads to a fix. Any other failure needs a person.
   const blocks = verdict === 'blocked' || (verdict === 'fail' && !(verifies(role) && chain));
 
@@ -99,6 +100,7 @@ async function recordResult(
     listed('Findings', findings),
     listed('Assumptions', assumptions),
     listed('Proposed tickets', tickets.map(describeProposal)),
+    listed('Left out', describeCopies(proposed, board)),
     remark,
     `**Receipt** of run ${run}${commit ? `, at ${commit.slice(0, 10)} on ${chain?.branch}` : ''}${pull ? `, ${pull}` : ''}`,
     report.receipt,
@@ -115,6 +117,7 @@ async function recordResult(
   await store.record(ticket.id, text, facts);
   if (blocks) await store.move(ticket.id, 'blocked');
   watcher.say(`${ticket.id} ${role}: ${verdict}${remark ? `. ${remark}` : ''}`);
+  reportCopies(watcher, proposed, board);
 }
 
 function costFacts({ cost, unpricedTokens, isUpperBound }: Usage) {

@@ -45,7 +45,7 @@ export interface Person {
   choose(question: Question, signal: AbortSignal): Promise<string | undefined>;
   /** Those that may be created. Undefined leaves the matter open. */
   approve(proposals: Proposal[], signal: AbortSignal): Promise<Proposal[] | undefined>;
-  /** The run is paused, or its agent waits for a reply. True once it moves again, false to give it up. */
+  /** The run is paused. True once it moves again, false to give it up. */
   attend(run: Run, signal: AbortSignal): Promise<boolean>;
 }
 

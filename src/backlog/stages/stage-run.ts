@@ -27,8 +27,6 @@ export interface Assignment {
   workspace?: string;
   /** Throws a `Refusal` for a result that the agent must correct. */
   check?: (result: StageResult) => void | Promise<void>;
-  /** A reply without a result is a turn in a conversation with the user. */
-  converses?: boolean;
   /** A run that a kill cut short, to go on with in place of a new one. */
   resume?: string;
   onOpen?: (run: string) => void;
@@ -148,8 +146,6 @@ class Stage {
       } else if (status !== 'done') {
         const said = run.logs.of(ROOT).findLast((entry) => entry.kind === 'end')?.text ?? '';
         return `The run ended as ${status}, without a result. ${said.slice(0, 2000)}`;
-      } else if (this.assignment.converses && person) {
-        if (!(await person.attend(run, signal))) return 'The conversation ended.';
       } else if (reminded) return 'The agent ended twice without calling SubmitResult.';
       else {
         reminded = true;
