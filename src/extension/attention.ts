@@ -4,25 +4,28 @@ import type { RunEvent } from '../protocol/events';
 import { groupPrompts } from '../protocol/prompts';
 import { agentOf, pathOf, ROOT } from '../protocol/state';
 import { formatCost } from '../protocol/usage';
-import { registerCommand, withoutLinks } from './commands';
+import type { Backlog } from './backlog/register';
+import { orCancel, registerCommand, showMessage } from './commands';
 import { isAtWork, runningCommands } from './run-activity';
 import type { Session } from './session';
 import type { Sidebar } from './sidebar/view';
+import { showWaitingNotice } from './waiting-notice';
 
 const REFRESH_MS = 200;
 const LONGEST_QUOTE = 120;
 
-/** Says in the badge, the status bar and one notification that something waits for the user. */
+/** Says in the badge, the status bar and a notification that something waits for the user. */
 export class Attention {
   private readonly item = vscode.window.createStatusBarItem('swarm.status', vscode.StatusBarAlignment.Left);
   private readonly subscriptions = new Map<Run, () => void>();
   private timer?: NodeJS.Timeout;
-  /** Holds until nothing waits any more, so that fifty prompts give one notification. */
-  private notified = false;
+  /** Each is kept until nothing waits in its run any more, so that fifty prompts give one notification. */
+  private readonly notices = new Map<Run, vscode.Disposable>();
 
   constructor(
     private readonly session: Session,
     private readonly sidebar: Sidebar,
+    private readonly backlog: Backlog,
   ) {
     this.item.name = 'Swarm';
     this.item.command = 'swarm.showWaiting';
@@ -30,7 +33,9 @@ export class Attention {
       this.item,
       session.onDidChange(() => this.follow()),
       sidebar.onDidChangeVisibility(() => this.refresh()),
+      backlog.onDidChange(() => this.refresh()),
       registerCommand('swarm.showWaiting', () => this.showWaiting()),
+      registerCommand('swarm.showRun', (id: string) => this.showRun(id)),
       { dispose: () => clearTimeout(this.timer) },
     );
   }
@@ -55,56 +60,87 @@ export class Attention {
     this.timer ??= setTimeout(() => this.refresh(), REFRESH_MS);
     if (event.type !== 'agent.ended' || event.agent !== ROOT || event.status === 'stopped') return;
     const outcome = event.status === 'done' ? 'is done' : 'ended early';
-    if (this.session.owns(run) && !this.isInSight(run)) {
-      void this.notify(run, `The swarm ${outcome}: ${quote(run.state.summary.goal)}`);
-    }
+    const isWanted = vscode.workspace.getConfiguration('swarm').get('notifications');
+    if (isWanted && this.session.owns(run) && !this.isInSight(run))
+      void showMessage('info', `The swarm ${outcome}: ${quote(run.state.summary.goal)}`, [showing(run)]);
   }
 
   private refresh(): void {
     clearTimeout(this.timer);
     this.timer = undefined;
     const { openRuns } = this.session;
-    const waiting = openRuns.flatMap((run) => needsOf(run).map((text) => ({ run, text })));
-    const summary = `${waiting.length} waiting for you`;
-    this.sidebar.setBadge({ value: waiting.length, tooltip: waiting.length > 0 ? summary : '' });
+    const cards = openRuns.flatMap((run) => this.needsOf(run));
+    // The Backlog view has a badge of its own, and the icon adds the two up.
+    this.sidebar.setBadge({ value: cards.length, tooltip: cards.length > 0 ? `${cards.length} waiting for you` : '' });
 
+    const waiting = [...cards, ...this.backlog.questions];
     const active = openRuns.filter(isAtWork);
     const commands = openRuns.flatMap(runningCommands);
-    this.item.text = waiting.length > 0 ? `$(bell-dot) Swarm: ${summary}` : progressOf(active, commands);
-    this.item.tooltip = waiting[0]?.text ?? ['Show the swarm', ...commands.map(quote)].join('\n');
-    this.item.backgroundColor = waiting[0] && new vscode.ThemeColor('statusBarItem.warningBackground');
-    if (active.length + commands.length > 0) this.item.show();
+    const { isBusy } = this.backlog;
+    if (waiting.length > 0) this.item.text = `$(bell-dot) Swarm: ${waiting.length} waiting for you`;
+    else if (isBusy && active.length === 0) this.item.text = '$(sync~spin) Swarm: backlog at work';
+    else this.item.text = progressOf(active, commands);
+    this.item.tooltip = waiting[0] ?? ['Show the swarm', ...commands.map(quote)].join('\n');
+    this.item.backgroundColor = waiting[0] ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;
+    if (isBusy || waiting.length + active.length + commands.length > 0) this.item.show();
     else this.item.hide();
+    this.updateNotices();
+  }
 
-    const unseen = waiting.find(({ run }) => !this.isInSight(run));
-    if (waiting.length === 0) this.notified = false;
-    else if (unseen && !this.notified) {
-      this.notified = true;
-      void this.notify(unseen.run, unseen.text);
+  private updateNotices(): void {
+    const { openRuns } = this.session;
+    for (const [run, notice] of this.notices) {
+      const isOver = !openRuns.includes(run) || needsOf(run).length === 0;
+      if (isOver || this.isInSight(run)) notice.dispose();
+      if (isOver) this.notices.delete(run);
     }
+    for (const run of openRuns) {
+      const [text] = this.needsOf(run);
+      if (text && !this.isInSight(run) && !this.notices.has(run))
+        this.notices.set(run, showWaitingNotice(text, showing(run)));
+    }
+  }
+
+  private needsOf(run: Run): string[] {
+    const ticket = this.session.ticketOf(run);
+    return needsOf(run).map((text) => (ticket ? `${ticket}: ${text}` : text));
   }
 
   private isInSight(run: Run): boolean {
     return this.sidebar.visible && this.session.shown === run;
   }
 
-  private async notify(run: Run, text: string): Promise<void> {
-    if (!vscode.workspace.getConfiguration('swarm').get('notifications')) return;
-    if (!(await vscode.window.showInformationMessage(withoutLinks(text), 'Show'))) return;
-    if (this.subscriptions.has(run)) this.session.show(run);
+  private async showRun(id: string): Promise<void> {
+    const run = this.session.openRuns.find((open) => open.id === id);
+    if (run) this.session.show(run);
     await this.session.reveal();
   }
 
+  /** Goes to a card, else to the backlog's question, else to what is at work. */
   private async showWaiting(): Promise<void> {
     const { shown, openRuns } = this.session;
     const runs = openRuns.toSorted((a, b) => Number(b === shown) - Number(a === shown));
-    const wanted =
-      runs.find((run) => needsOf(run).length > 0) ??
-      runs.find(isAtWork) ??
-      runs.find((run) => runningCommands(run).length > 0);
+    const asking = runs.find((run) => needsOf(run).length > 0);
+    if (!asking && this.backlog.questions.length > 0) return vscode.commands.executeCommand('swarm.backlog.answer');
+    const busy = runs.filter((run) => isAtWork(run) || runningCommands(run).length > 0);
+    const wanted = asking ?? (busy.length > 1 ? await pickRun(busy) : busy[0]);
+    if (!wanted && this.backlog.isBusy) return vscode.commands.executeCommand('swarm.backlog.focus');
     if (wanted && wanted !== shown) this.session.show(wanted);
     await this.session.reveal();
   }
+}
+
+function showing({ id }: Run): vscode.Command {
+  return { title: 'Show', command: 'swarm.showRun', arguments: [id] };
+}
+
+async function pickRun(runs: Run[]): Promise<Run> {
+  const items = runs.map((run) => ({
+    run,
+    label: quote(run.state.summary.goal),
+    description: formatCost(agentOf(run.state, ROOT).subtreeUsage),
+  }));
+  return (await orCancel(vscode.window.showQuickPick(items, { placeHolder: 'Which run should be shown?' }))).run;
 }
 
 /** One line for each card of the run. A pause that the user asked for needs nothing. */

@@ -1,17 +1,18 @@
 import * as vscode from 'vscode';
 import { messageOf, Refusal } from '../protocol/errors';
 
-/** A refusal that comes with a button for the next step. */
+/** A refusal that comes with a button for the next step, or with several. */
 export class Obstacle extends Refusal {
   constructor(
     message: string,
     readonly next: vscode.Command,
+    readonly others: vscode.Command[] = [],
   ) {
     super(message);
   }
 
-  async takeNextStep(): Promise<void> {
-    await vscode.commands.executeCommand(this.next.command, ...((this.next.arguments ?? []) as unknown[]));
+  takeNextStep(): Promise<void> {
+    return execute(this.next);
   }
 }
 
@@ -36,10 +37,25 @@ export async function reportingErrors(action: () => unknown): Promise<void> {
 
 async function showError(error: unknown): Promise<void> {
   if (!(error instanceof Refusal)) console.error(error);
-  const message = withoutLinks(messageOf(error));
-  if (error instanceof NothingToDo) await vscode.window.showInformationMessage(message);
-  else if (!(error instanceof Obstacle)) await vscode.window.showErrorMessage(message);
-  else if (await vscode.window.showErrorMessage(message, error.next.title)) await error.takeNextStep();
+  if (error instanceof NothingToDo) await showMessage('info', error.message);
+  else await showMessage('error', messageOf(error), error instanceof Obstacle ? [error.next, ...error.others] : []);
+}
+
+/** A notification whose buttons run commands. */
+export async function showMessage(
+  level: 'info' | 'warning' | 'error',
+  text: string,
+  buttons: vscode.Command[] = [],
+): Promise<void> {
+  const show = ({ info: 'showInformationMessage', warning: 'showWarningMessage', error: 'showErrorMessage' } as const)[
+    level
+  ];
+  const chosen = await vscode.window[show](withoutLinks(text), ...buttons);
+  if (chosen) await execute(chosen);
+}
+
+async function execute({ command, arguments: args = [] }: vscode.Command): Promise<void> {
+  await vscode.commands.executeCommand(command, ...(args as unknown[]));
 }
 
 /** Notifications and prompts turn `[text](command:…)` into a link, which a model's or a file's text must not become. */

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Command } from '../protocol/commands';
 import { Attention } from './attention';
-import { registerBacklog } from './backlog/register';
-import { registerCommand, reportingErrors } from './commands';
+import { Backlog } from './backlog/register';
+import { NothingToDo, registerCommand, reportingErrors } from './commands';
 import { registerDashboard } from './dashboard/register';
 import { registerStoredCopies } from './diff-editor';
 import { windowObstacle } from './folders';
@@ -17,12 +17,15 @@ let active: Session | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const session = (active = new Session(context));
   const sidebar = new Sidebar(session);
-  new Attention(session, sidebar);
+  const backlog = new Backlog(session);
+  new Attention(session, sidebar, backlog);
   context.subscriptions.push(
     registerStoredCopies(),
-    registerBacklog(session),
+    backlog,
     registerDashboard(session),
-    ...Object.entries(commands(session, sidebar)).map(([name, handler]) => registerCommand(`swarm.${name}`, handler)),
+    ...Object.entries(commands(session, sidebar, backlog)).map(([name, handler]) =>
+      registerCommand(`swarm.${name}`, handler),
+    ),
   );
   if (session.remembered.folder && !windowObstacle()) {
     void reportingErrors(async () => (await import('./restore')).restore(session));
@@ -33,7 +36,11 @@ export async function deactivate(): Promise<void> {
   await active?.shutDown();
 }
 
-function commands(session: Session, sidebar: Sidebar): Record<string, (argument?: unknown) => unknown> {
+function commands(
+  session: Session,
+  sidebar: Sidebar,
+  backlog: Backlog,
+): Record<string, (argument?: unknown) => unknown> {
   const send = (command: Command) => () => session.requireShown().send(command);
   const models = () => import('./models/set-up');
   const agents = () => import('./agents');
@@ -45,7 +52,7 @@ function commands(session: Session, sidebar: Sidebar): Record<string, (argument?
     chooseFolder: () => session.chooseFolder(),
     pause: () => pause(session),
     continue: send({ type: 'continue' }),
-    stopAll: send({ type: 'stop' }),
+    stopAll: () => stopAll(session, backlog),
     addSelection: () => addSelection(sidebar),
     watchDemo: async () => (await import('./demo/watch')).watchDemo(session),
     setUpModel: async () => (await models()).setUpModel(session),
@@ -66,6 +73,15 @@ function commands(session: Session, sidebar: Sidebar): Record<string, (argument?
     openSettings: () =>
       vscode.commands.executeCommand('workbench.action.openSettings', `@ext:${session.context.extension.id}`),
   };
+}
+
+/** Stops the shown run and the backlog's work, which spends and merges out of sight. */
+async function stopAll(session: Session, backlog: Backlog): Promise<void> {
+  const { shown } = session;
+  const isOwn = shown && session.owns(shown);
+  const [hadWork] = await Promise.all([backlog.stop(), isOwn && shown.send({ type: 'stop' })]);
+  if (hadWork) void vscode.window.showInformationMessage("The backlog's work is stopped.");
+  else if (!isOwn) throw new NothingToDo('No run is shown at work, and the backlog is idle.');
 }
 
 /** A pause on a run that has ended would only hold up the user's next message. */

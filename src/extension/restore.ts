@@ -11,11 +11,12 @@ const POLL_MS = 200;
 export async function restore(session: Session): Promise<void> {
   const { folder, run } = session.remembered;
   if (!folder || folder !== session.folder) return;
+  const isWanted = session.watchChoice();
   const location = { folder, env: process.env };
   await endOrphans(location);
   if (!run || !runIds(location).includes(run)) return;
   // The extension host from before a reload may still be closing the run.
   const isHeld = () => lockHolder(runPaths(location, run).lock) !== undefined;
   for (let waited = 0; isHeld() && waited < HANDOVER_MS; waited += POLL_MS) await sleep(POLL_MS);
-  if (!session.shown) await session.reopen(run);
+  if (isWanted() && !session.shown) await session.reopen(run, isWanted);
 }

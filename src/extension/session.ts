@@ -20,8 +20,14 @@ export interface Remembered {
 export class Session {
   /** It may be closed, as a finished backlog stage is. */
   shown?: Run;
+  /** The composer holds an unsent message. */
+  isDrafting = false;
+  /** Opens a past run if it is a conversation with the product owner, which needs the backlog's tools. */
+  reopenConversation?: (host: Host, id: string) => Promise<Run | undefined>;
   /** Each open run, and whether this session opened it and so closes it once it is idle. */
-  private readonly runs = new Map<Run, { own: boolean }>();
+  private readonly runs = new Map<Run, { own: boolean; ticket?: string }>();
+  /** How often the user has chosen what is shown. */
+  private choices = 0;
   /** Settles once the runs that are being closed have let go of their locks and processes. */
   private closed?: Promise<unknown>;
   private chosenFolder?: string;
@@ -68,6 +74,17 @@ export class Session {
     return this.runs.get(run)?.own ?? false;
   }
 
+  /** The ticket that an open run is a stage of. */
+  ticketOf(run: Run): string | undefined {
+    return this.runs.get(run)?.ticket;
+  }
+
+  /** Returns a test of whether the user has, from now on, left the choice of the shown run alone. */
+  watchChoice(): () => boolean {
+    const before = this.choices;
+    return () => this.choices === before;
+  }
+
   folderHosts(): Promise<FolderHosts> {
     return (this.hosts ??= import('./folder-hosts').then(({ FolderHosts }) =>
       FolderHosts.create(this.context, () => this.projectChanged.fire()),
@@ -79,11 +96,14 @@ export class Session {
     const obstacle = windowObstacle();
     if (obstacle) throw obstacle;
     const folder = openFolders().length === 1 && this.folder ? this.folder : await pickFolder(this.folder);
-    if (folder !== this.folder) {
-      this.chosenFolder = folder;
-      this.projectChanged.fire();
-    }
+    this.useFolder(folder);
     return folder;
+  }
+
+  useFolder(folder: string): void {
+    if (folder === this.folder) return;
+    this.chosenFolder = folder;
+    this.projectChanged.fire();
   }
 
   /** Throws a `Refusal` when there is no folder, or it is not trusted. */
@@ -103,20 +123,30 @@ export class Session {
   }
 
   async start(request: NewRun, host: Host): Promise<void> {
-    await this.open(host, request, 'Starting the swarm');
+    this.showOwn(await open(host, request, 'Starting the swarm'));
   }
 
-  /** Shows a run of the folder's history. An unfinished one comes back paused. */
-  async reopen(id: string): Promise<void> {
-    const open = this.openRuns.find((run) => run.id === id);
-    if (open) return this.show(open);
+  /** Shows a run of the folder's history, if it is still wanted once it has loaded. An unfinished one comes back paused. */
+  async reopen(id: string, isWanted = () => true): Promise<void> {
+    const known = this.openRuns.find((run) => run.id === id);
+    if (known) return this.show(known);
     await this.closed;
-    await this.open(await this.host(), { resume: id }, 'Opening the run');
+    const host = await this.host();
+    const run = (await this.reopenConversation?.(host, id)) ?? (await open(host, { resume: id }, 'Opening the run'));
+    if (isWanted()) this.showOwn(run);
+    else await this.close(run);
   }
 
-  /** Shows a run that someone else drives, and closes it if the window goes first. */
-  adopt(run: Run): void {
-    this.track(run, { own: false });
+  /** Shows a run that the user has asked for, and closes it once they have left it and it is idle. */
+  showOwn(run: Run): void {
+    this.runs.set(run, { own: true });
+    this.show(run);
+  }
+
+  /** Lists a run that someone else drives, without showing it, and closes it if the window goes first. */
+  adopt(run: Run, ticket?: string): void {
+    this.runs.set(run, { own: false, ticket });
+    this.changed.fire();
   }
 
   /** Its driver has closed the run. It stays on screen. */
@@ -132,12 +162,14 @@ export class Session {
     await closing;
   }
 
-  /** Without a run, shows the page that starts one. Runs that are still at work go on behind it. */
+  /** Only for a choice of the user's. Without a run, shows the page that starts one. Runs that are still at work go on behind it. */
   show(run: Run | undefined): void {
     this.shown = run;
+    this.choices++;
     for (const [other, { own }] of this.runs) if (own && other !== run && isIdle(other)) void this.close(other);
-    const own = this.openRuns.filter((open) => this.owns(open));
-    const remembered: Remembered = { folder: this.folder, run: (own.find((open) => open === run) ?? own.at(-1))?.id };
+    // A stage cannot come back after a reload, so the user's own run behind it does.
+    const kept = !run || this.owns(run) ? run : this.openRuns.findLast((other) => this.owns(other));
+    const remembered: Remembered = { folder: this.folder, run: kept?.id };
     void this.context.workspaceState.update(REMEMBERED, remembered);
     void vscode.commands.executeCommand('setContext', 'swarm.hasRun', run !== undefined);
     this.changed.fire();
@@ -153,16 +185,10 @@ export class Session {
   async shutDown(): Promise<void> {
     await Promise.allSettled([this.closed, ...this.openRuns.map((run) => run.close())]);
   }
+}
 
-  private async open(host: Host, request: NewRun | PastRun, title: string): Promise<void> {
-    const { openWithProgress } = await import('./opening');
-    this.track(await openWithProgress(host, request, title), { own: true });
-  }
-
-  private track(run: Run, holding: { own: boolean }): void {
-    this.runs.set(run, holding);
-    this.show(run);
-  }
+async function open(host: Host, request: NewRun | PastRun, title: string): Promise<Run> {
+  return (await import('./opening')).openWithProgress(host, request, title);
 }
 
 function isIdle(run: Run): boolean {

@@ -118,7 +118,10 @@ export interface HostRequests {
     caps: Caps;
     attachments: Attachment[];
   }): void;
-  message(params: { agent: string; text: string; attachments: Attachment[] }): void;
+  /** Refused unless `run` is the one that is shown. */
+  message(params: { run: string; agent: string; text: string; attachments: Attachment[] }): void;
+  /** Whether the composer holds text. The shown run then changes only at a click or a key of the user's. */
+  drafting(params: { isDrafting: boolean }): void;
   /** For `#file`: a few dozen paths at most, relative to the folder, best first. */
   findFiles(params: { query: string }): string[];
   /** An absolute path, which may come from a model's text and need not exist. */

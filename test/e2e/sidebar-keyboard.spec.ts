@@ -134,8 +134,13 @@ test('a run is started, answered, searched and stopped by keyboard alone', async
 
   await test.step('Solo and the draft outlast a reload', async () => {
     await code.command('Swarm: New Run');
-    await button('Team: Swarm').press('Enter');
-    await press('ArrowDown', 'Enter');
+    // VS Code focuses the page a moment after the command, and a menu that is open by then closes.
+    await expect(async () => {
+      await box.focus();
+      await button(/^Team: /).press('Enter');
+      await sidebar.getByRole('menuitemradio', { name: /^Solo/ }).press('Enter', { timeout: 3000 });
+      await expect(button('Team: Solo')).toBeVisible({ timeout: 3000 });
+    }).toPass();
     await box.fill('Tidy up');
     await code.reload();
     await expect(box).toHaveValue('Tidy up');

@@ -26,8 +26,9 @@ test('three levels of agents build a hotel app while the user approves, stops an
     await code.activityIcon.click();
     const notification = code.notifications.filter({ hasText: 'Backend › api-tests wants to run' });
     await expect(notification).toHaveCount(1);
-    await notification.getByRole('button', { name: 'Show' }).click();
+    await notification.getByRole('link', { name: 'Show' }).click();
     await expect(card).toBeVisible();
+    await expect(notification).toBeHidden();
   });
 
   await test.step('the user stops one agent and steers another', async () => {

@@ -14,6 +14,11 @@ export function focusSoon(...landmarks: Landmark[]): void {
   requestAnimationFrame(() => focusOn(...landmarks));
 }
 
+/** The host's request can come late, and must not close a menu that the user has opened since. */
+export function focusSoonUnlessChoosing(...landmarks: Landmark[]): void {
+  requestAnimationFrame(() => document.activeElement?.closest('.picker:has(.popup)') ?? focusOn(...landmarks));
+}
+
 /** The focus is on nothing when VS Code has just focused the page, or a button has gone. The mouse is left alone. */
 export function placeFocus(): void {
   const isAdrift = document.hasFocus() && document.activeElement === document.body;

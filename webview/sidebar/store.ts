@@ -3,14 +3,27 @@ import { messageOf } from '../../src/protocol/errors';
 import type { Attachment, Params, Requests, Setup } from '../../src/protocol/sidebar';
 import { ROOT } from '../../src/protocol/state';
 import { vscode } from '../vscode-api';
-import { focusSoon } from './focus';
+import { focusSoon, focusSoonUnlessChoosing } from './focus';
 import { listen, request, type News } from './host';
 import { logView, runView, withChanges, withLogUpdate, type LogView, type RunView } from './view';
 
-/** What outlives the page. */
-interface Saved {
+/** Stands for the page that starts a run, where a draft's owner is named. */
+const NEW_RUN = '';
+const MOST_DRAFTS = 50;
+
+interface Draft {
   draft: string;
   attachments: Attachment[];
+}
+
+const NO_DRAFT: Draft = { draft: '', attachments: [] };
+
+/** What outlives the page. */
+interface Saved extends Draft {
+  /** The run that `draft` and `attachments` belong to. */
+  draftIn: string;
+  /** The unsent messages of the other runs, oldest first. */
+  otherDrafts: [run: string, draft: Draft][];
   solo: boolean;
   selected: string;
   /** The run that `selected` belongs to. */
@@ -35,8 +48,9 @@ interface State extends Saved {
 
 const listeners = new Set<() => void>();
 let state: State = {
-  draft: '',
-  attachments: [],
+  ...NO_DRAFT,
+  draftIn: NEW_RUN,
+  otherDrafts: [],
   solo: false,
   selected: ROOT,
   choices: {},
@@ -44,6 +58,8 @@ let state: State = {
   ...(vscode.getState() as Partial<Saved> | undefined),
 };
 let saved = '';
+/** What the host has been told. */
+let isDrafting: boolean | undefined;
 
 export const getState = () => state;
 
@@ -51,13 +67,18 @@ export function update(change: Partial<State>): void {
   state = { ...state, ...change };
   for (const listener of listeners) listener();
   if (!('run' in change || 'log' in change)) save();
+  if (isDrafting !== (isDrafting = state.draft.trim() !== '')) void request('drafting', { isDrafting });
 }
 
 function save(): void {
-  const { draft, solo, selected, selectedIn, treeHeight, putOff } = state;
+  const { draftIn, solo, selected, selectedIn, treeHeight, putOff } = state;
   // Images are too large to write out at every keystroke.
-  const attachments = state.attachments.filter(({ kind }) => kind !== 'image');
-  const now: Saved = { draft, attachments, solo, selected, selectedIn, treeHeight, putOff };
+  const light = ({ draft, attachments }: Draft): Draft => ({
+    draft,
+    attachments: attachments.filter(({ kind }) => kind !== 'image'),
+  });
+  const otherDrafts: Saved['otherDrafts'] = state.otherDrafts.map(([run, draft]) => [run, light(draft)]);
+  const now: Saved = { ...light(state), draftIn, otherDrafts, solo, selected, selectedIn, treeHeight, putOff };
   if (saved !== (saved = JSON.stringify(now))) vscode.setState(now);
 }
 
@@ -101,6 +122,38 @@ export function attach(attachment: Attachment): void {
   update({ attachments: [...others, attachment] });
 }
 
+/** Takes what was sent out of the draft that it came from. The user may have gone on typing, or to another run. */
+export function clearSent(owner: string, sent: Draft): void {
+  const rest = ({ draft, attachments }: Draft): Draft => ({
+    draft: draft.startsWith(sent.draft) ? draft.slice(sent.draft.length) : draft,
+    attachments: attachments.filter((attachment) => !sent.attachments.includes(attachment)),
+  });
+  const { draftIn, otherDrafts } = state;
+  update({ sent: state.sent + 1 });
+  if (owner === draftIn) return update(rest(state));
+  const left = rest(new Map(otherDrafts).get(owner) ?? NO_DRAFT);
+  // What was typed while a run started is meant for that run.
+  if (owner === NEW_RUN && isEmpty(state)) update({ ...left, otherDrafts: withDraft(owner, NO_DRAFT) });
+  else update({ otherDrafts: withDraft(owner, left) });
+}
+
+/** Puts the present draft aside, and brings back this run's. */
+function takeUpDraft(run: string): void {
+  const { draftIn, draft, attachments, otherDrafts } = state;
+  if (run === draftIn) return;
+  const others = withDraft(draftIn, { draft, attachments }).filter(([owner]) => owner !== run);
+  update({ ...(new Map(otherDrafts).get(run) ?? NO_DRAFT), draftIn: run, otherDrafts: others.slice(-MOST_DRAFTS) });
+}
+
+function withDraft(run: string, draft: Draft): Saved['otherDrafts'] {
+  const others = state.otherDrafts.filter(([owner]) => owner !== run);
+  return isEmpty(draft) ? others : [...others, [run, draft]];
+}
+
+function isEmpty({ draft, attachments }: Draft): boolean {
+  return !draft && attachments.length === 0;
+}
+
 export function connect(): void {
   listen(hear);
   void attempt('ready', {});
@@ -111,10 +164,12 @@ function hear(news: News): void {
     case 'setup':
       return update({ setup: news.setup });
     case 'noRun':
+      takeUpDraft(NEW_RUN);
       return update({ run: null, log: undefined, refusal: undefined });
     case 'snapshot': {
       const run = runView(news.run, news.demo);
       const selected = state.selectedIn === run.summary.id && run.agents.has(state.selected) ? state.selected : ROOT;
+      takeUpDraft(run.summary.id);
       update({ run, selected, log: undefined });
       return select(selected);
     }
@@ -131,7 +186,7 @@ function hear(news: News): void {
       attach(news.attachment);
       return focusSoon('composer');
     case 'reveal':
-      if (news.agent === undefined) return focusSoon('card', 'composer');
+      if (news.agent === undefined) return focusSoonUnlessChoosing('card', 'composer');
       select(news.agent);
       return focusSoon('tree');
   }

@@ -1,19 +1,25 @@
 import { existsSync } from 'node:fs';
+import path from 'node:path';
 import * as vscode from 'vscode';
-import { checkAgents, offerFreshStart, runTicket } from '../../backlog/attended';
+import { freshStartTopic, offerFreshStart, runTicket } from '../../backlog/attended';
 import { dryRun, capsOf, runAutopilot } from '../../backlog/autopilot';
+import { Repository } from '../../backlog/git/repository';
 import { digestFile } from '../../backlog/pipeline/digest';
+import { Halt } from '../../backlog/session/session';
+import { CannotStart } from '../../backlog/setup-problem';
 import { overview } from '../../backlog/tickets/overview';
-import { talkToProductOwner } from '../../backlog/pipeline/product-owner';
-import { AccessDenied } from '../../backlog/trackers/tracker';
 import type { Host } from '../../engine/host';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { Mode } from '../../protocol/rules';
 import { whyNoSandbox } from '../../workspace/sandbox';
-import { NothingToDo, orCancel, withoutLinks } from '../commands';
+import { NothingToDo, Obstacle, orCancel, showMessage } from '../commands';
 import { openFile } from '../open-file';
+import { PathWatcher } from '../path-watcher';
 import type { Session } from '../session';
-import { boardRows, problemRow, Row, tokenRow } from './rows';
+import { openBacklogConfiguration } from './configure';
+import { Conversations } from './conversations';
+import { explain, SHOW_LOG, type Explanation } from './remedies';
+import { boardRows, buttonRow, problemRow, questionRow, Row } from './rows';
 import { secretName, BacklogSessions, TOKENS } from './sessions';
 import { provideTexts, showText } from './texts';
 
@@ -21,6 +27,7 @@ const NEW_BODY = '## Acceptance criteria\n\n1.';
 
 /** A target is a row of the view, or what the user typed after a slash command. */
 export class BacklogCommands implements vscode.Disposable {
+  readonly conversations: Conversations;
   private readonly sessions: BacklogSessions;
   private readonly owned: vscode.Disposable;
 
@@ -29,21 +36,40 @@ export class BacklogCommands implements vscode.Disposable {
     onChange: () => void,
   ) {
     const sessions = (this.sessions = new BacklogSessions(session, onChange));
-    const files = vscode.workspace.createFileSystemWatcher('**/.swarm/{backlog,backlog/*}');
-    for (const on of [files.onDidCreate, files.onDidChange, files.onDidDelete]) on(() => sessions.forget());
-    const projects = session.onDidChangeProject(() => sessions.forget(true));
+    this.conversations = new Conversations(session, sessions);
+    const files = new PathWatcher(() => sessions.forget());
+    const watch = () => files.watch(session.folder ? [path.join(session.folder, '.swarm', 'backlog')] : []);
+    watch();
+    const projects = session.onDidChangeProject(() => (watch(), sessions.forget(true)));
     this.owned = vscode.Disposable.from(sessions, files, projects, provideTexts());
+  }
+
+  get questions(): string[] {
+    return [...this.sessions.questions.pending.values()].map(({ text }) => text);
+  }
+
+  get isBusy(): boolean {
+    return this.sessions.isBusy;
+  }
+
+  /** Runs a command, and gives its failure the editor's words and buttons. */
+  async withRemedies<Output>(command: () => Output | Promise<Output>): Promise<Output> {
+    try {
+      return await command();
+    } catch (error) {
+      if (error instanceof Halt && error.why === 'stopped') throw new vscode.CancellationError();
+      const { text, buttons } = this.explain(error);
+      const [next, ...others] = buttons;
+      if (next) throw new Obstacle(text, next, others);
+      throw error instanceof Halt ? new Refusal(text) : error;
+    }
   }
 
   async rows(): Promise<Row[]> {
     const { sessions, session } = this;
-    if (!session.folder || !vscode.workspace.isTrusted) return [];
-    try {
-      const reading = await sessions.read();
-      return boardRows(overview(reading, sessions.running), reading.board.problems(), [...sessions.questions.pending]);
-    } catch (error) {
-      return [problemRow(messageOf(error)), ...(error instanceof AccessDenied ? [tokenRow()] : [])];
-    }
+    if (!vscode.workspace.isTrusted) return [];
+    const rows = session.folder ? await this.boardRows() : [];
+    return [...[...sessions.questions.pending].map(questionRow), ...rows];
   }
 
   next(): Promise<void> {
@@ -51,23 +77,41 @@ export class BacklogCommands implements vscode.Disposable {
   }
 
   async run(target?: unknown): Promise<void> {
-    const id = ticketOf(target) ?? (await this.pickReady());
-    if (this.sessions.running.has(id)) return this.showRunning(id);
-    const rest = await this.sessions.work(await this.session.readyHost(), {}, (backlog) => runTicket(backlog, id));
-    const text = withoutLinks(`${rest.id} is ${rest.status}. ${rest.why}`);
-    void (rest.status === 'blocked'
-      ? vscode.window.showWarningMessage(text)
-      : vscode.window.showInformationMessage(text));
+    const { session, sessions } = this;
+    const wanted = ticketOf(target) ?? (await this.pickReady());
+    const host = await session.readyHost();
+    const hasNotChosen = session.watchChoice();
+    sessions.forget();
+    const { id } = (await sessions.read()).board.get(wanted);
+    if (sessions.running.has(id)) return this.show(id);
+    // The first stage starts a moment later, when the user may be reading or writing something else.
+    sessions.toShow.set(id, () => hasNotChosen() && !session.isDrafting);
+    const rest = await sessions
+      .work(host, { ticket: id }, (backlog) => runTicket(backlog, id))
+      .finally(() => sessions.toShow.delete(id));
+    const text = `${rest.id} is ${rest.status}. ${rest.why}`;
+    const open = { title: 'Open Ticket', command: 'swarm.backlog.open', arguments: [rest.id] };
+    void (rest.status === 'blocked' ? showMessage('warning', text, [open]) : showMessage('info', text));
+    if (rest.isArchived) await this.planAfresh(host);
+  }
+
+  /** Shows a ticket's running stage, or the conversation that a proposal comes from. */
+  async show(target?: unknown): Promise<void> {
+    const { session, sessions } = this;
+    const id = ticketOf(target);
+    const stage = id && session.openRuns.find((run) => session.ticketOf(run) === id);
+    const question = [...sessions.questions.pending.values()].find(({ ticket }) => ticket === id);
+    if (target instanceof Row && target.run) await session.reopen(target.run);
+    else if (stage) session.show(stage);
+    else if (question) return question.ask();
+    else throw new NothingToDo(`No agent is at work on ${id} in this window just now.`);
+    await session.reveal();
   }
 
   async po(topic?: unknown): Promise<void> {
     const host = await this.session.readyHost();
+    this.session.showOwn(await this.conversations.open(host, { topic: typeof topic === 'string' ? topic : '' }));
     await this.session.reveal();
-    const created = await this.sessions.work(host, {}, (backlog) => {
-      checkAgents(backlog);
-      return talkToProductOwner(backlog, typeof topic === 'string' ? topic : '');
-    });
-    if (created.length > 0) void vscode.window.showInformationMessage(withoutLinks(`Created ${created.join(', ')}.`));
   }
 
   async new(): Promise<void> {
@@ -80,28 +124,36 @@ export class BacklogCommands implements vscode.Disposable {
   }
 
   async auto(): Promise<void> {
+    this.sessions.requireRoom(true);
     const host = await this.session.readyHost();
     const options = await autopilotOptions(host);
     const { lines, obstacles } = await dryRun(await this.sessions.open(host, options));
-    if (obstacles.length > 0) throw new Refusal(`The autopilot cannot start. ${obstacles.join(' ')}`);
+    if (obstacles.length > 0) throw new CannotStart(obstacles);
     const question = 'Start the autopilot? It builds and merges tickets without asking.';
     const detail = lines.length > 30 ? [...lines.slice(0, 20), '…', ...lines.slice(-8)] : lines;
     await orCancel(vscode.window.showInformationMessage(question, { modal: true, detail: detail.join('\n') }, 'Start'));
-    const { summary } = await this.sessions.work(host, options, runAutopilot);
+    const { why, summary, cause } = await this.sessions.work(host, options, runAutopilot);
     this.sessions.log.appendLine(summary);
-    const shown = vscode.window.showInformationMessage(withoutLinks(`The autopilot has ended. ${summary}`), 'Show Log');
-    void shown.then((chosen) => chosen && this.sessions.log.show());
+    const { text, buttons, detail: gitWords } = explain(cause);
+    const ending = gitWords ? summary.replace(messageOf(cause), () => text) : summary;
+    const level = why === 'failed' ? 'error' : 'info';
+    void showMessage(level, `The autopilot has ended. ${ending}`, [...new Set([...buttons, SHOW_LOG])]);
   }
 
   async dryRun(): Promise<void> {
     const host = await this.session.host();
     const { lines, obstacles } = await dryRun(await this.sessions.open(host, await autopilotOptions(host)));
-    const refusal = obstacles.length > 0 ? ['It could not start:', ...obstacles.map((one) => `- ${one}`), ''] : [];
+    const refusal =
+      obstacles.length > 0 ? ['It could not start:', ...obstacles.map((one) => `- ${this.explain(one).text}`), ''] : [];
     await showText('Autopilot preview', [...refusal, ...lines].join('\n'));
   }
 
-  stop(): void {
+  /** False when there was nothing to stop. A waiting proposal costs nothing, and stays. */
+  async stop(): Promise<boolean> {
+    const [{ isBusy }, { atWork }] = [this.sessions, this.conversations];
     this.sessions.stop();
+    await Promise.all(atWork.map((run) => run.send({ type: 'stop' })));
+    return isBusy || atWork.length > 0;
   }
 
   refresh(): void {
@@ -109,8 +161,10 @@ export class BacklogCommands implements vscode.Disposable {
   }
 
   async answer(target?: unknown): Promise<void> {
-    const [oldest] = this.sessions.questions.pending;
-    const question = (target instanceof Row && target.question) || oldest;
+    const { pending } = this.sessions.questions;
+    const [oldest] = pending.values();
+    const id = target instanceof Row ? target.question : target;
+    const question = typeof id === 'number' ? pending.get(id) : oldest;
     if (!question) throw new NothingToDo('The backlog is not waiting for an answer.');
     await question.ask();
   }
@@ -118,12 +172,34 @@ export class BacklogCommands implements vscode.Disposable {
   async open(target?: unknown): Promise<void> {
     const id = ticketOf(target);
     if (!id) return this.answer(target);
-    const { link } = (await this.sessions.read()).board.get(id);
+    await this.openLink((await this.sessions.read()).board.get(id).link);
+  }
+
+  async openLink(link?: unknown): Promise<void> {
+    if (typeof link !== 'string') return;
     await (/^https?:/.test(link) ? vscode.env.openExternal(vscode.Uri.parse(link)) : openFile(link));
   }
 
   async archive(): Promise<void> {
-    await this.sessions.work(await this.session.readyHost(), {}, offerFreshStart);
+    const host = await this.session.readyHost();
+    if (await this.sessions.work(host, {}, offerFreshStart)) await this.planAfresh(host);
+  }
+
+  log(): void {
+    this.sessions.log.show();
+  }
+
+  async configure(): Promise<void> {
+    await openBacklogConfiguration(await this.session.host());
+  }
+
+  async createBranch(): Promise<void> {
+    const backlog = await this.sessions.reading();
+    const repository = await Repository.open(backlog);
+    const { branch } = backlog.config;
+    if (await repository.findBase()) throw new NothingToDo(`${branch} exists already.`);
+    await repository.move(branch, await repository.currentCommit());
+    void showMessage('info', `Created ${branch} from the commit that you are on.`);
   }
 
   async digest(): Promise<void> {
@@ -163,10 +239,25 @@ export class BacklogCommands implements vscode.Disposable {
     ).id;
   }
 
-  private async showRunning(id: string): Promise<void> {
-    const run = [...this.sessions.runs].find(({ state }) => state.summary.goal.startsWith(`${id} `));
-    if (run) this.session.show(run);
-    await this.session.reveal();
+  private async boardRows(): Promise<Row[]> {
+    try {
+      const reading = await this.sessions.read();
+      return boardRows(overview(reading, this.sessions.running), reading.board.linkedProblems());
+    } catch (error) {
+      const { text, buttons } = explain(error);
+      return [problemRow({ text }), ...buttons.map(buttonRow)];
+    }
+  }
+
+  private async planAfresh(host: Host): Promise<void> {
+    const topic = freshStartTopic(host);
+    if (topic) await this.po(topic);
+  }
+
+  private explain(error: unknown): Explanation {
+    const explanation = explain(error);
+    if (explanation.detail) this.sessions.log.appendLine(explanation.detail);
+    return explanation;
   }
 }
 

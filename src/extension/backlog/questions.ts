@@ -1,9 +1,10 @@
 import * as vscode from 'vscode';
-import { describeProposal } from '../../backlog/tickets/proposals';
 import type { Person, Question } from '../../backlog/session/session';
 import { movesAgain } from '../../backlog/stages/stage-run';
+import { describeLostBlockers, describeProposal } from '../../backlog/tickets/proposals';
 import type { Proposal } from '../../tools/submit-result';
 import { withoutLinks } from '../commands';
+import { showWaitingNotice } from '../waiting-notice';
 import { showText } from './texts';
 
 const LATER = 'Not Now';
@@ -12,16 +13,35 @@ const LATER = 'Not Now';
 export interface Pending {
   text: string;
   ticket?: string;
+  /** The conversation that it comes from. */
+  run?: string;
   /** Puts the question. Dismissing it leaves it pending. */
   ask: () => Promise<void>;
 }
 
 /** The user in the editor. A question never takes the focus by itself: it waits in the view, with a notification. */
 export class Questions implements Person {
-  readonly pending = new Set<Pending>();
+  readonly pending = new Map<number, Pending>();
   readonly attend = movesAgain;
+  private lastId = 0;
 
   constructor(private readonly onChange: () => void) {}
+
+  /** Returns what withdraws the question, and its notification with it. */
+  add(question: Pending, action = 'Answer…'): () => void {
+    const id = ++this.lastId;
+    const notice = showWaitingNotice(question.text, {
+      title: action,
+      command: 'swarm.backlog.answer',
+      arguments: [id],
+    });
+    this.pending.set(id, question);
+    this.onChange();
+    return () => {
+      notice.dispose();
+      if (this.pending.delete(id)) this.onChange();
+    };
+  }
 
   choose({ ticket, text, detail, options }: Question, signal: AbortSignal): Promise<string | undefined> {
     return this.wait({ ticket, text }, signal, async (answer) => {
@@ -34,16 +54,9 @@ export class Questions implements Person {
   }
 
   approve(proposals: Proposal[], signal: AbortSignal): Promise<Proposal[] | undefined> {
-    const text = `The product owner proposes ${proposals.length === 1 ? 'a ticket' : `${proposals.length} tickets`}.`;
-    return this.wait({ text }, signal, async (answer) => {
-      await showText(
-        'Proposed tickets',
-        proposals.map((one) => `# ${describeProposal(one)}\n\n${one.body}`).join('\n\n'),
-      );
-      const items = proposals.map((one) => ({ label: one.title, description: `role:${one.role}`, picked: true, one }));
-      const options = { title: 'Create these tickets?', canPickMany: true, ignoreFocusOut: true } as const;
-      const picked = await vscode.window.showQuickPick(items, options);
-      if (picked) answer(picked.map(({ one }) => one));
+    return this.wait({ text: describeOffer(proposals) }, signal, async (answer) => {
+      const picked = await pickProposals(proposals);
+      if (picked) answer(picked);
     });
   }
 
@@ -57,19 +70,43 @@ export class Questions implements Person {
       const giveUp = () => settle(undefined);
       const settle = (given: Answer | undefined) => {
         signal.removeEventListener('abort', giveUp);
-        this.pending.delete(pending);
-        this.onChange();
+        withdraw();
         resolve(given);
       };
-      const pending: Pending = { ...about, ask: async () => (this.pending.has(pending) ? ask(settle) : undefined) };
       signal.addEventListener('abort', giveUp);
-      this.pending.add(pending);
-      this.onChange();
-      void vscode.window
-        .showInformationMessage(withoutLinks(about.text), 'Answer…')
-        .then((chosen) => chosen && pending.ask());
+      const withdraw = this.add({ ...about, ask: () => ask(settle) });
     });
     signal.throwIfAborted();
     return answer;
+  }
+}
+
+export function describeOffer({ length }: Proposal[]): string {
+  return `The product owner proposes ${length === 1 ? 'a ticket' : `${length} tickets`}.`;
+}
+
+/** Shows the proposals in full, and returns those that the user leaves ticked. Undefined when they dismiss the list. */
+export async function pickProposals(
+  proposals: Proposal[],
+  notes: string[] = [],
+  token?: vscode.CancellationToken,
+): Promise<Proposal[] | undefined> {
+  const described = proposals.map((one) => `# ${describeProposal(one)}\n\n${one.body}`);
+  await showText('Proposed tickets', [...notes, ...described].join('\n\n'));
+  const options = { title: 'Create these tickets?', canPickMany: true, ignoreFocusOut: true } as const;
+  for (let chosen = proposals; ;) {
+    const items = proposals.map((one) => ({
+      label: one.title,
+      description: `role:${one.role}${one.blocked_by.length > 0 ? `, after ${one.blocked_by.join('; ')}` : ''}`,
+      picked: chosen.includes(one),
+      one,
+    }));
+    const picked = await vscode.window.showQuickPick(items, options, token);
+    if (!picked) return undefined;
+    chosen = picked.map(({ one }) => one);
+    const detail = describeLostBlockers(proposals, chosen).join('\n');
+    const warning = 'Create tickets without what they depend on?';
+    if (!detail || (await vscode.window.showWarningMessage(warning, { modal: true, detail }, 'Create Anyway')))
+      return chosen;
   }
 }

@@ -1,7 +1,11 @@
 import * as vscode from 'vscode';
-import { registerCommand } from '../commands';
+import type { Host } from '../../engine/host';
+import type { Run } from '../../engine/run';
+import { registerCommand, reportingErrors } from '../commands';
+import { windowObstacle } from '../folders';
 import type { Session } from '../session';
 import type { BacklogCommands } from './commands';
+import { recall } from './memory';
 import type { Row } from './rows';
 
 const COMMANDS = [
@@ -18,30 +22,82 @@ const COMMANDS = [
   'archive',
   'digest',
   'token',
+  // These stand behind rows and buttons, and are not in the palette.
+  'show',
+  'openLink',
+  'log',
+  'configure',
+  'createBranch',
 ] as const satisfies (keyof BacklogCommands)[];
 
 /** The Backlog view and its commands. The backlog's code loads when either is first used. */
-export function registerBacklog(session: Session): vscode.Disposable {
-  const changed = new vscode.EventEmitter<void>();
-  let loading: Promise<BacklogCommands> | undefined;
-  const load = () =>
-    (loading ??= import('./commands').then(
-      ({ BacklogCommands }) => new BacklogCommands(session, () => changed.fire()),
-    ));
+export class Backlog implements vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private readonly view: vscode.TreeView<Row>;
+  private readonly owned: vscode.Disposable;
+  private loading?: Promise<BacklogCommands>;
+  private loaded?: BacklogCommands;
 
-  const view = vscode.window.createTreeView<Row>('swarm.backlog', {
-    treeDataProvider: {
-      onDidChangeTreeData: changed.event,
-      getTreeItem: (row) => row,
-      getChildren: async (row) => (row ? row.children : (await load()).rows()),
-    },
-  });
-  return vscode.Disposable.from(
-    view,
-    changed,
-    ...COMMANDS.map((name) =>
-      registerCommand(`swarm.backlog.${name}`, async (target?: unknown) => (await load())[name](target)),
-    ),
-    { dispose: () => void loading?.then((commands) => commands.dispose()) },
-  );
+  constructor(private readonly session: Session) {
+    this.view = vscode.window.createTreeView<Row>('swarm.backlog', {
+      treeDataProvider: {
+        onDidChangeTreeData: this.onDidChange,
+        getTreeItem: (row) => row,
+        getChildren: async (row) => (row ? row.children : (await this.load()).rows()),
+      },
+    });
+    const commands = COMMANDS.map((name) =>
+      registerCommand(`swarm.backlog.${name}`, async (target?: unknown) => {
+        const loaded = await this.load();
+        return loaded.withRemedies<unknown>(() => loaded[name](target));
+      }),
+    );
+    this.owned = vscode.Disposable.from(this.view, this.changed, ...commands);
+    session.reopenConversation = (host, id) => this.reopenConversation(host, id);
+    const { work, offers = {} } = recall(session.context);
+    if ((work || Object.keys(offers).length > 0) && !windowObstacle()) void reportingErrors(() => this.load());
+  }
+
+  /** The text of each question that waits for the user. */
+  get questions(): string[] {
+    return this.loaded?.questions ?? [];
+  }
+
+  /** Tickets or the autopilot are under way, even if no stage runs just now. */
+  get isBusy(): boolean {
+    return this.loaded?.isBusy ?? false;
+  }
+
+  /** False when there was nothing to stop. */
+  stop(): Promise<boolean> | boolean {
+    return this.loaded?.stop() ?? false;
+  }
+
+  dispose(): void {
+    this.loaded?.dispose();
+    this.owned.dispose();
+  }
+
+  private load(): Promise<BacklogCommands> {
+    return (this.loading ??= import('./commands').then(({ BacklogCommands }) => {
+      this.loaded = new BacklogCommands(this.session, () => this.update());
+      this.update();
+      return this.loaded;
+    }));
+  }
+
+  private update(): void {
+    const { length } = this.questions;
+    if (length !== (this.view.badge?.value ?? 0))
+      this.view.badge = { value: length, tooltip: length > 0 ? `${length} waiting for you in the backlog` : '' };
+    this.changed.fire();
+  }
+
+  private async reopenConversation(host: Host, id: string): Promise<Run | undefined> {
+    const { isConversation } = await import('../../backlog/pipeline/conversation-mark');
+    if (!isConversation(host, id)) return undefined;
+    const loaded = await this.load();
+    return loaded.withRemedies(() => loaded.conversations.open(host, { resume: id }));
+  }
 }

@@ -1,7 +1,9 @@
 import * as vscode from 'vscode';
+import type { TicketProblem } from '../../backlog/tickets/board';
 import { STATUSES, type Status, type TicketView } from '../../backlog/tickets/overview';
 import type { TicketRecord } from '../../backlog/tickets/records';
 import type { Pending } from './questions';
+import { openingLink } from './remedies';
 import { showing } from './texts';
 
 const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
@@ -18,10 +20,12 @@ const VERDICTS = { pass: LOOKS.done, fail: { ...LOOKS.blocked, icon: 'error' }, 
 export class Row extends vscode.TreeItem {
   children: Row[] = [];
   ticket?: string;
-  question?: Pending;
+  question?: number;
+  /** The conversation that its question comes from. */
+  run?: string;
 }
 
-export function boardRows(views: TicketView[], problems: string[], questions: Pending[]): Row[] {
+export function boardRows(views: TicketView[], problems: TicketProblem[]): Row[] {
   const groups = STATUSES.flatMap((status) => {
     const members = views.filter((view) => view.status === status);
     if (members.length === 0) return [];
@@ -31,30 +35,31 @@ export function boardRows(views: TicketView[], problems: string[], questions: Pe
     group.children = (status === 'done' ? members.reverse() : members).map(ticketRow);
     return group;
   });
-  return [...questions.map(questionRow), ...problems.map(problemRow), ...groups];
+  return [...problems.map(problemRow), ...groups];
 }
 
-export function problemRow(text: string): Row {
+export function problemRow({ text, link }: TicketProblem): Row {
   const row = new Row(text);
   row.iconPath = icon({ icon: 'warning', color: 'list.warningForeground' });
-  row.command = showing('Problem', text);
+  row.command = link ? openingLink(link) : showing('Problem', text);
   return row;
 }
 
-export function tokenRow(): Row {
-  const row = new Row('Set Tracker Token…');
-  row.iconPath = new vscode.ThemeIcon('key');
-  row.command = { command: 'swarm.backlog.token', title: 'Set Tracker Token' };
+export function buttonRow(command: vscode.Command): Row {
+  const row = new Row(`${command.title}…`);
+  row.iconPath = new vscode.ThemeIcon('arrow-right');
+  row.command = command;
   return row;
 }
 
-function questionRow(question: Pending): Row {
+export function questionRow([id, question]: [number, Pending]): Row {
   const row = new Row(question.text);
-  row.question = question;
-  row.contextValue = 'asking';
+  row.question = id;
+  row.run = question.run;
+  row.contextValue = question.run ? 'proposal' : question.ticket ? 'asking' : 'question';
   row.ticket = question.ticket;
   row.iconPath = icon({ icon: 'bell-dot', color: 'list.warningForeground' });
-  row.command = { title: 'Answer', command: 'swarm.backlog.answer', arguments: [row] };
+  row.command = { title: 'Answer', command: 'swarm.backlog.answer', arguments: [id] };
   return row;
 }
 
@@ -69,7 +74,7 @@ function ticketRow({ ticket, status, detail, results }: TicketView): Row {
   row.contextValue = status === 'ready' || status === 'blocked' ? 'runnable' : 'ticket';
   row.accessibilityInformation = { label: [`${id} ${title}`, status, detail].filter(Boolean).join(', ') };
   row.children = results.map((result) => resultRow(id, result));
-  if (status === 'running') row.command = { title: 'Show', command: 'swarm.backlog.run', arguments: [id] };
+  if (status === 'running') row.command = { title: 'Show', command: 'swarm.backlog.show', arguments: [id] };
   return row;
 }
 

@@ -33,12 +33,15 @@ export function hostRequests(session: Session): Handlers<Exclude<keyof HostReque
       await session.start({ task, agent, ...choices, attachments: await saveAttachments(host, attachments) }, host);
     },
 
-    async message({ agent, text, attachments }) {
+    async message({ run, agent, text, attachments }) {
       if (runEditorCommand(text)) return;
       const shown = session.requireShown();
+      if (shown.id !== run) throw new Refusal('Another run is shown now, so your message was not sent.');
       const location = { folder: shown.state.summary.folder, env: process.env };
       await shown.send({ type: 'message', agent, text, attachments: await saveAttachments(location, attachments) });
     },
+
+    drafting: ({ isDrafting }) => void (session.isDrafting = isDrafting),
 
     findFiles: async ({ query }) =>
       findFiles(session.shown?.state.summary.folder ?? (await session.host()).folder, query),

@@ -2,7 +2,7 @@ import { memo, useState } from 'react';
 import type { Setup } from '../../../src/protocol/sidebar';
 import { IconButton } from '../../common/icon';
 import { runFlow } from '../actions';
-import { attempt, getState, update, useStore } from '../store';
+import { attempt, clearSent, getState, useStore } from '../store';
 import { Attachments } from './attachments';
 import { MessageBox } from './message-box';
 import { LimitsPicker, ModePicker, TeamPicker } from './pickers';
@@ -20,20 +20,13 @@ export const Composer = memo(function Composer({ setup }: { setup: Setup }) {
 
   const send = async () => {
     if (isEmpty || sending) return;
-    const { draft, attachments, selected } = getState();
+    const { draft, attachments, draftIn, selected } = getState();
     setSending(true);
     const accepted = await (live
-      ? attempt('message', { agent: selected, text: draft, attachments })
+      ? attempt('message', { run: draftIn, agent: selected, text: draft, attachments })
       : attempt('start', { task: draft, solo, budget, mode, caps, attachments }));
     setSending(false);
-    if (!accepted) return;
-    // The user may have gone on typing.
-    const now = getState();
-    update({
-      sent: now.sent + 1,
-      draft: now.draft.startsWith(draft) ? now.draft.slice(draft.length) : now.draft,
-      attachments: now.attachments.filter((attachment) => !attachments.includes(attachment)),
-    });
+    if (accepted) clearSent(draftIn, { draft, attachments });
   };
 
   return (

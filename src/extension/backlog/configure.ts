@@ -1,0 +1,20 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import type { Host } from '../../engine/host';
+import { swarmHome } from '../../workspace/storage';
+import { openFile } from '../open-file';
+
+const TEMPLATE = '# backlog:\n#   check: npm test # must pass before a merge\n';
+
+/** Opens the file that has the backlog's settings, at their line, or else the repository's. */
+export async function openBacklogConfiguration({ folder, env }: Host): Promise<void> {
+  const own = path.join(folder, '.swarm', 'config.yaml');
+  for (const file of [own, path.join(swarmHome(env), 'config.yaml')].filter(existsSync)) {
+    const lines = readFileSync(file, 'utf8').split('\n');
+    const index = lines.findIndex((line) => /^\uFEFF?backlog:/.test(line));
+    if (index >= 0) return openFile(file, index + 1);
+  }
+  mkdirSync(path.dirname(own), { recursive: true });
+  if (!existsSync(own)) writeFileSync(own, TEMPLATE);
+  await openFile(own);
+}

@@ -1,0 +1,26 @@
+import * as vscode from 'vscode';
+import type { Session } from '../session';
+import { recall, remember } from './memory';
+import type { Questions } from './questions';
+
+const GO_ON = 'Go On';
+
+/** Says what a reload or a crash has stopped. Nothing is spent until the user agrees. Returns what withdraws that. */
+export function offerToGoOn(session: Session, questions: Questions): (() => void) | undefined {
+  const { work } = recall(session.context);
+  if (!work) return undefined;
+  const name = work.isAutopilot ? 'The autopilot' : `Work on ${work.tickets.join(', ')}`;
+  const text = `${name} stopped when the window closed or reloaded.`;
+  const ask = async () => {
+    // The autopilot has a confirmation of its own, with what it would do.
+    const goesOn = work.isAutopilot || (await vscode.window.showInformationMessage(text, { modal: true }, GO_ON));
+    withdraw();
+    remember(session.context, { work: undefined });
+    if (!goesOn) return;
+    session.useFolder(work.folder);
+    if (work.isAutopilot) await vscode.commands.executeCommand('swarm.backlog.auto');
+    else for (const id of work.tickets) void vscode.commands.executeCommand('swarm.backlog.run', id);
+  };
+  const withdraw = questions.add({ text, ask }, `${GO_ON}…`);
+  return withdraw;
+}
