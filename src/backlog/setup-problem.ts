@@ -4,6 +4,8 @@ export type SetupKind =
   | 'noModel'
   /** Its `cause` says what the model lacks. */
   | 'unusableModel'
+  /** The provider refuses the key, the account or the model. */
+  | 'modelRefused'
   | 'noMode'
   | 'noCheck'
   /** The repository's own settings have not been accepted. */

@@ -10,6 +10,7 @@ export function withRemedy(error: Error, branch: string): string {
   const remedies: Record<SetupKind, string> = {
     noModel: 'Set `model` in ~/.swarm/config.yaml, or pass --model PROVIDER/NAME.',
     unusableModel: messageOf(problem.cause),
+    modelRefused: '',
     noMode: 'Pass --mode auto or --mode edits, or set `mode`.',
     noCheck: 'Set it in .swarm/config.yaml, for example to `npm test`.',
     unaccepted: 'Pass --trust to accept them.',

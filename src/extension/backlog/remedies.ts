@@ -16,6 +16,7 @@ const SET_TOKEN = { title: 'Set Tracker Token', command: 'swarm.backlog.token' }
 const BUTTONS: Record<SetupKind, vscode.Command[]> = {
   noModel: [SET_UP_MODEL],
   unusableModel: [SET_UP_MODEL, { title: 'Check Set-up', command: 'swarm.checkSetUp' }],
+  modelRefused: [SET_UP_MODEL],
   noMode: [{ title: 'Open Settings', command: 'swarm.openSettings' }],
   noCheck: [CONFIGURE],
   unaccepted: [{ title: 'Review Settings', command: 'swarm.reviewRepository' }],
