@@ -10,6 +10,7 @@ import { agentOf, isActive, ROOT } from '../../protocol/state';
 import type { Usage } from '../../protocol/usage';
 import type { ToolContext } from '../../tools/context';
 import { submitResult, type StageResult } from '../../tools/submit-result';
+import { SetupProblem } from '../setup-problem';
 import { backoff, wait } from '../trackers/retry';
 import { agentFor } from '../tickets/roles';
 import { Halt, type BacklogSession } from '../session/session';
@@ -173,7 +174,8 @@ class Stage {
     if (pause.cause === 'user') return movesAgain(run, session.signal);
     if (pause.cause === 'cap') return false;
     // A refused key, an empty account or a full disk would stop every other ticket too.
-    if (pause.failure !== 'outage' || !session.isAutopilot) throw session.halt(pause.message, 'failed');
+    if (pause.failure !== 'outage' || !session.isAutopilot)
+      throw session.halt(pause.message, 'failed', pause.failure && new SetupProblem('modelRefused', pause.message));
     const delay = backoff(this.outages++);
     session.watcher.say(`${pause.message} Trying again in ${Math.ceil(delay / 1000)} s.`);
     await wait(delay, session.signal);
