@@ -10,7 +10,7 @@ export function showWaitingNotice(text: string, action: vscode.Command): vscode.
   const withdrawn = new Promise<void>((resolve) => (withdraw = resolve));
   if (vscode.workspace.getConfiguration('swarm').get('notifications')) {
     const link = `command:${action.command}?${encodeURIComponent(JSON.stringify(action.arguments ?? []))}`;
-    const title = `[${action.title}](${link}) ${withoutLinks(text)}`;
+    const title = `[${action.title}](${link}) · ${withoutLinks(text)}`;
     void vscode.window.withProgress({ location: vscode.ProgressLocation.Notification, title }, () => withdrawn);
   }
   return new vscode.Disposable(withdraw);

@@ -1,5 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import path from 'node:path';
+import { takeLock } from '../../src/workspace/process-lock';
+import { folderStorage } from '../../src/workspace/storage';
 import { bash, submit, team } from '../backlog/support/team';
 import { gate } from '../support/scripts';
 import { sidebarOf } from './sidebar-page';
@@ -165,8 +168,18 @@ test('a ticket runs from the Backlog view, and its merge waits for the user', as
     await expect(shown).toContainText('Product owner: A sign-in page');
     await expect.poll(model.inFlight).toBe(0);
     await code.screenshot('backlog-reloaded');
-    // The extension host from before the reload gives up the lease as it ends.
-    await expect.poll(async () => (await scratch.swarm('backlog', 'next')).stdout).toContain('T-4');
+  });
+
+  await test.step('the proposal waits while another process holds the backlog, and the autopilot goes on when asked', async () => {
+    let lock;
+    // The extension host from before the reload gives up the lock as it ends.
+    await expect
+      .poll(() => (lock = takeLock(path.join(folderStorage(scratch.env, scratch.folder), 'backlog-lock'))))
+      .toHaveProperty('release');
+    await row(/proposes a ticket/).click();
+    await code.quickInput.getByRole('button', { name: 'OK' }).click();
+    await expect(notice(/held by .* The proposal still waits/)).toBeVisible();
+    lock.release();
     await notice('The autopilot stopped').getByRole('link', { name: 'Go On…' }).click();
     await startAutopilot();
     await expect.poll(model.inFlight).toBe(1);
