@@ -1,5 +1,6 @@
 import { AGENT_ROLES } from '../definitions/backlog-config';
 import type { Host } from '../engine/host';
+import { Refusal } from '../protocol/errors';
 import { archiveBacklog, auditIfChanged, isArchivable } from './pipeline/audit';
 import { clearLeftovers } from './stages/leftovers';
 import { nextStep, type Rest } from './tickets/next-step';

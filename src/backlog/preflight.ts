@@ -71,7 +71,7 @@ export async function preflight(session: BacklogSession): Promise<Preflight> {
       warnings.push(
         `${config.branch} has commits that are not pushed. Tickets start from ${config.remote}'s, without them.`,
       );
-    obstacles.push(...((await attempt(() => pulls?.obstacles())) ?? []));
+    for (const text of (await attempt(() => pulls?.obstacles())) ?? []) obstacles.push(new Refusal(text));
   }
   return { context, obstacles, warnings };
 }

@@ -123,7 +123,8 @@ test('a pull request that a person merges during the wait is delivered, though t
 test('what would refuse every merge is found before any stage', async () => {
   const world = await protectedWorld();
   const { rules } = world;
-  const obstacles = async () => (await world.during({ autopilot: world.limits() }, dryRun)).obstacles.join('\n');
+  const obstacles = async () =>
+    (await world.during({ autopilot: world.limits() }, dryRun)).obstacles.map(({ message }) => message).join('\n');
   expect(await obstacles()).toBe('');
 
   rules.ruleset = [{ type: 'merge_queue' }, { type: 'required_signatures' }, { type: 'required_linear_history' }];
