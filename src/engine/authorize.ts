@@ -7,9 +7,14 @@ import { formatRule, type Rule } from '../protocol/rules';
 import type { AccessRequest } from '../tools/context';
 import type { Actor } from './engine';
 import { policyOf } from './policy';
+import type { Prompts } from './prompts';
 
 /** Returns when the call may run, and tells whether the user had to be asked. Otherwise throws what the agent is told. */
-export async function authorize(actor: Actor, { accesses = [], preview, label }: AccessRequest): Promise<boolean> {
+export async function authorize(
+  prompts: Prompts,
+  actor: Actor,
+  { accesses = [], preview, label }: AccessRequest,
+): Promise<boolean> {
   if (accesses.length === 0) return false;
   const { engine, id } = actor;
   const policy = policyOf(engine, id);
@@ -38,7 +43,7 @@ export async function authorize(actor: Actor, { accesses = [], preview, label }:
     rules,
     offersAllEdits: allows(needed, policy, [ALL_EDITS]),
   };
-  const answer = await engine.prompts.ask(actor, request, () => allows(accesses, policyOf(engine, id)));
+  const answer = await prompts.ask(actor, request, () => allows(accesses, policyOf(engine, id)));
   if (answer.kind !== 'deny') return true;
   throw new Refusal(`The user denied this. ${answer.reason ? `Their reason: ${answer.reason}` : 'Do not retry it.'}`);
 }

@@ -8,28 +8,12 @@ import type { AgentMemory } from './memory';
 /** By parent, so that a thousand children share one subscription. */
 const teamsForming = new WeakMap<AgentMemory, Promise<void>>();
 
-/** Finds out what an agent's first request depends on. */
+/** Finds out what an agent's first message says of the repository and of its siblings. */
 export async function beforeBriefing(actor: Actor): Promise<void> {
   const { engine, id, signal } = actor;
   const { parent } = agentOf(engine.state, id);
   if (!engine.memory.survey && parent === undefined) await survey(actor);
   if (parent && isStartingChildren(engine, parent)) await untilAborted(teamFormed(engine, parent), signal);
-  await fitToModel(actor);
-}
-
-/** A server of the user's own has to be asked how long its window is, which decides how many tools fit. */
-async function fitToModel({ engine, id, signal }: Actor): Promise<void> {
-  const { state, host, ledger, profiles } = engine;
-  const memory = engine.memory.of(id);
-  await ledger.unpaused(signal);
-  const { model, parent, budget } = agentOf(state, id);
-  await host.models.learn(model, signal);
-  signal.throwIfAborted();
-  const profile = profiles.for(memory.profile.definition, { isRoot: !parent, hasBudget: budget > 0, model });
-  if (profile.id !== memory.profile.id) ledger.emit({ type: 'agent.refitted', agent: id, profile: profile.id });
-  if (!profile.withheld) return;
-  const text = `${model} is small or has a small window, so it is not shown these tools: ${profile.withheld.join(', ')}.`;
-  ledger.emit({ type: 'agent.note', agent: id, text });
 }
 
 /** Once, before any agent has written, so that what is uncommitted is the user's. */

@@ -11,9 +11,11 @@ import { familyEnds, familyIsAlive } from '../workspace/process-family';
 import type { RunningCommand } from '../workspace/processes';
 import { removePlaceholders } from '../workspace/sandbox-placeholders';
 import { checkShellWrites } from './claims';
-import { afterSandbox, rightsFor, termsFor, type Terms } from './confinement';
+import { explainSandboxError, rightsFor, termsFor, type Terms } from './confinement';
 import type { Actor, Engine } from './engine';
 import { foreground, startCommand, waitFor, type Rights } from './host-command';
+import { removeNewDenied } from './new-denied-files';
+import type { Prompts } from './prompts';
 
 const STARTUP_MS = 500;
 const WATCH_MS = 250;
@@ -33,7 +35,10 @@ export class Commands {
   /** How far each agent has read each log. */
   private readonly readUpTo = new Map<string, number>();
 
-  constructor(private readonly engine: Engine) {
+  constructor(
+    private readonly engine: Engine,
+    private readonly prompts: Prompts,
+  ) {
     removePlaceholders(engine.paths.storage, engine.host.folder);
   }
 
@@ -106,13 +111,23 @@ export class Commands {
         `Timed out after ${timeout} ms, and was killed. The timeout is in milliseconds. For a server, use run_in_background.`,
       !timedOut && (exitCode === null ? 'Killed by a signal.' : `Exit code ${exitCode}.`),
       adopted && `It left a process running, now background command ${adopted}.`,
-      started.terms && !onlyReads(job.accesses) && (await afterSandbox(actor, job, started.terms, text)),
+      started.terms && !onlyReads(job.accesses) && (await this.afterSandbox(actor, job, started.terms, text)),
     ];
     return {
       text: `${text.trimEnd()}\n[${notes.filter(Boolean).join(' ')}]`.replace(/^\n/, ''),
       isError: exitCode !== 0,
       command: { text: job.command, exitCode },
     };
+  }
+
+  /** Enforces what no mount could once a line has ended, and returns what the agent should know of the sandbox. */
+  private async afterSandbox(actor: Actor, { accesses }: ShellLine, terms: Terms, output: string): Promise<string> {
+    const { host, state } = this.engine;
+    const notes = [
+      await removeNewDenied(this.prompts, actor, accesses, terms),
+      explainSandboxError(output, terms, host.project().config.sandbox, agentOf(state, actor.id).workspace),
+    ];
+    return notes.filter(Boolean).join(' ');
   }
 
   private async start(actor: Actor, job: Job): Promise<ToolResult> {

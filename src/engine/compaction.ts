@@ -7,6 +7,7 @@ import { oneLine } from './quoting';
 import { passageTokens, restate } from './restatement';
 import { summarise } from './summary';
 import { BYTES_PER_TOKEN, contextTokens, messageTokens, profileTokens } from './token-estimate';
+import type { ModelRequests } from './model-call';
 
 const FULL_SHARE = 0.85;
 const KEPT_SHARE = 0.25;
@@ -34,7 +35,7 @@ export function isNearWindow({ engine, id }: Actor): boolean {
 }
 
 /** Replaces the older part of the history with a summary. False when there is nothing but the task to summarise. */
-export async function compact(actor: Actor): Promise<boolean> {
+export async function compact(requests: ModelRequests, actor: Actor): Promise<boolean> {
   const { engine, id } = actor;
   const memory = engine.memory.of(id);
   if (memory.history.length < 2) return false;
@@ -45,7 +46,7 @@ export async function compact(actor: Actor): Promise<boolean> {
   const read = verbatim.before(history.findLastIndex(({ role }) => role === 'assistant'));
   const cut = cutPoint(history, room - Math.min(passageTokens(read), room * VERBATIM_SHARE));
   const recent = history.slice(cut).reduce((sum, message) => sum + messageTokens(message), 0);
-  const account = await summarise(actor, history.slice(0, cut), {
+  const account = await summarise(requests, actor, history.slice(0, cut), {
     part: (size / 2) * BYTES_PER_TOKEN,
     summary: Math.max(room * SUMMARY_SHARE, LEAST_SUMMARY_TOKENS) * BYTES_PER_TOKEN,
   });

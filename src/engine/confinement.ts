@@ -4,7 +4,6 @@ import { onlyReads, UNSANDBOXED } from '../permissions/access';
 import { decide, isConfined, shellMayEdit, sweptDenial } from '../permissions/decide';
 import { pathGuards } from '../permissions/guarded-paths';
 import { Refusal } from '../protocol/errors';
-import { agentOf } from '../protocol/state';
 import type { ShellLine } from '../tools/context';
 import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
 import type { SandboxSettings } from '../workspace/sandbox';
@@ -12,7 +11,6 @@ import type { Confinement } from '../workspace/sandbox-walls';
 import { deniedPlaces } from './denied-places';
 import type { Actor } from './engine';
 import type { Rights } from './host-command';
-import { removeNewDenied } from './new-denied-files';
 import { policyOf } from './policy';
 
 const WRITE_REFUSED = /read-only file ?system|EROFS|resource busy|operation not permitted/i;
@@ -65,16 +63,6 @@ export async function termsFor({ engine, id }: Actor, { accesses }: ShellLine, r
   };
 }
 
-/** Enforces what no mount could once a line has ended, and returns what the agent should know of the sandbox. */
-export async function afterSandbox(actor: Actor, { accesses }: ShellLine, terms: Terms, output: string) {
-  const { host, state } = actor.engine;
-  const notes = [
-    await removeNewDenied(actor, accesses, terms),
-    explanation(output, terms, host.project().config.sandbox, agentOf(state, actor.id).workspace),
-  ];
-  return notes.filter(Boolean).join(' ');
-}
-
 function listOf(files: string[], cwd: string): string {
   return [...new Set(files)]
     .slice(0, MOST_NAMED)
@@ -83,7 +71,12 @@ function listOf(files: string[], cwd: string): string {
 }
 
 /** Explains an error that the sandbox is likely to have caused, so that the model does not hunt for another cause. */
-function explanation(output: string, terms: Terms, { network }: SandboxSettings, cwd: string): string | undefined {
+export function explainSandboxError(
+  output: string,
+  terms: Terms,
+  { network }: SandboxSettings,
+  cwd: string,
+): string | undefined {
   const { mayEdit, denied } = terms;
   const mentioned = (kind: 'read' | 'edit', refused: RegExp) => {
     if (!refused.test(output)) return '';

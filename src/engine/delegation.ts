@@ -11,7 +11,7 @@ import { sendNotice } from './mail';
 import { predecessorsOf } from './order';
 import { markQuoted, oneLine } from './quoting';
 import { asReadOnly } from './read-only';
-import { spawn } from './spawn';
+import type { Lifecycle } from './lifecycle';
 
 const CORE_ROLES = ['coordinator', 'lead', 'specialist'];
 const MOST_NAMED = 20;
@@ -52,7 +52,11 @@ export function choose({ host, state }: Engine, { agent, budget = 0 }: Delegatio
   return definition;
 }
 
-export function delegate(actor: Actor, delegation: Delegation): ToolResult | Promise<ToolResult> {
+export function delegate(
+  supervisor: Lifecycle,
+  actor: Actor,
+  delegation: Delegation,
+): ToolResult | Promise<ToolResult> {
   const chosen = choose(actor.engine, delegation);
   const isReadOnly = delegation.readonly || actor.engine.memory.of(actor.id).profile.definition.readOnly;
   if (isReadOnly && delegation.files?.length)
@@ -60,11 +64,11 @@ export function delegate(actor: Actor, delegation: Delegation): ToolResult | Pro
   const definition = isReadOnly ? asReadOnly(chosen) : chosen;
   // One that comes after others starts from what they leave.
   if (!(delegation.isolation ?? definition.isolation) || delegation.after?.length)
-    return startChild(actor, delegation, definition);
+    return startChild(supervisor, actor, delegation, definition);
   checkBudget(actor.engine, actor.id, 1 + budgetFor(definition, delegation));
   return startingPoint(actor).then((start) => {
     actor.signal.throwIfAborted();
-    return startChild(actor, delegation, definition, start);
+    return startChild(supervisor, actor, delegation, definition, start);
   });
 }
 
@@ -72,14 +76,20 @@ function budgetFor({ tools }: AgentDefinition, { budget = 0 }: Delegation): numb
   return tools.includes('DelegateTask') ? budget : 0;
 }
 
-function startChild(actor: Actor, delegation: Delegation, definition: AgentDefinition, start?: string): ToolResult {
+function startChild(
+  supervisor: Lifecycle,
+  actor: Actor,
+  delegation: Delegation,
+  definition: AgentDefinition,
+  start?: string,
+): ToolResult {
   const { engine, id } = actor;
   const { task, done_when, name, notify, files } = delegation;
   const isolate = Boolean(delegation.isolation ?? definition.isolation);
   const after = [...new Set(delegation.after?.map((sibling) => predecessorNamed(actor, sibling)))];
   const budget = budgetFor(definition, delegation);
   checkBudget(engine, id, 1 + budget);
-  const child = spawn(engine, {
+  const child = supervisor.spawn({
     parent: id,
     definition,
     name,

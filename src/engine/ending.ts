@@ -1,7 +1,7 @@
 import type { Ending, Mail } from '../protocol/events';
 import { agentOf, isUnfinished } from '../protocol/state';
 import type { Engine } from './engine';
-import { INTERRUPTED } from './execute';
+import { INTERRUPTED } from './interrupted-call';
 import { receiptOf } from './receipts';
 
 /** Closes an agent's books: its open calls, its budget and the report to its parent. */

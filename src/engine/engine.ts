@@ -1,33 +1,28 @@
+import type { Rule } from '../protocol/rules';
 import type { RunState } from '../protocol/state';
-import type { Commands } from './commands';
+import type { ClaimLog } from './claim-log';
 import type { Host } from './host';
 import type { Ledger } from './ledger';
-import type { Lifecycle } from './lifecycle';
 import type { Memory } from './memory';
-import type { Profiles } from './profiles';
-import type { Prompts } from './prompts';
 import type { RunPaths } from './run-paths';
 import type { Secrets } from './secrets/secrets';
-import type { Spending } from './spending';
-import type { Toolbox } from './toolbox';
 
-/** The parts of one run, as they see each other. */
+/** What is known about one run, and its ledger. It holds no service: each of those is handed the others that it calls. */
 export interface Engine {
   host: Host;
   paths: RunPaths;
   ledger: Ledger;
   state: RunState;
   memory: Memory;
-  toolbox: Toolbox;
-  profiles: Profiles;
-  lifecycle: Lifecycle;
-  prompts: Prompts;
-  commands: Commands;
-  spending: Spending;
+  /** The values that are masked. */
   secrets: Secrets;
+  /** The files that this run and others in the same folder hold. */
+  claimLog: ClaimLog;
+  /** The rules that the user has allowed for every run in this folder. */
+  savedGrants: Rule[];
 }
 
-/** One agent at work. The signal aborts when it is stopped or the run is closed. */
+/** One agent at work. The signal aborts when the agent is stopped or the run is closed. */
 export interface Actor {
   engine: Engine;
   id: string;

@@ -7,98 +7,107 @@ import type { PreparedCall, Tool } from '../tools/tool';
 import { authorize } from './authorize';
 import { canChangeFiles, checkpointBefore } from './checkpoint';
 import type { Actor } from './engine';
-import { pauseIfFolderGone } from './moved-folder';
+import { INTERRUPTED } from './interrupted-call';
+import { pauseOf } from './pause';
 import { giveFolderInstructions } from './folder-instructions';
 import { maskResult, noteSecrets, refreshSecrets, unmasked } from './secrets/tool-calls';
-import { toolContext } from './tool-context';
+import type { Toolbox } from './toolbox';
+import { toolContext, type ToolServices } from './tool-context';
 import { mayCall } from './tool-set';
 
-export const INTERRUPTED =
-  'This call was interrupted, and was not run again. It may have had all, some or none of its effect. Check first.';
+export interface CallServices extends ToolServices {
+  toolbox: Toolbox;
+}
 
-/** Gives one call its result. Whatever goes wrong is a result too, unless the agent is being stopped. */
-export async function executeCall(actor: Actor, call: ToolCall): Promise<void> {
-  const { engine, id, signal } = actor;
-  let result: ToolResult;
-  let paths: string[] = [];
-  try {
-    ({ result, paths } = await attempt(actor, call));
-  } catch (error) {
+interface Performed {
+  result: ToolResult;
+  /** The files that the call was about. */
+  paths: string[];
+}
+
+/** Takes each tool call from its arguments to its result. */
+export class Calls {
+  constructor(private readonly services: CallServices) {}
+
+  /** Performs a call that the agent's model asked for, and journals its result. */
+  async execute(actor: Actor, call: ToolCall): Promise<void> {
+    const { engine, id } = actor;
+    const performed = await this.perform(actor, call);
+    const result = engine.memory.of(id).repeats.judge(call, performed.result);
+    engine.ledger.emit({ type: 'tool.finished', agent: id, callId: call.id, result });
+    for (const file of performed.paths) giveFolderInstructions(actor, file);
+  }
+
+  /** Whatever goes wrong is a result too, unless the agent is being stopped. Secrets in the result are masked. */
+  async perform(actor: Actor, call: ToolCall): Promise<Performed> {
+    const { result, paths } = await this.attempt(actor, call).catch((error: unknown): Performed => {
+      actor.signal.throwIfAborted();
+      return { result: { text: messageOf(error), isError: true }, paths: [] };
+    });
+    return { result: maskResult(actor, result), paths };
+  }
+
+  private async attempt(actor: Actor, call: ToolCall): Promise<Performed> {
+    const { toolbox } = this.services;
+    const { engine, id, signal } = actor;
+    const { ledger } = engine;
+    if (engine.memory.of(id).startedCall === call.id) throw new Refusal(INTERRUPTED);
+    // The arguments come first: a call that was cut off may have lost its name too.
+    const input = parseArguments(call.arguments, toolbox.find(call.name)?.bareText);
+    const tool = this.toolFor(actor, call.name);
+    toolbox.checkPaths(tool, input, agentOf(engine.state, id).workspace);
+    let prepared = await tool.prepare(input, toolContext(this.services, actor));
+    await refreshSecrets(actor, tool, prepared);
+    const real = call.arguments.includes('secret:') && (await unmasked(actor, tool, input, prepared));
+    if (real) prepared = await tool.prepare(real, toolContext(this.services, actor));
+    await this.waitUntilAllowed(actor, prepared);
     signal.throwIfAborted();
-    result = { text: messageOf(error), isError: true };
+    ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: prepared.label } });
+    if (!prepared.repeatable) {
+      // On disk before it starts, so that a resumed run never does it twice.
+      ledger.emit({ type: 'tool.started', agent: id, callId: call.id });
+      while (!ledger.flush()) await ledger.unpaused(signal);
+      // A power cut must not make a resumed run push or deploy again. A repeated edit is refused by its own checks.
+      if (prepared.accesses?.some((access) => access.kind !== 'edit' && canChangeFiles(access))) await ledger.sync();
+      signal.throwIfAborted();
+    }
+    let result: ToolResult;
+    try {
+      result = await prepared.run();
+    } finally {
+      // A command may have made a secret and printed it.
+      await refreshSecrets(actor, tool, prepared, true);
+    }
+    noteSecrets(actor, tool, prepared, result);
+    return { result, paths: prepared.paths ?? (result.path ? [result.path] : []) };
   }
-  result = engine.memory.of(id).repeats.judge(call, maskResult(actor, result));
-  engine.ledger.emit({ type: 'tool.finished', agent: id, callId: call.id, result });
-  for (const file of paths) giveFolderInstructions(actor, file);
-}
 
-async function attempt(actor: Actor, call: ToolCall): Promise<{ result: ToolResult; paths: string[] }> {
-  const { engine, id, signal } = actor;
-  const { ledger } = engine;
-  if (engine.memory.of(id).startedCall === call.id) throw new Refusal(INTERRUPTED);
-  // The arguments come first: a call that was cut off may have lost its name too.
-  const input = parseArguments(call.arguments, engine.toolbox.find(call.name)?.bareText);
-  const tool = toolFor(actor, call.name);
-  engine.toolbox.checkPaths(tool, input, agentOf(engine.state, id).workspace);
-  let prepared = await tool.prepare(input, toolContext(actor));
-  await refreshSecrets(actor, tool, prepared);
-  const real = call.arguments.includes('secret:') && (await unmasked(actor, tool, input, prepared));
-  if (real) prepared = await tool.prepare(real, toolContext(actor));
-  await clear(actor, prepared);
-  signal.throwIfAborted();
-  ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: prepared.label } });
-  if (!prepared.repeatable) {
-    // On disk before it starts, so that a resumed run never does it twice.
-    ledger.emit({ type: 'tool.started', agent: id, callId: call.id });
-    while (!ledger.flush()) await ledger.unpaused(signal);
-    // A power cut must not make a resumed run push or deploy again. A repeated edit is refused by its own checks.
-    if (prepared.accesses?.some((access) => access.kind !== 'edit' && canChangeFiles(access))) await ledger.sync();
-    signal.throwIfAborted();
+  /** Returns when the call may run now. A paused run still puts its questions to the user. */
+  private async waitUntilAllowed(actor: Actor, prepared: PreparedCall): Promise<void> {
+    // With nobody to ask, opening a paused run to undo something would deny what waits for the user.
+    if (!actor.engine.host.attended) await pauseOf(actor);
+    for (let approved = false; ;) {
+      // The mode, and who else is writing, can change during a wait.
+      approved ||= await authorize(this.services.prompts, actor, prepared);
+      const wait = prepared.onlyAsks ? undefined : (pauseOf(actor) ?? checkpointBefore(actor, prepared.accesses));
+      if (!wait) return;
+      await wait;
+    }
   }
-  let result: ToolResult;
-  try {
-    result = await prepared.run();
-  } finally {
-    // A command may have made a secret and printed it.
-    await refreshSecrets(actor, tool, prepared, true);
+
+  private toolFor({ engine, id }: Actor, spelling: string): Tool {
+    const { profile } = engine.memory.of(id);
+    const { tools, definition } = profile;
+    const tool = this.services.toolbox.find(spelling);
+    const names = tools.map((spec) => spec.name);
+    if (tool && mayCall(profile, tool.spec.name)) return tool;
+    const name = tool?.spec.name;
+    const needsBudget = DELEGATION_TOOLS.some((other) => other === name && definition.tools.includes(other));
+    const problem = name
+      ? `You do not have the tool ${name}${needsBudget ? ', as you have no budget' : ''}`
+      : `Unknown tool ${spelling}`;
+    throw new Refusal(`${problem}. Your tools: ${names.join(', ') || 'none'}.`);
   }
-  noteSecrets(actor, tool, prepared, result);
-  return { result, paths: prepared.paths ?? (result.path ? [result.path] : []) };
-}
-
-/** Returns when the call may run now. A paused run still puts its questions to the user. */
-async function clear(actor: Actor, prepared: PreparedCall): Promise<void> {
-  // With nobody to ask, opening a paused run to undo something would deny what waits for the user.
-  if (!actor.engine.host.attended) await pauseOf(actor);
-  for (let approved = false; ;) {
-    // The mode, and who else is writing, can change during a wait.
-    approved ||= await authorize(actor, prepared);
-    const wait = prepared.onlyAsks ? undefined : (pauseOf(actor) ?? checkpointBefore(actor, prepared.accesses));
-    if (!wait) return;
-    await wait;
-  }
-}
-
-export function pauseOf({ engine, id, signal }: Actor): Promise<void> | undefined {
-  const { state, ledger } = engine;
-  pauseIfFolderGone(engine);
-  if (!state.summary.pause) return undefined;
-  ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'delayed', reason: 'paused' } });
-  return ledger.unpaused(signal);
-}
-
-function toolFor({ engine, id }: Actor, spelling: string): Tool {
-  const { profile } = engine.memory.of(id);
-  const { tools, definition } = profile;
-  const tool = engine.toolbox.find(spelling);
-  const names = tools.map((spec) => spec.name);
-  if (tool && mayCall(profile, tool.spec.name)) return tool;
-  const name = tool?.spec.name;
-  const needsBudget = DELEGATION_TOOLS.some((other) => other === name && definition.tools.includes(other));
-  const problem = name
-    ? `You do not have the tool ${name}${needsBudget ? ', as you have no budget' : ''}`
-    : `Unknown tool ${spelling}`;
-  throw new Refusal(`${problem}. Your tools: ${names.join(', ') || 'none'}.`);
 }
 
 function parseArguments(text: string, bareText: string | undefined): unknown {

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { messageOf, Refusal } from '../protocol/errors';
 import type { AgentCreated, Ending } from '../protocol/events';
-import { agentOf, ancestorsOf, isUnfinished } from '../protocol/state';
+import { agentOf, ancestorsOf, isUnfinished, type AgentState } from '../protocol/state';
 import type { WorktreeState } from '../protocol/work';
 import { layoutOf } from '../workspace/checkouts';
 import { withFileLock } from '../workspace/files';
@@ -12,9 +12,10 @@ import { checkUnclaimed, checkWritable } from './claims';
 import type { Actor, Engine } from './engine';
 import { deliverMail, sendNotice } from './mail';
 import { mergedChanges } from './merged-changes';
-import { unpausedWithFolder } from './moved-folder';
+import { unpausedWithFolder } from './pause';
 import { snapshotForWorktree, Worktree } from './worktree';
 import { sweepWorktrees, worktreeRoot } from './worktree-paths';
+import type { Toolbox } from './toolbox';
 
 const MERGE_ATTEMPTS = 3;
 const WELCOME =
@@ -22,9 +23,6 @@ const WELCOME =
 const HOW_TO_RESOLVE =
   'Keep what both sides meant, and remove the <<<<<<<, ======= and >>>>>>> lines. Where a file cannot hold them, ' +
   `your parent's version is beside it as NAME${THEIRS_SUFFIX} (empty if deleted): choose, then delete that.`;
-
-/** The roots of those in mid-merge, in which nobody may start work. */
-const merging = new Set<string>();
 
 /** The parent's checkout as it is now. Taken during the delegation, it holds none of the parent's later edits. */
 export function startingPoint({ engine, id, signal }: Actor): Promise<string> {
@@ -45,16 +43,67 @@ export function planWorktree(
   return { workspace: path.resolve(root, prefix), isolated: true };
 }
 
-/** Something to wait for when the agent's checkout is not ready. Ask again afterwards. */
-export function beforeWork(actor: Actor): Promise<void> | undefined {
-  const { engine, id } = actor;
-  // The outermost first: each is a copy of the one around it.
-  const line = [agentOf(engine.state, id), ...ancestorsOf(engine.state, id)].reverse();
-  const waitedFor = line
-    .filter((agent) => agent.isolated)
-    .map((owner) => new Worktree(engine, owner))
-    .find(({ state, root }) => !state || state.merged || merging.has(root));
-  return waitedFor && openInTurn(actor, waitedFor);
+/** The checkouts of a run's isolated agents, from their creation to their merge. Unmerged work is always kept. */
+export class Worktrees {
+  /** The roots of those in mid-merge, in which nobody may start work. */
+  private readonly merging = new Set<string>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly toolbox: Toolbox,
+  ) {}
+
+  /** Something to wait for when the agent's checkout is not ready. Ask again afterwards. */
+  prepare(actor: Actor): Promise<void> | undefined {
+    const { engine, id } = actor;
+    // The outermost first: each is a copy of the one around it.
+    const line = [agentOf(engine.state, id), ...ancestorsOf(engine.state, id)].reverse();
+    const waitedFor = line
+      .filter((agent) => agent.isolated)
+      .map((owner) => this.of(owner))
+      .find(({ state, root }) => !state || state.merged || this.merging.has(root));
+    return waitedFor && openInTurn(actor, waitedFor);
+  }
+
+  /** Merges the agent's worktree, and gives the ending that then holds. Undefined when there is nothing to merge. */
+  merge(actor: Actor, ending: Ending): Promise<Ending> | undefined {
+    const { engine, id, signal } = actor;
+    const owner = agentOf(engine.state, id);
+    if (!owner.isolated) return undefined;
+    const worktree = this.of(owner);
+    const finish = async (): Promise<Ending> => {
+      // Someone below it was woken in the meantime, so it is not done after all.
+      if (owner.activeBelow > 0) return ending;
+      this.merging.add(worktree.root);
+      const problem = await mergeIntoParent(actor, worktree)
+        .catch((error: unknown) => (signal.throwIfAborted(), messageOf(error)))
+        .finally(() => this.merging.delete(worktree.root));
+      if (!problem) return ending;
+      sendNotice(engine, id, `Your work was not merged. ${problem}`);
+      const advice = `Send it a message to have this put right. Its work stays in ${owner.workspace}, and is merged when it is done again.`;
+      return {
+        status: 'blocked',
+        text: `Its work is NOT merged. ${problem}\n${advice}\n\nIts report:\n${ending.text}`,
+      };
+    };
+    return unpausedWithFolder(engine, signal).then(() => withFileLock(worktree.root, finish, signal));
+  }
+
+  /** Removes the worktrees of ended agents that hold no unmerged work. */
+  async tidy(): Promise<void> {
+    const { engine } = this;
+    for (const id of [...engine.memory.work.worktrees.keys()].reverse()) {
+      const worktree = this.of(agentOf(engine.state, id));
+      const { state, owner } = worktree;
+      if (!state || isUnfinished(owner.status) || worktree.written().length > 0) continue;
+      if (await isUntouched(worktree, state)) await worktree.remove();
+    }
+    await sweepWorktrees(engine.host, engine.paths).catch(() => undefined);
+  }
+
+  private of(owner: AgentState): Worktree {
+    return new Worktree(this.engine, this.toolbox, owner);
+  }
 }
 
 async function openInTurn(actor: Actor, worktree: Worktree): Promise<void> {
@@ -84,29 +133,8 @@ async function open({ engine, id, signal }: Actor, worktree: Worktree): Promise<
   sendNotice(engine, id, isNew ? WELCOME : again);
 }
 
-/** Merges the agent's worktree, and gives the ending that then holds. Undefined when there is nothing to merge. */
-export function beforeDone(actor: Actor, ending: Ending): Promise<Ending> | undefined {
-  const { engine, id, signal } = actor;
-  const owner = agentOf(engine.state, id);
-  if (!owner.isolated) return undefined;
-  const worktree = new Worktree(engine, owner);
-  const finish = async (): Promise<Ending> => {
-    // Someone below it was woken in the meantime, so it is not done after all.
-    if (owner.activeBelow > 0) return ending;
-    merging.add(worktree.root);
-    const problem = await merge(actor, worktree)
-      .catch((error: unknown) => (signal.throwIfAborted(), messageOf(error)))
-      .finally(() => merging.delete(worktree.root));
-    if (!problem) return ending;
-    sendNotice(engine, id, `Your work was not merged. ${problem}`);
-    const advice = `Send it a message to have this put right. Its work stays in ${owner.workspace}, and is merged when it is done again.`;
-    return { status: 'blocked', text: `Its work is NOT merged. ${problem}\n${advice}\n\nIts report:\n${ending.text}` };
-  };
-  return unpausedWithFolder(engine, signal).then(() => withFileLock(worktree.root, finish, signal));
-}
-
 /** Returns what stands in the way, if anything. After a crash it simply runs again: what is already there merges. */
-async function merge(actor: Actor, worktree: Worktree): Promise<string | undefined> {
+async function mergeIntoParent(actor: Actor, worktree: Worktree): Promise<string | undefined> {
   const { engine, id, signal } = actor;
   const { root, target, owner } = worktree;
   const inParent = (files: string[]) => listFiles(path.join(target, path.relative(root, owner.workspace)), files);
@@ -152,17 +180,6 @@ async function merge(actor: Actor, worktree: Worktree): Promise<string | undefin
     }
   }
   return "The parent's checkout has other things at the same paths, or keeps changing there.";
-}
-
-/** Removes the worktrees of ended agents that hold no unmerged work. */
-export async function tidyWorktrees(engine: Engine): Promise<void> {
-  for (const id of [...engine.memory.work.worktrees.keys()].reverse()) {
-    const worktree = new Worktree(engine, agentOf(engine.state, id));
-    const { state, owner } = worktree;
-    if (!state || isUnfinished(owner.status) || worktree.written().length > 0) continue;
-    if (await isUntouched(worktree, state)) await worktree.remove();
-  }
-  await sweepWorktrees(engine.host, engine.paths).catch(() => undefined);
 }
 
 /** One that cannot be looked at is kept. */

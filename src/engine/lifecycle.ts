@@ -14,21 +14,49 @@ import {
 import { checkMayWake } from './claims';
 import { recordEnd } from './ending';
 import type { Actor, Engine } from './engine';
-import { afterAnswer, runAgent } from './loop';
-import { fromSwarm } from './mail';
+import type { Commands } from './commands';
+import type { Profiles } from './profiles';
+import { createAgent, type Birth } from './spawn';
+import { afterAnswer, fromSwarm } from './mail';
 import { readiness, reportsFor } from './order';
 
-/** Starts, wakes and ends agents. Only a working agent has a loop; a waiting or ended one is just data. */
+/** Runs an agent until it waits or ends, and tells which through `settle`. */
+export type AgentTask = (actor: Actor, settle: (outcome: Ending | 'wait') => void) => Promise<void>;
+
+/** Creates, starts, wakes and ends agents. Only a working agent has a loop; a waiting or ended one is just data. */
 export class Lifecycle {
   private readonly loops = new Map<string, { controller: AbortController; finished: Promise<void> }>();
   /** For each agent whose subtree is being stopped, when that will be over. */
   private readonly stopping = new Map<string, Promise<void>>();
   private closed = false;
 
-  constructor(private readonly engine: Engine) {}
+  constructor(
+    private readonly engine: Engine,
+    private readonly shell: Commands,
+    private readonly profiles: Profiles,
+    private readonly runAgent: AgentTask,
+  ) {}
+
+  /** Creates an agent and sets it to work, or lines it up after its siblings. Returns its id. */
+  spawn(request: Birth): string {
+    const id = createAgent(this.engine, this.profiles, request);
+    if (request.after) this.stir(id);
+    else this.start(id);
+    return id;
+  }
+
+  /** After a reopening. The loops start at once, and so ask their open questions again, but the pause holds them. */
+  restartAll(): void {
+    // A copy, since resuming one agent can start another.
+    for (const { id, status, stopping } of [...this.engine.state.agents.values()].map((agent) => ({ ...agent }))) {
+      if (stopping) void this.stop(id, { status: 'stopped', text: 'Stopped before the run was interrupted.' });
+      else if (status === 'working') this.start(id);
+      else this.stir(id);
+    }
+  }
 
   /** Runs the loop of an agent whose status is `working`. */
-  start(id: string): void {
+  private start(id: string): void {
     if (this.closed) return;
     const controller = new AbortController();
     const { signal } = controller;
@@ -40,7 +68,7 @@ export class Lifecycle {
       else this.end(id, outcome);
     };
     const finished = Promise.resolve()
-      .then(() => runAgent({ engine: this.engine, id, signal }, settle))
+      .then(() => this.runAgent({ engine: this.engine, id, signal }, settle))
       .catch((error: unknown) => settle({ status: 'failed', text: messageOf(error) }));
     this.loops.set(id, { controller, finished });
   }
@@ -74,7 +102,7 @@ export class Lifecycle {
   }
 
   /** Sets a waiting agent to work if it has a reason to. */
-  stir(id: string): void {
+  private stir(id: string): void {
     const { engine } = this;
     const agent = agentOf(engine.state, id);
     if (this.closed || agent.status !== 'waiting' || this.pendingStop(id)) return;
@@ -99,10 +127,10 @@ export class Lifecycle {
   stop(id: string, ending: Ending): Promise<void> {
     const covering = this.pendingStop(id);
     if (covering) return covering;
-    const { state, commands, ledger } = this.engine;
+    const { state, ledger } = this.engine;
     const members = subtreeOf(state, id).map((member) => member.id);
     const underWay = members.flatMap((member) => this.stopping.get(member) ?? []);
-    const killAll = () => commands.killAll(new Set(members));
+    const killAll = () => this.shell.killAll(new Set(members));
     const stopped = Promise.all([this.abort(members), killAll(), ...underWay])
       // A command that was starting just then has only now been listed.
       .then(killAll)

@@ -1,84 +1,121 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Ending } from '../protocol/events';
-import { agentOf } from '../protocol/state';
 import { beforeBriefing } from './before-briefing';
-import type { Actor, Engine } from './engine';
-import { executeCall, pauseOf } from './execute';
-import { beforeDone, beforeWork } from './isolation';
+import type { Actor } from './engine';
+import type { Calls } from './execute';
+import { pauseOf } from './pause';
+import type { Worktrees } from './isolation';
 import { Lapses, type Reply } from './lapses';
-import { deliverMail, fromSwarm } from './mail';
+import { afterAnswer, deliverMail, fromSwarm } from './mail';
 import type { AgentMemory } from './memory';
 import { wholeReport } from './report';
-import { shownTools } from './small-models';
-import { takeTurn } from './turn';
+import type { Lifecycle } from './lifecycle';
+import type { Profiles } from './profiles';
+import type { TakeTurn } from './turn';
 
 const DEFAULT_MAX_TURNS = 200;
 /** Most calls never wait, so a reply with hundreds of them would hold up the whole process. */
 const CALLS_AT_A_STRETCH = 20;
 
-/** What an agent that has finished its turn does next. */
-export function afterAnswer({ state, memory }: Engine, id: string): 'continue' | 'wait' | 'done' {
-  const { activeChildren, activeBelow } = agentOf(state, id);
-  const { inbox } = memory.of(id);
-  if (inbox.some((mail) => mail.urgent)) return 'continue';
-  if (activeChildren > 0) return 'wait';
-  if (inbox.some((mail) => mail.kind !== 'notice')) return 'continue';
-  return activeBelow > 0 ? 'wait' : 'done';
+/** A step between an agent's last answer and its end as done. It gives the ending that then holds, or has nothing to do. */
+export type BeforeDone = (actor: Actor, ending: Ending) => Promise<Ending> | undefined;
+
+export interface LoopServices {
+  profiles: Profiles;
+  calls: Calls;
+  worktrees: Worktrees;
+  supervisor: Lifecycle;
+  takeTurn: TakeTurn;
+  /** In order. The first whose ending is not `done` decides. */
+  beforeDone: BeforeDone[];
 }
 
-/**
- * Runs an agent until it waits or ends. Each step is read from the agent's memory, so the same loop starts it, wakes
- * it and resumes it. `settle` is called in the same tick as the check that led to it, so no mail can slip between.
- */
-export async function runAgent(actor: Actor, settle: (outcome: Ending | 'wait') => void): Promise<void> {
-  const { engine, id, signal } = actor;
-  const memory = engine.memory.of(id);
-  const maxTurns = memory.profile.definition.maxTurns ?? DEFAULT_MAX_TURNS;
-  const lapses = new Lapses();
-  let fresh = replyLeftUnjudged(memory);
-  let steps = 0;
-  if (memory.history.length === 0) await beforeBriefing(actor);
+/** What every agent does: finish an open call, end, wait, or read its mail and ask the model. */
+export class AgentLoop {
+  constructor(private readonly services: LoopServices) {}
 
-  for (;;) {
-    signal.throwIfAborted();
-    const lapse = fresh && lapses.judge(fresh, memory.profile.tools, afterAnswer(engine, id) === 'done');
-    fresh = undefined;
-    if (lapse && lapses.isTooMany(lapse)) {
-      return settle(lapse.ending.status === 'limit' ? await lastWords(actor, lapse.ending.text) : lapse.ending);
+  /**
+   * Runs an agent until it waits or ends. Each step is read from the agent's memory, so the same loop starts it, wakes
+   * it and resumes it. `settle` is called in the same tick as the check that led to it, so no mail can slip between.
+   */
+  async run(actor: Actor, settle: (outcome: Ending | 'wait') => void): Promise<void> {
+    const { engine, id, signal } = actor;
+    const { profiles, calls, worktrees, takeTurn } = this.services;
+    const memory = engine.memory.of(id);
+    const maxTurns = memory.profile.definition.maxTurns ?? DEFAULT_MAX_TURNS;
+    const lapses = new Lapses();
+    let fresh = replyLeftUnjudged(memory);
+    let steps = 0;
+    if (memory.history.length === 0) {
+      await beforeBriefing(actor);
+      await profiles.fitToModel(actor);
     }
-    if (lapse) tell(actor, lapse.advice);
 
-    const [call] = memory.openCalls;
-    const step = beforeWork(actor) ?? (call && executeCall(actor, call));
-    if (step) {
-      await step;
-      if (++steps % CALLS_AT_A_STRETCH === 0) await breathe();
-      continue;
-    }
-    if (memory.pendingEnd?.status === 'limit') return settle(await lastWords(actor, memory.pendingEnd.text));
-    if (memory.pendingEnd) return settle(memory.pendingEnd);
+    for (;;) {
+      signal.throwIfAborted();
+      const lapse = fresh && lapses.judge(fresh, memory.profile.tools, afterAnswer(engine, id) === 'done');
+      fresh = undefined;
+      if (lapse && lapses.isTooMany(lapse)) {
+        return settle(
+          lapse.ending.status === 'limit' ? await this.requestFinalReport(actor, lapse.ending.text) : lapse.ending,
+        );
+      }
+      if (lapse) tell(actor, lapse.advice);
 
-    if (asksToWait(memory) && afterAnswer(engine, id) === 'wait') return settle('wait');
-
-    const last = memory.history.at(-1);
-    if (last?.role === 'assistant') {
-      const next = afterAnswer(engine, id);
-      if (next === 'wait') return settle('wait');
-      if (next === 'done' && last.text.trim()) {
-        const answer: Ending = { status: 'done', text: wholeReport(engine, id, last.text) };
-        const merge = beforeDone(actor, answer);
-        const ending = merge ? await merge : answer;
-        // Mail may have come during the merge.
-        if (ending.status !== 'done' || afterAnswer(engine, id) === 'done') return settle(ending);
+      const [call] = memory.openCalls;
+      const step = worktrees.prepare(actor) ?? (call && calls.execute(actor, call));
+      if (step) {
+        await step;
+        if (++steps % CALLS_AT_A_STRETCH === 0) await nextTick();
         continue;
       }
-    }
-    if (memory.turns >= maxTurns) return settle(await lastWords(actor, `It used all of its ${maxTurns} turns.`));
+      if (memory.pendingEnd?.status === 'limit')
+        return settle(await this.requestFinalReport(actor, memory.pendingEnd.text));
+      if (memory.pendingEnd)
+        return settle(
+          memory.pendingEnd.status === 'done' ? await this.finish(actor, memory.pendingEnd) : memory.pendingEnd,
+        );
 
-    // What the user says during a pause goes with the first request after it.
-    while (engine.state.summary.pause) await pauseOf(actor);
-    deliverMail(engine, id);
-    fresh = await takeTurn(actor, { tools: shownTools(engine, memory), mustCall: lapses.mustCall });
+      if (asksToWait(memory) && afterAnswer(engine, id) === 'wait') return settle('wait');
+
+      const last = memory.history.at(-1);
+      if (last?.role === 'assistant') {
+        const next = afterAnswer(engine, id);
+        if (next === 'wait') return settle('wait');
+        if (next === 'done' && last.text.trim()) {
+          const answer: Ending = { status: 'done', text: wholeReport(engine, id, last.text) };
+          const ending = await this.finish(actor, answer);
+          // Mail may have come meanwhile.
+          if (ending.status !== 'done' || afterAnswer(engine, id) === 'done') return settle(ending);
+          continue;
+        }
+      }
+      if (memory.turns >= maxTurns)
+        return settle(await this.requestFinalReport(actor, `It used all of its ${maxTurns} turns.`));
+
+      // What the user says during a pause goes with the first request after it.
+      while (engine.state.summary.pause) await pauseOf(actor);
+      deliverMail(engine, id);
+      fresh = await takeTurn(actor, { tools: profiles.shownTools(id), mustCall: lapses.mustCall });
+    }
+  }
+
+  /** Every end as done comes through here. */
+  private async finish(actor: Actor, answer: Ending): Promise<Ending> {
+    let ending = answer;
+    for (const step of this.services.beforeDone) {
+      if (ending.status === 'done') ending = (await step(actor, ending)) ?? ending;
+    }
+    return ending;
+  }
+
+  /** One more request, without tools, so that the parent learns what exists. */
+  private async requestFinalReport(actor: Actor, reason: string): Promise<Ending> {
+    await this.services.supervisor.stopChildren(actor);
+    tell(actor, `Your work is being ended. ${reason} Call no tools. Say briefly what is finished and what is not.`);
+    deliverMail(actor.engine, actor.id);
+    const { message } = await this.services.takeTurn(actor, { tools: [] });
+    return { status: 'limit', text: `${reason}\n\n${message.text}`.trim() };
   }
 }
 
@@ -92,15 +129,6 @@ function replyLeftUnjudged({ history, inbox }: AgentMemory): Reply | undefined {
 function asksToWait({ waits, history }: AgentMemory): boolean {
   const results = waits ? history.slice(history.findLastIndex(({ role }) => role === 'assistant')) : [];
   return waits && !results.some((message) => message.role === 'tool' && message.isError);
-}
-
-/** One more call, without tools, so that the parent learns what exists. */
-async function lastWords(actor: Actor, reason: string): Promise<Ending> {
-  await actor.engine.lifecycle.stopChildren(actor);
-  tell(actor, `Your work is being ended. ${reason} Call no tools. Say briefly what is finished and what is not.`);
-  deliverMail(actor.engine, actor.id);
-  const { message } = await takeTurn(actor, { tools: [] });
-  return { status: 'limit', text: `${reason}\n\n${message.text}`.trim() };
 }
 
 function tell({ engine, id }: Actor, text: string): void {

@@ -1,4 +1,6 @@
+import type { Addressed } from '../definitions/addressing';
 import type { Mail } from '../protocol/events';
+import { agentOf } from '../protocol/state';
 import { briefing } from './briefing';
 import type { Engine } from './engine';
 import { envelope, notice } from './envelope';
@@ -12,10 +14,25 @@ export function fromSwarm(text: string, urgent: boolean): Mail {
   return { from: 'swarm', kind: urgent ? 'message' : 'notice', text, urgent };
 }
 
+export function fromUser(kind: 'task' | 'message', { text, skillFolder }: Addressed, attachments: string[] = []): Mail {
+  const attached = attachments.map((file) => `\nAttached, for Read: ${file}`).join('');
+  return { from: 'user', kind, text: attached ? `${text}\n${attached}` : text, urgent: true, skillFolder };
+}
+
 /** Goes with the agent's next call, and wakes nobody. */
 export function sendNotice({ ledger, memory }: Engine, agent: string, text: string): void {
   const repeated = memory.of(agent).inbox.some((mail) => mail.kind === 'notice' && mail.text === text);
   if (!repeated) ledger.emit({ type: 'mail.sent', agent, mail: fromSwarm(text, false) });
+}
+
+/** What an agent that has finished its turn does next. */
+export function afterAnswer({ state, memory }: Engine, id: string): 'continue' | 'wait' | 'done' {
+  const { activeChildren, activeBelow } = agentOf(state, id);
+  const { inbox } = memory.of(id);
+  if (inbox.some((mail) => mail.urgent)) return 'continue';
+  if (activeChildren > 0) return 'wait';
+  if (inbox.some((mail) => mail.kind !== 'notice')) return 'continue';
+  return activeBelow > 0 ? 'wait' : 'done';
 }
 
 /** Turns the whole inbox into one message of the agent's history. */

@@ -1,20 +1,6 @@
 import { splitModel } from '../models/endpoint';
 import type { RunSummary } from '../protocol/state';
-import type { Actor, Engine } from './engine';
-
-/** One subscription serves all of a run's requests, or every event would be passed to each of them. */
-const watchers = new WeakMap<Engine, Set<() => void>>();
-
-/** Calls `look` whenever the user chooses a model. Returns what ends that. */
-export function onModelChosen(engine: Engine, look: () => void): () => void {
-  const all = watchers.get(engine) ?? new Set();
-  if (!watchers.has(engine)) {
-    watchers.set(engine, all);
-    engine.ledger.subscribe((event) => event.type === 'run.configured' && event.model && all.forEach((one) => one()));
-  }
-  all.add(look);
-  return () => all.delete(look);
-}
+import type { Actor } from './engine';
 
 /** Whether the user has turned away from this model, or from its provider, after a failure paused the run. */
 export function isAbandoned({ model: chosen, abandonedModels = [] }: RunSummary, model: string): boolean {

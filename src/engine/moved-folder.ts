@@ -27,18 +27,3 @@ export function recordMove(engine: Engine, from: string): void {
   const text = `The project's folder has moved from ${from} to ${host.folder}. Use the new path.`;
   for (const id of state.agents.keys()) if (memory.of(id).history.length > 0) sendNotice(engine, id, text);
 }
-
-/** A write or a merge would make the folder anew under its old name, and leave the work there. */
-export function pauseIfFolderGone({ host, ledger }: Engine): void {
-  if (existsSync(host.folder)) return;
-  const message = `The folder ${host.folder} is gone. If it was moved or renamed, resume this run in its new place.`;
-  ledger.pause({ cause: 'folder', message });
-}
-
-/** `Ledger.unpaused`, for work that needs the run's folder. */
-export async function unpausedWithFolder(engine: Engine, signal: AbortSignal): Promise<void> {
-  do {
-    pauseIfFolderGone(engine);
-    await engine.ledger.unpaused(signal);
-  } while (!existsSync(engine.host.folder));
-}

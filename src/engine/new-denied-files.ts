@@ -13,6 +13,7 @@ import type { Terms } from './confinement';
 import { deniedEdits } from './denied-places';
 import type { Actor } from './engine';
 import { policyOf } from './policy';
+import type { Prompts } from './prompts';
 
 const MOST_NAMED = 5;
 
@@ -20,7 +21,12 @@ const MOST_NAMED = 5;
  * No mount can cover a denied file that does not exist, so one that appeared while a line ran is taken out afterwards.
  * Nothing tells who made it. So the user is asked where there is one, and a copy is kept. Returns what the agent is told.
  */
-export async function removeNewDenied(actor: Actor, accesses: readonly Access[], terms: Terms): Promise<string> {
+export async function removeNewDenied(
+  prompts: Prompts,
+  actor: Actor,
+  accesses: readonly Access[],
+  terms: Terms,
+): Promise<string> {
   if (!terms.mayEdit) return '';
   const { engine, id } = actor;
   const policy = policyOf(engine, id);
@@ -43,7 +49,7 @@ export async function removeNewDenied(actor: Actor, accesses: readonly Access[],
       .slice(0, MOST_NAMED)
       .map((file) => displayPath(workspace, file))
       .join(', ') + (files.length > MOST_NAMED ? ` and ${files.length - MOST_NAMED} more` : '');
-  if (doomed.length === 0 || (await userKeeps(actor, listOf(doomed)))) {
+  if (doomed.length === 0 || (await userKeeps(prompts, actor, listOf(doomed)))) {
     return `A rule denies writing ${listOf(appeared)}, which appeared while this ran. Leave it as it is, and if this command made it, say so in your answer.`;
   }
 
@@ -70,9 +76,8 @@ async function committedAmong(files: string[], checkout: string, env: Environmen
   return new Set(listed.flatMap((file) => [...upwardsFrom(file)]));
 }
 
-async function userKeeps(actor: Actor, target: string): Promise<boolean> {
-  const { host, prompts } = actor.engine;
-  if (!host.attended) return false;
+async function userKeeps(prompts: Prompts, actor: Actor, target: string): Promise<boolean> {
+  if (!actor.engine.host.attended) return false;
   const reason = 'A rule denies writing it, and it appeared while a command ran. Allow this if you made it yourself.';
   const request = { verb: 'keep', target, reason, rules: [], offersAllEdits: false };
   return (await prompts.ask(actor, { kind: 'permission', ...request })).kind !== 'deny';

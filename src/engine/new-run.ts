@@ -6,7 +6,7 @@ import type { Mode } from '../protocol/rules';
 import { statedBudget } from '../protocol/stated-budget';
 import type { Host } from './host';
 import type { Birth } from './spawn';
-import { fromUser } from './user-commands';
+import { fromUser } from './mail';
 
 /** What is left out comes from the configuration. */
 export interface NewRun {

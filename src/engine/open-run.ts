@@ -1,4 +1,5 @@
 import { mkdirSync } from 'node:fs';
+import { loadGrants } from '../permissions/saved-grants';
 import type { CheckpointView, FileOutline } from '../protocol/checkpoint';
 import { Refusal } from '../protocol/errors';
 import { isActive, ROOT, agentOf } from '../protocol/state';
@@ -6,25 +7,20 @@ import { claimStore } from '../workspace/folder-stores';
 import { realPath } from '../workspace/paths';
 import { takeLock } from '../workspace/process-lock';
 import { outlineCheckpoint } from './checkpoint';
-import { Commands } from './commands';
 import type { Engine } from './engine';
 import { settleWrites } from './files';
 import { endOrphans, findRun, replay, type Replayed } from './history';
 import type { Host } from './host';
 import { Journal } from './journal';
 import { Folded, Ledger, type Listener } from './ledger';
-import { Lifecycle } from './lifecycle';
 import { reconnectWorktrees, recordMove } from './moved-folder';
 import { planRun, type NewRun } from './new-run';
-import { shareClaims } from './other-runs';
-import { Profiles } from './profiles';
-import { Prompts } from './prompts';
+import { openClaimLog, shareClaims } from './other-runs';
 import { Run } from './run';
 import { newRunId, runPaths, type RunPaths } from './run-paths';
 import { journalStamp, saveSummary } from './run-summary';
 import { Secrets } from './secrets/secrets';
-import { spawn } from './spawn';
-import { Spending } from './spending';
+import { wireServices } from './services';
 import { Toolbox } from './toolbox';
 
 /** An unfinished run comes back paused. Without an id, the folder's latest is opened. */
@@ -58,17 +54,19 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
     const failures = goesOn ? await toolbox.connect() : [];
     if (movedFrom) await reconnectWorktrees(host, paths, folded);
     journal = new Journal(paths, length);
-    const engine = assemble(host, paths, toolbox, folded, journal);
+    const engine = contextOf(host, paths, folded, journal);
+    const services = wireServices(engine, toolbox);
+    shareClaims(engine);
     await engine.secrets.refresh(host.folder);
     if (listener) engine.ledger.subscribe(listener);
     if (plan) {
       engine.ledger.emit({ type: 'run.started', run: paths.id, folder: host.folder, ...plan.run });
-      spawn(engine, plan.root);
+      services.supervisor.spawn(plan.root);
       engine.ledger.flush();
     } else {
       if (movedFrom) recordMove(engine, movedFrom);
       recover(engine);
-      if (goesOn) restart(engine);
+      if (goesOn) services.supervisor.restartAll();
     }
     for (const text of failures) engine.ledger.emit({ type: 'agent.note', agent: ROOT, text });
     const release = () => {
@@ -78,7 +76,7 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
         lock.release();
       }
     };
-    return new Run(engine, folded.logs, release, 'resume' in request && !request.asStage);
+    return new Run(engine, services, folded.logs, release, 'resume' in request && !request.asStage);
   } catch (error) {
     try {
       journal?.close();
@@ -98,18 +96,12 @@ export function previewRestore(given: Host, id: string | undefined): Promise<Che
   return outlineCheckpoint({ host, paths, state, memory });
 }
 
-function assemble(host: Host, paths: RunPaths, toolbox: Toolbox, folded: Folded, journal: Journal): Engine {
+function contextOf(host: Host, paths: RunPaths, folded: Folded, journal: Journal): Engine {
   const { state, memory } = folded;
-  const engine = { host, paths, state, memory, toolbox } as Engine;
-  engine.prompts = new Prompts(engine);
-  engine.secrets = new Secrets(host);
-  engine.ledger = new Ledger(folded, journal, engine.secrets);
-  engine.profiles = new Profiles(engine);
-  engine.lifecycle = new Lifecycle(engine);
-  engine.commands = new Commands(engine);
-  engine.spending = new Spending(engine);
-  shareClaims(engine);
-  return engine;
+  const secrets = new Secrets(host);
+  const ledger = new Ledger(folded, journal, secrets);
+  const [claimLog, savedGrants] = [openClaimLog(host, paths), loadGrants(paths.storage)];
+  return { host, paths, state, memory, secrets, ledger, claimLog, savedGrants };
 }
 
 /** Records what the end of the last process left open. */
@@ -123,14 +115,4 @@ function recover(engine: Engine): void {
   }
   if (!isActive(agentOf(state, ROOT).status)) return ledger.continue();
   ledger.pause({ cause: 'interrupted', message: 'This run was interrupted. Continue it where it stopped.' });
-}
-
-/** The loops start at once, and so ask their open questions again, but the pause keeps them from doing anything. */
-function restart({ state, lifecycle }: Engine): void {
-  // A copy, since stirring one agent can start another.
-  for (const { id, status, stopping } of [...state.agents.values()].map((agent) => ({ ...agent }))) {
-    if (stopping) void lifecycle.stop(id, { status: 'stopped', text: 'Stopped before the run was interrupted.' });
-    else if (status === 'working') lifecycle.start(id);
-    else lifecycle.stir(id);
-  }
 }

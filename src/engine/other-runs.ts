@@ -4,20 +4,19 @@ import { artifactsFolder, isInside } from '../workspace/paths';
 import { swarmHome } from '../workspace/storage';
 import { ClaimLog, type Claimant, type ClaimEntry } from './claim-log';
 import type { Engine } from './engine';
+import type { Location, RunPaths } from './run-paths';
 
 /** An agent of another run. Its claims count only if that `isOpen`. */
 export interface Stranger extends Claimant {
   isOpen: () => boolean;
 }
 
-const logs = new WeakMap<Engine, ClaimLog>();
+export function openClaimLog({ env }: Location, { id: run, lock }: RunPaths): ClaimLog {
+  return new ClaimLog(path.join(swarmHome(env), 'claims'), { run, lock, pid: process.pid });
+}
 
 /** Keeps other runs, in any process, told of this one's claims, for as long as its root is at work. */
-export function shareClaims(engine: Engine): void {
-  const { state, memory, host, paths, ledger } = engine;
-  const header = { run: paths.id, lock: paths.lock, pid: process.pid };
-  const log = new ClaimLog(path.join(swarmHome(host.env), 'claims'), header);
-  logs.set(engine, log);
+export function shareClaims({ state, memory, host, ledger, claimLog: log }: Engine): void {
   /** The files that each agent is known to hold. */
   const claimants = new Map<string, Set<string>>();
   const withGlobs = new Set<string>();
@@ -81,7 +80,7 @@ export function shareClaims(engine: Engine): void {
 
 /** The agents of other runs that hold files or were given some. */
 export function strangersTo(engine: Engine): Stranger[] {
-  return (logs.get(engine)?.otherRuns() ?? []).flatMap((run) => {
+  return engine.claimLog.otherRuns().flatMap((run) => {
     let open: boolean | undefined;
     return [...run.agents].map(([id, claimant]) => ({
       ...claimant,

@@ -13,7 +13,7 @@ const limits = new WeakMap<Profile, Limits>();
 
 /** Everything that decides what one agent may do, as it stands now. What a read does not need is found on demand. */
 export function policyOf(engine: Engine, id: string): Policy {
-  const { state, memory, host, paths, prompts } = engine;
+  const { state, memory, host, paths, savedGrants } = engine;
   const project = host.project();
   const own = memory.of(id);
   const { workspace } = agentOf(state, id);
@@ -29,7 +29,7 @@ export function policyOf(engine: Engine, id: string): Policy {
     project: project.projectRules,
     outer: project.outerRules,
     env: host.env,
-    granted: [...prompts.workspaceGrants, ...memory.granted, ...own.granted],
+    granted: [...savedGrants, ...memory.granted, ...own.granted],
     places: {
       workspace,
       mainFolder: host.folder,

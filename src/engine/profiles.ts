@@ -1,18 +1,20 @@
 import { createHash } from 'node:crypto';
 import { instructionsIn } from '../definitions/instructions';
 import { matchesWildcard } from '../permissions/match';
+import type { ToolSpec } from '../protocol/conversation';
 import type { AgentDefinition } from '../protocol/definition';
 import type { Profile } from '../protocol/events';
-import { ROOT } from '../protocol/state';
+import { agentOf, ROOT } from '../protocol/state';
 import { describeSkills } from '../tools/skill';
 import type { Tool } from '../tools/tool';
 import { catalogue } from './catalogue';
-import type { Engine } from './engine';
+import type { Actor, Engine } from './engine';
 import type { Host } from './host';
 import { markQuoted } from './quoting';
 import { Secrets } from './secrets/secrets';
-import { fitTools, isCramped, shortPrompt } from './small-models';
+import { fitTools, isCramped, shortPrompt, shownTools } from './small-models';
 import { toolSet, type Position } from './tool-set';
+import type { Toolbox } from './toolbox';
 
 const AS_CHILD =
   'Your task comes from your parent, another agent. A reply without tool calls is your final report, and all that it ' +
@@ -23,10 +25,14 @@ export class Profiles {
   private readonly built = new WeakMap<AgentDefinition, Map<string, Profile>>();
   private hasWarned = false;
 
-  constructor(private readonly engine: Engine) {}
+  constructor(
+    private readonly engine: Engine,
+    private readonly toolbox: Toolbox,
+  ) {}
 
   for(definition: AgentDefinition, position: Position): Profile {
-    const { host, toolbox, memory, ledger, secrets } = this.engine;
+    const { host, memory, ledger, secrets } = this.engine;
+    const { toolbox } = this;
     const byPosition = this.built.get(definition) ?? new Map<string, Profile>();
     const { contextWindow, isSmall } = host.models.facts(position.model);
     const key = JSON.stringify([position, toolbox.tools.length, contextWindow, isSmall]);
@@ -35,6 +41,26 @@ export class Profiles {
     if (!memory.profiles.has(profile.id)) ledger.emit({ type: 'profile.created', profile });
     this.warnOnce();
     return profile;
+  }
+
+  /** A server of the user's own has to be asked how long its window is, which decides how many tools fit. */
+  async fitToModel({ id, signal }: Actor): Promise<void> {
+    const { state, host, ledger } = this.engine;
+    const memory = this.engine.memory.of(id);
+    await ledger.unpaused(signal);
+    const { model, parent, budget } = agentOf(state, id);
+    await host.models.learn(model, signal);
+    signal.throwIfAborted();
+    const profile = this.for(memory.profile.definition, { isRoot: !parent, hasBudget: budget > 0, model });
+    if (profile.id !== memory.profile.id) ledger.emit({ type: 'agent.refitted', agent: id, profile: profile.id });
+    if (!profile.withheld) return;
+    const text = `${model} is small or has a small window, so it is not shown these tools: ${profile.withheld.join(', ')}.`;
+    ledger.emit({ type: 'agent.note', agent: id, text });
+  }
+
+  /** The tools that the agent's next request lists. */
+  shownTools(id: string): ToolSpec[] {
+    return shownTools(this.toolbox, this.engine.memory.of(id));
   }
 
   /** Tells the user of instructions that were left out, as soon as there is a log to tell it in. */

@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { loadGrants, saveGrants } from '../permissions/saved-grants';
+import { saveGrants } from '../permissions/saved-grants';
 import { ALL_EDITS } from '../permissions/suggest';
 import { untilAborted } from '../protocol/abort';
 import { Refusal } from '../protocol/errors';
 import type { Answer, Prompt, PromptBody } from '../protocol/prompts';
 import type { Rule } from '../protocol/rules';
 import type { Actor, Engine } from './engine';
+
+const NOBODY_TO_ASK = 'There is nobody to ask. Assume the most sensible answer, and say so in your report.';
+const NOT_ANSWERED = 'The user did not answer. Assume the most sensible answer, and say so.';
 
 interface Pending {
   prompt: Prompt;
@@ -15,12 +18,9 @@ interface Pending {
 
 /** What agents wait for the user to answer. A prompt blocks its own agent and nobody else. */
 export class Prompts {
-  workspaceGrants: Rule[];
   private readonly pending = new Map<string, Pending>();
 
-  constructor(private readonly engine: Engine) {
-    this.workspaceGrants = loadGrants(engine.paths.storage);
-  }
+  constructor(private readonly engine: Engine) {}
 
   async ask({ id: agent, signal }: Actor, body: PromptBody, isAllowedNow?: () => boolean): Promise<Answer> {
     signal.throwIfAborted();
@@ -34,6 +34,13 @@ export class Prompts {
     } finally {
       this.close(prompt.id);
     }
+  }
+
+  /** An agent's own question to the user. */
+  async question(actor: Actor, question: string, options: string[]): Promise<string> {
+    if (!this.engine.host.attended) return NOBODY_TO_ASK;
+    const answer = await this.ask(actor, { kind: 'question', question, options });
+    return answer.kind === 'reply' ? answer.text : NOT_ANSWERED;
   }
 
   /** Prompts that have closed in the meantime are skipped. */
@@ -65,7 +72,7 @@ export class Prompts {
     const { ledger, paths } = this.engine;
     if (answer.kind === 'allEdits') ledger.emit({ type: 'rules.granted', rules: [ALL_EDITS] });
     if (answer.kind !== 'always') return;
-    if (answer.scope === 'workspace') this.workspaceGrants = saveGrants(paths.storage, rules);
+    if (answer.scope === 'workspace') this.engine.savedGrants = saveGrants(paths.storage, rules);
     else ledger.emit({ type: 'rules.granted', agent: answer.scope === 'agent' ? agent : undefined, rules });
   }
 

@@ -8,7 +8,7 @@ import { agentOf, isActive, ROOT, type RunState } from '../protocol/state';
 import { changedFiles } from './changes';
 import { outlineCheckpoint, viewCheckpoint } from './checkpoint';
 import type { Engine } from './engine';
-import { tidyWorktrees } from './isolation';
+import type { Services } from './services';
 import type { Listener } from './ledger';
 import { receiptOf } from './receipts';
 import { undoingOver } from './undo';
@@ -23,6 +23,7 @@ export class Run {
 
   constructor(
     private readonly engine: Engine,
+    private readonly services: Services,
     readonly logs: Logs,
     private readonly release: () => void,
     private readonly reopened: boolean,
@@ -44,7 +45,7 @@ export class Run {
     if (isPastStage && (command.type === 'continue' || command.type === 'message')) {
       throw new Refusal(`Run ${this.id} is a backlog stage. Go on from the Backlog view, or with \`swarm backlog\`.`);
     }
-    await obey(this.engine, command);
+    await obey(this.engine, this.services, command);
   }
 
   /** Resolves when the root has ended or the run is paused, which may be now. */
@@ -83,21 +84,22 @@ export class Run {
   /** A step that fails skips no other, so nothing is left running or locked. The first failure is thrown at the end. */
   private async shutDown(): Promise<void> {
     const { engine } = this;
-    const { lifecycle, commands, toolbox, ledger, paths } = engine;
+    const { ledger, paths } = engine;
+    const { supervisor, shell, toolbox, worktrees } = this.services;
     const failures: unknown[] = [];
     const attempt = (...steps: (() => unknown)[]) =>
       Promise.all(steps.map((step) => new Promise((done) => done(step())).catch((error) => failures.push(error))));
     await attempt(
-      () => lifecycle.close(),
-      () => commands.killAll(),
+      () => supervisor.close(),
+      () => shell.killAll(),
     );
     // A command that was starting just then has only now been listed.
     await attempt(
-      () => commands.killAll(),
+      () => shell.killAll(),
       () => toolbox.close(),
     );
     await attempt(() => undoingOver(engine));
-    await attempt(() => tidyWorktrees(engine));
+    await attempt(() => worktrees.tidy());
     await attempt(() => ledger.close());
     await attempt(() => this.release());
     if (!isActive(agentOf(this.state, ROOT).status))

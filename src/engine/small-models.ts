@@ -5,9 +5,9 @@ import { packageFile } from '../package-files';
 import type { ToolSpec } from '../protocol/conversation';
 import type { AgentDefinition } from '../protocol/definition';
 import type { Profile } from '../protocol/events';
-import type { Engine } from './engine';
 import type { AgentMemory } from './memory';
 import { textTokens } from './token-estimate';
+import type { Toolbox } from './toolbox';
 
 const LARGEST_SMALL_WINDOW = 32_768;
 const SHORT_PROMPT_WINDOW = 8192;
@@ -92,7 +92,7 @@ function mainTools(all: ToolSpec[], definition: AgentDefinition, model: ModelFac
 }
 
 /** A model that is held to its tools could not follow an error's advice to use one that was left out. */
-export function shownTools({ toolbox }: Engine, { profile, history }: AgentMemory): ToolSpec[] {
+export function shownTools(toolbox: Toolbox, { profile, history }: AgentMemory): ToolSpec[] {
   if (!profile.withheld) return profile.tools;
   const errors = history.flatMap((message) => (message.role === 'tool' && message.isError ? message.text : []));
   const words = new Set(errors.join(' ').split(/\W+/));

@@ -3,6 +3,7 @@ import type { AgentCreated } from '../protocol/events';
 import { agentOf } from '../protocol/state';
 import type { Engine } from './engine';
 import { planWorktree } from './isolation';
+import type { Profiles } from './profiles';
 
 export type Birth = Pick<AgentCreated, 'parent' | 'budget' | 'counted' | 'task' | 'files' | 'workspace' | 'after'> & {
   definition: AgentDefinition;
@@ -14,8 +15,12 @@ export type Birth = Pick<AgentCreated, 'parent' | 'budget' | 'counted' | 'task' 
   start?: string;
 };
 
-/** Creates an agent and sets it to work. The budget is spent in this same step, so no two calls can overspend it. */
-export function spawn(engine: Engine, { definition, name, notify = false, isolate, start, ...birth }: Birth): string {
+/** Journals a new agent and returns its id. The budget is spent in this same step, so no two calls can overspend it. */
+export function createAgent(
+  engine: Engine,
+  profiles: Profiles,
+  { definition, name, notify = false, isolate, start, ...birth }: Birth,
+): string {
   const { state, ledger, host } = engine;
   const { parent, budget } = birth;
   const id = `a${state.agents.size}`;
@@ -25,7 +30,7 @@ export function spawn(engine: Engine, { definition, name, notify = false, isolat
     parent ? agentOf(state, parent).model : runModel,
     runModel,
   );
-  const profile = engine.profiles.for(definition, { isRoot: parent === undefined, hasBudget: budget > 0, model });
+  const profile = profiles.for(definition, { isRoot: parent === undefined, hasBudget: budget > 0, model });
   const wanted = name?.replace(/\s+/g, ' ').trim() || definition.name;
   const unique = parent ? uniqueName(engine, parent, wanted) : wanted;
   if (parent && (isolate ?? definition.isolation)) Object.assign(birth, planWorktree(engine, id, parent, start));
@@ -45,8 +50,6 @@ export function spawn(engine: Engine, { definition, name, notify = false, isolat
     const text = 'It leads the conversation, so it works in your folder: `isolation` holds only for a child.';
     ledger.emit({ type: 'agent.note', agent: id, text });
   }
-  if (birth.after) engine.lifecycle.stir(id);
-  else engine.lifecycle.start(id);
   return id;
 }
 

@@ -1,7 +1,7 @@
 import { ModelError } from '../models/errors';
 import type { Message } from '../protocol/conversation';
 import type { Actor } from './engine';
-import { callModel } from './model-call';
+import type { ModelRequests } from './model-call';
 import { markQuoted, oneLine } from './quoting';
 import { setAside } from './set-aside';
 import { textTokens } from './token-estimate';
@@ -26,11 +26,16 @@ export interface Sizes {
 }
 
 /** A model reads every message to its end, in as many requests as that takes. */
-export async function summarise(actor: Actor, messages: readonly Message[], given: Sizes): Promise<string> {
+export async function summarise(
+  requests: ModelRequests,
+  actor: Actor,
+  messages: readonly Message[],
+  given: Sizes,
+): Promise<string> {
   const sizes = { ...given, part: Math.max(given.part, SMALLEST_PART) };
   let text = messages.map(quote).join('\n\n');
   for (let round = 0; round < MOST_ROUNDS; round++) {
-    const shorter = await inParts(actor, text, sizes);
+    const shorter = await inParts(requests, actor, text, sizes);
     if (Buffer.byteLength(shorter) <= sizes.summary) return shorter;
     const hasShrunk = shorter.length < text.length;
     text = shorter;
@@ -39,13 +44,13 @@ export async function summarise(actor: Actor, messages: readonly Message[], give
   return withPointer(actor, head(Buffer.from(text), sizes.summary).toString(), text);
 }
 
-async function inParts(actor: Actor, text: string, sizes: Sizes): Promise<string> {
+async function inParts(requests: ModelRequests, actor: Actor, text: string, sizes: Sizes): Promise<string> {
   const summaries: string[] = [];
   for (let rest = Buffer.from(text); rest.length > 0;) {
     const part = head(rest, sizes.part);
     const intro = summaries.length > 0 ? laterPart(actor, summaries.length + 1, sizes.part) : '';
     try {
-      summaries.push(await summaryOf(actor, intro, part.toString()));
+      summaries.push(await summaryOf(requests, actor, intro, part.toString()));
       rest = rest.subarray(part.length);
     } catch (error) {
       if (!(error instanceof ModelError && error.kind === 'overflow') || part.length < SMALLEST_PART) throw error;
@@ -62,10 +67,10 @@ function laterPart({ engine, id }: Actor, number: number, size: number): string 
   return `[Part ${number}.${start ? ` The agent's task begins: ${markQuoted(oneLine(start))}` : ''}]\n\n`;
 }
 
-async function summaryOf(actor: Actor, intro: string, part: string): Promise<string> {
+async function summaryOf(requests: ModelRequests, actor: Actor, intro: string, part: string): Promise<string> {
   const text = intro + part;
   const request = { system: SUMMARISER, tools: [], messages: [{ role: 'user', text } as const] };
-  const reply = await callModel(actor, request, { inputTokens: textTokens(SUMMARISER + text), streams: false });
+  const reply = await requests.call(actor, request, { inputTokens: textTokens(SUMMARISER + text), streams: false });
   actor.engine.ledger.emit({ type: 'agent.spent', agent: actor.id, usage: reply.usage });
   const summary = reply.message.text.trim();
   return summary && !reply.truncated ? summary : withPointer(actor, summary, part);

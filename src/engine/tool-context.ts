@@ -7,8 +7,18 @@ import { filesFor } from './files';
 import { mayShow } from './policy';
 import { teamFor } from './team';
 import { mayCall } from './tool-set';
+import type { Commands } from './commands';
+import type { Lifecycle } from './lifecycle';
+import type { Prompts } from './prompts';
 
-export function toolContext(actor: Actor): ToolContext {
+export interface ToolServices {
+  prompts: Prompts;
+  shell: Commands;
+  supervisor: Lifecycle;
+}
+
+/** All that a tool can reach of the run, on behalf of one agent. */
+export function toolContext({ prompts, shell, supervisor }: ToolServices, actor: Actor): ToolContext {
   const { engine, id, signal } = actor;
   const { workspace } = agentOf(engine.state, id);
   return {
@@ -22,10 +32,11 @@ export function toolContext(actor: Actor): ToolContext {
     },
     hasTool: (name) => mayCall(engine.memory.of(id).profile, name),
     mayShow: (file, root) => mayShow(engine, id, file, root),
-    authorize: async (request) => void (await authorize(actor, request)),
+    authorize: async (request) => void (await authorize(prompts, actor, request)),
     files: filesFor(actor),
-    shell: engine.commands.shellFor(actor),
-    team: teamFor(actor),
+    shell: shell.shellFor(actor),
+    team: teamFor(supervisor, actor),
+    askUser: (question, options) => prompts.question(actor, question, options),
     editor: engine.host.editor ?? {},
   };
 }

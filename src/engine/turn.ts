@@ -3,18 +3,21 @@ import type { ModelReply } from '../models/models';
 import type { ModelRequest } from '../models/provider';
 import { compact, isNearWindow } from './compaction';
 import type { Actor } from './engine';
-import { callModel } from './model-call';
+import type { ModelRequests } from './model-call';
 import { contextTokens } from './token-estimate';
 
 const MOST_COMPACTIONS = 3;
 
 type Asking = Pick<ModelRequest, 'tools' | 'mustCall'>;
 
+/** How the loop gets an agent's next reply. */
+export type TakeTurn = (actor: Actor, asking: Asking) => Promise<ModelReply>;
+
 /** Gets the agent's next reply into its history, compacting that first if it does not fit. */
-export async function takeTurn(actor: Actor, asking: Asking): Promise<ModelReply> {
+export async function takeTurn(requests: ModelRequests, actor: Actor, asking: Asking): Promise<ModelReply> {
   const { engine, id, signal } = actor;
   const memory = engine.memory.of(id);
-  if (isNearWindow(actor)) await compact(actor);
+  if (isNearWindow(actor)) await compact(requests, actor);
 
   for (let compactions = 0; ; compactions++) {
     const request = {
@@ -24,7 +27,7 @@ export async function takeTurn(actor: Actor, asking: Asking): Promise<ModelReply
       messages: memory.history,
     };
     try {
-      const reply = await callModel(actor, request, { inputTokens: contextTokens(memory), streams: true });
+      const reply = await requests.call(actor, request, { inputTokens: contextTokens(memory), streams: true });
       const message = asking.tools.length > 0 ? reply.message : { ...reply.message, calls: [] };
       engine.ledger.emit({ type: 'agent.replied', agent: id, message, usage: reply.usage });
       if (reply.warning) engine.ledger.emit({ type: 'agent.note', agent: id, text: reply.warning });
@@ -32,7 +35,7 @@ export async function takeTurn(actor: Actor, asking: Asking): Promise<ModelReply
       return { ...reply, message };
     } catch (error) {
       const overflowed = error instanceof ModelError && error.kind === 'overflow';
-      if (!overflowed || compactions === MOST_COMPACTIONS || !(await compact(actor))) throw error;
+      if (!overflowed || compactions === MOST_COMPACTIONS || !(await compact(requests, actor))) throw error;
     }
   }
 }

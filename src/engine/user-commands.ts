@@ -1,43 +1,40 @@
-import { interpret, type Addressed } from '../definitions/addressing';
+import { interpret } from '../definitions/addressing';
 import type { Command } from '../protocol/commands';
 import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
-import type { Mail } from '../protocol/events';
 import { agentOf, isActive, ROOT } from '../protocol/state';
 import { restoreCheckpoint, undoRestore } from './checkpoint';
 import { canDelegate } from './delegation';
 import type { Engine } from './engine';
-import { fromSwarm, sendNotice } from './mail';
-import { spawn } from './spawn';
+import { fromSwarm, fromUser, sendNotice } from './mail';
+import type { Lifecycle } from './lifecycle';
+import type { Profiles } from './profiles';
+import type { Services } from './services';
 import { redo, undo } from './undo';
 
-export function fromUser(kind: 'task' | 'message', { text, skillFolder }: Addressed, attachments: string[] = []): Mail {
-  const attached = attachments.map((file) => `\nAttached, for Read: ${file}`).join('');
-  return { from: 'user', kind, text: attached ? `${text}\n${attached}` : text, urgent: true, skillFolder };
-}
-
 /** Throws a `Refusal` for what cannot be done. */
-export async function obey(engine: Engine, command: Command): Promise<void> {
-  const { ledger, lifecycle, prompts } = engine;
+export async function obey(engine: Engine, services: Services, command: Command): Promise<void> {
+  const { ledger } = engine;
+  const { supervisor, prompts, toolbox, shell, spending } = services;
   switch (command.type) {
     case 'message':
-      for (const text of await engine.toolbox.connect()) ledger.emit({ type: 'agent.note', agent: ROOT, text });
-      for (let stop; (stop = lifecycle.pendingStop(command.agent));) await stop;
-      return message(engine, command);
+      for (const text of await toolbox.connect()) ledger.emit({ type: 'agent.note', agent: ROOT, text });
+      for (let stop; (stop = supervisor.pendingStop(command.agent));) await stop;
+      return message(engine, services, command);
     case 'answer':
       return prompts.answer(command.prompts, command.answer);
     case 'stop':
-      await lifecycle.stop(command.agent ?? ROOT, { status: 'stopped', text: 'Stopped by the user.' });
+      await supervisor.stop(command.agent ?? ROOT, { status: 'stopped', text: 'Stopped by the user.' });
       if (!isActive(agentOf(engine.state, ROOT).status)) ledger.continue();
       return;
     case 'stopProcess':
-      return engine.commands.kill(command.process);
+      return shell.kill(command.process);
     case 'addBudget':
-      return addBudget(engine, command.amount);
+      return addBudget(engine, supervisor, command.amount);
     case 'configure':
       if (command.model) engine.host.models.check(command.model);
       ledger.emit({ ...command, type: 'run.configured' });
-      engine.spending.reconsider();
+      spending.reconsider();
       return prompts.reconsider();
     case 'undo':
       return undo(engine, command.agent);
@@ -54,38 +51,42 @@ export async function obey(engine: Engine, command: Command): Promise<void> {
   }
 }
 
-function message(engine: Engine, { agent, text, attachments }: Extract<Command, { type: 'message' }>): void {
-  const { host, state, lifecycle } = engine;
+function message(
+  engine: Engine,
+  { supervisor, profiles }: Services,
+  { agent, text, attachments }: Extract<Command, { type: 'message' }>,
+): void {
+  const { host, state } = engine;
   if (!text.trim() && !attachments?.length) throw new Refusal('The message is empty.');
   const addressed = interpret(text, host.project(), state.definitions);
-  if (addressed.kind === 'plain') return lifecycle.wake(agent, fromUser('message', addressed, attachments));
+  if (addressed.kind === 'plain') return supervisor.wake(agent, fromUser('message', addressed, attachments));
   if (addressed.kind === 'lead') {
-    recast(engine, addressed.agent);
-    return lifecycle.wake(ROOT, fromUser('message', addressed, attachments));
+    recast(engine, profiles, addressed.agent);
+    return supervisor.wake(ROOT, fromUser('message', addressed, attachments));
   }
-  if (!isActive(agentOf(state, ROOT).status)) lifecycle.reopen(ROOT);
+  if (!isActive(agentOf(state, ROOT).status)) supervisor.reopen(ROOT);
   const task = fromUser('task', addressed, attachments);
-  const child = spawn(engine, { parent: ROOT, definition: addressed.agent, budget: 0, counted: false, task });
+  const child = supervisor.spawn({ parent: ROOT, definition: addressed.agent, budget: 0, counted: false, task });
   sendNotice(engine, ROOT, `The user gave ${addressed.agent.name} (${child}) this task: ${addressed.text}`);
 }
 
-function recast(engine: Engine, definition: AgentDefinition): void {
+function recast(engine: Engine, profiles: Profiles, definition: AgentDefinition): void {
   const { state, host, ledger } = engine;
   const root = agentOf(state, ROOT);
   // A command may run as the same agent with other limits.
   if (JSON.stringify(engine.memory.of(ROOT).profile.definition) === JSON.stringify(definition)) return;
   if (root.status === 'working') throw new Refusal(`${root.name} is working. Wait for it or stop it, then switch.`);
   const { model, note } = host.models.resolve(definition.model, state.summary.model, state.summary.model);
-  const profile = engine.profiles.for(definition, { isRoot: true, hasBudget: root.budget > 0, model });
+  const profile = profiles.for(definition, { isRoot: true, hasBudget: root.budget > 0, model });
   ledger.emit({ type: 'agent.recast', agent: ROOT, profile: profile.id, name: definition.name, model });
   ledger.emit({ type: 'agent.note', agent: ROOT, text: `${definition.name} has taken over. ${note ?? ''}`.trim() });
 }
 
-function addBudget(engine: Engine, amount: number): void {
+function addBudget(engine: Engine, supervisor: Lifecycle, amount: number): void {
   const root = agentOf(engine.state, ROOT);
   if (!Number.isInteger(amount) || amount < 1) throw new Refusal('Give a whole number of agents, 1 or more.');
   if (!canDelegate(engine, ROOT)) throw new Refusal(`${root.name} cannot delegate. Start a new run with a budget.`);
   engine.ledger.emit({ type: 'budget.moved', to: ROOT, amount });
   const text = `The user added ${amount} to your agent budget. You have ${root.budgetLeft} left.`;
-  engine.lifecycle.post(ROOT, fromSwarm(text, isActive(root.status)));
+  supervisor.post(ROOT, fromSwarm(text, isActive(root.status)));
 }

@@ -17,6 +17,7 @@ import type { Actor, Engine } from './engine';
 import { discardedByGit } from './worktree-discards';
 import { snapshotsOf, worktreeRoot } from './worktree-paths';
 import { copiedFiles, runSetUp } from './worktree-set-up';
+import type { Toolbox } from './toolbox';
 
 /** A checkout's files, with the ignored ones that are configured to go along. `prefix` is the working folder in it. */
 export async function snapshotForWorktree(engine: Engine, top: string, prefix: string, options: SnapshotOptions) {
@@ -36,6 +37,7 @@ export class Worktree {
 
   constructor(
     private readonly engine: Engine,
+    private readonly toolbox: Toolbox,
     readonly owner: AgentState,
   ) {
     this.root = worktreeRoot(engine.paths, owner.id);
@@ -137,7 +139,7 @@ export class Worktree {
 
   private async discard(): Promise<void> {
     const { folder: cwd, env } = this.engine.host;
-    await this.engine.toolbox.leave(this.owner.workspace);
+    await this.toolbox.leave(this.owner.workspace);
     await this.store.forgetIndex(this.root);
     // A file that is open or read-only can keep the folder there. It stays marked, and the next sweep tries again.
     await removeIfUnused(this.root, { cwd, env }).catch(() => undefined);

@@ -31,14 +31,14 @@ export const askUser = defineTool({
   ),
   // The user can always type an answer, with as many options in it as they like.
   harmless: ['header', 'multi_select', 'multiple'],
-  prepare: ({ question, options = [], questions = [] }, { team }) => ({
+  prepare: ({ question, options = [], questions = [] }, context) => ({
     label: 'asking you',
     repeatable: true,
     onlyAsks: true,
     async run() {
       const answers: string[] = [];
       for (const one of [{ question, options }, ...questions]) {
-        const answer = await team.askUser(one.question, one.options);
+        const answer = await context.askUser(one.question, one.options);
         answers.push(questions.length > 0 ? `${one.question}\n${answer}` : answer);
       }
       return { text: answers.join('\n\n') };

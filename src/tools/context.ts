@@ -20,6 +20,7 @@ export interface ToolContext {
   files: Files;
   shell: Shell;
   team: Team;
+  askUser: (question: string, options: string[]) => Promise<string>;
   editor: Editor;
 }
 

@@ -33,5 +33,4 @@ export interface Team {
   writeTodos(todos: Todo[]): void;
   list(search?: string): string;
   stop(child: string): Promise<string>;
-  askUser(question: string, options: string[]): Promise<string>;
 }

@@ -110,13 +110,11 @@ class Stage {
     private readonly assignment: Assignment,
   ) {}
 
-  async receive(result: StageResult, { team }: ToolContext): Promise<void> {
+  async receive(result: StageResult, { askUser }: ToolContext): Promise<void> {
     await this.assignment.check?.(result);
     if (this.session.person && result.verdict === 'pass' && result.assumptions.length > 0) {
       const listed = result.assumptions.map((assumption) => `- ${assumption}`).join('\n');
-      const answer = await team.askUser(`I had to assume:\n\n${listed}\n\nAccept that, or say what you want.`, [
-        ACCEPT,
-      ]);
+      const answer = await askUser(`I had to assume:\n\n${listed}\n\nAccept that, or say what you want.`, [ACCEPT]);
       if (!/^(?:accept|y|yes|ok)$/i.test(answer.trim()))
         throw new Refusal(`Not recorded: the user did not accept your assumptions. Their answer: ${answer}`);
     }

@@ -1,0 +1,36 @@
+import { Commands } from './commands';
+import type { Engine } from './engine';
+import { Calls } from './execute';
+import { Worktrees } from './isolation';
+import { Lifecycle } from './lifecycle';
+import { AgentLoop } from './loop';
+import { ModelRequests } from './model-call';
+import { Profiles } from './profiles';
+import { Prompts } from './prompts';
+import { Spending } from './spending';
+import type { Toolbox } from './toolbox';
+import { takeTurn } from './turn';
+
+export type Services = ReturnType<typeof wireServices>;
+
+/** The engine's dependency graph: each service is handed those that it calls, and reaches no other. */
+export function wireServices(engine: Engine, toolbox: Toolbox) {
+  const prompts = new Prompts(engine);
+  const shell = new Commands(engine, prompts);
+  const profiles = new Profiles(engine, toolbox);
+  const worktrees = new Worktrees(engine, toolbox);
+  const spending = new Spending(engine);
+  const requests = new ModelRequests(engine, spending);
+  // The one recursion: an agent's tools start agents. The supervisor does not know what their task does.
+  const supervisor: Lifecycle = new Lifecycle(engine, shell, profiles, (actor, settle) => loop.run(actor, settle));
+  const calls = new Calls({ toolbox, prompts, shell, supervisor });
+  const loop = new AgentLoop({
+    profiles,
+    calls,
+    worktrees,
+    supervisor,
+    takeTurn: (actor, asking) => takeTurn(requests, actor, asking),
+    beforeDone: [(actor, ending) => worktrees.merge(actor, ending)],
+  });
+  return { toolbox, prompts, shell, profiles, worktrees, spending, supervisor };
+}
