@@ -1,5 +1,5 @@
-import { AGENT_ROLES } from '../definitions/backlog-config';
-import type { Host } from '../engine/host';
+import { AGENT_ROLES } from '../definitions/config/backlog-config';
+import type { Host } from '../engine/core/host';
 import { Refusal } from '../protocol/errors';
 import { archiveBacklog, auditIfChanged, isArchivable } from './pipeline/audit';
 import { clearLeftovers } from './stages/leftovers';

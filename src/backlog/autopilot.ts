@@ -1,4 +1,4 @@
-import type { BacklogConfig } from '../definitions/backlog-config';
+import type { BacklogConfig } from '../definitions/config/backlog-config';
 import { messageOf } from '../protocol/errors';
 import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
 import type { SessionCaps } from './session/spending';

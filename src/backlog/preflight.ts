@@ -1,4 +1,4 @@
-import { hasSandbox } from '../engine/host-command';
+import { hasSandbox } from '../exec/run-command';
 import { Refusal } from '../protocol/errors';
 import { formatTokens } from '../protocol/usage';
 import { checkAgents } from './attended';

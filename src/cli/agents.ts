@@ -1,11 +1,11 @@
 import { completions, listAgents, summary, type AgentListing } from '../definitions/listing';
-import { formatProblem } from '../definitions/problem';
+import { formatProblem } from '../definitions/parse/problem';
 import { inspectProject } from '../definitions/project';
-import { displayPath } from '../workspace/paths';
+import { displayPath } from '../workspace/paths/paths';
 import { EXIT } from './exit';
 import type { CommandLine } from './flags';
 import { projectOptions } from './host';
-import { complain, print } from './output';
+import { complain, print } from './terminal/output';
 import { describeUnaccepted } from './trust';
 
 export function printAgents({ flags }: CommandLine): number {

@@ -4,8 +4,8 @@ import { formatFinding, hasFailed, summarise } from '../doctor/finding';
 import { EXIT } from './exit';
 import type { CommandLine } from './flags';
 import { gatewayOptions, onSlowServers, projectOptions } from './host';
-import { interruption } from './interruption';
-import { print } from './output';
+import { interruption } from './terminal/interruption';
+import { print } from './terminal/output';
 
 export async function runDoctor({ flags }: CommandLine): Promise<number> {
   const options = projectOptions(flags);

@@ -1,25 +1,25 @@
 import { readFile } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { changedFiles } from '../engine/changes';
-import { exportParts } from '../engine/export';
-import { deleteRun, findRun, listRuns, readRun } from '../engine/history';
+import { changedFiles } from '../engine/changes/changes';
+import { exportParts } from '../engine/history/export';
+import { deleteRun, findRun, listRuns, readRun } from '../engine/history/history';
 import { openRun, previewRestore } from '../engine/open-run';
 import type { Run } from '../engine/run';
-import { locate, runPaths, type Location } from '../engine/run-paths';
-import { strayStores } from '../engine/stores';
-import type { CheckpointView, FileOutline } from '../protocol/checkpoint';
+import { locate, runPaths, type Location } from '../engine/journal/run-paths';
+import { strayStores } from '../engine/history/stores';
+import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
 import { codeOf, messageOf, Refusal } from '../protocol/errors';
 import type { ChangedFile } from '../protocol/receipt';
-import { bytesOfRuns, countRuns, formatBytes, type RunListing } from '../protocol/run-listing';
+import { bytesOfRuns, countRuns, formatBytes, type RunListing } from '../protocol/views/run-listing';
 import { pathOf, ROOT, type RunState } from '../protocol/state';
 import { formatCost } from '../protocol/usage';
-import { lineDiff } from '../workspace/diff';
-import { displayPath } from '../workspace/paths';
-import { askLine } from './ask-line';
+import { lineDiff } from '../workspace/merge/diff';
+import { displayPath } from '../workspace/paths/paths';
+import { askLine } from './terminal/ask-line';
 import { EXIT } from './exit';
 import type { CommandLine, Flags } from './flags';
 import { isAttended, terminalHost } from './host';
-import { complain, print, printable } from './output';
+import { complain, print, printable } from './terminal/output';
 
 export function here(): Location {
   return { folder: process.cwd(), env: process.env };

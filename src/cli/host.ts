@@ -1,11 +1,11 @@
-import type { Config } from '../definitions/config';
-import { stampOf } from '../definitions/files/stamp';
+import type { Config } from '../definitions/config/config';
+import { stampOf } from '../definitions/parse/stamp';
 import { loadProject, type Project, type ProjectOptions } from '../definitions/project';
-import type { Host } from '../engine/host';
+import type { Host } from '../engine/core/host';
 import { Gateway, type GatewayOptions } from '../models/gateway';
 import { messageOf } from '../protocol/errors';
 import type { Flags } from './flags';
-import { complain } from './output';
+import { complain } from './terminal/output';
 
 const LOOK_EVERY_MS = 1000;
 

@@ -8,7 +8,7 @@ import { EXIT } from './exit';
 import { parseCommandLine, USAGE, type CommandLine } from './flags';
 import { printChanges, printExport, printRuns, removeRun, restoreRun, undoAgent } from './history';
 import { setUpNetwork } from './network';
-import { complain } from './output';
+import { complain } from './terminal/output';
 import { resumeRun, startRun } from './run';
 
 async function dispatch(line: CommandLine): Promise<number> {
@@ -40,7 +40,7 @@ async function dispatch(line: CommandLine): Promise<number> {
     case 'adopt':
       return (await import('./storage')).adopt(line);
     case 'backlog':
-      return (await import('./backlog')).backlogCommand(line);
+      return (await import('./backlog/commands')).backlogCommand(line);
     case 'doctor':
       return (await import('./doctor')).runDoctor(line);
     case 'help':

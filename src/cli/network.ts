@@ -1,6 +1,6 @@
 import { setDirect } from '../models/network';
 import { Refusal } from '../protocol/errors';
-import type { Environment } from '../workspace/storage';
+import type { Environment } from '../workspace/paths/storage';
 
 const LOOPBACK = 'localhost,127.0.0.1,[::1]';
 

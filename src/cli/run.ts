@@ -1,4 +1,4 @@
-import { handleOf } from '../definitions/spelling';
+import { handleOf } from '../definitions/parse/spelling';
 import type { NewRun } from '../engine/new-run';
 import { openRun, type PastRun } from '../engine/open-run';
 import type { Run } from '../engine/run';
@@ -7,15 +7,15 @@ import type { RunEvent, StreamEvent } from '../protocol/events';
 import { nothingDone } from '../protocol/receipt';
 import { agentOf, isActive, ROOT } from '../protocol/state';
 import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
-import { whyNoSandbox } from '../workspace/sandbox';
-import { askLine } from './ask-line';
+import { whyNoSandbox } from '../workspace/sandbox/sandbox';
+import { askLine } from './terminal/ask-line';
 import { EXIT } from './exit';
 import type { CommandLine, Flags } from './flags';
 import { terminalHost } from './host';
-import { interruption } from './interruption';
-import { complain, print } from './output';
-import { progressLine } from './progress';
-import { TerminalPrompts } from './prompts';
+import { interruption } from './terminal/interruption';
+import { complain, print } from './terminal/output';
+import { progressLine } from './terminal/progress';
+import { TerminalPrompts } from './terminal/prompts';
 import { offerTrust } from './trust';
 
 const LIKE_A_RUN = /^\d{8}-\d\S*$/;

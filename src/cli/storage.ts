@@ -1,14 +1,14 @@
-import { clearRuns, findOldRuns, OLD_AFTER_DAYS, type OldRun } from '../engine/clearing';
-import { adoptStore, allStores, measureStores } from '../engine/stores';
+import { clearRuns, findOldRuns, OLD_AFTER_DAYS, type OldRun } from '../engine/history/clearing';
+import { adoptStore, allStores, measureStores } from '../engine/history/stores';
 import { Refusal } from '../protocol/errors';
-import { bytesOfRuns, countRuns, formatBytes } from '../protocol/run-listing';
-import { storesFolder } from '../workspace/storage';
+import { bytesOfRuns, countRuns, formatBytes } from '../protocol/views/run-listing';
+import { storesFolder } from '../workspace/paths/storage';
 import { EXIT } from './exit';
 import type { CommandLine } from './flags';
 import { here, runRow } from './history';
 import { isAttended } from './host';
-import { complain, print } from './output';
-import { askLine } from './ask-line';
+import { complain, print } from './terminal/output';
+import { askLine } from './terminal/ask-line';
 
 export async function printStorage({ flags }: CommandLine): Promise<number> {
   const folders = await measureStores(here());

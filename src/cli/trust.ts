@@ -1,10 +1,10 @@
 import { loadProject, type Project } from '../definitions/project';
-import { acceptTrust } from '../definitions/trust';
-import { displayPath } from '../workspace/paths';
-import { askLine } from './ask-line';
+import { acceptTrust } from '../definitions/sources/trust';
+import { displayPath } from '../workspace/paths/paths';
+import { askLine } from './terminal/ask-line';
 import type { Flags } from './flags';
 import { isAttended, projectOptions } from './host';
-import { complain } from './output';
+import { complain } from './terminal/output';
 
 export function describeUnaccepted({ unaccepted }: Project): string {
   const lines = unaccepted.map(({ path, text }) =>

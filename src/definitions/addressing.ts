@@ -1,10 +1,10 @@
 import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
-import { expand, type Command } from './commands';
-import { agentNamed } from './lookup';
-import { within } from './narrowing';
+import { expand, type Command } from './agents/commands';
+import { agentNamed } from './agents/lookup';
+import { within } from './rules/narrowing';
 import type { Project } from './project';
-import { handleOf, nearMiss } from './spelling';
+import { handleOf, nearMiss } from './parse/spelling';
 
 /** What the user typed, with any leading `@name` or `/name` resolved. */
 export type Addressed =

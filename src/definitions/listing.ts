@@ -1,6 +1,6 @@
 import type { AgentDefinition } from '../protocol/definition';
 import type { Project } from './project';
-import { whollyDenied } from './rules';
+import { whollyDenied } from './rules/rules';
 
 export interface AgentListing extends Pick<AgentDefinition, 'name' | 'description' | 'mode' | 'source' | 'path'> {
   /** What to type after `@` or `/`. */

@@ -1,19 +1,19 @@
 import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
 import type { Rule } from '../protocol/rules';
-import { realPath } from '../workspace/paths';
-import { swarmHome, type Environment } from '../workspace/storage';
-import { collectAgents, collectCommands, reportSlashClashes } from './collect';
-import type { Command } from './commands';
-import type { Config, ConfigLayer } from './config';
-import { readLayers } from './layers';
-import { Loading } from './loading';
-import { agentNamed } from './lookup';
-import { collectServers, serverListsIn, type McpServer } from './mcp-servers';
-import { placesOf, type Place } from './places';
-import { formatProblem, type Problem } from './problem';
-import { holdSlashNames } from './replacing';
-import { acceptedFile, type TrustItem } from './trust';
+import { realPath } from '../workspace/paths/paths';
+import { swarmHome, type Environment } from '../workspace/paths/storage';
+import { collectAgents, collectCommands, reportSlashClashes } from './sources/collect';
+import type { Command } from './agents/commands';
+import type { Config, ConfigLayer } from './config/config';
+import { readLayers } from './config/layers';
+import { Loading } from './sources/loading';
+import { agentNamed } from './agents/lookup';
+import { collectServers, serverListsIn, type McpServer } from './config/mcp-servers';
+import { placesOf, type Place } from './sources/places';
+import { formatProblem, type Problem } from './parse/problem';
+import { holdSlashNames } from './sources/replacing';
+import { acceptedFile, type TrustItem } from './sources/trust';
 
 export type { Problem };
 

@@ -1,6 +1,6 @@
-import { formatProblem } from '../definitions/problem';
+import { formatProblem } from '../definitions/parse/problem';
 import type { Project } from '../definitions/project';
-import { displayPath } from '../workspace/paths';
+import { displayPath } from '../workspace/paths/paths';
 import { plural, sentence, type Finding } from './finding';
 
 const subject = 'Configuration';

@@ -1,5 +1,5 @@
 import { messageOf } from '../protocol/errors';
-import { git, GitError } from '../workspace/git';
+import { git, GitError } from '../workspace/git/git';
 import { sentence, type Finding } from './finding';
 import type { Setup } from './setup';
 

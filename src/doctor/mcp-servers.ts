@@ -1,6 +1,6 @@
-import type { McpServer } from '../definitions/mcp-servers';
-import type { Host } from '../engine/host';
-import { Toolbox } from '../engine/toolbox';
+import type { McpServer } from '../definitions/config/mcp-servers';
+import type { Host } from '../engine/core/host';
+import { Toolbox } from '../engine/profiles/toolbox';
 import type { Tool } from '../tools/tool';
 import { plural, sentence, type Finding } from './finding';
 

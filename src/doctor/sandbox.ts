@@ -1,6 +1,6 @@
-import { runCommand } from '../engine/host-command';
+import { runCommand } from '../exec/run-command';
 import { messageOf } from '../protocol/errors';
-import { whyNoSandbox } from '../workspace/sandbox';
+import { whyNoSandbox } from '../workspace/sandbox/sandbox';
 import { sentence, type Finding } from './finding';
 import type { Setup } from './setup';
 

@@ -1,4 +1,4 @@
-import type { McpServer } from '../definitions/mcp-servers';
+import type { McpServer } from '../definitions/config/mcp-servers';
 import { redact } from '../models/keys';
 import { PRESETS } from '../models/presets';
 import type { Setup } from './setup';

@@ -1,7 +1,7 @@
-import type { Host } from '../engine/host';
+import type { Host } from '../engine/core/host';
 import { planRun } from '../engine/new-run';
-import { buildProfile } from '../engine/profiles';
-import { Toolbox } from '../engine/toolbox';
+import { buildProfile } from '../engine/profiles/profiles';
+import { Toolbox } from '../engine/profiles/toolbox';
 import { splitModel } from '../models/endpoint';
 import { ModelError } from '../models/errors';
 import { Gateway, type GatewayOptions } from '../models/gateway';

@@ -4,9 +4,9 @@ import { Refusal } from '../protocol/errors';
 import type { Caps } from '../protocol/events';
 import type { Mode } from '../protocol/rules';
 import { statedBudget } from '../protocol/stated-budget';
-import type { Host } from './host';
-import type { Birth } from './spawn';
-import { fromUser } from './mail';
+import type { Host } from './core/host';
+import type { Birth } from './supervisor/spawn';
+import { fromUser } from './mail/mail';
 
 /** What is left out comes from the configuration. */
 export interface NewRun {

@@ -1,27 +1,27 @@
 import { mkdirSync } from 'node:fs';
 import { loadGrants } from '../permissions/saved-grants';
-import type { CheckpointView, FileOutline } from '../protocol/checkpoint';
+import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
 import { Refusal } from '../protocol/errors';
 import { isActive, ROOT, agentOf } from '../protocol/state';
-import { claimStore } from '../workspace/folder-stores';
-import { realPath } from '../workspace/paths';
-import { takeLock } from '../workspace/process-lock';
-import { outlineCheckpoint } from './checkpoint';
-import type { Engine } from './engine';
-import { settleWrites } from './files';
-import { endOrphans, findRun, replay, type Replayed } from './history';
-import type { Host } from './host';
-import { Journal } from './journal';
-import { Folded, Ledger, type Listener } from './ledger';
-import { reconnectWorktrees, recordMove } from './moved-folder';
+import { claimStore } from '../workspace/paths/folder-stores';
+import { realPath } from '../workspace/paths/paths';
+import { takeLock } from '../workspace/process/process-lock';
+import { outlineCheckpoint } from './checkpoints/checkpoint';
+import type { Engine } from './core/context';
+import { settleWrites } from './changes/files';
+import { endOrphans, findRun, replay, type Replayed } from './history/history';
+import type { Host } from './core/host';
+import { Journal } from './journal/journal';
+import { Folded, Ledger, type Listener } from './core/ledger';
+import { reconnectWorktrees, recordMove } from './worktrees/moved-folder';
 import { planRun, type NewRun } from './new-run';
-import { openClaimLog, shareClaims } from './other-runs';
+import { openClaimLog, shareClaims } from './changes/other-runs';
 import { Run } from './run';
-import { newRunId, runPaths, type RunPaths } from './run-paths';
-import { journalStamp, saveSummary } from './run-summary';
-import { Secrets } from './secrets/secrets';
+import { newRunId, runPaths, type RunPaths } from './journal/run-paths';
+import { journalStamp, saveSummary } from './journal/run-summary';
+import { Secrets } from '../secrets/secrets';
 import { wireServices } from './services';
-import { Toolbox } from './toolbox';
+import { Toolbox } from './profiles/toolbox';
 
 /** An unfinished run comes back paused. Without an id, the folder's latest is opened. */
 export interface PastRun {

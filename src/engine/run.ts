@@ -1,17 +1,17 @@
 import { rm } from 'node:fs/promises';
-import type { CheckpointView, FileOutline } from '../protocol/checkpoint';
+import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
 import type { Command } from '../protocol/commands';
 import { Refusal } from '../protocol/errors';
 import type { Logs } from '../protocol/log';
 import type { ChangedFile, Receipt } from '../protocol/receipt';
 import { agentOf, isActive, ROOT, type RunState } from '../protocol/state';
-import { changedFiles } from './changes';
-import { outlineCheckpoint, viewCheckpoint } from './checkpoint';
-import type { Engine } from './engine';
+import { changedFiles } from './changes/changes';
+import { outlineCheckpoint, viewCheckpoint } from './checkpoints/checkpoint';
+import type { Engine } from './core/context';
 import type { Services } from './services';
-import type { Listener } from './ledger';
-import { receiptOf } from './receipts';
-import { undoingOver } from './undo';
+import type { Listener } from './core/ledger';
+import { receiptOf } from './mail/receipts';
+import { undoingOver } from './changes/undo';
 import { obey } from './user-commands';
 
 /** A run as its host sees it: commands go in, events come out. */

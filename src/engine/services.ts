@@ -1,15 +1,15 @@
-import { Commands } from './commands';
-import type { Engine } from './engine';
-import { Calls } from './execute';
-import { Worktrees } from './isolation';
-import { Lifecycle } from './lifecycle';
-import { AgentLoop } from './loop';
-import { ModelRequests } from './model-call';
-import { Profiles } from './profiles';
-import { Prompts } from './prompts';
-import { Spending } from './spending';
-import type { Toolbox } from './toolbox';
-import { takeTurn } from './turn';
+import { Commands } from './shell/shell';
+import type { Engine } from './core/context';
+import { Calls } from './calls/calls';
+import { Worktrees } from './worktrees/worktrees';
+import { Lifecycle } from './supervisor/supervisor';
+import { AgentLoop } from './loop/loop';
+import { ModelRequests } from './turns/model-requests';
+import { Profiles } from './profiles/profiles';
+import { Prompts } from './approvals/prompts';
+import { Spending } from './turns/spending';
+import type { Toolbox } from './profiles/toolbox';
+import { takeTurn } from './turns/turn';
 
 export type Services = ReturnType<typeof wireServices>;
 

@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { attachmentsFolder, type Location } from '../engine/run-paths';
+import { attachmentsFolder, type Location } from '../engine/journal/run-paths';
 import { Refusal } from '../protocol/errors';
-import type { Attachment } from '../protocol/sidebar';
+import type { Attachment } from '../protocol/views/sidebar';
 
 const LONGEST_STEM = 50;
 const IMAGE_SUFFIXES: Record<string, string> = {

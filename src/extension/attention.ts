@@ -6,7 +6,7 @@ import { agentOf, pathOf, ROOT } from '../protocol/state';
 import { formatCost } from '../protocol/usage';
 import type { Backlog } from './backlog/register';
 import { orCancel, registerCommand, showMessage } from './commands';
-import { isAtWork, runningCommands } from './run-activity';
+import { isAtWork, runningCommands } from './runs/run-activity';
 import type { Session } from './session';
 import type { Sidebar } from './sidebar/view';
 import { showWaitingNotice } from './waiting-notice';

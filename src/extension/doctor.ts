@@ -3,7 +3,7 @@ import { checkUp } from '../doctor/check-up';
 import { formatFinding, hasFailed, summarise } from '../doctor/finding';
 import { untilAborted } from '../protocol/abort';
 import { Obstacle } from './commands';
-import { windowObstacle } from './folders';
+import { windowObstacle } from './project/folders';
 import { withProgress } from './models/connect';
 import type { Session } from './session';
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Diagnostic, Editor } from '../tools/context';
 import { LOCAL_HOSTS } from '../tools/open-url';
-import { realPath } from '../workspace/paths';
+import { realPath } from '../workspace/paths/paths';
 
 /** Language servers say nothing when they are done, so this is how long they get to look at the latest edits. */
 const ANALYSIS_MS = 2000;

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { ripgrep } from '../workspace/ripgrep';
+import { ripgrep } from '../workspace/process/ripgrep';
 
 const MOST_RESULTS = 40;
 /** A query that matches this many is too short to rank well anyway. */

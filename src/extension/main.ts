@@ -5,11 +5,11 @@ import { Backlog } from './backlog/register';
 import { NothingToDo, registerCommand, reportingErrors } from './commands';
 import { registerDashboard } from './dashboard/register';
 import { registerStoredCopies } from './diff-editor';
-import { windowObstacle } from './folders';
-import { isAtWork } from './run-activity';
+import { windowObstacle } from './project/folders';
+import { isAtWork } from './runs/run-activity';
 import { Session } from './session';
 import { Sidebar } from './sidebar/view';
-import { startSwarm } from './start';
+import { startSwarm } from './runs/start';
 
 let active: Session | undefined;
 
@@ -28,7 +28,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ),
   );
   if (session.remembered.folder && !windowObstacle()) {
-    void reportingErrors(async () => (await import('./restore')).restore(session));
+    void reportingErrors(async () => (await import('./runs/restore')).restore(session));
   }
 }
 
@@ -43,9 +43,9 @@ function commands(
 ): Record<string, (argument?: unknown) => unknown> {
   const send = (command: Command) => () => session.requireShown().send(command);
   const models = () => import('./models/set-up');
-  const agents = () => import('./agents');
-  const history = () => import('./history');
-  const checkpoint = () => import('./checkpoint');
+  const agents = () => import('./project/agents');
+  const history = () => import('./runs/history');
+  const checkpoint = () => import('./runs/checkpoint');
   return {
     start: (task) => startSwarm(session, task),
     newRun: () => (session.show(undefined), session.reveal()),
@@ -65,7 +65,7 @@ function commands(
     reviewRepository: async () => (await agents()).reviewRepository(session),
     openConfiguration: async () => (await agents()).openConfiguration(session),
     showHistory: async () => (await history()).showHistory(session),
-    clearOldRuns: async () => (await import('./storage')).clearOldRuns(session),
+    clearOldRuns: async () => (await import('./runs/storage')).clearOldRuns(session),
     exportRun: async () => (await history()).exportShown(session),
     showAllChanges: async () => (await checkpoint()).showAllChanges(session),
     restoreCheckpoint: async () => (await checkpoint()).restoreCheckpoint(session),

@@ -1,12 +1,12 @@
 import * as vscode from 'vscode';
-import type { Host } from '../engine/host';
+import type { Host } from '../engine/core/host';
 import type { NewRun } from '../engine/new-run';
 import type { PastRun } from '../engine/open-run';
 import type { Run } from '../engine/run';
 import { NothingToDo } from './commands';
-import type { FolderHosts } from './folder-hosts';
-import { openFolders, pickFolder, windowObstacle } from './folders';
-import { isAtWork, runningCommands } from './run-activity';
+import type { FolderHosts } from './project/folder-hosts';
+import { openFolders, pickFolder, windowObstacle } from './project/folders';
+import { isAtWork, runningCommands } from './runs/run-activity';
 
 const REMEMBERED = 'session';
 
@@ -86,7 +86,7 @@ export class Session {
   }
 
   folderHosts(): Promise<FolderHosts> {
-    return (this.hosts ??= import('./folder-hosts').then(({ FolderHosts }) =>
+    return (this.hosts ??= import('./project/folder-hosts').then(({ FolderHosts }) =>
       FolderHosts.create(this.context, () => this.projectChanged.fire()),
     ));
   }
@@ -188,7 +188,7 @@ export class Session {
 }
 
 async function open(host: Host, request: NewRun | PastRun, title: string): Promise<Run> {
-  return (await import('./opening')).openWithProgress(host, request, title);
+  return (await import('./runs/opening')).openWithProgress(host, request, title);
 }
 
 function isIdle(run: Run): boolean {

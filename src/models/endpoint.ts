@@ -1,4 +1,4 @@
-import type { Environment } from '../workspace/storage';
+import type { Environment } from '../workspace/paths/storage';
 import { keyFromEnvironment } from './keys';
 import { isPresetId, PRESETS, type Preset } from './presets';
 import type { Adapter } from './provider';

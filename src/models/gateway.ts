@@ -1,6 +1,6 @@
 import { Refusal } from '../protocol/errors';
 import type { Usage } from '../protocol/usage';
-import type { Environment } from '../workspace/storage';
+import type { Environment } from '../workspace/paths/storage';
 import { Call, type Route } from './call';
 import { endpointOf, loadAdapter, splitModel, whatIsMissing, type Endpoint } from './endpoint';
 import { ModelError } from './errors';

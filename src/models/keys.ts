@@ -1,4 +1,4 @@
-import type { Environment } from '../workspace/storage';
+import type { Environment } from '../workspace/paths/storage';
 import { isPresetId, PRESETS } from './presets';
 import type { ModelSettings } from './settings';
 

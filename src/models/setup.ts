@@ -1,5 +1,5 @@
 import { Refusal } from '../protocol/errors';
-import type { Environment } from '../workspace/storage';
+import type { Environment } from '../workspace/paths/storage';
 import { endpointOf, loadAdapter, whatIsMissing } from './endpoint';
 import { ModelError } from './errors';
 import { explain } from './explain';

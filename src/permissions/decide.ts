@@ -1,9 +1,9 @@
 import { devNull } from 'node:os';
 import path from 'node:path';
 import { formatRule, type Mode, type Rule } from '../protocol/rules';
-import { artifactsFolder, displayPath, isInside } from '../workspace/paths';
-import { isOthersStash } from '../workspace/stash-guard';
-import type { Environment } from '../workspace/storage';
+import { artifactsFolder, displayPath, isInside } from '../workspace/paths/paths';
+import { isOthersStash } from '../workspace/git/stash-guard';
+import type { Environment } from '../workspace/paths/storage';
 import { READ_ONLY, UNSANDBOXED, type Access, type Sweep } from './access';
 import { decidingRule, pathAccess, pathRules } from './denied-paths';
 import { disturbsCheckout } from './git-commands';

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, type Dirent } from 'node:fs';
 import path from 'node:path';
 import type { Rule } from '../protocol/rules';
-import { isFolder, isInside, realPath } from '../workspace/paths';
-import type { Boundary } from '../workspace/sandbox-boundaries';
+import { isFolder, isInside, realPath } from '../workspace/paths/paths';
+import type { Boundary } from '../workspace/sandbox/boundaries';
 import { OUTSIDE, type Access, type PathAccess } from './access';
 import { isOutside } from './guarded-paths';
 import { findRule, inMainFolder, matchesPath, matchesWildcard, type Places } from './match';

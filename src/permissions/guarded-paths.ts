@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { artifactsFolder, displayPath, isInside, PROTECTED_NAMES } from '../workspace/paths';
+import { artifactsFolder, displayPath, isInside, PROTECTED_NAMES } from '../workspace/paths/paths';
 import type { PathAccess } from './access';
 import type { Places } from './match';
 import { leavesWorkspace } from './path-pattern';

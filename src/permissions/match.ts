@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Rule } from '../protocol/rules';
-import { artifactsFolder, displayPath, isInside, realPath } from '../workspace/paths';
+import { artifactsFolder, displayPath, isInside, realPath } from '../workspace/paths/paths';
 import { READ_ONLY, type Access } from './access';
 import { lineReadingsOf, readingsOf, spaced } from './command-pattern';
 import { advance, END, formsOf, restricts, type Step } from './path-pattern';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Rule } from '../protocol/rules';
-import { isFolder, isInside, realPath } from '../workspace/paths';
+import { isFolder, isInside, realPath } from '../workspace/paths/paths';
 import { entriesOf } from './denied-paths';
 import { SECRET_FILE } from './guarded-paths';
 import type { Places } from './match';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
 import type { Rule } from '../protocol/rules';
-import { alternatives, withLiteralBrackets } from '../workspace/globs';
+import { alternatives, withLiteralBrackets } from '../workspace/paths/globs';
 
 const MOST_ALTERNATIVES = 1024;
 const ROOT = process.platform === 'win32' ? /^(?:~(?:$|\/)|(?:[a-z]:)?\/+)/i : /^(?:~(?:$|\/)|\/)/;

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
-import { withLiteralBrackets } from '../workspace/globs';
-import { isFolder, realPath } from '../workspace/paths';
+import { withLiteralBrackets } from '../workspace/paths/globs';
+import { isFolder, realPath } from '../workspace/paths/paths';
 import type { Word } from './shell-syntax';
 
 const MOST_MATCHES = 200;

@@ -1,6 +1,6 @@
 import type { Node, Parser } from 'web-tree-sitter';
 import { packageFile } from '../package-files';
-import { alternatives } from '../workspace/globs';
+import { alternatives } from '../workspace/paths/globs';
 
 export interface Word {
   /** With quotes removed when `literal`, else as written. */

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { Refusal } from '../protocol/errors';
-import { realPath } from '../workspace/paths';
+import { realPath } from '../workspace/paths/paths';
 import type { Access, CommandAccess, PathAccess } from './access';
 import { gitEffects, withoutGitOptions } from './git-commands';
 import { effectsOf } from './known-commands';

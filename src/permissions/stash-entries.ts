@@ -1,4 +1,4 @@
-import { realPath } from '../workspace/paths';
+import { realPath } from '../workspace/paths/paths';
 import { withoutGitOptions } from './git-commands';
 import { valuesOf } from './known-commands';
 import type { Word } from './shell-syntax';

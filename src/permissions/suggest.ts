@@ -1,5 +1,5 @@
 import type { Rule } from '../protocol/rules';
-import { displayPath } from '../workspace/paths';
+import { displayPath } from '../workspace/paths/paths';
 import type { Access } from './access';
 import type { Places } from './match';
 

@@ -1,4 +1,4 @@
-import { realPath } from '../workspace/paths';
+import { realPath } from '../workspace/paths/paths';
 import type { Sweep } from './access';
 import { withoutGitOptions } from './git-commands';
 import { operandsOf, valuesOf, type Effects } from './known-commands';

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
-import { NO_HOOKS } from '../workspace/checkouts';
-import { tryGitSync } from '../workspace/git';
-import { isFolder, realPath } from '../workspace/paths';
-import { upwardsFrom } from '../workspace/sandbox-boundaries';
-import type { Environment } from '../workspace/storage';
+import { NO_HOOKS } from '../workspace/git/checkouts';
+import { tryGitSync } from '../workspace/git/git';
+import { isFolder, realPath } from '../workspace/paths/paths';
+import { upwardsFrom } from '../workspace/sandbox/boundaries';
+import type { Environment } from '../workspace/paths/storage';
 import type { Sweep } from './access';
 import { boundariesIn, entriesOf, type Search } from './denied-paths';
 import { expand, matchesOf } from './shell-paths';

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
-import { booleanOf } from '../definitions/spelling';
-import { foldName, otherNames } from '../protocol/argument-names';
+import { booleanOf } from '../definitions/parse/spelling';
+import { foldName, otherNames } from '../protocol/tools/argument-names';
 import { Refusal } from '../protocol/errors';
 import { isMap } from '../protocol/is-map';
-import { splitList } from '../workspace/globs';
+import { splitList } from '../workspace/paths/globs';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 

@@ -2,7 +2,7 @@ import type { Access } from '../permissions/access';
 import type { ToolResult } from '../protocol/events';
 import type { PermissionRequest } from '../protocol/prompts';
 import type { ShownPart } from '../protocol/shown';
-import type { Declared } from '../workspace/declared-encoding';
+import type { Declared } from '../workspace/files/declared-encoding';
 import type { Team } from './team';
 
 /** All that a tool can reach of the engine, on behalf of the one agent that called it. */

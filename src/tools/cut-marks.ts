@@ -1,5 +1,5 @@
 import { Refusal } from '../protocol/errors';
-import { UNREADABLE } from '../workspace/file-text';
+import { UNREADABLE } from '../workspace/files/file-text';
 import type { Files } from './context';
 
 const LINE_CUT = String.raw`\[line cut at \d+ (?:of \d+ )?characters[^\]\n]{0,100}\]`;

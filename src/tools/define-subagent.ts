@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { toolsNamed } from '../definitions/agent/tool-spellings';
+import { toolsNamed } from '../definitions/rules/tool-spellings';
 import { Refusal } from '../protocol/errors';
-import { grantedToolName, TOOL_NAMES } from '../protocol/tool-names';
+import { grantedToolName, TOOL_NAMES } from '../protocol/tools/tool-names';
 import { defineTool } from './tool';
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Refusal } from '../protocol/errors';
-import { displayPath } from '../workspace/paths';
+import { displayPath } from '../workspace/paths/paths';
 import { defineTool } from './tool';
 
 const MOST_SHOWN = 100;

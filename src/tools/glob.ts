@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { z } from 'zod';
-import { displayPath } from '../workspace/paths';
+import { displayPath } from '../workspace/paths/paths';
 import { agreed } from './arguments';
 import { fileFilter, pageOf, scopeOf, searchAliases } from './search/scope';
 import { defineTool, unlisted } from './tool';

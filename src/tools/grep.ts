@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { displayPath } from '../workspace/paths';
+import { displayPath } from '../workspace/paths/paths';
 import { matchCutMark } from './cut-marks';
 import { typeArguments } from './search/file-types';
 import { grepAliases, GrepInput, grepOptions, LONGEST_MATCH } from './search/grep-options';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { fitListing, rankByWords } from '../definitions/allowance';
-import { expand, type Command } from '../definitions/commands';
-import { handleOf } from '../definitions/spelling';
+import { fitListing, rankByWords } from '../definitions/listing-search';
+import { expand, type Command } from '../definitions/agents/commands';
+import { handleOf } from '../definitions/parse/spelling';
 import { Refusal } from '../protocol/errors';
 import { defineTool, type Tool } from './tool';
 

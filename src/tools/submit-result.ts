@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { AGENT_ROLES } from '../definitions/backlog-config';
+import { AGENT_ROLES } from '../definitions/config/backlog-config';
 import { Refusal } from '../protocol/errors';
 import type { ToolContext } from './context';
 import { defineTool, unlisted, type Tool } from './tool';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { foldName } from '../protocol/argument-names';
+import { foldName } from '../protocol/tools/argument-names';
 import { formatProgress } from '../protocol/todos';
 import { defineTool, unlisted } from './tool';
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { ToolSpec } from '../protocol/conversation';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
-import type { CallableName } from '../protocol/tool-names';
+import type { CallableName } from '../protocol/tools/tool-names';
 import { readArguments, type Spellings } from './arguments';
 import type { AccessRequest, ToolContext } from './context';
 

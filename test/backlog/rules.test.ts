@@ -7,7 +7,7 @@ import { withoutCopies } from '../../src/backlog/tickets/proposals';
 import { gitHubRepositoryAt } from '../../src/backlog/git/pull-requests';
 import { recordsOf, withData } from '../../src/backlog/tickets/records';
 import { weakenedTests } from '../../src/backlog/stages/test-changes';
-import { BacklogConfig } from '../../src/definitions/backlog-config';
+import { BacklogConfig } from '../../src/definitions/config/backlog-config';
 import { scratchFor } from '../support/harness';
 
 let keys = 0;

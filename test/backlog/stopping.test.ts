@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { runAutopilot } from '../../src/backlog/autopilot';
 import type { Run } from '../../src/engine/run';
-import { allLiving } from '../../src/workspace/process-family';
+import { allLiving } from '../../src/workspace/process/process-family';
 import { call } from '../support/model-server';
 import { startService } from './support/service';
 import { submit } from './support/team';

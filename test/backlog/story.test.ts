@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { SandboxSettings, whyNoSandbox } from '../../src/workspace/sandbox';
+import { SandboxSettings, whyNoSandbox } from '../../src/workspace/sandbox/sandbox';
 import { call } from '../support/model-server';
 import { gate } from '../support/scripts';
 import { bash, submit, type StageTurn } from './support/team';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { runIds } from '../../src/engine/history';
+import { runIds } from '../../src/engine/history/history';
 import { call, setUp, textOf } from '../support/harness';
 import { delegate } from '../support/scripts';
 

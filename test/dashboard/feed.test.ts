@@ -1,6 +1,6 @@
 import { appendFileSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { runPaths } from '../../src/engine/run-paths';
+import { runPaths } from '../../src/engine/journal/run-paths';
 import { DashboardFeed } from '../../src/extension/dashboard/feed';
 import { byAgent, call, hang, play, setUp, start } from '../support/harness';
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import type { Lane } from '../../src/protocol/dashboard';
-import { noTimes } from '../../src/protocol/timeline-spans';
-import { chartOf, columnsOf, inOrder } from '../../webview/dashboard/chart-nodes';
+import type { Lane } from '../../src/protocol/dashboard/dashboard';
+import { noTimes } from '../../src/protocol/dashboard/timeline-spans';
+import { chartOf, columnsOf, inOrder } from '../../webview/dashboard/org-chart/chart-nodes';
 import { fullName, teamOf } from '../../webview/dashboard/team';
-import { rowsOf, ticksFor } from '../../webview/dashboard/timeline-rows';
+import { rowsOf, ticksFor } from '../../webview/dashboard/timeline/timeline-rows';
 import { delayOf, worthOf } from '../../webview/dashboard/verdict';
 import { formatShare, formatSpan } from '../../webview/dashboard/words';
 

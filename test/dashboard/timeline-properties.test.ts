@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { mergeLanes, PHASES } from '../../src/protocol/dashboard';
-import { Timeline } from '../../src/protocol/timeline';
-import { usageOf } from '../../src/protocol/timeline-figures';
-import { coarsen, spansOf, timesOf } from '../../src/protocol/timeline-spans';
+import { mergeLanes, PHASES } from '../../src/protocol/dashboard/dashboard';
+import { Timeline } from '../../src/protocol/dashboard/timeline';
+import { usageOf } from '../../src/protocol/dashboard/timeline-figures';
+import { coarsen, spansOf, timesOf } from '../../src/protocol/dashboard/timeline-spans';
 import { call, start } from '../support/harness';
 import type { Turn } from '../support/model-server';
 import { view } from './support';

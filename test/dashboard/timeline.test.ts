@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { readRun } from '../../src/engine/history';
-import { measureFor } from '../../src/protocol/timeline-figures';
+import { readRun } from '../../src/engine/history/history';
+import { measureFor } from '../../src/protocol/dashboard/timeline-figures';
 import { formatCost, noUsage, totalTokens } from '../../src/protocol/usage';
 import { byAgent, call, hang, play, start } from '../support/harness';
 import { delegate, gate } from '../support/scripts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { loadProject } from '../../src/definitions/project';
-import { acceptTrust } from '../../src/definitions/trust';
+import { acceptTrust } from '../../src/definitions/sources/trust';
 import { file, load } from './support';
 
 test('each layer overrides the one before, key by key', () => {

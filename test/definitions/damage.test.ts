@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readAgent } from '../../src/definitions/agent/read-agent';
-import { Unreadable } from '../../src/definitions/problem';
+import { readAgent } from '../../src/definitions/agents/read-agent';
+import { Unreadable } from '../../src/definitions/parse/problem';
 import { scratchFor } from '../support/harness';
 import { file } from './support';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { newAgentFile, saveAgentFile } from '../../src/definitions/agent-writer';
+import { newAgentFile, saveAgentFile } from '../../src/definitions/agents/agent-writer';
 import { file, load, loadAgent, MAIN_TOOLS } from './support';
 
 const allBut = (...gone: string[]) => MAIN_TOOLS.filter((tool) => !gone.includes(tool));

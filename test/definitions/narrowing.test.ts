@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { within } from '../../src/definitions/narrowing';
-import { acceptTrust } from '../../src/definitions/trust';
+import { within } from '../../src/definitions/rules/narrowing';
+import { acceptTrust } from '../../src/definitions/sources/trust';
 import type { Access } from '../../src/permissions/access';
 import { findRule } from '../../src/permissions/match';
 import type { Rule } from '../../src/protocol/rules';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { exportRun } from '../../src/engine/export';
-import { runPaths } from '../../src/engine/run-paths';
+import { exportRun } from '../../src/engine/history/export';
+import { runPaths } from '../../src/engine/journal/run-paths';
 import { NO_SANDBOX, read, write } from '../support/acting';
 import { byAgent, setUp } from '../support/harness';
 

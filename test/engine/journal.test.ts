@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { describeRun, readRun } from '../../src/engine/history';
-import { runPaths } from '../../src/engine/run-paths';
+import { describeRun, readRun } from '../../src/engine/history/history';
+import { runPaths } from '../../src/engine/journal/run-paths';
 import { byAgent, call, hang, play, start } from '../support/harness';
 import { delegate, send } from '../support/scripts';
 

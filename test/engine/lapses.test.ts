@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { callInText } from '../../src/engine/call-in-text';
+import { callInText } from '../../src/engine/loop/call-in-text';
 import { BUILT_IN_TOOLS } from '../../src/tools/built-in';
 import { bash, write } from '../support/acting';
 import { byAgent, call, hang, play, setUp, start } from '../support/harness';

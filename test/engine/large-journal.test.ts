@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { describeRun, readRun } from '../../src/engine/history';
-import { runPaths } from '../../src/engine/run-paths';
+import { describeRun, readRun } from '../../src/engine/history/history';
+import { runPaths } from '../../src/engine/journal/run-paths';
 import { act, read } from '../support/acting';
 
 const SHOT = Buffer.concat([Buffer.from('89504e470d0a1a0a', 'hex'), randomBytes(300_000)]);

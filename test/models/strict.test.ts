@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import Ajv2020 from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { AgentRole } from '../../src/definitions/backlog-config';
+import type { AgentRole } from '../../src/definitions/config/backlog-config';
 import { agentFor } from '../../src/backlog/tickets/roles';
 import { reduceSchema } from '../../src/models/schemas/families';
 import { submitResult } from '../../src/tools/submit-result';

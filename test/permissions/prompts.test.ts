@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { grantsFile } from '../../src/permissions/saved-grants';
 import { pathOf } from '../../src/protocol/state';
-import { folderStorage } from '../../src/workspace/storage';
+import { folderStorage } from '../../src/workspace/paths/storage';
 import { act, bash, cast, NO_SANDBOX, read, rule, write } from '../support/acting';
 import { call, hang } from '../support/harness';
 

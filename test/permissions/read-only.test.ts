@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { within } from '../../src/definitions/narrowing';
-import { readRules } from '../../src/definitions/rules';
+import { within } from '../../src/definitions/rules/narrowing';
+import { readRules } from '../../src/definitions/rules/rules';
 import { MODES } from '../../src/protocol/rules';
 import { bash, NO_SANDBOX, rule } from '../support/acting';
 import { byAgent, call, setUp } from '../support/harness';

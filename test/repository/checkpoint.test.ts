@@ -1,10 +1,10 @@
 import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync, truncateSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { deleteRun } from '../../src/engine/history';
-import { runPaths } from '../../src/engine/run-paths';
-import { withFileLock } from '../../src/workspace/files';
-import { folderStorage } from '../../src/workspace/storage';
+import { deleteRun } from '../../src/engine/history/history';
+import { runPaths } from '../../src/engine/journal/run-paths';
+import { withFileLock } from '../../src/workspace/files/files';
+import { folderStorage } from '../../src/workspace/paths/storage';
 import { byAgent, hang } from '../support/harness';
 import { delegate } from '../support/scripts';
 import { bash, begin, change, finish, LINES, read, write } from './support';

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { applyPatch } from 'diff';
 import { expect, test } from 'vitest';
-import { lineDiff } from '../../src/workspace/diff';
-import { mergeEntry } from '../../src/workspace/three-way';
+import { lineDiff } from '../../src/workspace/merge/diff';
+import { mergeEntry } from '../../src/workspace/merge/three-way';
 import { byAgent, setUp } from '../support/harness';
 import { delegate } from '../support/scripts';
 import { bash } from './support';

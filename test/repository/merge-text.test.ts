@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { mergeText } from '../../src/workspace/merge-text';
+import { mergeText } from '../../src/workspace/merge/merge-text';
 
 function merge(ours: string, base: string, theirs: string) {
   const { bytes, clean } = mergeText(Buffer.from(ours), Buffer.from(base), Buffer.from(theirs));

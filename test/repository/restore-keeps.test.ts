@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { describeRun } from '../../src/engine/history';
+import { describeRun } from '../../src/engine/history/history';
 import { openRun } from '../../src/engine/open-run';
 import { byAgent, hang } from '../support/harness';
 import { bash, change, finish, write } from './support';

@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { openRun } from '../../src/engine/open-run';
-import { folderStorage } from '../../src/workspace/storage';
+import { folderStorage } from '../../src/workspace/paths/storage';
 import { byAgent } from '../support/harness';
 import { bash, finish } from './support';
 

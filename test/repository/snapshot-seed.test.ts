@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { SnapshotStore } from '../../src/workspace/snapshot-store';
-import { takeSnapshot } from '../../src/workspace/snapshots';
+import { SnapshotStore } from '../../src/workspace/snapshots/snapshot-store';
+import { takeSnapshot } from '../../src/workspace/snapshots/snapshots';
 import { scratchFor } from '../support/harness';
 
 const MANY = Object.fromEntries(Array.from({ length: 1100 }, (_, index) => [`app/many/${index}`, `${index}\n`]));

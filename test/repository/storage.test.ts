@@ -3,10 +3,10 @@ import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSy
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { clearRuns, findOldRuns } from '../../src/engine/clearing';
-import { runIds } from '../../src/engine/history';
+import { clearRuns, findOldRuns } from '../../src/engine/history/clearing';
+import { runIds } from '../../src/engine/history/history';
 import { openRun } from '../../src/engine/open-run';
-import { attachmentsFolder, runPaths } from '../../src/engine/run-paths';
+import { attachmentsFolder, runPaths } from '../../src/engine/journal/run-paths';
 import { byAgent, hang } from '../support/harness';
 import { delegate, refuse } from '../support/scripts';
 import { bash, begin, change, finish, LINES, write } from './support';

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import type { AgentDefinition } from '../../src/protocol/definition';
-import { folderStorage } from '../../src/workspace/storage';
+import { folderStorage } from '../../src/workspace/paths/storage';
 import { NO_SANDBOX } from '../support/acting';
 import { call, setUp, type Setting } from '../support/harness';
 import type { Script } from '../support/model-server';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { runPaths } from '../../src/engine/run-paths';
-import { draftOf } from '../../src/workspace/files';
+import { runPaths } from '../../src/engine/journal/run-paths';
+import { draftOf } from '../../src/workspace/files/files';
 import { byAgent, hang } from '../support/harness';
 import { delegate, send } from '../support/scripts';
 import { begin, change, finish, LINES, write } from './support';

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { copyFiles, runSetUp } from '../../src/engine/worktree-set-up';
+import { copyFiles, runSetUp } from '../../src/exec/worktree-set-up';
 import { byAgent, setUp } from '../support/harness';
 import { delegate, send } from '../support/scripts';
 import { bash, begin, change, finish, LINES } from './support';

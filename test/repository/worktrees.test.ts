@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { deleteRun } from '../../src/engine/history';
+import { deleteRun } from '../../src/engine/history/history';
 import { byAgent, call, hang } from '../support/harness';
 import { delegate, gate, send } from '../support/scripts';
 import { bash, begin, change, finish, LINES, read, write } from './support';

@@ -3,7 +3,7 @@ import { chmodSync, closeSync, linkSync, openSync, readdirSync, renameSync, syml
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { draftOf, replaceFile } from '../../src/workspace/files';
+import { draftOf, replaceFile } from '../../src/workspace/files/files';
 import { byAgent, call, scratchFor, setUp } from '../support/harness';
 import { delegate, gate } from '../support/scripts';
 import { begin, change, finish, LINES, read, write } from './support';

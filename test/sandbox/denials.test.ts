@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { beforeEach, expect, test } from 'vitest';
 import { loadProject } from '../../src/definitions/project';
-import { fewEnough, nearest } from '../../src/workspace/sandbox-boundaries';
+import { fewEnough, nearest } from '../../src/workspace/sandbox/boundaries';
 import { act, bash, cast, rule } from '../support/acting';
 import { byAgent, call, setUp } from '../support/harness';
 import { needSandbox, tryWriting, WRITER, written } from './support';

@@ -1,8 +1,8 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { exportRun } from '../../src/engine/export';
-import { runPaths } from '../../src/engine/run-paths';
+import { exportRun } from '../../src/engine/history/export';
+import { runPaths } from '../../src/engine/journal/run-paths';
 import { act, bash, cast, NO_SANDBOX, read, write, type Cast } from '../support/acting';
 import { call } from '../support/harness';
 import { delegate } from '../support/scripts';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { runPaths } from '../../src/engine/run-paths';
+import { runPaths } from '../../src/engine/journal/run-paths';
 import { act, bash, NO_SANDBOX, read } from '../support/acting';
 import { byAgent, setUp } from '../support/harness';
 import type { Script } from '../support/model-server';

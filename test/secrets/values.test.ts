@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Masker } from '../../src/engine/secrets/masker';
-import { secretsIn } from '../../src/engine/secrets/values';
+import { Masker } from '../../src/secrets/masker';
+import { secretsIn } from '../../src/secrets/values';
 
 function mask(content: string, text: string, name = '.env') {
   const masker = new Masker();

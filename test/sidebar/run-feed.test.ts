@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { RunFeed } from '../../src/extension/sidebar/run-feed';
-import { LOG_PAGE } from '../../src/protocol/sidebar';
+import { LOG_PAGE } from '../../src/protocol/views/sidebar';
 import { ROOT } from '../../src/protocol/state';
 import { logView, runView, withChanges, withLogUpdate } from '../../webview/sidebar/view';
 import { byAgent, call, hang, play, start } from '../support/harness';

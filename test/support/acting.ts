@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
-import { foreground } from '../../src/engine/host-command';
+import { foreground } from '../../src/exec/run-command';
 import type { NewRun } from '../../src/engine/new-run';
 import type { AgentDefinition } from '../../src/protocol/definition';
 import type { Rule } from '../../src/protocol/rules';
-import { processStamp } from '../../src/workspace/process-stamp';
+import { processStamp } from '../../src/workspace/process/process-stamp';
 import { byAgent, call, setUp, type Setting } from './harness';
 import type { Reply, Script } from './model-server';
 

@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from 'vitest';
-import type { ConfigLayer } from '../../src/definitions/config';
+import type { ConfigLayer } from '../../src/definitions/config/config';
 import { loadProject } from '../../src/definitions/project';
-import type { Host } from '../../src/engine/host';
+import type { Host } from '../../src/engine/core/host';
 import type { NewRun } from '../../src/engine/new-run';
 import { openRun, type PastRun } from '../../src/engine/open-run';
 import { Gateway } from '../../src/models/gateway';

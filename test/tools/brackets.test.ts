@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { globCovers, globsOverlap, matchesGlobs, normalizeGlob } from '../../src/workspace/globs';
+import { globCovers, globsOverlap, matchesGlobs, normalizeGlob } from '../../src/workspace/paths/globs';
 import { act } from '../support/acting';
 import { call } from '../support/harness';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { projectEncoding } from '../../src/workspace/declared-encoding';
+import { projectEncoding } from '../../src/workspace/files/declared-encoding';
 import { act, read, write } from '../support/acting';
 import { byAgent, call, scratchFor, setUp } from '../support/harness';
 

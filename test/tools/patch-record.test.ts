@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { toolsNamed } from '../../src/definitions/agent/tool-spellings';
-import { runPaths } from '../../src/engine/run-paths';
+import { toolsNamed } from '../../src/definitions/rules/tool-spellings';
+import { runPaths } from '../../src/engine/journal/run-paths';
 import { finish, read } from '../repository/support';
 import { byAgent, call } from '../support/harness';
 

@@ -1,6 +1,6 @@
 import { chmodSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { parsePatch } from '../../src/protocol/patch';
+import { parsePatch } from '../../src/protocol/tools/patch';
 import { applyHunks } from '../../src/tools/editing/apply-hunks';
 import { act, bash, cast, read, rule } from '../support/acting';
 import { call } from '../support/harness';

@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { readOutput } from '../../src/workspace/read-output';
+import { readOutput } from '../../src/workspace/process/read-output';
 import { act, bash } from '../support/acting';
 import { call, scratchFor } from '../support/harness';
 

@@ -1,4 +1,4 @@
-import { spansOf, timesOf } from '../../src/protocol/timeline-spans';
+import { spansOf, timesOf } from '../../src/protocol/dashboard/timeline-spans';
 import { formatCost, formatTokens, totalTokens } from '../../src/protocol/usage';
 import { plural } from '../common/format';
 import { IconButton } from '../common/icon';

@@ -1,17 +1,17 @@
 import { useMemo, type KeyboardEvent } from 'react';
-import type { Lane, RunOverview } from '../../src/protocol/dashboard';
-import { figuresOf } from '../../src/protocol/timeline-figures';
+import type { Lane, RunOverview } from '../../src/protocol/dashboard/dashboard';
+import { figuresOf } from '../../src/protocol/dashboard/timeline-figures';
 import { Icon } from '../common/icon';
 import { StatusIcon, type ShownStatus } from '../common/status-icon';
 import { AgentDetails } from './agent-details';
 import './app.css';
 import { Costs } from './costs';
-import { Documents } from './documents';
+import { Documents } from './documents/documents';
 import { useHost, useSaved } from './host';
-import { OrgChart } from './org-chart';
+import { OrgChart } from './org-chart/org-chart';
 import { Summary } from './summary';
 import { teamOf } from './team';
-import { Timeline } from './timeline';
+import { Timeline } from './timeline/timeline';
 import type { View } from './view';
 
 const TABS = { overview: 'Overview', documents: 'Design Documents' };

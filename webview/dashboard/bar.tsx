@@ -1,5 +1,5 @@
-import type { Mark, PathStep, Phase } from '../../src/protocol/dashboard';
-import { coarsen, spansOf, type Times } from '../../src/protocol/timeline-spans';
+import type { Mark, PathStep, Phase } from '../../src/protocol/dashboard/dashboard';
+import { coarsen, spansOf, type Times } from '../../src/protocol/dashboard/timeline-spans';
 import './bar.css';
 import { formatSpan, PHASE_WORDS } from './words';
 

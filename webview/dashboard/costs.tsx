@@ -1,5 +1,5 @@
 import { useState, type ReactNode } from 'react';
-import { measureFor, usageOf } from '../../src/protocol/timeline-figures';
+import { measureFor, usageOf } from '../../src/protocol/dashboard/timeline-figures';
 import { formatCost, formatTokens, totalTokens, UPPER_BOUND_NOTE, type Usage } from '../../src/protocol/usage';
 import { plural } from '../common/format';
 import { Link } from '../common/link';

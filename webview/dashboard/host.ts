@@ -7,7 +7,7 @@ import {
   type Lane,
   type RunOverview,
   type ToDashboard,
-} from '../../src/protocol/dashboard';
+} from '../../src/protocol/dashboard/dashboard';
 import { vscode } from '../vscode-api';
 
 /** All that the extension has told the page. */

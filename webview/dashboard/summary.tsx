@@ -1,5 +1,5 @@
-import { PHASES } from '../../src/protocol/dashboard';
-import { fellShort, measureFor } from '../../src/protocol/timeline-figures';
+import { PHASES } from '../../src/protocol/dashboard/dashboard';
+import { fellShort, measureFor } from '../../src/protocol/dashboard/timeline-figures';
 import { formatCost, formatTokens, totalTokens } from '../../src/protocol/usage';
 import { plural } from '../common/format';
 import { Link } from '../common/link';

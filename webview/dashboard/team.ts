@@ -1,4 +1,4 @@
-import type { Lane } from '../../src/protocol/dashboard';
+import type { Lane } from '../../src/protocol/dashboard/dashboard';
 
 /** The lanes as a tree. */
 export interface Team {

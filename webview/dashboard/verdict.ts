@@ -1,5 +1,5 @@
-import { PHASES, type Phase, type RunOverview } from '../../src/protocol/dashboard';
-import type { Figures } from '../../src/protocol/timeline-figures';
+import { PHASES, type Phase, type RunOverview } from '../../src/protocol/dashboard/dashboard';
+import type { Figures } from '../../src/protocol/dashboard/timeline-figures';
 import { formatShare, formatSpan } from './words';
 
 /** Below this, the gain is within what handing out tasks and reading reports adds to the work. */

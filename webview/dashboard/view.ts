@@ -1,5 +1,5 @@
-import type { RunOverview } from '../../src/protocol/dashboard';
-import type { Figures } from '../../src/protocol/timeline-figures';
+import type { RunOverview } from '../../src/protocol/dashboard/dashboard';
+import type { Figures } from '../../src/protocol/dashboard/timeline-figures';
 import type { Team } from './team';
 
 /** What each part of the overview draws from. One agent is selected in all of them at once. */

@@ -1,4 +1,4 @@
-import type { Lane, Phase } from '../../src/protocol/dashboard';
+import type { Lane, Phase } from '../../src/protocol/dashboard/dashboard';
 import { formatCost, formatTokens, totalTokens, type Usage } from '../../src/protocol/usage';
 import type { ShownStatus } from '../common/status-icon';
 

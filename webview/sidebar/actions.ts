@@ -1,5 +1,5 @@
 import type { Command } from '../../src/protocol/commands';
-import type { Flow } from '../../src/protocol/sidebar';
+import type { Flow } from '../../src/protocol/views/sidebar';
 import { linkTarget } from '../common/link-target';
 import { attempt, getState } from './store';
 

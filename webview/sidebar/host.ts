@@ -1,4 +1,4 @@
-import type { FromSidebar, Params, Requests, Result, ToSidebar } from '../../src/protocol/sidebar';
+import type { FromSidebar, Params, Requests, Result, ToSidebar } from '../../src/protocol/views/sidebar';
 import { vscode } from '../vscode-api';
 
 type Reply = Extract<ToSidebar, { type: 'reply' }>;

@@ -1,6 +1,6 @@
 import { useSyncExternalStore } from 'react';
 import { messageOf } from '../../src/protocol/errors';
-import type { Attachment, Params, Requests, Setup } from '../../src/protocol/sidebar';
+import type { Attachment, Params, Requests, Setup } from '../../src/protocol/views/sidebar';
 import { ROOT } from '../../src/protocol/state';
 import { vscode } from '../vscode-api';
 import { focusSoon, focusSoonUnlessChoosing } from './focus';

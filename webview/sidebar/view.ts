@@ -1,5 +1,5 @@
 import type { LogEntry } from '../../src/protocol/log';
-import type { LogUpdate, RunChanges } from '../../src/protocol/sidebar';
+import type { LogUpdate, RunChanges } from '../../src/protocol/views/sidebar';
 import type { AgentState } from '../../src/protocol/state';
 
 /** The sidebar's copy of a run. What has not changed keeps its identity, so React can skip it. */

@@ -1,4 +1,4 @@
-import type { Flow, Obstacle, Setup } from '../../src/protocol/sidebar';
+import type { Flow, Obstacle, Setup } from '../../src/protocol/views/sidebar';
 import { Icon } from '../common/icon';
 import { Link } from '../common/link';
 import { Button } from '../toolkit';

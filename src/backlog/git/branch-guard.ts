@@ -4,10 +4,10 @@ import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type { Project } from '../../definitions/project';
 import type { Rule } from '../../protocol/rules';
-import { toPosix } from '../../workspace/paths';
-import { gitFolders } from '../../workspace/sandbox-walls';
-import { folderStorage, type Environment } from '../../workspace/storage';
-import type { Host } from '../../engine/host';
+import { toPosix } from '../../workspace/paths/paths';
+import { gitFolders } from '../../workspace/sandbox/path-rules';
+import { folderStorage, type Environment } from '../../workspace/paths/storage';
+import type { Host } from '../../engine/core/host';
 
 const DENIED = ['git push *', 'git send-pack *', 'git subtree push *', 'gh pr merge *', 'glab mr merge *'];
 

@@ -1,4 +1,4 @@
-import type { BacklogConfig } from '../../definitions/backlog-config';
+import type { BacklogConfig } from '../../definitions/config/backlog-config';
 import { PAGE_SIZE, unless, type Octokit, type Where } from '../trackers/github-client';
 
 export interface RequiredCheck {

@@ -1,9 +1,9 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
-import { hasRoom, putEntry, readEntry } from '../../workspace/entries';
-import { gitBytes, NO_HOOKS } from '../../workspace/git';
-import type { Environment } from '../../workspace/storage';
+import { hasRoom, putEntry, readEntry } from '../../workspace/files/entries';
+import { gitBytes, NO_HOOKS } from '../../workspace/git/git';
+import type { Environment } from '../../workspace/paths/storage';
 import { SUBMODULE_MODE } from './submodules';
 
 const Side = z.object({ mode: z.string(), id: z.string() }).optional();

@@ -1,5 +1,5 @@
 import { guardBranches } from './branch-guard';
-import type { Host } from '../../engine/host';
+import type { Host } from '../../engine/core/host';
 import { findPullRequests, type PullRequests } from './pull-requests';
 import { Repository } from './repository';
 import type { BacklogSession } from '../session/session';

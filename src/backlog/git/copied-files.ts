@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { secretsIn } from '../../engine/secrets/values';
+import { secretsIn } from '../../secrets/values';
 import { isEnvTemplate } from '../../permissions/needed-files';
-import { statOf } from '../../workspace/files';
-import type { Edit } from '../../workspace/three-way';
+import { statOf } from '../../workspace/files/files';
+import type { Edit } from '../../workspace/merge/three-way';
 
 const LARGEST_FILE = 10_000_000;
 /** A shorter line, such as a brace, says nothing of where it came from. */

@@ -1,5 +1,5 @@
 import { Refusal } from '../../protocol/errors';
-import type { Environment } from '../../workspace/storage';
+import type { Environment } from '../../workspace/paths/storage';
 import type { BranchRules } from './branch-rules';
 import type { CheckResult, CommitChecks } from './commit-checks';
 import type { Repository } from './repository';

@@ -1,9 +1,9 @@
 import { devNull } from 'node:os';
 import pLimit from 'p-limit';
-import { PROTECTED_BRANCH } from '../../definitions/backlog-config';
+import { PROTECTED_BRANCH } from '../../definitions/config/backlog-config';
 import { messageOf, Refusal } from '../../protocol/errors';
-import { git, GitError, type GitOptions } from '../../workspace/git';
-import { realPath } from '../../workspace/paths';
+import { git, GitError, type GitOptions } from '../../workspace/git/git';
+import { realPath } from '../../workspace/paths/paths';
 import { operationIn } from './operations';
 import type { BacklogSession } from '../session/session';
 import { SetupProblem } from '../setup-problem';

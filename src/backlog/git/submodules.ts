@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../../protocol/errors';
-import { git, NO_HOOKS, tryGit, type GitOptions } from '../../workspace/git';
+import { git, NO_HOOKS, tryGit, type GitOptions } from '../../workspace/git/git';
 
 type Call = Pick<GitOptions, 'env' | 'signal'>;
 

@@ -1,11 +1,11 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
-import { isSecretFile } from '../../engine/secrets/secret-files';
-import { displayPath, isInside, syncStatOf, toPosix } from '../../workspace/paths';
-import { workBetween, type OwnDifference } from '../../workspace/set-up-changes';
-import { SnapshotStore } from '../../workspace/snapshot-store';
-import { takeSnapshot } from '../../workspace/snapshots';
+import { isSecretFile } from '../../secrets/secret-files';
+import { displayPath, isInside, syncStatOf, toPosix } from '../../workspace/paths/paths';
+import { workBetween, type OwnDifference } from '../../workspace/snapshots/set-up-changes';
+import { SnapshotStore } from '../../workspace/snapshots/snapshot-store';
+import { takeSnapshot } from '../../workspace/snapshots/snapshots';
 import type { Checkout } from './checkout';
 import { versionFiles } from './conflicts';
 import type { BuildContext } from './context';

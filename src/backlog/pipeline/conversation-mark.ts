@@ -1,6 +1,6 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { runPaths, type Location } from '../../engine/run-paths';
+import { runPaths, type Location } from '../../engine/journal/run-paths';
 
 const markOf = (location: Location, run: string) => path.join(runPaths(location, run).root, 'product-owner');
 

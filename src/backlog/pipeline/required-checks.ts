@@ -1,4 +1,4 @@
-import { Secrets } from '../../engine/secrets/secrets';
+import { Secrets } from '../../secrets/secrets';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { CheckResult } from '../git/commit-checks';
 import type { PullRequest, PullRequests } from '../git/pull-requests';

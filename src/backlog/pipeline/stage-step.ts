@@ -1,4 +1,4 @@
-import type { AgentRole } from '../../definitions/backlog-config';
+import type { AgentRole } from '../../definitions/config/backlog-config';
 import { formatCost, type Usage } from '../../protocol/usage';
 import type { StageResult } from '../../tools/submit-result';
 import { headOf, publish, requireBlockersMerged, setAsideAbandoned } from '../git/branch';

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../../protocol/errors';
-import { replaceSync } from '../../workspace/replace-sync';
-import { folderStorage } from '../../workspace/storage';
+import { replaceSync } from '../../workspace/paths/replace-sync';
+import { folderStorage } from '../../workspace/paths/storage';
 import type { BacklogSession } from '../session/session';
 import { backoff, wait } from '../trackers/retry';
 

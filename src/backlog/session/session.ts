@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
-import type { BacklogConfig } from '../../definitions/backlog-config';
-import type { Host } from '../../engine/host';
+import type { BacklogConfig } from '../../definitions/config/backlog-config';
+import type { Host } from '../../engine/core/host';
 import type { Run } from '../../engine/run';
 import { messageOf } from '../../protocol/errors';
 import type { Mode } from '../../protocol/rules';

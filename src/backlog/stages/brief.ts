@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import type { AgentRole } from '../../definitions/backlog-config';
-import { attachmentsFolder } from '../../engine/run-paths';
-import { digestOf } from '../../workspace/contents';
+import type { AgentRole } from '../../definitions/config/backlog-config';
+import { attachmentsFolder } from '../../engine/journal/run-paths';
+import { digestOf } from '../../workspace/files/contents';
 import { relatedTickets } from '../tickets/basis';
 import type { Board } from '../tickets/board';
 import { presentDocument, readDocuments, readText } from './documents';

@@ -1,5 +1,5 @@
-import { runCommand } from '../../engine/host-command';
-import { Secrets } from '../../engine/secrets/secrets';
+import { runCommand } from '../../exec/run-command';
+import { Secrets } from '../../secrets/secrets';
 import { Checkout } from '../git/checkout';
 import type { BuildContext } from '../git/context';
 

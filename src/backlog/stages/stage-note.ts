@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { AGENT_ROLES } from '../../definitions/backlog-config';
-import { replaceSync } from '../../workspace/replace-sync';
+import { AGENT_ROLES } from '../../definitions/config/backlog-config';
+import { replaceSync } from '../../workspace/paths/replace-sync';
 import { Baseline, type Checkout } from '../git/checkout';
 import { Preparation } from '../git/work';
 import { recordIn } from '../tickets/records';

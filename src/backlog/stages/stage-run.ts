@@ -1,7 +1,7 @@
-import type { AgentRole } from '../../definitions/backlog-config';
-import type { Host } from '../../engine/host';
+import type { AgentRole } from '../../definitions/config/backlog-config';
+import type { Host } from '../../engine/core/host';
 import { openRun } from '../../engine/open-run';
-import { formatReceipt } from '../../engine/receipts';
+import { formatReceipt } from '../../engine/mail/receipts';
 import type { Run } from '../../engine/run';
 import { Refusal } from '../../protocol/errors';
 import type { Prompt } from '../../protocol/prompts';

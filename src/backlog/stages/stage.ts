@@ -1,7 +1,7 @@
-import type { AgentRole } from '../../definitions/backlog-config';
+import type { AgentRole } from '../../definitions/config/backlog-config';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { StageResult } from '../../tools/submit-result';
-import { digestOf } from '../../workspace/contents';
+import { digestOf } from '../../workspace/files/contents';
 import { requireNotInUse } from '../git/branch';
 import { commitMessage, planCatchUp } from '../git/catch-up';
 import { Checkout } from '../git/checkout';

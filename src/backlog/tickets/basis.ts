@@ -1,4 +1,4 @@
-import type { AgentRole } from '../../definitions/backlog-config';
+import type { AgentRole } from '../../definitions/config/backlog-config';
 import type { Ticket } from '../trackers/tracker';
 import type { Board } from './board';
 import { chainOf } from './chain';

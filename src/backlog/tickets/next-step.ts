@@ -1,4 +1,4 @@
-import type { AgentRole } from '../../definitions/backlog-config';
+import type { AgentRole } from '../../definitions/config/backlog-config';
 import type { Board } from './board';
 import { fingerprint, blockOf, recordsOf, type TicketRecord } from './records';
 import { JUDGES, labelProblem, roleLabels, roleOf, verifies, type Role } from './roles';

@@ -1,5 +1,5 @@
 import { findAgent } from '../../definitions/addressing';
-import { AGENT_ROLES, type AgentRole } from '../../definitions/backlog-config';
+import { AGENT_ROLES, type AgentRole } from '../../definitions/config/backlog-config';
 import type { Project } from '../../definitions/project';
 import type { AgentDefinition } from '../../protocol/definition';
 import type { Rule } from '../../protocol/rules';

@@ -1,7 +1,7 @@
 import { throttling } from '@octokit/plugin-throttling';
 import { Octokit } from '@octokit/rest';
 import { messageOf, Refusal } from '../../protocol/errors';
-import type { Environment } from '../../workspace/storage';
+import type { Environment } from '../../workspace/paths/storage';
 import { AccessDenied, Outage, requestSignal } from './tracker';
 
 export type { Octokit };

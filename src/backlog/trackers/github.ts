@@ -1,5 +1,5 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
-import type { BacklogConfig } from '../../definitions/backlog-config';
+import type { BacklogConfig } from '../../definitions/config/backlog-config';
 import { Refusal } from '../../protocol/errors';
 import { roleLabels } from '../tickets/roles';
 import { GitHubAuthors } from './github-authors';

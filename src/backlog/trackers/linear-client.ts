@@ -1,5 +1,5 @@
 import { messageOf, Refusal } from '../../protocol/errors';
-import type { Environment } from '../../workspace/storage';
+import type { Environment } from '../../workspace/paths/storage';
 import type { Page } from './linear-queries';
 import { AccessDenied, Outage, requestSignal } from './tracker';
 

@@ -1,4 +1,4 @@
-import type { BacklogConfig } from '../../definitions/backlog-config';
+import type { BacklogConfig } from '../../definitions/config/backlog-config';
 import { SetupProblem } from '../setup-problem';
 import type { LinearApi } from './linear-client';
 import { QUERIES, type Label, type State } from './linear-queries';

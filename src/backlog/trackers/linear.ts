@@ -1,4 +1,4 @@
-import type { BacklogConfig } from '../../definitions/backlog-config';
+import type { BacklogConfig } from '../../definitions/config/backlog-config';
 import { Refusal } from '../../protocol/errors';
 import { recordsOf } from '../tickets/records';
 import type { LinearApi } from './linear-client';

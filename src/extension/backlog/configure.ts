@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import type { Host } from '../../engine/host';
-import { swarmHome } from '../../workspace/storage';
+import type { Host } from '../../engine/core/host';
+import { swarmHome } from '../../workspace/paths/storage';
 import { openFile } from '../open-file';
 
 const TEMPLATE = '# backlog:\n#   check: npm test # must pass before a merge\n';

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
-import type { Host } from '../../engine/host';
+import type { Host } from '../../engine/core/host';
 import type { Run } from '../../engine/run';
 import { registerCommand, reportingErrors } from '../commands';
-import { windowObstacle } from '../folders';
+import { windowObstacle } from '../project/folders';
 import type { Session } from '../session';
 import type { BacklogCommands } from './commands';
 import { recall } from './memory';

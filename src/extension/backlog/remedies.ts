@@ -3,7 +3,7 @@ import { CannotStart, SetupProblem, type SetupKind } from '../../backlog/setup-p
 import { UnreadableTicket } from '../../backlog/tickets/board';
 import { AccessDenied, Outage } from '../../backlog/trackers/tracker';
 import { messageOf } from '../../protocol/errors';
-import { GitError } from '../../workspace/git';
+import { GitError } from '../../workspace/git/git';
 import { Obstacle } from '../commands';
 
 export const SHOW_LOG = { title: 'Show Log', command: 'swarm.backlog.log' };

@@ -1,8 +1,8 @@
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
-import type { DocumentContent, DocumentEntry } from '../../protocol/dashboard';
+import type { DocumentContent, DocumentEntry } from '../../protocol/dashboard/dashboard';
 import { messageOf } from '../../protocol/errors';
-import { artifactsFolder, displayPath, isInside, realPath } from '../../workspace/paths';
+import { artifactsFolder, displayPath, isInside, realPath } from '../../workspace/paths/paths';
 
 const MOST_DOCUMENTS = 500;
 const LARGEST_DOCUMENT = 256 * 1024;

@@ -1,11 +1,11 @@
-import { runPaths, type Location, type RunPaths } from '../../engine/run-paths';
-import type { ToDashboard } from '../../protocol/dashboard';
+import { runPaths, type Location, type RunPaths } from '../../engine/journal/run-paths';
+import type { ToDashboard } from '../../protocol/dashboard/dashboard';
 import { codeOf, messageOf, Refusal } from '../../protocol/errors';
 import { isActive, ROOT } from '../../protocol/state';
-import { Timeline } from '../../protocol/timeline';
-import { lockHolder } from '../../workspace/process-lock';
+import { Timeline } from '../../protocol/dashboard/timeline';
+import { lockHolder } from '../../workspace/process/process-lock';
 import { Documents } from './documents';
-import { JournalTail } from './journal-tail';
+import { JournalTail } from '../../engine/history/journal-tail';
 
 /** Asking who holds a run starts a process on macOS and Windows, so it is done only after a silence this long. */
 const LOCK_CHECK_MS = 15_000;

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import * as vscode from 'vscode';
-import type { DashboardSource, FromDashboard, ToDashboard } from '../../protocol/dashboard';
+import type { DashboardSource, FromDashboard, ToDashboard } from '../../protocol/dashboard/dashboard';
 import { reportingErrors } from '../commands';
 import { openFile } from '../open-file';
 import type { Session } from '../session';

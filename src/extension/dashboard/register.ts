@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { DashboardSource } from '../../protocol/dashboard';
+import type { DashboardSource } from '../../protocol/dashboard/dashboard';
 import { registerCommand } from '../commands';
 import type { Session } from '../session';
 

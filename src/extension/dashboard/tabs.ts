@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
-import { runIds } from '../../engine/history';
-import type { DashboardSource } from '../../protocol/dashboard';
+import { runIds } from '../../engine/history/history';
+import type { DashboardSource } from '../../protocol/dashboard/dashboard';
 import { Obstacle } from '../commands';
-import { windowObstacle } from '../folders';
+import { windowObstacle } from '../project/folders';
 import type { Session } from '../session';
 import { DashboardPanel } from './panel';
 

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type * as vscode from 'vscode';
 import type { Run } from '../../engine/run';
-import { realPath } from '../../workspace/paths';
+import { realPath } from '../../workspace/paths/paths';
 
 /** Each demo plays in a folder of its own below this one. */
 export function demosFolder(context: vscode.ExtensionContext): string {

@@ -1,11 +1,11 @@
 import { mkdir, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { loadProject } from '../../definitions/project';
-import { deleteRun, runIds } from '../../engine/history';
-import type { Host } from '../../engine/host';
+import { deleteRun, runIds } from '../../engine/history/history';
+import type { Host } from '../../engine/core/host';
 import { Gateway } from '../../models/gateway';
 import { Refusal } from '../../protocol/errors';
-import { folderStorage } from '../../workspace/storage';
+import { folderStorage } from '../../workspace/paths/storage';
 import { editor } from '../editor';
 import type { Session } from '../session';
 import { demosFolder, isDemo } from './folder';

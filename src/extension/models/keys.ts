@@ -2,7 +2,7 @@ import type * as vscode from 'vscode';
 import type { Project } from '../../definitions/project';
 import { endpointOf } from '../../models/endpoint';
 import type { ModelSettings } from '../../models/settings';
-import type { Environment } from '../../workspace/storage';
+import type { Environment } from '../../workspace/paths/storage';
 
 const SECRET = 'providerKeys';
 

@@ -6,13 +6,13 @@ import { PRESETS } from '../../models/presets';
 import type { ModelSettings } from '../../models/settings';
 import { listModels, suggestModels } from '../../models/setup';
 import { Refusal } from '../../protocol/errors';
-import { userHome } from '../../workspace/storage';
+import { userHome } from '../../workspace/paths/storage';
 import { NothingToDo, orCancel, withoutLinks } from '../commands';
 import { isDemo } from '../demo/folder';
-import type { FolderHosts } from '../folder-hosts';
-import { windowObstacle } from '../folders';
+import type { FolderHosts } from '../project/folder-hosts';
+import { windowObstacle } from '../project/folders';
 import type { Session } from '../session';
-import { saveSettings, settingsLayer } from '../settings';
+import { saveSettings, settingsLayer } from '../project/settings';
 import { askConnection, STEP, untilItWorks, withProgress } from './connect';
 import { EDITOR } from './editor/models';
 

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Run } from '../../engine/run';
 import { messageOf, Refusal } from '../../protocol/errors';
-import type { FromSidebar, Handlers, Requests, ToSidebar } from '../../protocol/sidebar';
+import type { FromSidebar, Handlers, Requests, ToSidebar } from '../../protocol/views/sidebar';
 import { isDemo } from '../demo/folder';
 import type { Session } from '../session';
 import { hostRequests } from './requests';

@@ -1,11 +1,11 @@
 import * as vscode from 'vscode';
 import { Refusal } from '../../protocol/errors';
-import type { Flow, Handlers, HostRequests } from '../../protocol/sidebar';
-import { acceptRepository, saveAgent } from '../agents';
+import type { Flow, Handlers, HostRequests } from '../../protocol/views/sidebar';
+import { acceptRepository, saveAgent } from '../project/agents';
 import { saveAttachments } from '../attachments';
 import { openDiff } from '../diff-editor';
 import { findFiles } from '../find-files';
-import { OPEN_FOLDER } from '../folders';
+import { OPEN_FOLDER } from '../project/folders';
 import { openFile } from '../open-file';
 import type { Session } from '../session';
 import { runEditorCommand } from './slash-commands';

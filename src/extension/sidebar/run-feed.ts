@@ -1,4 +1,4 @@
-import type { Changes } from '../../engine/ledger';
+import type { Changes } from '../../engine/core/ledger';
 import type { Run } from '../../engine/run';
 import type { RunEvent, StreamEvent } from '../../protocol/events';
 import type { LogEntry } from '../../protocol/log';
@@ -9,7 +9,7 @@ import {
   type RunChanges,
   type RunRequests,
   type ToSidebar,
-} from '../../protocol/sidebar';
+} from '../../protocol/views/sidebar';
 import type { AgentState } from '../../protocol/state';
 
 const BATCH_MS = 50;

@@ -1,13 +1,13 @@
 import path from 'node:path';
 import * as vscode from 'vscode';
-import { Config } from '../../definitions/config';
+import { Config } from '../../definitions/config/config';
 import { completions } from '../../definitions/listing';
 import type { Project } from '../../definitions/project';
 import { messageOf } from '../../protocol/errors';
-import type { Setup } from '../../protocol/sidebar';
-import { whyNoSandbox } from '../../workspace/sandbox';
-import { fingerprintOf } from '../agents';
-import { openFolders } from '../folders';
+import type { Setup } from '../../protocol/views/sidebar';
+import { whyNoSandbox } from '../../workspace/sandbox/sandbox';
+import { fingerprintOf } from '../project/agents';
+import { openFolders } from '../project/folders';
 import type { Session } from '../session';
 import { EDITOR_COMMANDS } from './slash-commands';
 

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { Attachment } from '../../protocol/sidebar';
+import type { Attachment } from '../../protocol/views/sidebar';
 import type { Session } from '../session';
 import type { Connection } from './connection';
 

@@ -1,5 +1,5 @@
 import { Refusal } from '../../protocol/errors';
-import type { Hunk } from '../../protocol/patch';
+import type { Hunk } from '../../protocol/tools/patch';
 import { nearestText } from './near-text';
 
 interface Placed {

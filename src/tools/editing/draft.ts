@@ -1,6 +1,6 @@
 import { Refusal } from '../../protocol/errors';
-import { decodeText, encodeText, isPlain, type FileText } from '../../workspace/file-text';
-import { displayPath } from '../../workspace/paths';
+import { decodeText, encodeText, isPlain, type FileText } from '../../workspace/files/file-text';
+import { displayPath } from '../../workspace/paths/paths';
 import type { FileWrite, ToolContext } from '../context';
 import { binary } from '../read';
 import { missing } from '../search/near-name';

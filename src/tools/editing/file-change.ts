@@ -1,8 +1,8 @@
 import path from 'node:path';
 import type { Access } from '../../permissions/access';
 import { Refusal } from '../../protocol/errors';
-import { lineDiff } from '../../workspace/diff';
-import { displayPath } from '../../workspace/paths';
+import { lineDiff } from '../../workspace/merge/diff';
+import { displayPath } from '../../workspace/paths/paths';
 import type { FileWrite, ToolContext } from '../context';
 import { refuseLossyCopy } from '../cut-marks';
 import type { PreparedCall } from '../tool';

@@ -1,6 +1,6 @@
 import Ajv, { type ErrorObject, type Options, type ValidateFunction } from 'ajv';
 import Ajv2020 from 'ajv/dist/2020.js';
-import { booleanOf } from '../../definitions/spelling';
+import { booleanOf } from '../../definitions/parse/spelling';
 import { isOfType, optionsOf, propertyOf, type Shape } from '../../models/schemas/shape';
 import { simplify } from '../../models/schemas/simplify';
 import { Refusal } from '../../protocol/errors';

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { McpServer } from '../../definitions/mcp-servers';
-import { isFile, isInside, realPath } from '../../workspace/paths';
+import type { McpServer } from '../../definitions/config/mcp-servers';
+import { isFile, isInside, realPath } from '../../workspace/paths/paths';
 
 const LONGEST_PATH = 1000;
 const SCRIPT = /\.(?:[cm]?[jt]sx?|py|rb|php|pl|sh|ps1|jar|dll|exe)$/i;

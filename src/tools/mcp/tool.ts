@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
-import { mcpNamePart } from '../../definitions/agent/tool-spellings';
+import { mcpNamePart } from '../../definitions/rules/tool-spellings';
 import { Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
 import { isMap } from '../../protocol/is-map';

@@ -1,6 +1,6 @@
 import picomatch from 'picomatch';
 import { Refusal } from '../../protocol/errors';
-import { splitList } from '../../workspace/globs';
+import { splitList } from '../../workspace/paths/globs';
 import type { Scope } from './scope';
 
 /** Languages that ripgrep knows by another name. */

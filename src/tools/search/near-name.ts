@@ -2,8 +2,8 @@ import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { distance } from 'fastest-levenshtein';
 import { Refusal } from '../../protocol/errors';
-import { displayPath, isInside, syncStatOf } from '../../workspace/paths';
-import { ripgrep } from '../../workspace/ripgrep';
+import { displayPath, isInside, syncStatOf } from '../../workspace/paths/paths';
+import { ripgrep } from '../../workspace/process/ripgrep';
 import type { ToolContext } from '../context';
 import { skeleton, spellOut } from '../differences';
 

@@ -1,9 +1,9 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { DECLARING_FILES, foldersAbove, mayDeclareOther } from '../../workspace/declared-encoding';
-import { decodeText } from '../../workspace/file-text';
-import { ripgrep } from '../../workspace/ripgrep';
+import { DECLARING_FILES, foldersAbove, mayDeclareOther } from '../../workspace/files/declared-encoding';
+import { decodeText } from '../../workspace/files/file-text';
+import { ripgrep } from '../../workspace/process/ripgrep';
 import type { ToolContext } from '../context';
 import type { Scope } from './scope';
 

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import picomatch from 'picomatch';
 import { Refusal } from '../../protocol/errors';
-import { alternatives, splitList, withLiteralBrackets } from '../../workspace/globs';
-import { syncStatOf, toPosix } from '../../workspace/paths';
-import { ripgrep } from '../../workspace/ripgrep';
+import { alternatives, splitList, withLiteralBrackets } from '../../workspace/paths/globs';
+import { syncStatOf, toPosix } from '../../workspace/paths/paths';
+import { ripgrep } from '../../workspace/process/ripgrep';
 import type { ToolContext } from '../context';
 import { missing } from './near-name';
 

@@ -7,7 +7,7 @@ import { capsOf, runAutopilot } from '../../../src/backlog/autopilot';
 import { recordIn } from '../../../src/backlog/tickets/records';
 import { BacklogSession, type Person, type SessionOptions } from '../../../src/backlog/session/session';
 import { openTracker } from '../../../src/backlog/trackers/open-tracker';
-import { BacklogConfig } from '../../../src/definitions/backlog-config';
+import { BacklogConfig } from '../../../src/definitions/config/backlog-config';
 import { loadProject } from '../../../src/definitions/project';
 import { Gateway } from '../../../src/models/gateway';
 import { scratchFor } from '../../support/harness';

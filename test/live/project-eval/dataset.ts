@@ -2,7 +2,7 @@
 import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { isInside, toPosix } from '../../../src/workspace/paths';
+import { isInside, toPosix } from '../../../src/workspace/paths/paths';
 
 const Config = z.object({
   PRD: z.string(),

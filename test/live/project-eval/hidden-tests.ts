@@ -1,7 +1,7 @@
 import { cpSync, existsSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { loadProject } from '../../../src/definitions/project';
-import { runCommand } from '../../../src/engine/host-command';
+import { runCommand } from '../../../src/exec/run-command';
 import { makeScratch } from '../../support/scratch';
 import { copyStart, type Project } from './dataset';
 

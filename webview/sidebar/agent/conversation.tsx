@@ -1,5 +1,5 @@
 import { useDeferredValue, useEffect, useRef, useState, type KeyboardEvent } from 'react';
-import { LOG_PAGE } from '../../../src/protocol/sidebar';
+import { LOG_PAGE } from '../../../src/protocol/views/sidebar';
 import { agentOf, isActive } from '../../../src/protocol/state';
 import { IconButton } from '../../common/icon';
 import { Markdown } from '../../common/markdown';

@@ -1,8 +1,8 @@
-import { foldName, otherNames } from '../../../src/protocol/argument-names';
-import { asShellLine, shellWord } from '../../../src/protocol/argv';
+import { foldName, otherNames } from '../../../src/protocol/tools/argument-names';
+import { asShellLine, shellWord } from '../../../src/protocol/tools/argv';
 import type { ToolCall } from '../../../src/protocol/conversation';
-import { patchInCommand } from '../../../src/protocol/patch';
-import { builtInToolName, type CallableName } from '../../../src/protocol/tool-names';
+import { patchInCommand } from '../../../src/protocol/tools/patch';
+import { builtInToolName, type CallableName } from '../../../src/protocol/tools/tool-names';
 
 interface Description {
   tool?: CallableName;

@@ -1,4 +1,4 @@
-import type { Attachment } from '../../../src/protocol/sidebar';
+import type { Attachment } from '../../../src/protocol/views/sidebar';
 import { Icon, IconButton } from '../../common/icon';
 import { focusOn } from '../focus';
 import { attach, update, useStore } from '../store';

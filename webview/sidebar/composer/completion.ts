@@ -1,4 +1,4 @@
-import type { Mention } from '../../../src/protocol/sidebar';
+import type { Mention } from '../../../src/protocol/views/sidebar';
 
 const MOST_SUGGESTIONS = 50;
 

@@ -1,5 +1,5 @@
 import { memo, useState } from 'react';
-import type { Setup } from '../../../src/protocol/sidebar';
+import type { Setup } from '../../../src/protocol/views/sidebar';
 import { IconButton } from '../../common/icon';
 import { runFlow } from '../actions';
 import { attempt, clearSent, getState, useStore } from '../store';

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState, type KeyboardEvent } from 'react';
 import { flushSync } from 'react-dom';
-import type { Mention } from '../../../src/protocol/sidebar';
+import type { Mention } from '../../../src/protocol/views/sidebar';
 import { Icon } from '../../common/icon';
 import { focusOn } from '../focus';
 import { attach, update, useStore } from '../store';

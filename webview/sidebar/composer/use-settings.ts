@@ -1,4 +1,4 @@
-import type { Setup } from '../../../src/protocol/sidebar';
+import type { Setup } from '../../../src/protocol/views/sidebar';
 import { statedBudget } from '../../../src/protocol/stated-budget';
 import { command } from '../actions';
 import { update, useStore } from '../store';

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'react';
-import type { Mention } from '../../../src/protocol/sidebar';
+import type { Mention } from '../../../src/protocol/views/sidebar';
 import { request } from '../host';
 import { useStore } from '../store';
 import { matchMentions, type Suggestion, type Trigger } from './completion';

@@ -1,0 +1,81 @@
+import { checkAgents } from '../../backlog/attended';
+import { openConversation, type Offer } from '../../backlog/pipeline/conversation';
+import { createTickets } from '../../backlog/pipeline/product-owner';
+import { Halt, type BacklogSession } from '../../backlog/session/session';
+import { Outage } from '../../backlog/trackers/tracker';
+import type { Run } from '../../engine/run';
+import { Refusal } from '../../protocol/errors';
+import { agentOf, isActive, ROOT } from '../../protocol/state';
+import type { Proposal } from '../../tools/submit-result';
+import { ask, askWhich, listProposals, terminalPerson } from './terminal';
+import { complain } from '../terminal/output';
+
+/**
+ * Talks with the product owner until the user settles a proposal or leaves. Returns the IDs of the new tickets.
+ * `session` never takes the lease: `openSession` gives one that holds it for as long as creating takes.
+ */
+export async function talkToProductOwner(
+  session: BacklogSession,
+  topic: string,
+  openSession: () => Promise<BacklogSession>,
+): Promise<string[]> {
+  const { signal, spending } = session;
+  checkAgents(session);
+  let offer: Offer = { tickets: [], notes: [] };
+  const run = await openConversation(session, { topic }, (newer) => (offer = newer));
+  const stop = () => run.send({ type: 'stop' }).catch(() => undefined);
+  signal.addEventListener('abort', () => void stop());
+  if (signal.aborted) void stop();
+  const releases = [spending.watch(run), session.watcher.onRun(run)];
+  try {
+    for (let shown = offer; ;) {
+      await run.settled();
+      signal.throwIfAborted();
+      if (isActive(agentOf(run.state, ROOT).status)) {
+        if (spending.reached) throw new Halt(`The cap of ${spending.reached} is reached.`, 'cap');
+        if (await terminalPerson.attend(run, signal)) continue;
+        return [];
+      }
+      complain(`\n${lastWords(run)}`);
+      if (offer !== shown) {
+        listProposals(offer.tickets);
+        for (const note of offer.notes) complain(`\n${note}`);
+      }
+      shown = offer;
+      const answer =
+        offer.tickets.length > 0
+          ? await settle(offer.tickets, signal, openSession)
+          : await ask('\n(An empty line ends the conversation.) > ', signal);
+      if (typeof answer !== 'string') return answer;
+      if (!answer) return [];
+      await run.send({ type: 'message', agent: ROOT, text: answer });
+    }
+  } finally {
+    if (isActive(agentOf(run.state, ROOT).status)) await stop();
+    await run.close();
+    for (const release of releases) release();
+  }
+}
+
+/** The IDs of the tickets that were created, or else what the user says to the product owner. */
+async function settle(proposals: Proposal[], signal: AbortSignal, openSession: () => Promise<BacklogSession>) {
+  for (;;) {
+    const answer = await askWhich(proposals, signal, 'y: all, n: none, their numbers, or say what to change');
+    if (typeof answer === 'string') return answer;
+    if (answer.length === 0) return [];
+    const writer = await openSession();
+    try {
+      return await createTickets(writer, answer);
+    } catch (error) {
+      if (!(error instanceof Refusal || error instanceof Outage)) throw error;
+      complain(`${error.message} The proposal still waits.`);
+    } finally {
+      await writer.close();
+    }
+  }
+}
+
+function lastWords({ logs }: Run): string {
+  const last = logs.of(ROOT).findLast((entry) => (entry.kind === 'text' || entry.kind === 'end') && entry.text);
+  return last && 'text' in last ? (last.text ?? '') : '';
+}

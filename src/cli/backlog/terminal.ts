@@ -1,0 +1,88 @@
+import { describeLostBlockers, describeProposal } from '../../backlog/tickets/proposals';
+import type { Person, Watcher } from '../../backlog/session/session';
+import type { Proposal } from '../../tools/submit-result';
+import { askLine } from '../terminal/ask-line';
+import type { Flags } from '../flags';
+import { complain } from '../terminal/output';
+import { progressLine } from '../terminal/progress';
+import { TerminalPrompts } from '../terminal/prompts';
+
+export function terminalWatcher(flags: Flags, attended: boolean): Watcher {
+  return {
+    say: complain,
+    onRun(run, ticket) {
+      const prompts = attended ? new TerminalPrompts(run) : undefined;
+      complain(`${run.state.summary.goal} (run ${run.id})`);
+      return run.subscribe((event) => {
+        if (event.type === 'text.streamed') return;
+        if (flags.json) return void process.stdout.write(`${JSON.stringify({ ...event, run: run.id })}\n`);
+        // Tickets run side by side, so each line names its ticket before its agent.
+        const line = progressLine(event, run.state)?.replace(/^\[/, () => (ticket ? `[${ticket} ` : '['));
+        if (line) void (prompts ? prompts.show(line) : complain(line));
+      });
+    },
+  };
+}
+
+export async function ask(question: string, signal: AbortSignal): Promise<string> {
+  return askLine(question, signal).catch((error: unknown) => {
+    signal.throwIfAborted();
+    throw error;
+  });
+}
+
+const isYes = (typed: string) => /^y(?:es)?$/i.test(typed);
+
+export function listProposals(proposals: Proposal[]): void {
+  for (const [index, proposal] of proposals.entries())
+    complain(`\n${index + 1}. ${describeProposal(proposal)}\n${proposal.body.replace(/^/gm, '   ')}`);
+}
+
+/** The listed proposals that the user chooses, or the line that they typed when it is no choice. */
+export async function askWhich(proposals: Proposal[], signal: AbortSignal, hint: string): Promise<Proposal[] | string> {
+  for (;;) {
+    const typed = await ask(`\nCreate these? ${hint} > `, signal);
+    if (isYes(typed)) return proposals;
+    if (/^no?$/i.test(typed)) return [];
+    if (!/^\d[\d\s,]*$/.test(typed)) return typed;
+    const numbers = typed
+      .split(/[\s,]+/)
+      .filter(Boolean)
+      .map(Number);
+    if (!numbers.every((number) => proposals[number - 1])) continue;
+    const chosen = proposals.filter((_, index) => numbers.includes(index + 1));
+    const lost = describeLostBlockers(proposals, chosen);
+    if (lost.length === 0 || isYes(await ask(`${lost.join('\n')}\nCreate anyway? [y/N] `, signal))) return chosen;
+  }
+}
+
+export const terminalPerson: Person = {
+  async choose({ text, detail, options }, signal) {
+    const question = detail ? `\n${detail}\n${text}` : text;
+    if (options.length === 1) return isYes(await ask(`${question} [y/N] `, signal)) ? options[0] : undefined;
+    const typed = await ask(
+      [question, ...options.map((option, index) => `  ${index + 1}. ${option}`), '> '].join('\n'),
+      signal,
+    );
+    return options[Number(typed) - 1] ?? options.find((option) => option === typed);
+  },
+
+  async approve(proposals, signal) {
+    listProposals(proposals);
+    for (;;) {
+      const answer = await askWhich(proposals, signal, 'y: all, n: none, or their numbers');
+      if (typeof answer !== 'string') return answer;
+      if (!answer) return undefined;
+    }
+  },
+
+  async attend(run, signal) {
+    const { pause, caps } = run.state.summary;
+    if (!pause) return true;
+    const atCap = pause.cause === 'cap';
+    if (!isYes(await ask(`${pause.message} ${atCap ? 'Double it' : 'Try again'}? [y/N] `, signal))) return false;
+    if (atCap) await run.send({ type: 'configure', caps: { cost: caps.cost * 2, tokens: caps.tokens * 2 } });
+    await run.send({ type: 'continue' });
+    return true;
+  },
+};

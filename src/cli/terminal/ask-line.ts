@@ -1,0 +1,107 @@
+import { createInterface } from 'node:readline';
+import { setImmediate as afterInput, setTimeout as sleep } from 'node:timers/promises';
+import { untilAborted } from '../../protocol/abort';
+import { printable } from './output';
+
+/** No paste pauses for this long. */
+const STILL_MS = 100;
+/** Someone who is typing does, and the "y" of their "okay" must not land on a question. */
+const STILL_AFTER_TYPING_MS = 1000;
+const CTRL_C = '\x03';
+
+/** Settles when every question so far is over. */
+let queue: Promise<unknown> = Promise.resolve();
+
+/**
+ * A line from the terminal, with any that were pasted along with it, typed while this question, and no other, was
+ * showing. Ctrl+C interrupts the program, as it does elsewhere, and Ctrl+D gives an empty line.
+ */
+export function askText(question: string, signal = new AbortController().signal): Promise<string> {
+  const answer = queue.then(() => ask(question, signal));
+  queue = answer.catch(() => undefined);
+  return untilAborted(answer, signal).then((text) => text.trimEnd());
+}
+
+export async function askLine(question: string, signal?: AbortSignal): Promise<string> {
+  return firstLine(await askText(question, signal));
+}
+
+export function firstLine(text: string): string {
+  return text.replace(/\n.*/s, '').trim();
+}
+
+async function ask(question: string, signal: AbortSignal): Promise<string> {
+  signal.throwIfAborted();
+  const remark = (await discardTyped(signal)) ? '\nWhat you typed before this question is ignored.\n' : '';
+  signal.throwIfAborted();
+  const { stdin, stderr } = process;
+  if (!stdin.readable) return '';
+  // The terminal's own line editing would cut a line at 4 kB or less.
+  const terminal = createInterface({ input: stdin, output: stderr, historySize: 0 });
+  const lines: string[] = [];
+  try {
+    const answered = new Promise((resolve) => terminal.once('line', resolve).once('close', resolve));
+    terminal.on('SIGINT', interrupt).on('error', hangUp);
+    // After Ctrl+Z and fg, it would stay paused.
+    terminal.on('SIGCONT', () => terminal.resume());
+    terminal.on('line', (line) => {
+      lines.push(line);
+      terminal.setPrompt('');
+    });
+    // Only the last line is the prompt, which is drawn again as the answer is edited.
+    const text = printable(remark + question);
+    const start = text.lastIndexOf('\n') + 1;
+    stderr.write(text.slice(0, start));
+    terminal.setPrompt(text.slice(start));
+    terminal.prompt();
+    await untilAborted(answered, signal);
+    await untilStill(() => STILL_MS, signal);
+    if (terminal.line || lines.length === 0) stderr.write('\n');
+    return lines.length > 0 ? [...lines, terminal.line].join('\n') : '';
+  } finally {
+    terminal.close();
+  }
+}
+
+/** Tells whether there was anything. Only in raw mode does a terminal give up a line that has not been ended. */
+async function discardTyped(signal: AbortSignal): Promise<boolean> {
+  const { stdin } = process;
+  if (!stdin.isTTY || !stdin.readable) return false;
+  let hasTyped = false;
+  const discard = (typed: Buffer | string) => {
+    hasTyped = true;
+    if (typed.includes(CTRL_C)) interrupt();
+  };
+  stdin.on('error', hangUp).setRawMode(true).on('data', discard).resume();
+  try {
+    await untilStill(() => (hasTyped ? STILL_AFTER_TYPING_MS : STILL_MS), signal);
+  } finally {
+    stdin.off('data', discard).pause().setRawMode(false).off('error', hangUp);
+  }
+  return hasTyped;
+}
+
+/** Returns when no input has come for so many milliseconds. */
+async function untilStill(pause: () => number, signal: AbortSignal): Promise<void> {
+  let chunks = 0;
+  const count = () => chunks++;
+  process.stdin.on('data', count);
+  try {
+    for (let seen = -1; seen < chunks;) {
+      seen = chunks;
+      await sleep(pause(), undefined, { signal });
+      // In a busy process, the timer can fire before any input has been read.
+      await afterInput();
+    }
+  } finally {
+    process.stdin.off('data', count);
+  }
+}
+
+function interrupt(): void {
+  process.kill(process.pid, 'SIGINT');
+}
+
+function hangUp(): void {
+  process.stdin.destroy();
+}

@@ -1,0 +1,146 @@
+import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { USER_ONLY_MODEL_KEYS } from '../../models/settings';
+import { isMap } from '../../protocol/is-map';
+import { MODES, type Rule } from '../../protocol/rules';
+import { swarmHome, userHome } from '../../workspace/paths/storage';
+import { BACKLOG_FREE_KEYS } from './backlog-config';
+import { Config, type ConfigLayer } from './config';
+import { readClaudeRules, readConfigIn, type ConfigFile } from './config-file';
+import { describeIssues } from '../parse/conform';
+import type { Loading } from '../sources/loading';
+import { outerFolders, pathFrom, rulesFrom } from '../sources/outer-folders';
+import { isHome } from '../sources/places';
+import { Unreadable } from '../parse/problem';
+import { readRules, withoutAllows } from '../rules/rules';
+
+type Settings = Record<string, unknown>;
+
+const CLAUDE_SETTINGS = ['settings.json', 'settings.local.json'];
+
+const FREE = [
+  'model',
+  'fast_model',
+  'strong_model',
+  'worktree.setup_timeout',
+  ...BACKLOG_FREE_KEYS.map((key) => `backlog.${key}`),
+];
+/** Lower is tighter. */
+const AMOUNTS = ['budget', 'concurrency', 'backlog.parallel'];
+/** Lower is tighter, but 0 lifts them. */
+const CAPS = ['max_cost', 'max_tokens', 'backlog.max_tickets', 'backlog.max_cost', 'backlog.max_hours'];
+
+/** The user's configuration, then the project's, then the host's overrides. */
+export function readLayers(loading: Loading, overrides: ConfigLayer) {
+  const { folder, env, problems, trust } = loading;
+  const [home, ownFolder] = [userHome(env), path.join(folder, '.swarm')];
+  const user = readConfigIn(swarmHome(env), loading);
+  const project = ownFolder === swarmHome(env) ? undefined : readConfigIn(ownFolder, loading);
+
+  const outer = outerFolders(loading).map((above) => readOuter(above, loading));
+
+  let files = user?.settings ?? {};
+  for (const { config } of outer) if (config) files = merge(files, vetted(config, Config.parse(files), loading, true));
+  if (project) files = merge(files, vetted(project, Config.parse(files), loading));
+  const given = problems.reading(
+    'Settings',
+    (warn) => {
+      const { data: config, error } = Config.safeParse(merge(files, overrides));
+      if (!config) throw new Unreadable(describeIssues(error));
+      return { config, rules: readRules(overrides.permission, { line: 1, warn }) };
+    },
+    { fatal: true },
+  );
+
+  const claudeHome = path.join(home, '.claude');
+  const userClaude = readClaudeRules(path.join(claudeHome, 'settings.json'), claudeHome, loading);
+  const projectClaude = (isHome(loading) ? [] : CLAUDE_SETTINGS).flatMap((name) => {
+    const file = path.join(folder, '.claude', name);
+    return trust.rules(file, readClaudeRules(file, undefined, loading));
+  });
+  const from = (base: string, plugins: string[] = []) =>
+    plugins.map((plugin) =>
+      path.resolve(
+        base,
+        plugin.replace(/^~(?=$|[\\/])/, () => home),
+      ),
+    );
+  return {
+    config: given?.config ?? Config.parse(files),
+    userRules: combine(userClaude, [...(user?.rules ?? []), ...(given?.rules ?? [])]),
+    projectRules: combine(projectClaude, project ? trust.rules(project.file, project.rules) : []),
+    outerRules: outer
+      .map(({ rules }) => rules)
+      .filter((rules) => rules.length > 0)
+      .reverse(),
+    plugins: {
+      user: [...from(folder, overrides.plugins), ...from(swarmHome(env), user?.plugins)],
+      project: from(folder, project?.plugins),
+    },
+    servers: {
+      given: [{ file: 'Settings', servers: overrides.mcp_servers, lineOf: () => 1, fromRepository: false }],
+      project: project ? [{ ...project.servers, fromRepository: true }] : [],
+      user: user ? [{ ...user.servers, fromRepository: false }] : [],
+    },
+  };
+}
+
+/** What the files of a folder above the project's restrict. A run in a subfolder is no way around them. */
+function readOuter(above: string, loading: Loading): { config?: ConfigFile; rules: Rule[] } {
+  const own = path.join(above, '.swarm');
+  const config = own === swarmHome(loading.env) ? undefined : readConfigIn(own, loading);
+  const claude = CLAUDE_SETTINGS.flatMap((name) =>
+    readClaudeRules(path.join(above, '.claude', name), undefined, loading),
+  );
+  const sandbox = config?.settings.sandbox;
+  if (isMap(sandbox) && Array.isArray(sandbox.hidden)) {
+    sandbox.hidden = sandbox.hidden.map((place) => pathFrom(loading.folder, above, String(place)));
+  }
+  return { config, rules: rulesFrom(loading.folder, above, withoutAllows(combine(claude, config?.rules ?? []))) };
+}
+
+/** To Claude Code, deny beats ask and ask beats allow. Swarm's own rules beat all but its denials. */
+function combine(claude: Rule[], own: Rule[]): Rule[] {
+  const having = (...actions: Rule['action'][]) => claude.filter((rule) => actions.includes(rule.action));
+  return [...having('allow'), ...having('ask'), ...own, ...having('deny')];
+}
+
+function merge(weak: Settings, strong: Settings): Settings {
+  const given = Object.entries(strong).filter(([, value]) => value !== undefined);
+  const merged = given.map(([key, value]) => {
+    const below = weak[key];
+    return [key, isMap(value) ? merge(isMap(below) ? below : {}, value) : value] as const;
+  });
+  return { ...weak, ...Object.fromEntries(merged) };
+}
+
+/** What a repository's file may set: whatever tightens the user's configuration, and whatever has been accepted. */
+function vetted(config: ConfigFile, base: Config, { trust, problems }: Loading, onlyTighter = false): Settings {
+  const { file, settings, lineOf } = config;
+  const keep = (values: Settings, below: Settings, prefix: string): Settings => {
+    const kept = Object.entries(values).flatMap(([key, value]): [string, unknown][] => {
+      const [name, current] = [`${prefix}${key}`, below[key]];
+      if (USER_ONLY_MODEL_KEYS.some((own) => own === name)) {
+        problems.warn(file, `\`${name}\` is ignored here. It can only be set in your own configuration.`, lineOf(name));
+        return [];
+      }
+      if (!prefix && isMap(value) && isMap(current)) return [[key, keep(value, current, `${key}.`)]];
+      if (name === 'sandbox.hidden') return [[key, [...new Set([current, value].flat())]]];
+      if (onlyTighter) return FREE.includes(name) || loosens(name, value, current) ? [] : [[key, value]];
+      const counts = !loosens(name, value, current) || trust.accepts(file, `sets ${name} to ${JSON.stringify(value)}`);
+      return counts ? [[key, value]] : [];
+    });
+    return Object.fromEntries(kept);
+  };
+  return keep(settings, base, '');
+}
+
+/** A key that is not known to be harmless loosens. */
+function loosens(name: string, value: unknown, current: unknown): boolean {
+  if (FREE.includes(name) || isDeepStrictEqual(value, current)) return false;
+  if (AMOUNTS.includes(name)) return Number(value) > Number(current);
+  if (CAPS.includes(name)) return (Number(value) || Infinity) > (Number(current) || Infinity);
+  if (name === 'mode') return MODES.findIndex((mode) => mode === value) > MODES.findIndex((mode) => mode === current);
+  if (name === 'sandbox.enabled') return value === false;
+  return name === 'sandbox.network' ? value === true : true;
+}

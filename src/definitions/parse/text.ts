@@ -1,0 +1,52 @@
+import { isUtf8 } from 'node:buffer';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { isFile, isFolder, realPath, syncStatOf } from '../../workspace/paths/paths';
+import { Unreadable } from './problem';
+
+const MOST_BYTES = 1_000_000;
+const MOST_DEPTH = 8;
+
+/** Without its BOM, and with plain line ends. */
+export function readText(file: string): string {
+  if (statSync(file).size > MOST_BYTES) throw new Unreadable('The file is larger than 1 MB.');
+  const bytes = readFileSync(file);
+  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+  const wrong = text.indexOf(isUtf8(bytes) ? '\0' : '\uFFFD');
+  if (wrong >= 0) throw new Unreadable('The file is not UTF-8 text. Save it as UTF-8.', lineAt(text, wrong));
+  return text;
+}
+
+export function lineAt(text: string, offset: number): number {
+  return text.slice(0, offset).split('\n').length;
+}
+
+/** The paths in a folder, in one order on every system. */
+export function entriesOf(folder: string): string[] {
+  if (!isFolder(folder)) return [];
+  return readdirSync(folder)
+    .filter((name) => !name.startsWith('.') && name !== 'node_modules')
+    .sort()
+    .map((name) => path.join(folder, name));
+}
+
+/** Markdown files, shallowest first. Links are followed once. A folder that has a `marker` file gives only that. */
+export function markdownBelow(root: string, marker?: string): string[] {
+  if (isFile(root)) return [root];
+  const files: string[] = [];
+  const seen = new Set<string>();
+  let folders = syncStatOf(root) ? [root] : [];
+  for (let depth = 0; depth < MOST_DEPTH; depth++) {
+    folders = folders.flatMap((folder) => {
+      const real = realPath(root, folder);
+      if (seen.has(real)) return [];
+      seen.add(real);
+      const entries = entriesOf(folder);
+      const marked = entries.find((entry) => path.basename(entry).toLowerCase() === marker);
+      const chosen = marked ? [marked] : entries;
+      files.push(...chosen.filter((entry) => /\.md$/i.test(entry) && isFile(entry)));
+      return chosen.filter(isFolder);
+    });
+  }
+  return files;
+}

@@ -1,0 +1,41 @@
+import { isInside, realPath } from '../../workspace/paths/paths';
+import type { Environment } from '../../workspace/paths/storage';
+import { linkProblem, type ReadRules } from './links';
+import { Problems } from '../parse/problem';
+import { Trust } from './trust';
+
+/** What the steps of one load share. */
+export class Loading {
+  readonly problems = new Problems();
+  readonly trust: Trust;
+  /** Every file and folder whose content or absence has counted. */
+  readonly consulted = new Set<string>();
+  /** Set once the configuration has been read. */
+  rules: ReadRules = { userRules: [], projectRules: [], outerRules: [] };
+
+  constructor(
+    readonly folder: string,
+    readonly env: Environment,
+    trust?: boolean,
+  ) {
+    this.trust = new Trust({ folder, env, trust });
+  }
+
+  consult(place: string): string {
+    this.consulted.add(place);
+    return place;
+  }
+
+  /** Whether an agent, command or skill file may be read through its link. No acceptance changes that. */
+  mayRead(file: string, real: string): boolean {
+    const problem = linkProblem(real, this.folder, this.rules);
+    if (problem) this.problems.warn(file, `This is left out: ${problem}`, 1);
+    return !problem;
+  }
+
+  /** A repository's link could put any file of the user's into a prompt. */
+  mayFollow(place: string): boolean {
+    const real = realPath(this.folder, place);
+    return isInside(this.folder, real) || this.trust.accepts(place, `loads ${real}, which is outside the folder`);
+  }
+}

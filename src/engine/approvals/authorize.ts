@@ -1,0 +1,62 @@
+import type { Access } from '../../permissions/access';
+import { decide, type Policy } from '../../permissions/decide';
+import { ALL_EDITS, suggestRule } from '../../permissions/suggest';
+import { Refusal } from '../../protocol/errors';
+import type { PermissionRequest } from '../../protocol/prompts';
+import { formatRule, type Rule } from '../../protocol/rules';
+import type { AccessRequest } from '../../tools/context';
+import type { Actor } from '../core/context';
+import { policyOf } from './policy';
+import type { Prompts } from './prompts';
+
+/** Returns when the call may run, and tells whether the user had to be asked. Otherwise throws what the agent is told. */
+export async function authorize(
+  prompts: Prompts,
+  actor: Actor,
+  { accesses = [], preview, label }: AccessRequest,
+): Promise<boolean> {
+  if (accesses.length === 0) return false;
+  const { engine, id } = actor;
+  const policy = policyOf(engine, id);
+  const decisions = accesses.map((access) => ({ access, ...decide(access, policy) }));
+  const denials = decisions.filter(({ action }) => action === 'deny');
+  // Advice on one part is no use when another part is refused for good.
+  const denial = denials.find(({ advice }) => !advice) ?? denials[0];
+  if (denial) {
+    throw new Refusal(`Permission denied. ${denial.reason} ${denial.advice ?? 'Do not try another way around this.'}`);
+  }
+  const asking = decisions.filter(({ action }) => action === 'ask');
+  if (asking.length === 0) return false;
+
+  const needed = asking.map(({ access }) => access);
+  const reason = asking.find((decision) => decision.reason)?.reason;
+  const rules = rulesFor(needed, policy);
+  if (!engine.host.attended) {
+    const remedy = rules.length > 0 && `The user can allow it with the rule ${rules.map(formatRule).join(' and ')}.`;
+    const sentences = ['Permission denied: this needs approval, and there is nobody to ask.', reason, remedy];
+    throw new Refusal(sentences.filter(Boolean).join(' '));
+  }
+  const request: PermissionRequest = {
+    kind: 'permission',
+    ...((await preview?.()) ?? { verb: 'do this', target: label }),
+    reason,
+    rules,
+    offersAllEdits: allows(needed, policy, [ALL_EDITS]),
+  };
+  const answer = await prompts.ask(actor, request, () => allows(accesses, policyOf(engine, id)));
+  if (answer.kind !== 'deny') return true;
+  throw new Refusal(`The user denied this. ${answer.reason ? `Their reason: ${answer.reason}` : 'Do not retry it.'}`);
+}
+
+function allows(accesses: Access[], policy: Policy, added: Rule[] = []): boolean {
+  // Not spread, which would work out the parts of a policy that are found on demand.
+  const widened = Object.create(policy, { granted: { value: [...policy.granted, ...added] } }) as Policy;
+  return accesses.every((access) => decide(access, widened).action === 'allow');
+}
+
+/** The rules that "always" would add, or none if they would not keep this request from asking again. */
+function rulesFor(accesses: Access[], policy: Policy): Rule[] {
+  const suggested = accesses.flatMap((access) => suggestRule(access, policy.places) ?? []);
+  const rules = [...new Map(suggested.map((rule) => [formatRule(rule), rule])).values()];
+  return allows(accesses, policy, rules) ? rules : [];
+}

@@ -1,0 +1,93 @@
+import type { PathAccess } from '../../permissions/access';
+import { decide, mayEdit, type Limits, type Policy } from '../../permissions/decide';
+import { pathGuards } from '../../permissions/guarded-paths';
+import type { Profile } from '../../protocol/events';
+import { agentOf, ancestorsOf, isUnfinished } from '../../protocol/state';
+import { artifactsFolder, isInside, PROTECTED_NAMES, realPath } from '../../workspace/paths/paths';
+import type { Engine } from '../core/context';
+import { hasSandbox } from '../../exec/run-command';
+import { anotherRunWritesIn } from '../changes/other-runs';
+import { callableTools } from '../profiles/tool-set';
+
+const limits = new WeakMap<Profile, Limits>();
+
+/** Everything that decides what one agent may do, as it stands now. What a read does not need is found on demand. */
+export function policyOf(engine: Engine, id: string): Policy {
+  const { state, memory, host, paths, savedGrants } = engine;
+  const project = host.project();
+  const own = memory.of(id);
+  const { workspace } = agentOf(state, id);
+  let linked: string[] | undefined;
+  return {
+    mode: state.summary.mode,
+    agent: limitsOf(own.profile),
+    ancestors: ancestorsOf(state, id)
+      .map((ancestor) => memory.of(ancestor.id).profile)
+      .filter((profile) => !profile.definition.grantsAll)
+      .map(limitsOf),
+    user: project.userRules,
+    project: project.projectRules,
+    outer: project.outerRules,
+    env: host.env,
+    granted: [...savedGrants, ...memory.granted, ...own.granted],
+    places: {
+      workspace,
+      mainFolder: host.folder,
+      inside: [paths.output, paths.temp, paths.attachments],
+      temp: paths.temp,
+      skills: [...memory.skillFolders].filter((folder) => !isInside(folder, workspace)),
+      get configuration() {
+        return (linked ??= [
+          ...project.configurationPaths,
+          ...PROTECTED_NAMES.map((name) => realPath(workspace, name)),
+        ]);
+      },
+    },
+    get sandboxed() {
+      return hasSandbox(host);
+    },
+    get othersAreWriting() {
+      return othersAreWriting(engine, id, this) || anotherRunWritesIn(engine, workspace);
+    },
+  };
+}
+
+/** Whether a search that was allowed in `root` may show what is in a file below it. */
+export function mayShow(engine: Engine, id: string, file: string, root: string): boolean {
+  const policy = policyOf(engine, id);
+  const access: PathAccess = { kind: 'read', via: 'grep', path: file };
+  const searched = { ...access, path: root };
+  const { action, reason } = decide(access, policy);
+  if (action !== 'ask') return action === 'allow';
+  // The user has approved the search, which answers the same question about a file and no other.
+  const approved = decide(searched, policy);
+  const guards = (target: PathAccess) => pathGuards(target, policy.places).length;
+  return approved.action === 'ask' && approved.reason === reason && guards(access) <= guards(searched);
+}
+
+/** An agent counts while it is at work and may edit, or holds files that it has written. */
+function othersAreWriting({ state, memory }: Engine, id: string, { places }: Policy): boolean {
+  const held = [...memory.holders].filter(([file]) => !isInside(artifactsFolder(places.mainFolder), file));
+  const holders = new Set(held.flatMap(([, agents]) => [...agents]));
+  return [...state.agents.values()].some(
+    (other) =>
+      other.id !== id &&
+      other.workspace === places.workspace &&
+      isUnfinished(other.status) &&
+      (holders.has(other.id) || (other.status === 'working' && mayEdit(limitsOf(memory.of(other.id).profile), places))),
+  );
+}
+
+function limitsOf(profile: Profile): Limits {
+  const { name, rules, disposableCheckout, grantsAll, readOnly } = profile.definition;
+  const known = limits.get(profile) ?? {
+    name,
+    rules,
+    disposableCheckout,
+    grantsAll,
+    readOnly,
+    tools: callableTools(profile),
+  };
+  limits.set(profile, known);
+  return known;
+}

@@ -1,0 +1,82 @@
+import { randomUUID } from 'node:crypto';
+import { saveGrants } from '../../permissions/saved-grants';
+import { ALL_EDITS } from '../../permissions/suggest';
+import { untilAborted } from '../../protocol/abort';
+import { Refusal } from '../../protocol/errors';
+import type { Answer, Prompt, PromptBody } from '../../protocol/prompts';
+import type { Rule } from '../../protocol/rules';
+import type { Actor, Engine } from '../core/context';
+
+const NOBODY_TO_ASK = 'There is nobody to ask. Assume the most sensible answer, and say so in your report.';
+const NOT_ANSWERED = 'The user did not answer. Assume the most sensible answer, and say so.';
+
+interface Pending {
+  prompt: Prompt;
+  resolve: (answer: Answer) => void;
+  isAllowedNow?: () => boolean;
+}
+
+/** What agents wait for the user to answer. A prompt blocks its own agent and nobody else. */
+export class Prompts {
+  private readonly pending = new Map<string, Pending>();
+
+  constructor(private readonly engine: Engine) {}
+
+  async ask({ id: agent, signal }: Actor, body: PromptBody, isAllowedNow?: () => boolean): Promise<Answer> {
+    signal.throwIfAborted();
+    if (isAllowedNow?.()) return { kind: 'once' };
+    const prompt: Prompt = { ...body, id: randomUUID().slice(0, 8), agent };
+    const answered = new Promise<Answer>((resolve) => this.pending.set(prompt.id, { prompt, resolve, isAllowedNow }));
+    this.engine.ledger.emit({ type: 'agent.activity', agent, activity: { kind: 'user' } });
+    this.engine.ledger.emit({ type: 'prompt.opened', prompt });
+    try {
+      return await untilAborted(answered, signal);
+    } finally {
+      this.close(prompt.id);
+    }
+  }
+
+  /** An agent's own question to the user. */
+  async question(actor: Actor, question: string, options: string[]): Promise<string> {
+    if (!this.engine.host.attended) return NOBODY_TO_ASK;
+    const answer = await this.ask(actor, { kind: 'question', question, options });
+    return answer.kind === 'reply' ? answer.text : NOT_ANSWERED;
+  }
+
+  /** Prompts that have closed in the meantime are skipped. */
+  answer(ids: string[], answer: Answer): void {
+    for (const id of ids) {
+      const pending = this.pending.get(id);
+      if (!pending) continue;
+      const { prompt } = pending;
+      if (answer.kind !== 'deny' && (answer.kind === 'reply') !== (prompt.kind === 'question')) {
+        throw new Refusal('That answer does not fit the prompt.');
+      }
+      if (prompt.kind === 'permission') this.remember(prompt.agent, prompt.rules, answer);
+      this.close(id, answer.kind === 'reply' ? answer.text : answer.kind === 'deny' ? answer.reason : undefined);
+      pending.resolve(answer);
+    }
+    this.reconsider();
+  }
+
+  /** Lets through what a new grant or mode now allows. */
+  reconsider(): void {
+    for (const { prompt, isAllowedNow, resolve } of this.pending.values()) {
+      if (!isAllowedNow?.()) continue;
+      this.close(prompt.id);
+      resolve({ kind: 'once' });
+    }
+  }
+
+  private remember(agent: string, rules: Rule[], answer: Answer): void {
+    const { ledger, paths } = this.engine;
+    if (answer.kind === 'allEdits') ledger.emit({ type: 'rules.granted', rules: [ALL_EDITS] });
+    if (answer.kind !== 'always') return;
+    if (answer.scope === 'workspace') this.engine.savedGrants = saveGrants(paths.storage, rules);
+    else ledger.emit({ type: 'rules.granted', agent: answer.scope === 'agent' ? agent : undefined, rules });
+  }
+
+  private close(id: string, text?: string): void {
+    if (this.pending.delete(id)) this.engine.ledger.emit({ type: 'prompt.closed', prompt: id, text });
+  }
+}

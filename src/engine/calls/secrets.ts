@@ -1,0 +1,97 @@
+import { onlyReads } from '../../permissions/access';
+import { Refusal } from '../../protocol/errors';
+import type { ToolResult } from '../../protocol/events';
+import { isMap } from '../../protocol/is-map';
+import { agentOf } from '../../protocol/state';
+import type { PreparedCall, Tool } from '../../tools/tool';
+import { decodeText } from '../../workspace/files/file-text';
+import { displayPath } from '../../workspace/paths/paths';
+import type { Actor } from '../core/context';
+import { filesFor } from '../changes/files';
+import { MASK, NOTE } from '../../secrets/masker';
+import { isSecretFile } from '../../secrets/secret-files';
+
+/**
+ * A call's input with the real text for each mask, or undefined if it can stay as it is. A value goes back only into a
+ * file that holds it now. Any other use of a mask that could reach a file is refused.
+ */
+export async function unmasked(actor: Actor, tool: Tool, input: unknown, call: PreparedCall): Promise<unknown> {
+  const { engine, id } = actor;
+  const { secrets } = engine;
+  const { history } = engine.memory.of(id);
+  // A resumed run may no longer know a value that it masked.
+  const wasGiven = (mask: string) =>
+    history.some(({ role, text }) => role === 'tool' && text.includes(NOTE) && text.includes(mask));
+  const masks = [...new Set(JSON.stringify(input).match(MASK))].filter((one) => secrets.isMask(one) || wasGiven(one));
+  const [first] = masks;
+  if (!first) return undefined;
+  if (!call.paths) {
+    if (!runsProgram(tool) || onlyReads(call.accesses ?? [])) return undefined;
+    throw new Refusal(
+      `Nothing was run: ${first} is a mask, not the value. Let the program load the value from its file, and change files with Edit.`,
+    );
+  }
+
+  const meanings = new Map<string, string>();
+  for (const file of call.paths) {
+    const text = await textOf(actor, file);
+    const shown = displayPath(agentOf(engine.state, id).workspace, file);
+    for (const mask of masks) {
+      const [meaning, other] = new Set([...secrets.hiddenBy(mask, text), ...(text.includes(mask) ? [mask] : [])]);
+      if (meaning === undefined) {
+        const advice = call.paths.length > 1 ? 'Change one file in each call' : 'Have the code load it by its name';
+        throw new Refusal(`Nothing was written: ${mask} is a mask for a value that ${shown} does not hold. ${advice}.`);
+      }
+      if (other !== undefined || meaning !== (meanings.get(mask) ?? meaning)) {
+        throw new Refusal(`Nothing was written: ${mask} stands for several values here. Use Edit, and leave it out.`);
+      }
+      meanings.set(mask, meaning);
+    }
+  }
+  return mapStrings(input, (text) => text.replace(MASK, (mask) => meanings.get(mask) ?? mask));
+}
+
+/** Takes up what the secret files hold now: before a call that can change them, and after one that can show them. */
+export function refreshSecrets({ engine, id }: Actor, tool: Tool, { accesses = [] }: PreparedCall, hasRun = false) {
+  const touched = accesses.flatMap((access) => ('path' in access ? access.path : []));
+  if (touched.length === 0 && !runsProgram(tool)) return undefined;
+  // `BashOutput` has no accesses, whatever its command does.
+  const reads = accesses.length > 0 && onlyReads(accesses);
+  const needed = hasRun ? reads || runsProgram(tool) || touched.some(isSecretFile) : !reads;
+  if (!needed) return undefined;
+  const afterCommand = hasRun && runsProgram(tool) && !reads;
+  return engine.secrets.refresh(agentOf(engine.state, id).workspace, { touched, afterCommand });
+}
+
+/** Notes what an authorized call has brought to light. Only the user can have allowed its read of a secret file. */
+export function noteSecrets({ engine, id }: Actor, tool: Tool, call: PreparedCall, { text }: ToolResult): void {
+  const { secrets, state } = engine;
+  if (runsProgram(tool)) secrets.learnQuoted(text, agentOf(state, id).workspace);
+  const allowed = call.accesses?.flatMap((one) => (one.kind === 'read' && isSecretFile(one.path) ? one.path : []));
+  if (allowed?.length) secrets.show(id, allowed, text);
+}
+
+/** Says that it is masked, so that the model does not take a mask for a fault to mend. */
+export function maskResult({ engine, id }: Actor, result: ToolResult): ToolResult {
+  const text = engine.secrets.mask(result.text, id);
+  return text === result.text ? result : { ...result, text: `${text}\n${NOTE}` };
+}
+
+/** As the file tools show it. */
+async function textOf(actor: Actor, file: string): Promise<string> {
+  const files = filesFor(actor);
+  const bytes = await files.read(file);
+  const decoded = bytes && (await decodeText(bytes, () => files.declaredEncoding(file)));
+  return decoded && decoded.kind !== 'binary' ? decoded.text : '';
+}
+
+function runsProgram({ spec: { name } }: Tool): boolean {
+  return name === 'Bash' || name === 'BashOutput' || name.startsWith('mcp__');
+}
+
+function mapStrings(value: unknown, change: (text: string) => string): unknown {
+  if (typeof value === 'string') return change(value);
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
+  if (!isMap(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, mapStrings(field, change)]));
+}

@@ -1,0 +1,209 @@
+import path from 'node:path';
+import type { Access } from '../../permissions/access';
+import { Refusal } from '../../protocol/errors';
+import {
+  agentOf,
+  ancestorsOf,
+  isUnfinished,
+  pathOf,
+  subtreeOf,
+  type AgentState,
+  type RunState,
+} from '../../protocol/state';
+import { isReadOnly } from '../../workspace/files/files';
+import { alternatives, globCovers, globsOverlap, matchesGlobs, normalizeGlob } from '../../workspace/paths/globs';
+import { artifactsFolder, displayPath, isFolder, isInside, toPosix } from '../../workspace/paths/paths';
+import { ripgrep } from '../../workspace/process/ripgrep';
+import type { Engine } from '../core/context';
+import { allBefore } from '../core/start-order';
+import { strangersTo } from './other-runs';
+
+const ADVICE = 'Take it up with your parent.';
+const LEAVE_IT = 'Leave it for now, and say so if you cannot finish.';
+
+/** Refuses a write to a file that is another agent's, or that is outside what this one was given. */
+export function checkMayWrite(engine: Engine, id: string, file: string): void {
+  const { state, host } = engine;
+  const { workspace } = agentOf(state, id);
+  const shown = displayPath(workspace, file);
+  const given = lineOf(state, id).find((agent) => agent.files)?.files;
+  const bound = given && isInside(workspace, file) && !isInside(artifactsFolder(host.folder), file);
+  if (bound && !matchesGlobs(given, shown)) {
+    throw new Refusal(`${shown} is outside the files that you were given (${given.join(', ')}). ${ADVICE}`);
+  }
+  checkUnclaimed(engine, id, [file]);
+}
+
+/** A read-only file is its owner's way of saying that it is not to be changed. */
+export function checkWritable(folder: string, files: string[]): void {
+  const file = files.find(isReadOnly);
+  if (!file) return;
+  throw new Refusal(`Nothing was changed: ${displayPath(folder, file)} is read-only. Only the user should lift that.`);
+}
+
+/** `checkMayWrite` and `checkWritable` for what a shell line's text says that it writes. */
+export async function checkShellWrites(
+  engine: Engine,
+  id: string,
+  accesses: readonly Access[],
+  signal: AbortSignal,
+): Promise<void> {
+  // `rm -r packages/*` names many folders, and one listing serves them all.
+  const listings = new Map<string, string[]>();
+  const filesOf = async (workspace: string) => {
+    const files = listings.get(workspace) ?? (await listFiles(workspace, signal));
+    listings.set(workspace, files);
+    return files;
+  };
+  const { workspace: checkout } = agentOf(engine.state, id);
+  const changed = accesses.flatMap((access) => (access.kind === 'edit' && !access.keepsContent ? access.path : []));
+  // Elsewhere it is a scratch copy, or a file in a package store that a link of the checkout points to.
+  checkWritable(
+    checkout,
+    changed.filter((file) => isInside(checkout, file)),
+  );
+  for (const access of accesses) {
+    // An empty folder takes nothing from anyone, and an agent's own files may need those above them.
+    if (access.kind !== 'edit' || access.uncertain || access.folder === 'makes') continue;
+    checkMayWrite(engine, id, access.path);
+    if (access.folder) checkUnclaimed(engine, id, await claimsBelow(engine, id, access.path, filesOf));
+  }
+}
+
+/** Held files, given globs as paths, which match themselves, and files that a glob from further up may match. */
+async function claimsBelow(
+  engine: Engine,
+  id: string,
+  folder: string,
+  filesOf: (workspace: string) => Promise<string[]>,
+): Promise<string[]> {
+  const strangers = strangersTo(engine);
+  const rivals = [...rivalsOf(engine, lineOf(engine.state, id)), ...strangers.flatMap(({ given }) => given ?? [])];
+  const given = rivals.flatMap(({ workspace, files = [] }) =>
+    files.flatMap((glob) => alternatives(glob)).map((glob) => path.join(workspace, glob)),
+  );
+  const claims = [...engine.memory.holders.keys(), ...strangers.flatMap(({ held }) => [...held]), ...given];
+  const reaching = rivals.find(
+    ({ workspace, files = [] }) =>
+      isInside(workspace, folder) && files.some((glob) => globsOverlap(glob, `${displayPath(workspace, folder)}/**`)),
+  );
+  const present = reaching && isFolder(folder) ? await filesOf(reaching.workspace) : [];
+  return [...claims, ...present].filter((claim) => isInside(folder, claim));
+}
+
+/** Listed from the top, so that an ignored folder such as node_modules counts as empty. */
+async function listFiles(workspace: string, signal: AbortSignal): Promise<string[]> {
+  const files: string[] = [];
+  for await (const file of ripgrep(['--files'], workspace, signal)) files.push(path.join(workspace, file));
+  return files;
+}
+
+/** Refuses a change to files of which one is held by, or was given to, an agent other than this one and those above it. */
+export function checkUnclaimed(engine: Engine, id: string, files: string[], advice?: string): void {
+  const { state, memory, host } = engine;
+  const line = lineOf(state, id);
+  const rivals = rivalsOf(engine, line);
+  const strangers = strangersTo(engine);
+  for (const file of files.filter((one) => !isInside(artifactsFolder(host.folder), one))) {
+    const shown = displayPath(line.find(({ workspace }) => isInside(workspace, file))?.workspace ?? host.folder, file);
+    const held = (name: string, usual: string) =>
+      new Refusal(`${shown} is held by ${name} until that agent ends. ${advice ?? usual}`);
+    const given = (name: string, usual: string) => new Refusal(`${shown} was given to ${name}. ${advice ?? usual}`);
+    const holders = [...(memory.holders.get(file) ?? [])];
+    const holder = holders.find((other) => !line.some((own) => own.id === other));
+    if (holder) throw held(nameOf(state, holder), ADVICE);
+    const owner = rivals.find((other) => wasGiven(other, file));
+    if (owner) throw given(nameOf(state, owner.id), ADVICE);
+    // A reopened run brings its old claims back. They must not lock out an agent that has written the file since.
+    if (holders.length > 0) continue;
+    for (const stranger of strangers) {
+      if (stranger.held.has(file) && stranger.isOpen()) throw held(stranger.name, LEAVE_IT);
+      if (stranger.given && wasGiven(stranger.given, file) && stranger.isOpen()) throw given(stranger.name, LEAVE_IT);
+    }
+  }
+}
+
+function wasGiven({ workspace, files = [] }: Pick<AgentState, 'workspace' | 'files'>, file: string): boolean {
+  return isInside(workspace, file) && matchesGlobs(files, displayPath(workspace, file));
+}
+
+/** The globs for a new child, made regular. Refuses those that its parent does not have, or that others do. */
+export function claimForChild(
+  engine: Engine,
+  parent: string,
+  wanted: string[],
+  isolated: boolean,
+  after: string[],
+): string[] {
+  const { state } = engine;
+  const { workspace } = agentOf(state, parent);
+  const globs = wanted.map((glob) => normalizeGlob(glob, workspace));
+  const line = lineOf(state, parent);
+  const given = line.find((agent) => agent.files)?.files;
+  const beyond = given && globs.find((glob) => !globCovers(given, glob));
+  if (beyond)
+    throw new Refusal(`You can pass on only the files that you were given (${given.join(', ')}), not ${beyond}.`);
+  if (!isolated) checkFree(engine, globs, workspace, [...line, ...teamsBefore(state, after)]);
+  return globs;
+}
+
+/** While an agent and its ancestors were ended, their files may have gone to others. */
+export function checkMayWake(engine: Engine, id: string): void {
+  const line = lineOf(engine.state, id);
+  for (const [index, agent] of line.entries()) {
+    if (!agent.files || keepsFiles(engine, agent)) continue;
+    const own = [...line.slice(index), ...subtreeOf(engine.state, agent.id), ...teamsBefore(engine.state, agent.after)];
+    checkFree(engine, agent.files, agent.workspace, own);
+  }
+}
+
+function teamsBefore(state: RunState, after: readonly string[] = []): AgentState[] {
+  return [...allBefore(state, after)].flatMap((sibling) => subtreeOf(state, sibling));
+}
+
+function checkFree(engine: Engine, globs: string[], workspace: string, own: AgentState[]): void {
+  const { state, memory } = engine;
+  const refuse = (what: string, name: string) =>
+    new Refusal(`The files ${globs.join(', ')} overlap ${what} ${name}. Choose others, or wait until it ends.`);
+  const isWanted = (file: string) =>
+    !isInside(artifactsFolder(workspace), file) && wasGiven({ workspace, files: globs }, file);
+  for (const rival of rivalsOf(engine, own).filter((agent) => agent.workspace === workspace)) {
+    const theirs = rival.files?.find((glob) => globs.some((mine) => globsOverlap(mine, glob)));
+    if (theirs) throw refuse(`${theirs}, given to`, nameOf(state, rival.id));
+  }
+  for (const [file, holders] of memory.holders) {
+    const holder = [...holders].find((other) => !own.some((agent) => agent.id === other));
+    if (holder && isWanted(file)) throw refuse(`${displayPath(workspace, file)}, held by`, nameOf(state, holder));
+  }
+  // Another run may have started in a folder above or below this one's.
+  const whole = (folder: string, glob: string) => toPosix(path.join(folder, glob));
+  for (const { name, held, given, isOpen } of strangersTo(engine)) {
+    const theirs = given?.files.find((glob) =>
+      globs.some((mine) => globsOverlap(whole(workspace, mine), whole(given.workspace, glob))),
+    );
+    if (theirs && isOpen()) throw refuse(`${theirs}, given to`, name);
+    const file = [...held].find(isWanted);
+    if (file && isOpen()) throw refuse(`${displayPath(workspace, file)}, held by`, name);
+  }
+}
+
+/** An agent that is yet to start takes nothing from those that it comes after. */
+function rivalsOf(engine: Engine, own: AgentState[]): AgentState[] {
+  const comesLater = ({ after }: AgentState) =>
+    after && [...allBefore(engine.state, after)].some((id) => own.some((agent) => agent.id === id));
+  return [...engine.state.agents.values()].filter(
+    (agent) => agent.files && keepsFiles(engine, agent) && !own.includes(agent) && !comesLater(agent),
+  );
+}
+
+function keepsFiles({ memory }: Engine, { id, status }: AgentState): boolean {
+  return isUnfinished(status) && !memory.of(id).abandoned;
+}
+
+function lineOf(state: RunState, id: string): AgentState[] {
+  return [agentOf(state, id), ...ancestorsOf(state, id)];
+}
+
+function nameOf(state: RunState, id: string): string {
+  return `${pathOf(state, id)} (${id})`;
+}

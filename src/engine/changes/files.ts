@@ -1,0 +1,164 @@
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { Refusal } from '../../protocol/errors';
+import type { ShownPart } from '../../protocol/shown';
+import { agentOf, childrenOf } from '../../protocol/state';
+import type { FileChange } from '../../protocol/work';
+import type { Files, FileWrite } from '../../tools/context';
+import { digestOf, storeContent } from '../../workspace/files/contents';
+import { projectEncoding, settingsEncoding, type Declared } from '../../workspace/files/declared-encoding';
+import { clearDeadDrafts } from '../../workspace/files/draft-lock';
+import { decodeText } from '../../workspace/files/file-text';
+import { draftOf, readBytes, withFileLocks } from '../../workspace/files/files';
+import { artifactsFolder, displayPath, isInside, syncStatOf } from '../../workspace/paths/paths';
+import { writeAll } from '../../workspace/files/write-all';
+import { checkMayWrite, checkWritable } from './claims';
+import type { Actor, Engine } from '../core/context';
+import { sendNotice } from '../mail/mail';
+import { seenAfterEdit } from '../core/partly-seen';
+
+/** An agent's reads and writes. It can replace only what it has seen, and every write is recorded. */
+export function filesFor(actor: Actor): Files {
+  const { engine, id, signal } = actor;
+  const { ledger, memory, host, paths } = engine;
+  const { seen } = memory.of(id);
+
+  const readForChange = async (file: string) => {
+    const bytes = await readBytes(file);
+    const { workspace } = agentOf(engine.state, id);
+    const shown = displayPath(workspace, file);
+    checkMayWrite(engine, id, file);
+    checkWritable(workspace, [file]);
+    if (host.editor?.hasUnsavedEdits?.(file)) {
+      throw new Refusal(`The user has unsaved edits in ${shown}. Leave it for now, and say so if you cannot finish.`);
+    }
+    if (!bytes || seen.get(file) === digestOf(bytes)) return bytes;
+    const problem = seen.has(file) ? 'has changed since you read it' : 'exists, and you have not read it';
+    throw new Refusal(`${shown} ${problem}. Read it, then try again.`);
+  };
+
+  const unseenIn = (file: string) => memory.partlySeen.unseen(id, file, seen.get(file));
+  const firstUnseen = (file: string) => unseenIn(file)[0]?.[0];
+
+  const textOf = async (file: string, bytes: Buffer) => {
+    const decoded = await decodeText(bytes, () => declaredEncoding(actor, file));
+    return decoded.kind === 'binary' ? '' : decoded.text;
+  };
+
+  /** Editing or moving a file shows no more of it, and no less. */
+  const partSeenAfter = async ({ file, after, movedFrom = file }: FileWrite, writes: FileWrite[]) => {
+    const before = writes.find((write) => write.file === movedFrom)?.before;
+    const unseen = unseenIn(movedFrom);
+    if (!before || !after || unseen.length === 0) return undefined;
+    return seenAfterEdit(unseen, await textOf(movedFrom, before), await textOf(file, after));
+  };
+
+  return {
+    readForChange,
+    firstUnseen,
+    read: readBytes,
+    textsShown: () => textsShown(engine),
+    declaredEncoding: (file) => declaredEncoding(actor, file),
+    noteSeen(file, bytes, part) {
+      const content = digestOf(bytes);
+      if (seen.get(file) === content && firstUnseen(file) === undefined) return;
+      ledger.emit({ type: 'file.seen', agent: id, path: file, content, part });
+    },
+    async write(writes) {
+      const store = async (bytes?: Buffer) => bytes && storeContent(paths.contents, bytes);
+      const changes: FileChange[] = [];
+      const parts = new Map<string, ShownPart | undefined>();
+      for (const write of writes) {
+        parts.set(write.file, await partSeenAfter(write, writes));
+        const { file, added, removed } = write;
+        const [before, after] = [await store(write.before), await store(write.after)];
+        changes.push({ agent: id, path: file, before, after, added, removed, kinds: kindsOf(write) });
+      }
+      const files = writes.map(({ file }) => file);
+      await withFileLocks(files, async () => {
+        // Approval may have taken minutes.
+        for (const { file, before } of writes) {
+          if (!(await readForChange(file)) !== !before) throw new Refusal(`${file} was deleted in the meantime.`);
+        }
+        signal.throwIfAborted();
+        for (const change of changes) ledger.emit({ type: 'file.changing', ...change });
+        const written = new Set<string>();
+        try {
+          if (!ledger.flush()) throw new Refusal("Nothing was written, as the run's journal cannot be. Try again.");
+          await writeAll(writes, agentOf(engine.state, id).workspace, written);
+        } finally {
+          for (const change of changes) settle(engine, change, written.has(change.path));
+        }
+        for (const { path: file, after: content } of changes) {
+          const part = parts.get(file);
+          if (content && part) ledger.emit({ type: 'file.seen', agent: id, path: file, content, part });
+        }
+      });
+      for (const file of files) if (isInside(artifactsFolder(host.folder), file)) announceDocument(actor, file);
+    },
+  };
+}
+
+/** Swarm's own files are UTF-8, whatever the project declares. */
+async function declaredEncoding({ engine, id }: Actor, file: string): Promise<Declared | undefined> {
+  const { host, paths, state } = engine;
+  const { workspace } = agentOf(state, id);
+  const own = [path.join(workspace, '.swarm'), artifactsFolder(host.folder), paths.root, paths.attachments];
+  if (own.some((folder) => isInside(folder, file))) return undefined;
+  const declared = projectEncoding(file);
+  if (declared || !host.editor?.encodingOf) return declared ?? settingsEncoding(file);
+  // The editor knows a worktree's file by its place in the main folder.
+  const known = isInside(workspace, file) ? path.join(host.folder, path.relative(workspace, file)) : file;
+  const name = await host.editor.encodingOf(known);
+  return name && name !== 'utf8' ? { name, source: 'the editor' } : undefined;
+}
+
+/** Those of every agent, since one can pass on what it was shown. */
+function textsShown({ state, memory }: Engine): string[] {
+  const histories = [...state.agents.keys()].flatMap((agent) => memory.of(agent).history);
+  return [
+    ...[...memory.profiles.values()].map(({ system }) => system),
+    ...histories.filter(({ role }) => role !== 'assistant').map(({ text }) => text),
+  ];
+}
+
+/** Undo keeps the mode of a file that stays. One that goes or moves needs its own recorded. */
+function kindsOf({ file, before, after, movedFrom }: FileWrite): FileChange['kinds'] {
+  if (after && !movedFrom) return undefined;
+  const kindOf = (one: string) => ((syncStatOf(one)?.mode ?? 0) & 0o100 ? 'executable' : 'file');
+  return [before ? kindOf(file) : null, after ? kindOf(movedFrom ?? file) : null];
+}
+
+/** Records the writes that a crash caught between the file and the journal, so that they too can be undone. */
+export function settleWrites(engine: Engine): void {
+  for (const write of [...engine.memory.work.unsettled.values()]) {
+    clearDeadDrafts(draftOf(write.path));
+    const now = digestAfterCrash(write.path);
+    // A file that is neither has been edited since. Undoing a change that it never had leaves it as it is, or refuses.
+    settle(engine, write, write.after ? Boolean(now) && now !== write.before : !syncStatOf(write.path));
+  }
+}
+
+function settle({ ledger }: Engine, change: FileChange, happened: boolean): void {
+  const { agent, path: file } = change;
+  ledger.emit(happened ? { ...change, type: 'file.changed' } : { type: 'file.unchanged', agent, path: file });
+}
+
+function digestAfterCrash(file: string): string | undefined {
+  try {
+    return digestOf(readFileSync(file));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Tells the writer's squad, and everyone who has read the document. */
+function announceDocument({ engine, id }: Actor, file: string): void {
+  const { state, memory } = engine;
+  const { name, parent } = agentOf(state, id);
+  const squad = [...childrenOf(state, id), ...(parent ? [agentOf(state, parent), ...childrenOf(state, parent)] : [])];
+  const readers = [...state.agents.values()].filter((agent) => memory.of(agent.id).seen.has(file));
+  for (const agent of new Set([...squad, ...readers])) {
+    if (agent.id !== id) sendNotice(engine, agent.id, `${name} changed ${displayPath(engine.host.folder, file)}.`);
+  }
+}

@@ -1,0 +1,98 @@
+import path from 'node:path';
+import { agentOf, isActive, isUnfinished, pathOf, ROOT, subtreeOf } from '../../protocol/state';
+import { artifactsFolder, isInside } from '../../workspace/paths/paths';
+import { swarmHome } from '../../workspace/paths/storage';
+import { ClaimLog, type Claimant, type ClaimEntry } from '../core/claim-log';
+import type { Engine } from '../core/context';
+import type { Location, RunPaths } from '../journal/run-paths';
+
+/** An agent of another run. Its claims count only if that `isOpen`. */
+export interface Stranger extends Claimant {
+  isOpen: () => boolean;
+}
+
+export function openClaimLog({ env }: Location, { id: run, lock }: RunPaths): ClaimLog {
+  return new ClaimLog(path.join(swarmHome(env), 'claims'), { run, lock, pid: process.pid });
+}
+
+/** Keeps other runs, in any process, told of this one's claims, for as long as its root is at work. */
+export function shareClaims({ state, memory, host, ledger, claimLog: log }: Engine): void {
+  /** The files that each agent is known to hold. */
+  const claimants = new Map<string, Set<string>>();
+  const withGlobs = new Set<string>();
+  let atRest = state.agents.has(ROOT) && !isActive(agentOf(state, ROOT).status);
+
+  const heldBy = (agent: string) => {
+    const held = claimants.get(agent) ?? new Set<string>();
+    claimants.set(agent, held);
+    return held;
+  };
+  const tell = (agent: string, claim: Omit<ClaimEntry, 'agent' | 'name'>) =>
+    log.append({ agent, name: pathOf(state, agent), ...claim });
+  const tellFile = (agent: string, file: string, isHeld: boolean) => {
+    if (atRest || heldBy(agent).has(file) === isHeld || isInside(artifactsFolder(host.folder), file)) return;
+    if (isHeld) heldBy(agent).add(file);
+    else heldBy(agent).delete(file);
+    tell(agent, isHeld ? { holds: file } : { frees: file });
+  };
+  const tellGlobs = (agent: string) => {
+    const { files, workspace, status } = agentOf(state, agent);
+    if (atRest || !files || withGlobs.has(agent) || !isUnfinished(status) || memory.of(agent).abandoned) return;
+    withGlobs.add(agent);
+    tell(agent, { given: { workspace, files } });
+  };
+  const tellAll = () => {
+    log.clear();
+    claimants.clear();
+    withGlobs.clear();
+    if (atRest) return;
+    for (const agent of state.agents.keys()) tellGlobs(agent);
+    for (const [file, holders] of memory.holders) for (const agent of holders) tellFile(agent, file, true);
+  };
+
+  tellAll();
+  ledger.subscribe((event) => {
+    switch (event.type) {
+      // From before the write, so that no other run finds the new content unclaimed.
+      case 'file.changing':
+      case 'file.changed':
+        return tellFile(event.agent, event.path, true);
+      case 'file.unchanged':
+        return tellFile(event.agent, event.path, memory.holders.get(event.path)?.has(event.agent) ?? false);
+      case 'agent.created':
+      case 'agent.status':
+        if (!atRest || event.agent !== ROOT) return tellGlobs(event.agent);
+        atRest = false;
+        return tellAll();
+      case 'agent.ended':
+        if (event.agent === ROOT) {
+          atRest = true;
+          return tellAll();
+        }
+        if (event.status === 'blocked' || claimants.size + withGlobs.size === 0) return;
+        for (const { id } of subtreeOf(state, event.agent)) {
+          const had = [claimants.delete(id), withGlobs.delete(id)];
+          if (had.includes(true)) log.append({ agent: id });
+        }
+    }
+  });
+}
+
+/** The agents of other runs that hold files or were given some. */
+export function strangersTo(engine: Engine): Stranger[] {
+  return engine.claimLog.otherRuns().flatMap((run) => {
+    let open: boolean | undefined;
+    return [...run.agents].map(([id, claimant]) => ({
+      ...claimant,
+      name: `${claimant.name} (${id} of another run, ${run.header?.run})`,
+      isOpen: () => (open ??= run.isOpen()),
+    }));
+  });
+}
+
+/** Whether another run has unfinished work in this checkout. */
+export function anotherRunWritesIn(engine: Engine, workspace: string): boolean {
+  return strangersTo(engine).some(
+    ({ held, isOpen }) => [...held].some((file) => isInside(workspace, file)) && isOpen(),
+  );
+}

@@ -1,0 +1,30 @@
+import type { Rule } from '../../protocol/rules';
+import type { RunState } from '../../protocol/state';
+import type { ClaimLog } from './claim-log';
+import type { Host } from './host';
+import type { Ledger } from './ledger';
+import type { Memory } from './engine-state';
+import type { RunPaths } from '../journal/run-paths';
+import type { Secrets } from '../../secrets/secrets';
+
+/** What is known about one run, and its ledger. It holds no service: each of those is handed the others that it calls. */
+export interface Engine {
+  host: Host;
+  paths: RunPaths;
+  ledger: Ledger;
+  state: RunState;
+  memory: Memory;
+  /** The values that are masked. */
+  secrets: Secrets;
+  /** The files that this run and others in the same folder hold. */
+  claimLog: ClaimLog;
+  /** The rules that the user has allowed for every run in this folder. */
+  savedGrants: Rule[];
+}
+
+/** One agent at work. The signal aborts when the agent is stopped or the run is closed. */
+export interface Actor {
+  engine: Engine;
+  id: string;
+  signal: AbortSignal;
+}

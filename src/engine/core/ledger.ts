@@ -1,0 +1,114 @@
+import { untilAborted } from '../../protocol/abort';
+import { messageOf } from '../../protocol/errors';
+import type { EventBody, Pause, RunEvent, StreamEvent } from '../../protocol/events';
+import { Logs, type LogChange } from '../../protocol/log';
+import { emptyState, reduce } from '../../protocol/reducer';
+import type { AgentState } from '../../protocol/state';
+import type { Journal } from '../journal/journal';
+import { Memory } from './engine-state';
+import { maskEvent, maskForJournal } from './mask-event';
+import type { Secrets } from '../../secrets/secrets';
+
+export interface Changes {
+  agents: AgentState[];
+  log: LogChange[];
+}
+
+/** Called after the event is folded in. A listener that sends a command must not do so within the call. */
+export type Listener = (event: RunEvent | StreamEvent, changes: Changes) => void;
+
+const NO_CHANGES: Changes = { agents: [], log: [] };
+
+/** Everything that is known about a run, folded from its events. */
+export class Folded {
+  readonly state = emptyState();
+  readonly memory = new Memory();
+  readonly logs = new Logs();
+
+  apply(event: RunEvent): Changes {
+    const agents = reduce(this.state, event);
+    this.memory.apply(event, this.state);
+    return { agents, log: this.logs.apply(event, (id) => this.state.agents.get(id)?.parent) };
+  }
+}
+
+/** The one way in which a live run changes: an event is masked, journalled, folded in and passed on. */
+export class Ledger {
+  private readonly listeners = new Set<Listener>();
+  private scheduled?: NodeJS.Immediate;
+  private pauseOver?: Promise<void>;
+  private endPause?: () => void;
+
+  constructor(
+    private readonly folded: Folded,
+    private readonly journal: Journal,
+    private readonly secrets: Secrets,
+  ) {}
+
+  subscribe(listener: Listener): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  emit(body: EventBody): void {
+    // Every request is built from the folded events, so this is also what keeps secrets from the model.
+    const event = { ...maskEvent(body, this.secrets), at: Date.now() };
+    const changes = this.folded.apply(event);
+    this.journal.append(maskForJournal(event, this.secrets));
+    this.scheduled ??= setImmediate(() => this.flush());
+    for (const listener of this.listeners) listener(event, changes);
+  }
+
+  stream(event: StreamEvent): void {
+    for (const listener of this.listeners) listener(event, NO_CHANGES);
+  }
+
+  /** Writes out every event so far. When it cannot, the run pauses. */
+  flush(): boolean {
+    clearImmediate(this.scheduled);
+    this.scheduled = undefined;
+    try {
+      this.journal.flush();
+      return true;
+    } catch (error) {
+      const message = `The run's journal cannot be written (${messageOf(error)}). Free some disk space, then continue.`;
+      this.pause({ cause: 'journal', message });
+      return false;
+    }
+  }
+
+  sync(): Promise<void> {
+    return this.journal.sync();
+  }
+
+  /** The first cause stands, so that a hundred agents that meet one failure give one message. */
+  pause(pause: Pause): void {
+    if (!this.folded.state.summary.pause) this.emit({ type: 'run.paused', pause });
+  }
+
+  continue(): void {
+    if (!this.folded.state.summary.pause) return;
+    this.emit({ type: 'run.continued' });
+    this.endPause?.();
+    this.pauseOver = undefined;
+  }
+
+  /** Something to wait for while the run is paused. Ask again afterwards: it may have been paused anew. */
+  hold(signal: AbortSignal): Promise<void> | undefined {
+    if (!this.folded.state.summary.pause) return undefined;
+    this.pauseOver ??= new Promise((resolve) => (this.endPause = resolve));
+    return untilAborted(this.pauseOver, signal);
+  }
+
+  async unpaused(signal: AbortSignal): Promise<void> {
+    while (this.folded.state.summary.pause) await this.hold(signal);
+    signal.throwIfAborted();
+  }
+
+  close(): void {
+    this.flush();
+    clearImmediate(this.scheduled);
+    this.journal.close();
+    this.listeners.clear();
+  }
+}

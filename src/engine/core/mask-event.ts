@@ -1,0 +1,59 @@
+import type { EventBody, RunEvent } from '../../protocol/events';
+import { isMap } from '../../protocol/is-map';
+import { NOTE } from '../../secrets/masker';
+import type { Secrets } from '../../secrets/secrets';
+
+/** The fields, at any depth, that hold text to be read. Ids, paths and digests must stay as they are. */
+const PROSE = new Set([
+  ...['text', 'summary', 'goal', 'message', 'problem', 'diff', 'command', 'label', 'todos'],
+  ...['target', 'question', 'options', 'reason', 'system', 'prompt', 'description'],
+]);
+/** A call must run, and a rule match, as it was made. Only the journal's copy of them is masked. */
+const EXACT = new Set(['arguments', 'pattern']);
+const HAS_EXACT = new Set<EventBody['type']>(['agent.replied', 'prompt.opened', 'rules.granted']);
+/** A provider signs its reasoning. */
+const OPAQUE = new Set(['reasoning', 'images']);
+
+/** The event as its agent may read it. One without a secret is not copied. */
+export function maskEvent(event: EventBody, secrets: Secrets): EventBody {
+  if (secrets.isEmpty) return event;
+  const agent = agentIn(event);
+  return mapTexts(event, '', (text, key) => (PROSE.has(key) ? secrets.mask(text, agent) : text)) as EventBody;
+}
+
+/** An event from `maskEvent` as it may be stored: also without what its agent was shown, or wrote itself. */
+export function maskForJournal(event: RunEvent, secrets: Secrets): RunEvent {
+  const wasShown = secrets.hasShownTo(agentIn(event));
+  if (secrets.isEmpty || !(wasShown || HAS_EXACT.has(event.type))) return event;
+  const masked = mapTexts(event, '', (text, key) =>
+    EXACT.has(key) || (wasShown && PROSE.has(key)) ? secrets.mask(text) : text,
+  ) as RunEvent;
+  if (masked.type === 'tool.finished' && masked !== event && !masked.result.text.includes(NOTE)) {
+    return { ...masked, result: { ...masked.result, text: `${masked.result.text}\n${NOTE}` } };
+  }
+  if (masked.type !== 'agent.replied' || !masked.message.reasoning) return masked;
+  const thoughts = JSON.stringify(masked.message.reasoning);
+  if (secrets.mask(thoughts) === thoughts) return masked;
+  return { ...masked, message: { ...masked.message, reasoning: undefined } };
+}
+
+function agentIn(event: EventBody): string | undefined {
+  return event.type === 'prompt.opened' ? event.prompt.agent : 'agent' in event ? event.agent : undefined;
+}
+
+/** Copies only what holds a text that changes. */
+function mapTexts(value: unknown, key: string, change: (text: string, key: string) => string): unknown {
+  if (typeof value === 'string') return change(value, key);
+  if (OPAQUE.has(key)) return value;
+  if (Array.isArray(value)) {
+    const items = value.map((item) => mapTexts(item, key, change));
+    return items.every((item, index) => item === value[index]) ? value : items;
+  }
+  if (!isMap(value)) return value;
+  let copy = value;
+  for (const name in value) {
+    const field = mapTexts(value[name], key === 'todos' && name === 'content' ? key : name, change);
+    if (field !== value[name]) copy = { ...copy, [name]: field };
+  }
+  return copy;
+}

@@ -1,0 +1,90 @@
+import { createHash } from 'node:crypto';
+import type { ToolCall } from '../../protocol/conversation';
+import type { ToolResult } from '../../protocol/events';
+import { builtInToolName } from '../../protocol/tools/tool-names';
+
+const ADVISE_AFTER = 3;
+const GIVE_UP_AFTER = 10;
+/** Waiting for something slow takes many looks, and a command that sleeps makes them few a minute. */
+const GIVE_UP_WAITING_AFTER = 30;
+const SLEEPS = /\bsleep\s+\d/;
+
+const REMARK = /"(?:description|explanation|justification)"\s*:\s*"(?:[^"\\]|\\.){0,1000}"/;
+const ADVICE = /\n\nThis same call has now [^\n]*$/;
+/** What differs between two runs of a command that did the same: how long it took, the time of day, and its log's name. */
+const INCIDENTAL =
+  /\b[\d.]{1,20} ?(?:ms|s|secs?|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d(?:\.\d+)?|^\[\d+ bytes cut\..*$/gm;
+
+/** Notices an agent that goes round in circles, of one call or of several. */
+export class Repeats {
+  /** Every pair of a call and its result so far. */
+  private readonly known = new Set<string>();
+  /** How often each pair has come since the last new one, which was progress. */
+  private readonly sinceProgress = new Map<string, number>();
+  /** How often each call has failed, in whatever words, since the last one that worked. A command's new words are news. */
+  private readonly failures = new Map<string, number>();
+  /** The pairs of the latest reply. Each counts once, since the model reads no advice in between. */
+  private readonly inReply = new Set<string>();
+
+  private readonly repeatedTools = new Set<string>();
+
+  /** The tools of the calls that have had one result twice since the last progress. */
+  get stuckOn(): string[] {
+    return [...this.repeatedTools];
+  }
+
+  /** Adds advice to the result of a repetition, and in the end the agent's ending. */
+  judge(call: ToolCall, result: ToolResult): ToolResult {
+    const key = pairKey(call, result);
+    if (this.inReply.has(key)) return result;
+    const same = (this.sinceProgress.get(key) ?? 0) + 1;
+    const count =
+      result.isError && !result.command ? Math.max(same, (this.failures.get(callKey(call)) ?? 0) + 1) : same;
+    if (count < ADVISE_AFTER || result.ends) return result;
+    const [fact, kind] = result.isError ? ['failed', 'failing call'] : ['had this same result', 'call with one result'];
+    const text = `${result.text}\n\nThis same call has now ${fact} ${count} times. Do something different, or report what blocks you.`;
+    const most = SLEEPS.test(result.command?.text ?? '') ? GIVE_UP_WAITING_AFTER : GIVE_UP_AFTER;
+    if (count < most) return { ...result, text };
+    return { ...result, text, ends: { status: 'limit', text: `It repeated one ${kind} ${count} times.` } };
+  }
+
+  note(call: ToolCall, result: ToolResult): void {
+    const key = pairKey(call, result);
+    if (this.inReply.has(key)) return;
+    this.inReply.add(key);
+    if (!this.known.has(key)) this.progressed();
+    if (this.sinceProgress.has(key)) this.repeatedTools.add(call.name);
+    this.known.add(key);
+    this.sinceProgress.set(key, (this.sinceProgress.get(key) ?? 0) + 1);
+    if (result.isError) this.failures.set(callKey(call), (this.failures.get(callKey(call)) ?? 0) + 1);
+    else this.failures.clear();
+  }
+
+  replied(): void {
+    this.inReply.clear();
+  }
+
+  /** After word from someone else, the same call may be worth making again. */
+  forget(): void {
+    this.known.clear();
+    this.failures.clear();
+    this.progressed();
+  }
+
+  private progressed(): void {
+    this.sinceProgress.clear();
+    this.repeatedTools.clear();
+  }
+}
+
+/** Without the remarks that a built-in tool ignores, which a model may word anew each time. */
+function callKey({ name, arguments: args }: ToolCall): string {
+  return `${name} ${builtInToolName(name) ? args.replace(REMARK, '') : args}`;
+}
+
+function pairKey(call: ToolCall, { text, command, images = [] }: ToolResult): string {
+  const said = text.replace(ADVICE, '');
+  const hash = createHash('sha1').update(callKey(call));
+  for (const { base64 } of images) hash.update(base64);
+  return hash.update(command ? said.replace(INCIDENTAL, '') : said).digest('base64');
+}

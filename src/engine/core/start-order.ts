@@ -1,0 +1,32 @@
+import type { Ending, Mail } from '../../protocol/events';
+import { agentOf, isActive, type AgentState, type RunState } from '../../protocol/state';
+import type { Engine } from './context';
+
+/** The siblings that an agent has yet to start after. */
+export function predecessorsOf(state: RunState, { after = [] }: AgentState): AgentState[] {
+  return after.map((id) => agentOf(state, id));
+}
+
+/** Those, and all that they in turn start after. None of them works at the same time as the agent. */
+export function allBefore(state: RunState, after: readonly string[]): Set<string> {
+  const found = new Set(after);
+  for (const id of found) for (const earlier of agentOf(state, id).after ?? []) found.add(earlier);
+  return found;
+}
+
+/** Whether an agent that has not started may start now, must wait, or has to tell its parent that it cannot. */
+export function readiness(state: RunState, agent: AgentState): 'start' | 'wait' | Ending {
+  const predecessors = predecessorsOf(state, agent);
+  if (predecessors.some(({ status }) => isActive(status))) return 'wait';
+  const unfinished = predecessors.filter(({ status }) => status !== 'done');
+  if (unfinished.length === 0) return 'start';
+  const why = unfinished.map(({ name, status }) => `${name} (${status})`).join(', ');
+  return {
+    status: 'blocked',
+    text: `Not started, because it comes after ${why}. It starts by itself once that is done. A message starts it without.`,
+  };
+}
+
+export function reportsFor({ state, memory }: Engine, agent: AgentState): Mail[] {
+  return predecessorsOf(state, agent).flatMap(({ id }) => memory.of(id).report ?? []);
+}

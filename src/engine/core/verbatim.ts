@@ -1,0 +1,47 @@
+import type { Mail } from '../../protocol/events';
+
+/** Something in an agent's history that no summary may stand for. */
+export type Passage = {
+  /** The index of the message that holds it. */
+  position: number;
+} & (
+  | { kind: 'mail'; mail: Mail }
+  /** What the user typed at a prompt. */
+  | { kind: 'answer'; occasion: string; text: string }
+  | { kind: 'skill'; text: string }
+);
+
+/** What the user and the parent have said to one agent, and the skills that it has loaded, oldest first. */
+export class Verbatim {
+  readonly passages: Passage[] = [];
+  /** How many of them came before it was last done. */
+  private finished = 0;
+
+  add(passage: Passage): void {
+    const isKnown = (other: Passage) =>
+      other.kind === 'skill' && passage.kind === 'skill' && other.text === passage.text;
+    if (passage.kind !== 'skill' || !this.passages.some(isKnown)) this.passages.push(passage);
+  }
+
+  done(): void {
+    this.finished = this.passages.length;
+  }
+
+  /** Those that have come since it was last done. */
+  get inHand(): Passage[] {
+    return this.passages.slice(this.finished);
+  }
+
+  before(position: number): Passage[] {
+    return this.passages.filter((passage) => passage.position < position);
+  }
+
+  /** The first `count` messages have become one. */
+  compacted(count: number): void {
+    for (const passage of this.passages) passage.position = Math.max(0, passage.position - count + 1);
+  }
+}
+
+export function textOf(passage: Passage): string {
+  return passage.kind === 'mail' ? passage.mail.text : passage.text;
+}

@@ -1,0 +1,68 @@
+import type { LogEntry } from '../../protocol/log';
+import { agentOf, pathOf, ROOT, type RunState } from '../../protocol/state';
+import { formatCost, formatTokens, totalTokens, type Usage } from '../../protocol/usage';
+import { readRun } from './history';
+import { formatReceipt } from '../mail/receipts';
+import type { Location } from '../journal/run-paths';
+import { Secrets } from '../../secrets/secrets';
+
+/**
+ * A whole run as Markdown, in parts, as it may be too long for one string. What agents, files and commands said is
+ * fenced, so it stays text when rendered.
+ */
+export function* exportParts(location: Location, id: string): Generator<string> {
+  const { state, logs } = readRun(location, id).folded;
+  const { goal, startedAt } = state.summary;
+  // An export is for others, so it masks even what the user let an agent read.
+  const secrets = Secrets.now(location);
+  const part = (...paragraphs: string[]) => secrets.mask(paragraphs.map((text) => `\n${text}\n`).join(''));
+  const facts = `${new Date(startedAt).toISOString()} · ${state.agents.size} agents · ${spent(agentOf(state, ROOT).subtreeUsage)}`;
+  yield `# Swarm run ${id}\n${part(facts, fenced(goal))}`;
+  for (const agent of state.agents.values()) {
+    yield part(
+      `## ${inline(pathOf(state, agent.id))}`,
+      `${agent.status} · ${inline(agent.definition)} · ${inline(agent.model)} · ${spent(agent.usage)}`,
+    );
+    for (const entry of logs.of(agent.id)) yield part(exportEntry(entry, state));
+  }
+}
+
+/** The export as one text, unless it has more characters than `longest`. */
+export function exportRun(location: Location, id: string, longest = Infinity): string | undefined {
+  let text = '';
+  for (const part of exportParts(location, id)) if ((text += part).length > longest) return undefined;
+  return text;
+}
+
+function exportEntry(entry: LogEntry, state: RunState): string {
+  const block = (title: string, ...texts: (string | undefined)[]) =>
+    [`**${title}**`, ...texts.flatMap((text) => (text ? [fenced(text)] : []))].join('\n\n');
+  switch (entry.kind) {
+    case 'mail':
+      return block(
+        `${entry.mail.kind} from ${inline(state.agents.get(entry.mail.from)?.name ?? entry.mail.from)}`,
+        entry.mail.text,
+      );
+    case 'text':
+      return block('reply', entry.text);
+    case 'note':
+      return block('note', entry.text);
+    case 'tool':
+      return block(inline(entry.call.name), entry.result?.change?.diff ?? entry.call.arguments, entry.result?.text);
+    case 'end':
+      return block(entry.status, entry.text, formatReceipt(entry.receipt, state));
+  }
+}
+
+function spent(usage: Usage): string {
+  return `${formatTokens(totalTokens(usage))} tokens · ${formatCost(usage)}`;
+}
+
+function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  return `${'`'.repeat(longest + 1)}\n${text}\n${'`'.repeat(longest + 1)}`;
+}
+
+function inline(text: string): string {
+  return text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>&#!|~]/g, '\\$&');
+}

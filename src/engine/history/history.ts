@@ -1,0 +1,154 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { messageOf, Refusal } from '../../protocol/errors';
+import type { RunEvent } from '../../protocol/events';
+import { emptyState, reduce } from '../../protocol/reducer';
+import type { RunListing } from '../../protocol/views/run-listing';
+import { isActive, ROOT, type RunState } from '../../protocol/state';
+import { linesOf } from '../../workspace/files/file-lines';
+import { claimStore } from '../../workspace/paths/folder-stores';
+import { killOrphans } from '../../workspace/process/orphans';
+import { lockHolder } from '../../workspace/process/process-lock';
+import { SnapshotStore } from '../../workspace/snapshots/snapshot-store';
+import { endLeftCommands } from '../../exec/run-command';
+import { deferText } from '../journal/parts';
+import { formatOf, JournalReader } from '../journal/reader';
+import { Folded } from '../core/ledger';
+import { locate, runPaths, runsFolder, type Location, type RunPaths } from '../journal/run-paths';
+import { journalStamp, loadSummary, saveSummary, type Summary } from '../journal/run-summary';
+import { sweepWorktrees } from '../core/worktree-paths';
+
+/** Newest first. */
+export function runIds(given: Location): string[] {
+  const location = locate(given);
+  const folder = runsFolder(location);
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names
+    .filter((id) => existsSync(runPaths(location, id).journal))
+    .sort()
+    .reverse();
+}
+
+/** The folder's runs for a list, newest first, each read when it is asked for. */
+export function* listRuns(given: Location): Generator<RunListing, undefined> {
+  const location = locate(given);
+  const ids = runIds(location);
+  try {
+    if (ids.length > 0) claimStore(location.storage, location.folder);
+  } catch {
+    // A full disk is just when the list is needed.
+  }
+  for (const id of ids) yield describeRun(location, id);
+}
+
+/** The run with this id, or the folder's latest. */
+export function findRun(location: Location, wanted: string | undefined): string {
+  const id = runIds(location).find((candidate) => wanted === undefined || candidate === wanted);
+  if (id) return id;
+  throw new Refusal(
+    wanted === undefined ? 'This folder has no runs.' : `This folder has no run ${wanted}. \`swarm runs\` lists them.`,
+  );
+}
+
+export interface Replayed {
+  folded: Folded;
+  /** Of the journal's whole lines. */
+  length: number;
+  /** Where the run's folder was, if that is not where it is. */
+  movedFrom?: string;
+}
+
+export function replay(paths: RunPaths): Replayed {
+  const folded = new Folded();
+  const { length, recordedFolder } = fold(paths, folded.state, (event) => {
+    folded.apply(event);
+    if (event.type !== 'tool.finished') return;
+    const message = folded.memory.of(event.agent).history.at(-1);
+    if (message) deferText(message, event.result);
+  });
+  return { folded, length, movedFrom: recordedFolder === paths.folder ? undefined : recordedFolder };
+}
+
+function fold(paths: RunPaths, state: RunState, apply: (event: RunEvent) => void): JournalReader {
+  const reader = new JournalReader(paths);
+  let count = 0;
+  for (const event of reader.read()) {
+    count++;
+    try {
+      apply(event);
+    } catch (error) {
+      throw new Refusal(`${paths.journal} is damaged at event ${count}, and was left as it is. ${messageOf(error)}`);
+    }
+  }
+  if (!state.agents.has(ROOT)) throw new Refusal(`Run ${paths.id} ended before it had begun. Start it anew.`);
+  return reader;
+}
+
+/** Reads a run without opening it, also while another process drives it. `events` are read again when asked for. */
+export function readRun(location: Location, id: string): { folded: Folded; readonly events: RunEvent[] } {
+  const paths = runPaths(location, findRun(location, id));
+  return {
+    folded: replay(paths).folded,
+    get events() {
+      return [...new JournalReader(paths).read()];
+    },
+  };
+}
+
+export function describeRun(location: Location, id: string): RunListing {
+  const paths = runPaths(location, id);
+  try {
+    const { goal, startedAt, status, agents, usage, bytes } = summaryOf(paths);
+    const unfinished = () => (lockHolder(paths.lock) === undefined ? 'interrupted' : 'running');
+    return { id, goal, startedAt, status: isActive(status) ? unfinished() : status, agents, usage, bytes };
+  } catch (error) {
+    return { id, status: 'unreadable', problem: messageOf(error) };
+  }
+}
+
+function summaryOf(paths: RunPaths): Summary {
+  // A newer Swarm leaves a summary too.
+  const [header] = linesOf(paths.journal);
+  if (header) formatOf(paths.journal, header);
+  const stamp = journalStamp(paths);
+  const saved = loadSummary(paths, stamp);
+  if (saved) return saved;
+  const state = emptyState();
+  fold(paths, state, (event) => reduce(state, event));
+  return saveSummary(paths, state, stamp);
+}
+
+/** Returns the run's worktrees that hold unmerged work. They are kept. */
+export async function deleteRun(location: Location, id: string): Promise<string[]> {
+  const kept = await deleteRunFiles(location, id);
+  await freeSnapshots(location);
+  return kept;
+}
+
+/** Frees the checkpoints of every run that has been deleted. It takes a `git gc`, so call it once for many. */
+export async function freeSnapshots(given: Location): Promise<void> {
+  const location = locate(given);
+  const snapshots = new SnapshotStore(location.storage, location.env, '');
+  if (runIds(location).length === 0) return snapshots.remove();
+  await snapshots.release((id) => !existsSync(runPaths(location, id).root));
+}
+
+/** `deleteRun` without `freeSnapshots`. */
+export async function deleteRunFiles(location: Location, id: string): Promise<string[]> {
+  const paths = runPaths(location, findRun(location, id));
+  if (lockHolder(paths.lock) !== undefined) throw new Refusal(`Run ${id} is open. Close it first.`);
+  await killOrphans(paths.processes);
+  await Promise.all([paths.root, paths.temp].map((folder) => rm(folder, { recursive: true, force: true })));
+  return sweepWorktrees(location, paths);
+}
+
+/** Ends the processes that crashed runs of this folder left behind. */
+export async function endOrphans(given: Location): Promise<void> {
+  const location = locate(given);
+  await endLeftCommands(location);
+  const all = runIds(location).map((id) => runPaths(location, id));
+  const withProcesses = all.filter(({ processes }) => existsSync(processes) && readdirSync(processes).length > 0);
+  await Promise.all(
+    withProcesses.filter(({ lock }) => lockHolder(lock) === undefined).map(({ processes }) => killOrphans(processes)),
+  );
+}

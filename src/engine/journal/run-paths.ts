@@ -1,0 +1,56 @@
+import { randomBytes } from 'node:crypto';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { realPath } from '../../workspace/paths/paths';
+import { folderStorage } from '../../workspace/paths/storage';
+import type { Host } from '../core/host';
+
+export type RunPaths = ReturnType<typeof runPaths>;
+export type Location = Pick<Host, 'folder' | 'env'> & {
+  /** The folder's storage, where that is already known. */
+  storage?: string;
+};
+
+/** With the folder's real path and its storage, which are then not looked up again. */
+export function locate({ env, folder, storage }: Location): Required<Location> {
+  return { env, folder: realPath(process.cwd(), folder), storage: storage ?? folderStorage(env, folder) };
+}
+
+/** Sorts by start time. */
+export function newRunId(): string {
+  const time = new Date()
+    .toISOString()
+    .replace(/[-:.Z]/g, '')
+    .replace('T', '-');
+  return `${time}-${randomBytes(2).toString('hex')}`;
+}
+
+export function runsFolder(location: Location): string {
+  return path.join(locate(location).storage, 'runs');
+}
+
+/** Where a host saves pasted images and selections. Every agent may read there. */
+export function attachmentsFolder(location: Location): string {
+  return path.join(locate(location).storage, 'attachments');
+}
+
+export function runPaths(given: Location, id: string) {
+  const location = locate(given);
+  const root = path.join(runsFolder(location), id);
+  return {
+    id,
+    root,
+    folder: location.folder,
+    storage: location.storage,
+    attachments: attachmentsFolder(location),
+    journal: path.join(root, 'journal.jsonl'),
+    summary: path.join(root, 'summary.json'),
+    lock: path.join(root, 'lock'),
+    /** Command logs, and whatever else was too long for a message. */
+    output: path.join(root, 'output'),
+    contents: path.join(root, 'contents'),
+    processes: path.join(root, 'processes'),
+    // Kept short and outside the home folder, because programs put sockets in it.
+    temp: realPath(location.env.TMPDIR ?? tmpdir(), `swarm-${id}`),
+  };
+}

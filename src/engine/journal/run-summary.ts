@@ -1,0 +1,52 @@
+import { readFileSync, statSync } from 'node:fs';
+import { z } from 'zod';
+import { agentOf, ROOT, type RunState } from '../../protocol/state';
+import { bytesIn } from '../../workspace/paths/disk-usage';
+import { replaceSync } from '../../workspace/paths/replace-sync';
+import type { RunPaths } from './run-paths';
+
+/** What lists show of a run. It is only a cache, and counts while the journal is as it was then. */
+const Summary = z.object({
+  journal: z.object({ size: z.number(), mtimeMs: z.number() }),
+  status: z.enum(['working', 'waiting', 'done', 'blocked', 'failed', 'stopped', 'limit']),
+  goal: z.string(),
+  startedAt: z.number(),
+  agents: z.number(),
+  usage: z.object({
+    inputTokens: z.number(),
+    cachedTokens: z.number(),
+    outputTokens: z.number(),
+    cost: z.number(),
+    unpricedTokens: z.number(),
+    isUpperBound: z.boolean().optional(),
+  }),
+  bytes: z.number(),
+});
+export type Summary = z.infer<typeof Summary>;
+
+export function journalStamp(paths: RunPaths): Summary['journal'] {
+  const { size, mtimeMs } = statSync(paths.journal);
+  return { size, mtimeMs };
+}
+
+export function loadSummary(paths: RunPaths, { size, mtimeMs }: Summary['journal']): Summary | undefined {
+  try {
+    const summary = Summary.parse(JSON.parse(readFileSync(paths.summary, 'utf8')));
+    return summary.journal.size === size && summary.journal.mtimeMs === mtimeMs ? summary : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Take `journal` before reading the events of `state`, so that a later one makes the summary stale. */
+export function saveSummary(paths: RunPaths, state: RunState, journal: Summary['journal']): Summary {
+  const { status, subtreeUsage: usage } = agentOf(state, ROOT);
+  const { goal, startedAt } = state.summary;
+  const summary = { journal, status, goal, startedAt, agents: state.agents.size, usage, bytes: bytesIn(paths.root) };
+  try {
+    replaceSync(paths.summary, JSON.stringify(summary));
+  } catch {
+    // On a full or read-only disk, the journal is read again next time.
+  }
+  return summary;
+}

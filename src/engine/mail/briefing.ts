@@ -1,0 +1,135 @@
+import { opendirSync } from 'node:fs';
+import path from 'node:path';
+import { agentOf, ROOT, type AgentState } from '../../protocol/state';
+import { formatTodos } from '../../protocol/todos';
+import { artifactsFolder, displayPath } from '../../workspace/paths/paths';
+import type { Engine } from '../core/context';
+import { notice } from './envelope';
+import type { AgentMemory } from '../core/engine-state';
+import { asAttribute, listGlobs, oneLine } from '../core/quoting';
+import { setAside } from '../core/set-aside';
+
+const MOST_ENTRIES = 40;
+/** A folder of a million files is not read to its end for every agent. */
+const MOST_ENTRIES_READ = 500;
+const MOST_SIBLINGS = 20;
+const LONGEST_WORDS = 3000;
+const MOST_MESSAGES = 3;
+const NOT_WORTH_LISTING = new Set(['.git', '.swarm', '.DS_Store']);
+
+/** By the root's memory: the file with all of the user's words, written once for a whole team. */
+const wordsOnFile = new WeakMap<AgentMemory, { count: number; file: string }>();
+
+/** What differs between agents of one definition. It stays out of the system prompt, so that caches can share that. */
+export function briefing(engine: Engine, id: string): string {
+  const { state, memory, host } = engine;
+  const agent = agentOf(state, id);
+  const { name, workspace, budgetLeft, files, parent, todos } = agent;
+  const has = (tool: string) => memory.of(id).profile.tools.some((spec) => spec.name === tool);
+  const delegates = has('DelegateTask');
+  const documents = displayPath(workspace, path.join(artifactsFolder(host.folder), state.summary.id));
+  const own = [
+    parent && `You are ${asAttribute(name)}.`,
+    `Working folder: ${workspace} (${process.platform}).`,
+    files && `You may write only: ${listGlobs(files)}.`,
+    memory.of(id).profile.definition.readOnly && `You${delegates ? ' and your team' : ''} may change no file.`,
+    delegates && `Agent budget: ${budgetLeft}.`,
+    delegates && has('Write') && `Put design documents in ${documents}/.`,
+    delegates &&
+      state.definitions.size > 0 &&
+      `Agents defined in this run: ${[...state.definitions.keys()].join(', ')}.`,
+  ];
+  const lines = [
+    own.filter(Boolean).join(' '),
+    `Today is ${new Date().toLocaleDateString('sv')}.${repository(engine)}`,
+    topOfTree(workspace),
+    siblings(engine, agent),
+    // A backlog stage's task is a ticket, which may be a stranger's text.
+    parent && !host.rootTools && usersWords(engine),
+    todos?.length &&
+      `Your checklist:\n${formatTodos(todos.map((todo) => ({ ...todo, content: oneLine(todo.content) })))}`,
+  ];
+  return notice(lines.filter(Boolean).join('\n'));
+}
+
+function repository({ memory: { survey } }: Engine): string {
+  if (!survey?.repository) return '';
+  const { branch, uncommitted, more } = survey.repository;
+  const changes =
+    uncommitted.length > 0
+      ? `Uncommitted before the run began, so not yours to discard: ${listed(uncommitted, more)}.`
+      : 'Nothing was uncommitted when the run began.';
+  return ` Git branch: ${branch}. ${changes}`;
+}
+
+function topOfTree(workspace: string): string | undefined {
+  const names: string[] = [];
+  try {
+    const folder = opendirSync(workspace);
+    for (let entry; names.length < MOST_ENTRIES_READ && (entry = folder.readSync());) {
+      if (!NOT_WORTH_LISTING.has(entry.name)) names.push(entry.name + (entry.isDirectory() ? '/' : ''));
+    }
+    folder.closeSync();
+  } catch {
+    // A worktree that could not be made. Its agent hears of that anyway.
+    return undefined;
+  }
+  if (names.length === 0) return 'The folder is empty.';
+  const rank = (name: string) => Number(name.startsWith('.')) * 2 + Number(!name.endsWith('/'));
+  names.sort((a, b) => rank(a) - rank(b) || (a < b ? -1 : 1));
+  return `In the folder: ${listed(names.slice(0, MOST_ENTRIES), names.length - MOST_ENTRIES)}`;
+}
+
+/** In a large team, those that were started nearest to it. */
+function siblings({ state }: Engine, { id, parent = '' }: AgentState): string | undefined {
+  const all = state.children.get(parent) ?? [];
+  if (all.length < 2) return undefined;
+  const first = Math.max(0, Math.min(all.indexOf(id) - MOST_SIBLINGS / 2, all.length - MOST_SIBLINGS - 1));
+  const near = all.slice(first, first + MOST_SIBLINGS + 1).filter((other) => other !== id);
+  const described = near.map((other) => {
+    const { name, files, status, after } = agentOf(state, other);
+    const standing = after ? 'starts later' : status === 'waiting' ? 'working' : status;
+    return `${name} (${standing}${files ? `; its files: ${listGlobs(files, ' ')}` : ''})`;
+  });
+  return `Your siblings: ${listed(described, all.length - 1 - near.length)}.`;
+}
+
+/** The goal and the latest messages, and where to find all of them if that is not all. */
+function usersWords(engine: Engine): string {
+  const clip = (text: string, longest: number) =>
+    text.length > longest ? `${text.slice(0, longest).toWellFormed()}…` : text;
+  const { goal } = engine.state.summary;
+  const { fromUser } = engine.memory.of(ROOT);
+  const later = fromUser.slice(-MOST_MESSAGES);
+  const words = [clip(goal, LONGEST_WORDS), ...later.map((text) => clip(text, LONGEST_WORDS / MOST_MESSAGES))];
+  const isWhole = later.length === fromUser.length && [goal, ...later].every((text, index) => text === words[index]);
+  const file = isWhole ? undefined : allWordsFile(engine);
+  return [
+    'As background, what the user asked of the whole team. Keep to its rules, and do only your own task.',
+    blockQuotes(words),
+    ...(file ? [`That is cut. All of it is in ${file}`] : []),
+  ].join('\n');
+}
+
+function allWordsFile(engine: Engine): string | undefined {
+  const root = engine.memory.of(ROOT);
+  const count = root.fromUser.length;
+  if (wordsOnFile.get(root)?.count !== count) {
+    try {
+      const file = setAside(engine, 'user', blockQuotes([engine.state.summary.goal, ...root.fromUser]));
+      wordsOnFile.set(root, { count, file });
+    } catch {
+      // A full disk pauses the run through its journal, and need not fail the agent too.
+      return undefined;
+    }
+  }
+  return wordsOnFile.get(root)?.file;
+}
+
+function blockQuotes(texts: string[]): string {
+  return texts.map((text) => text.replace(/^/gm, '> ')).join('\n\n');
+}
+
+function listed(names: string[], more: number): string {
+  return `${oneLine(names.join(', '))}${more > 0 ? `, and ${more} more` : ''}`;
+}

@@ -1,0 +1,29 @@
+import type { Mail } from '../../protocol/events';
+import { agentOf } from '../../protocol/state';
+import type { Engine } from '../core/context';
+import { asAttribute, escapeTags, markQuoted } from '../core/quoting';
+import { formatReceipt } from './receipts';
+
+// The only place that writes the tags by which a model knows who speaks. A message to a model is made of these
+// pieces and nothing else, since the root takes whatever stands outside a tag for the user's.
+
+/** One piece of mail as its reader's model sees it. */
+export function envelope({ state, host }: Engine, reader: string, mail: Mail, brief = false): string {
+  const { parent } = agentOf(state, reader);
+  if (mail.from === 'user') {
+    if (parent) return `<message from="user">\n${mail.text}\n</message>`;
+    // A backlog stage's task quotes a ticket and the stages before it.
+    return host.rootTools ? markQuoted(mail.text) : mail.text;
+  }
+  if (mail.from === 'swarm') return notice(mail.text);
+  const sender = agentOf(state, mail.from);
+  const from = sender.id === parent ? 'from="parent"' : `from=${asAttribute(sender.name)} id="${sender.id}"`;
+  const status = mail.status ? ` status="${mail.status}"` : '';
+  const receipt = mail.receipt ? `\n<receipt>${escapeTags(formatReceipt(mail.receipt, state, brief))}</receipt>` : '';
+  return `<${mail.kind} ${from}${status}>\n${escapeTags(mail.text)}${receipt}\n</${mail.kind}>`;
+}
+
+/** What the engine itself says, which may quote anyone. */
+export function notice(text: string): string {
+  return `<notice>${escapeTags(text)}</notice>`;
+}

@@ -1,0 +1,109 @@
+import { createHash } from 'node:crypto';
+import { instructionsIn } from '../../definitions/sources/instructions';
+import { matchesWildcard } from '../../permissions/match';
+import type { ToolSpec } from '../../protocol/conversation';
+import type { AgentDefinition } from '../../protocol/definition';
+import type { Profile } from '../../protocol/events';
+import { agentOf, ROOT } from '../../protocol/state';
+import { describeSkills } from '../../tools/skill';
+import type { Tool } from '../../tools/tool';
+import { catalogue } from './catalogue';
+import type { Actor, Engine } from '../core/context';
+import type { Host } from '../core/host';
+import { markQuoted } from '../core/quoting';
+import { Secrets } from '../../secrets/secrets';
+import { fitTools, isCramped, shortPrompt, shownTools } from './small-models';
+import { toolSet, type Position } from './tool-set';
+import type { Toolbox } from './toolbox';
+
+const AS_CHILD =
+  'Your task comes from your parent, another agent. A reply without tool calls is your final report, and all that it ' +
+  'sees of your work. If you cannot go on without an answer, use SendMessage with blocked.';
+
+/** Builds the system prompt and tools of each kind of agent once, and journals them once. */
+export class Profiles {
+  private readonly built = new WeakMap<AgentDefinition, Map<string, Profile>>();
+  private hasWarned = false;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly toolbox: Toolbox,
+  ) {}
+
+  for(definition: AgentDefinition, position: Position): Profile {
+    const { host, memory, ledger, secrets } = this.engine;
+    const { toolbox } = this;
+    const byPosition = this.built.get(definition) ?? new Map<string, Profile>();
+    const { contextWindow, isSmall } = host.models.facts(position.model);
+    const key = JSON.stringify([position, toolbox.tools.length, contextWindow, isSmall]);
+    const profile = byPosition.get(key) ?? buildProfile(host, toolbox.tools, definition, position, secrets);
+    this.built.set(definition, byPosition.set(key, profile));
+    if (!memory.profiles.has(profile.id)) ledger.emit({ type: 'profile.created', profile });
+    this.warnOnce();
+    return profile;
+  }
+
+  /** A server of the user's own has to be asked how long its window is, which decides how many tools fit. */
+  async fitToModel({ id, signal }: Actor): Promise<void> {
+    const { state, host, ledger } = this.engine;
+    const memory = this.engine.memory.of(id);
+    await ledger.unpaused(signal);
+    const { model, parent, budget } = agentOf(state, id);
+    await host.models.learn(model, signal);
+    signal.throwIfAborted();
+    const profile = this.for(memory.profile.definition, { isRoot: !parent, hasBudget: budget > 0, model });
+    if (profile.id !== memory.profile.id) ledger.emit({ type: 'agent.refitted', agent: id, profile: profile.id });
+    if (!profile.withheld) return;
+    const text = `${model} is small or has a small window, so it is not shown these tools: ${profile.withheld.join(', ')}.`;
+    ledger.emit({ type: 'agent.note', agent: id, text });
+  }
+
+  /** The tools that the agent's next request lists. */
+  shownTools(id: string): ToolSpec[] {
+    return shownTools(this.toolbox, this.engine.memory.of(id));
+  }
+
+  /** Tells the user of instructions that were left out, as soon as there is a log to tell it in. */
+  private warnOnce(): void {
+    const { host, state, ledger } = this.engine;
+    if (this.hasWarned || !state.agents.has(ROOT)) return;
+    this.hasWarned = true;
+    const { problems } = instructionsIn(host.folder, host.folder, host.project());
+    for (const text of problems) ledger.emit({ type: 'agent.note', agent: ROOT, text });
+  }
+}
+
+/** `all` is every tool that the run has. */
+export function buildProfile(
+  host: Host,
+  all: readonly Tool[],
+  definition: AgentDefinition,
+  position: Position,
+  secrets?: Secrets,
+): Profile {
+  const instructions = instructionsIn(host.folder, host.folder, host.project()).found;
+  const model = host.models.facts(position.model);
+  const short = shortPrompt(definition, model);
+  const sections = [
+    short ?? definition.prompt,
+    !position.isRoot && !short && AS_CHILD,
+    instructions &&
+      `# The project's instructions\n\n${markQuoted((secrets ?? Secrets.now(host)).mask(instructions.text))}`,
+  ];
+  const tools = toolSet(host, all, definition, position).map(({ spec }) => {
+    const listing = listingFor(spec.name, host, definition, isCramped(model));
+    return listing ? { ...spec, description: `${spec.description}\n\n${listing}` } : spec;
+  });
+  const fixed = { definition, system: sections.filter(Boolean).join('\n\n'), ...fitTools(tools, definition, model) };
+  return { id: createHash('sha256').update(JSON.stringify(fixed)).digest('hex').slice(0, 12), ...fixed };
+}
+
+/** What a tool's description goes on to list. */
+function listingFor(tool: string, host: Host, { rules }: AgentDefinition, brief: boolean): string | undefined {
+  if (tool === 'Skill') return describeSkills(host.project().skills);
+  if (tool !== 'DelegateTask') return undefined;
+  const delegation = rules.filter((rule) => matchesWildcard(rule.subject, 'delegate'));
+  const mayUse = ({ name }: AgentDefinition) =>
+    delegation.findLast((rule) => matchesWildcard(rule.pattern, name))?.action !== 'deny';
+  return catalogue(host.project(), mayUse, brief);
+}

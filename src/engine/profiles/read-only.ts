@@ -1,0 +1,27 @@
+import { narrow } from '../../definitions/rules/narrowing';
+import { withoutAllows } from '../../definitions/rules/rules';
+import { UNSANDBOXED } from '../../permissions/access';
+import type { AgentDefinition } from '../../protocol/definition';
+import type { Rule } from '../../protocol/rules';
+
+const CHANGES_NOTHING: Rule[] = [
+  // A server's tool may change anything.
+  { subject: 'mcp__*', pattern: '*', action: 'ask' },
+  { subject: 'edit', pattern: '*', action: 'deny' },
+  // Its commands then run in the sandbox in every mode. Without one, those that may write ask.
+  { subject: UNSANDBOXED, pattern: '*', action: 'deny' },
+];
+
+/** One for each definition, so that its agents share a profile. */
+const made = new WeakMap<AgentDefinition, AgentDefinition>();
+
+/** The same agent, unable to change files. What its file approves was approved for one that may. */
+export function asReadOnly(definition: AgentDefinition): AgentDefinition {
+  const limited = made.get(definition) ?? {
+    ...definition,
+    ...narrow({ tools: definition.tools, rules: withoutAllows(definition.rules) }, CHANGES_NOTHING),
+    readOnly: true,
+  };
+  made.set(definition, limited);
+  return limited;
+}

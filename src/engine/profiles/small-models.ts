@@ -1,0 +1,109 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { isMap } from '../../protocol/is-map';
+import type { ModelFacts } from '../../models/models';
+import { packageFile } from '../../package-files';
+import type { ToolSpec } from '../../protocol/conversation';
+import type { AgentDefinition } from '../../protocol/definition';
+import type { Profile } from '../../protocol/events';
+import type { AgentMemory } from '../core/engine-state';
+import { textTokens } from '../core/token-estimate';
+import type { Toolbox } from './toolbox';
+
+const LARGEST_SMALL_WINDOW = 32_768;
+const SHORT_PROMPT_WINDOW = 8192;
+/** The share of such a window that tools may take. */
+const TOOLS_SHARE = 1 / 10;
+
+/** What an agent can best do without, first. */
+const EXPENDABLE = [
+  /^(?:TodoWrite|Diagnostics|OpenUrl|ListAgents|StopAgent)$/,
+  /^(?:BashOutput|KillShell|WebFetch|AskUser)$/,
+  /^Skill$/,
+  /^mcp__/,
+];
+/** An agent with no more tools than this was made for just those. */
+const FEW_TOOLS = 6;
+
+/** The optional parameters that stay. Tools that are not named keep all of theirs. */
+const MAIN_PARAMETERS: Record<string, string[]> = {
+  Read: [],
+  Edit: [],
+  Glob: [],
+  Grep: ['path'],
+  Bash: [],
+  DefineSubagent: [],
+  DelegateTask: ['agent', 'name'],
+  SendMessage: [],
+};
+
+/** Given file tools, a small model that leads works or polls. Given `DefineSubagent`, it defines where it should delegate. */
+const FOR_LEADING = ['DelegateTask', 'Wait', 'SendMessage'];
+/** Given `Glob` and `Grep`, a small model searches without end. It is told what is in the folder, and its shell can search. */
+const FOR_WORKING = ['Read', 'Write', 'Edit', 'Bash'];
+
+/** The window to fit an agent to. A small model is lost in a long prompt, however much it can hold. */
+function usableWindow({ contextWindow = Infinity, isSmall }: ModelFacts): number {
+  return isSmall ? Math.min(contextWindow, SHORT_PROMPT_WINDOW) : contextWindow;
+}
+
+export function isCramped(model: ModelFacts): boolean {
+  return usableWindow(model) <= LARGEST_SMALL_WINDOW;
+}
+
+/** What a built-in agent is told in place of its prompt, where that would be too much. */
+export function shortPrompt({ name, source, prompt }: AgentDefinition, model: ModelFacts): string | undefined {
+  if (usableWindow(model) > SHORT_PROMPT_WINDOW) return undefined;
+  // The prompt that a small model writes for an agent says what it is for, but not how to work.
+  if (source === 'run') return `${stored('specialist')}\n\n${prompt}`;
+  return source === 'built-in' ? stored(name) : undefined;
+}
+
+function stored(name: string): string | undefined {
+  const file = packageFile(`agents/short/${name}.txt`);
+  return existsSync(file) ? readFileSync(file, 'utf8').trim() : undefined;
+}
+
+/** Leaves out tools, and then rare parameters, until the rest fit. What is left out still works when it is called. */
+export function fitTools(
+  all: ToolSpec[],
+  definition: AgentDefinition,
+  model: ModelFacts,
+): Pick<Profile, 'tools' | 'withheld'> {
+  const fits = (tools: ToolSpec[]) =>
+    !isCramped(model) || textTokens(JSON.stringify(tools)) <= usableWindow(model) * TOOLS_SHARE;
+  const main = mainTools(all, definition, model);
+  let tools = main?.flatMap((name) => all.filter((tool) => tool.name === name)) ?? all;
+  for (const group of EXPENDABLE) {
+    for (const tool of all.filter(({ name }) => group.test(name)).reverse()) {
+      if (tools.length > FEW_TOOLS && !fits(tools)) tools = tools.filter((other) => other !== tool);
+    }
+  }
+  const withheld = all.filter((tool) => !tools.includes(tool)).map(({ name }) => name);
+  return { tools: fits(tools) && !main ? tools : tools.map(abridge), ...(withheld.length > 0 && { withheld }) };
+}
+
+/** The only tools that go with a short prompt. */
+function mainTools(all: ToolSpec[], definition: AgentDefinition, model: ModelFacts): string[] | undefined {
+  if (!shortPrompt(definition, model)) return undefined;
+  const has = (tool: string) => all.some(({ name }) => name === tool);
+  if (definition.grantsAll && has('DelegateTask'))
+    return model.isSmall ? FOR_LEADING : [...FOR_LEADING, 'DefineSubagent'];
+  return model.isSmall && has('Bash') ? FOR_WORKING : undefined;
+}
+
+/** A model that is held to its tools could not follow an error's advice to use one that was left out. */
+export function shownTools(toolbox: Toolbox, { profile, history }: AgentMemory): ToolSpec[] {
+  if (!profile.withheld) return profile.tools;
+  const errors = history.flatMap((message) => (message.role === 'tool' && message.isError ? message.text : []));
+  const words = new Set(errors.join(' ').split(/\W+/));
+  const advised = profile.withheld.filter((name) => words.has(name)).flatMap((name) => toolbox.find(name)?.spec ?? []);
+  return [...profile.tools, ...advised.map(abridge)];
+}
+
+function abridge(tool: ToolSpec): ToolSpec {
+  const main = Object.hasOwn(MAIN_PARAMETERS, tool.name) ? MAIN_PARAMETERS[tool.name] : undefined;
+  const { properties, required = [] } = tool.parameters;
+  if (!main || !isMap(properties)) return tool;
+  const kept = Object.entries(properties).filter(([name]) => [...(required as string[]), ...main].includes(name));
+  return { ...tool, parameters: { ...tool.parameters, properties: Object.fromEntries(kept) } };
+}

@@ -1,0 +1,110 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import path from 'node:path';
+import { onlyReads, UNSANDBOXED } from '../../permissions/access';
+import { decide, isConfined, shellMayEdit, sweptDenial } from '../../permissions/decide';
+import { pathGuards } from '../../permissions/guarded-paths';
+import { Refusal } from '../../protocol/errors';
+import type { ShellLine } from '../../tools/context';
+import { artifactsFolder, displayPath, isInside } from '../../workspace/paths/paths';
+import type { SandboxSettings } from '../../workspace/sandbox/sandbox';
+import type { Confinement } from '../../workspace/sandbox/path-rules';
+import { deniedPlaces } from './denied-places';
+import type { Actor } from '../core/context';
+import type { Rights } from '../../exec/run-command';
+import { policyOf } from '../approvals/policy';
+
+const WRITE_REFUSED = /read-only file ?system|EROFS|resource busy|operation not permitted/i;
+const NETWORK_REFUSED = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|unreachable|could not resolve|name resolution/i;
+const SIGN_IN_REFUSED =
+  /\(publickey|host key verification|could not read username|E401|ENEEDAUTH|401 unauthorized|locate credentials|gh auth login|failed to sign/i;
+const READ_REFUSED = /permission denied|EACCES|ENOENT|no such file|cannot find|not found/i;
+const MOST_NAMED = 5;
+
+export type Terms = Rights & Pick<Confinement, 'denied' | 'readable' | 'approved'>;
+
+/** What the sandbox lets an authorized line write, or undefined when it runs outside. */
+export function rightsFor({ engine, id }: Actor, { accesses }: ShellLine, wasAuto: boolean): Rights | undefined {
+  const policy = policyOf(engine, id);
+  const confined = wasAuto ? policy.sandboxed : isConfined(policy);
+  if (!confined || accesses.some((access) => access.kind === 'named' && access.subject === UNSANDBOXED)) {
+    // What was left to the sandbox to stop has to be refused here.
+    for (const access of isConfined(policy) ? accesses : []) {
+      const denial = sweptDenial(access, policy, false);
+      if (denial) throw new Refusal(`Permission denied. ${denial.reason} ${denial.advice}`);
+    }
+    return undefined;
+  }
+  const writes = accesses.flatMap((access) => (access.kind === 'edit' ? access : []));
+  const commands = accesses.flatMap((access) => (access.kind === 'bash' ? access.disguises : []));
+  const artifacts = artifactsFolder(engine.host.folder);
+  // It lies in a protected folder, so the command could not create it.
+  if (writes.some((write) => isInside(artifacts, write.path))) mkdirSync(artifacts, { recursive: true });
+  return {
+    // A read-only checkout needs no placeholders, so an `ls` does not make any.
+    mayEdit: !onlyReads(accesses) && shellMayEdit(policy),
+    needsCaches: !onlyReads(accesses) && !shellMayEdit(policy),
+    mayEditArtifacts: decide({ kind: 'edit', path: path.join(artifacts, 'design.md') }, policy).action === 'allow',
+    opened: writes.filter((write) => pathGuards(write, policy.places).length > 0).map((write) => write.path),
+    keepsBranches: engine.host.keepsBranches,
+    runsGit: !policy.agent.disposableCheckout && commands.some((command) => command.startsWith('git ')),
+  };
+}
+
+/** The rights with what depends on the files, for the moment at which the line starts. */
+export async function termsFor({ engine, id }: Actor, { accesses }: ShellLine, rights: Rights): Promise<Terms> {
+  const policy = policyOf(engine, id);
+  const { places } = policy;
+  const guarded = accesses.flatMap((one) => ('path' in one && pathGuards(one, places).length > 0 ? one : []));
+  return {
+    ...rights,
+    denied: await deniedPlaces(policy, accesses, rights, engine.host.env),
+    readable: [...places.inside, ...(places.skills ?? [])],
+    approved: guarded.filter((one) => one.kind === 'edit' || existsSync(one.path)).map((one) => one.path),
+  };
+}
+
+function listOf(files: string[], cwd: string): string {
+  return [...new Set(files)]
+    .slice(0, MOST_NAMED)
+    .map((file) => displayPath(cwd, file))
+    .join(', ');
+}
+
+/** Explains an error that the sandbox is likely to have caused, so that the model does not hunt for another cause. */
+export function explainSandboxError(
+  output: string,
+  terms: Terms,
+  { network }: SandboxSettings,
+  cwd: string,
+): string | undefined {
+  const { mayEdit, denied } = terms;
+  const mentioned = (kind: 'read' | 'edit', refused: RegExp) => {
+    if (!refused.test(output)) return '';
+    const errors = output
+      .split('\n')
+      .filter((line) => refused.test(line))
+      .join('\n');
+    const closed = (denied?.[kind] ?? []).filter((boundary) => boundary.closed).map((boundary) => boundary.path);
+    return listOf(
+      closed.filter((file) => errors.includes(path.basename(file))),
+      cwd,
+    );
+  };
+  const [readOnly, hidden] = [mentioned('edit', WRITE_REFUSED), mentioned('read', READ_REFUSED)];
+  if (readOnly)
+    return `A rule denies changing ${readOnly}, and the sandbox holds to it. Do not try another way around this.`;
+  if (hidden) return `A rule denies reading ${hidden}, so the sandbox hides it. The user can list it in sandbox.shown.`;
+  if (SIGN_IN_REFUSED.test(output)) {
+    return "It ran in a sandbox, where the user's keys and tokens are hidden. The user can list one in sandbox.shown.";
+  }
+  const writable = mayEdit ? 'the workspace (less .git and configuration), $TMPDIR' : '$TMPDIR';
+  const limit =
+    (WRITE_REFUSED.test(output) && `only ${writable} and package caches can be written`) ||
+    (!network && NETWORK_REFUSED.test(output) && 'there is no network but localhost');
+  if (!limit) return undefined;
+  const remedy = mayEdit
+    ? ' If your task needs more, set unsandboxed to ask the user.'
+    : WRITE_REFUSED.test(output) &&
+      ' To run something that builds in the checkout, copy it to $TMPDIR and run it there.';
+  return `It ran in a sandbox, where ${limit}.${remedy || ''}`;
+}

@@ -1,0 +1,190 @@
+import { randomUUID } from 'node:crypto';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { onlyReads } from '../../permissions/access';
+import { Refusal } from '../../protocol/errors';
+import type { ToolResult } from '../../protocol/events';
+import { agentOf } from '../../protocol/state';
+import type { Shell, ShellLine } from '../../tools/context';
+import { readOutput } from '../../workspace/process/read-output';
+import { familyEnds, familyIsAlive } from '../../workspace/process/process-family';
+import type { RunningCommand } from '../../workspace/process/processes';
+import { removePlaceholders } from '../../workspace/sandbox/placeholders';
+import { checkShellWrites } from '../changes/claims';
+import { explainSandboxError, rightsFor, termsFor, type Terms } from './confinement';
+import type { Actor, Engine } from '../core/context';
+import { foreground, startCommand, waitFor, type Rights } from '../../exec/run-command';
+import { removeNewDenied } from './new-denied-files';
+import type { Prompts } from '../approvals/prompts';
+
+const STARTUP_MS = 500;
+const WATCH_MS = 250;
+
+interface Started extends RunningCommand {
+  logPath: string;
+  terms?: Terms;
+}
+
+interface Job extends ShellLine {
+  rights?: Rights;
+}
+
+/** The run's shell commands. None outlives its agent's stop or the run's close. */
+export class Commands {
+  private readonly background = new Map<string, { agent: string; kill(): Promise<void>; ended: Promise<void> }>();
+  /** How far each agent has read each log. */
+  private readonly readUpTo = new Map<string, number>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly prompts: Prompts,
+  ) {
+    removePlaceholders(engine.paths.storage, engine.host.folder);
+  }
+
+  shellFor(actor: Actor): Shell {
+    const { state } = this.engine;
+    // A command that only the sandbox made safe stays confined if the mode changes before it starts.
+    const wasAuto = state.summary.mode === 'auto';
+    const job = (line: ShellLine): Job => ({ ...line, rights: rightsFor(actor, line, wasAuto) });
+    return {
+      run: (line, timeout) => this.runInTurn(actor, job(line), timeout),
+      start: (line) => this.start(actor, job(line)),
+      output: (id, wait) => this.output(actor, id, wait),
+      kill: (id) => this.kill(id),
+    };
+  }
+
+  async kill(id: string): Promise<void> {
+    this.processOf(id);
+    const running = this.background.get(id);
+    await running?.kill();
+    await running?.ended;
+  }
+
+  /** Those of the given agents, or all. Abort the agents first: a command that is just starting then ends itself. */
+  async killAll(agents?: ReadonlySet<string>): Promise<void> {
+    const doomed = [...this.background].filter(([, { agent }]) => agents?.has(agent) ?? true);
+    await Promise.all(doomed.map(([id]) => this.kill(id)));
+  }
+
+  private async runInTurn(actor: Actor, job: Job, timeout: number): Promise<ToolResult> {
+    // An `ls` does not wait for other agents' test suites.
+    const release = onlyReads(job.accesses) ? undefined : await this.takeTurn(actor);
+    try {
+      return await this.run(actor, job, timeout, release);
+    } finally {
+      release?.();
+    }
+  }
+
+  private async takeTurn({ id: agent, signal }: Actor): Promise<() => void> {
+    const { ledger, state } = this.engine;
+    if (!foreground.allTaken) return foreground.take(signal);
+    const { activity } = agentOf(state, agent);
+    ledger.emit({ type: 'agent.activity', agent, activity: { kind: 'delayed', reason: 'waiting for a free core' } });
+    let release = await foreground.take(signal);
+    // A paused run starts nothing, and keeps no other run from doing so.
+    while (state.summary.pause) {
+      release();
+      await ledger.unpaused(signal);
+      release = await foreground.take(signal);
+    }
+    if (activity) ledger.emit({ type: 'agent.activity', agent, activity });
+    return release;
+  }
+
+  private async run(actor: Actor, job: Job, timeout: number, release?: () => void): Promise<ToolResult> {
+    const started = await this.launch(actor, job);
+    const { exitCode, timedOut } = await waitFor(started, timeout, actor.signal);
+    const lingers = !timedOut && !(await familyEnds(started.pid)) && !actor.signal.aborted;
+    if (!lingers) await started.kill();
+    const adopted = lingers && this.adopt(actor.id, job.command, started);
+    actor.signal.throwIfAborted();
+
+    const { text, end } = await readOutput(started.logPath);
+    if (adopted) this.readUpTo.set(`${actor.id} ${adopted}`, end);
+    // What follows may wait for the user.
+    release?.();
+    const notes = [
+      timedOut &&
+        `Timed out after ${timeout} ms, and was killed. The timeout is in milliseconds. For a server, use run_in_background.`,
+      !timedOut && (exitCode === null ? 'Killed by a signal.' : `Exit code ${exitCode}.`),
+      adopted && `It left a process running, now background command ${adopted}.`,
+      started.terms && !onlyReads(job.accesses) && (await this.afterSandbox(actor, job, started.terms, text)),
+    ];
+    return {
+      text: `${text.trimEnd()}\n[${notes.filter(Boolean).join(' ')}]`.replace(/^\n/, ''),
+      isError: exitCode !== 0,
+      command: { text: job.command, exitCode },
+    };
+  }
+
+  /** Enforces what no mount could once a line has ended, and returns what the agent should know of the sandbox. */
+  private async afterSandbox(actor: Actor, { accesses }: ShellLine, terms: Terms, output: string): Promise<string> {
+    const { host, state } = this.engine;
+    const notes = [
+      await removeNewDenied(this.prompts, actor, accesses, terms),
+      explainSandboxError(output, terms, host.project().config.sandbox, agentOf(state, actor.id).workspace),
+    ];
+    return notes.filter(Boolean).join(' ');
+  }
+
+  private async start(actor: Actor, job: Job): Promise<ToolResult> {
+    const started = await this.launch(actor, job);
+    if (actor.signal.aborted) await started.kill();
+    actor.signal.throwIfAborted();
+    const id = this.adopt(actor.id, job.command, started);
+    // Long enough to show a mistyped command or a port in use.
+    await Promise.race([this.background.get(id)?.ended, sleep(STARTUP_MS)]);
+    return { text: `Started background command ${id}.\n${await this.output(actor, id)}` };
+  }
+
+  private async output(actor: Actor, id: string, wait = 0): Promise<string> {
+    const ended = this.background.get(id)?.ended;
+    if (ended && wait > 0) await Promise.race([ended, sleep(wait, undefined, { signal: actor.signal, ref: false })]);
+    const { logPath, running, exitCode } = this.processOf(id);
+    const reader = `${actor.id} ${id}`;
+    const { text, end } = await readOutput(logPath, this.readUpTo.get(reader));
+    this.readUpTo.set(reader, end);
+    const ending = typeof exitCode === 'number' ? `It exited with code ${exitCode}.` : 'It was stopped.';
+    return `${text.trimEnd() || '[No new output.]'}\n[${running ? 'It is running.' : ending}]`;
+  }
+
+  private async launch(actor: Actor, job: Job): Promise<Started> {
+    const [{ id, signal }, { command, accesses, rights }] = [actor, job];
+    const { host, paths, state } = this.engine;
+    signal.throwIfAborted();
+    // A model whose Write was refused tends to try `cat >` or `sed -i` next.
+    await checkShellWrites(this.engine, id, accesses, signal);
+    const logPath = path.join(paths.output, `${id}-${randomUUID().slice(0, 8)}.log`);
+    const cwd = agentOf(state, id).workspace;
+    const terms = rights && (await termsFor(actor, job, rights));
+    signal.throwIfAborted();
+    const start = { command, cwd, temp: paths.temp, logPath, notes: paths.processes, rights: terms };
+    return { ...(await startCommand(host, start)), logPath, terms };
+  }
+
+  private adopt(agent: string, command: string, started: Started): string {
+    const { ledger, state } = this.engine;
+    const id = `p${state.processes.size + 1}`;
+    ledger.emit({ type: 'process.started', process: { id, agent, command, logPath: started.logPath } });
+    let killed = false;
+    const ended = started.exited.then(async (exitCode) => {
+      while (!killed && familyIsAlive(started.pid)) await sleep(WATCH_MS);
+      await started.kill();
+      this.background.delete(id);
+      ledger.emit({ type: 'process.ended', process: id, exitCode: killed ? null : exitCode });
+    });
+    this.background.set(id, { agent, ended, kill: () => ((killed = true), started.kill()) });
+    return id;
+  }
+
+  private processOf(id: string) {
+    const { processes } = this.engine.state;
+    const found = processes.get(id);
+    if (found) return found;
+    const known = [...processes.keys()].join(', ') || 'none';
+    throw new Refusal(`There is no background command ${id}. There are: ${known}.`);
+  }
+}

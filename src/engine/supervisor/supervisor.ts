@@ -1,0 +1,221 @@
+import { setMaxListeners } from 'node:events';
+import { untilAborted } from '../../protocol/abort';
+import { messageOf } from '../../protocol/errors';
+import type { Ending, Mail } from '../../protocol/events';
+import {
+  agentOf,
+  ancestorsOf,
+  childrenOf,
+  isActive,
+  isUnfinished,
+  subtreeOf,
+  type AgentState,
+} from '../../protocol/state';
+import { checkMayWake } from '../changes/claims';
+import { recordEnd } from './ending';
+import type { Actor, Engine } from '../core/context';
+import type { Commands } from '../shell/shell';
+import type { Profiles } from '../profiles/profiles';
+import { createAgent, type Birth } from './spawn';
+import { afterAnswer, fromSwarm } from '../mail/mail';
+import { readiness, reportsFor } from '../core/start-order';
+
+/** Runs an agent until it waits or ends, and tells which through `settle`. */
+export type AgentTask = (actor: Actor, settle: (outcome: Ending | 'wait') => void) => Promise<void>;
+
+/** Creates, starts, wakes and ends agents. Only a working agent has a loop; a waiting or ended one is just data. */
+export class Lifecycle {
+  private readonly loops = new Map<string, { controller: AbortController; finished: Promise<void> }>();
+  /** For each agent whose subtree is being stopped, when that will be over. */
+  private readonly stopping = new Map<string, Promise<void>>();
+  private closed = false;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly shell: Commands,
+    private readonly profiles: Profiles,
+    private readonly runAgent: AgentTask,
+  ) {}
+
+  /** Creates an agent and sets it to work, or lines it up after its siblings. Returns its id. */
+  spawn(request: Birth): string {
+    const id = createAgent(this.engine, this.profiles, request);
+    if (request.after) this.stir(id);
+    else this.start(id);
+    return id;
+  }
+
+  /** After a reopening. The loops start at once, and so ask their open questions again, but the pause holds them. */
+  restartAll(): void {
+    // A copy, since resuming one agent can start another.
+    for (const { id, status, stopping } of [...this.engine.state.agents.values()].map((agent) => ({ ...agent }))) {
+      if (stopping) void this.stop(id, { status: 'stopped', text: 'Stopped before the run was interrupted.' });
+      else if (status === 'working') this.start(id);
+      else this.stir(id);
+    }
+  }
+
+  /** Runs the loop of an agent whose status is `working`. */
+  private start(id: string): void {
+    if (this.closed) return;
+    const controller = new AbortController();
+    const { signal } = controller;
+    setMaxListeners(0, signal);
+    const settle = (outcome: Ending | 'wait') => {
+      if (signal.aborted) return;
+      this.loops.delete(id);
+      if (outcome === 'wait') this.engine.ledger.emit({ type: 'agent.status', agent: id, status: 'waiting' });
+      else this.end(id, outcome);
+    };
+    const finished = Promise.resolve()
+      .then(() => this.runAgent({ engine: this.engine, id, signal }, settle))
+      .catch((error: unknown) => settle({ status: 'failed', text: messageOf(error) }));
+    this.loops.set(id, { controller, finished });
+  }
+
+  /** Mail from a child, which never wakes an ended parent. */
+  post(id: string, mail: Mail): void {
+    this.engine.ledger.emit({ type: 'mail.sent', agent: id, mail });
+    this.stir(id);
+  }
+
+  /** Mail from the parent or the user. Call it only when `pendingStop` has nothing to wait for. */
+  wake(id: string, mail: Mail): void {
+    const agent = agentOf(this.engine.state, id);
+    const wasBlocked = agent.status === 'blocked';
+    if (!isActive(agent.status)) this.reopen(id);
+    this.engine.ledger.emit({ type: 'mail.sent', agent: id, mail });
+    // Whoever writes to an agent that could not start has been told why, and wants it to start anyway.
+    if (wasBlocked && agent.after && readiness(this.engine.state, agent) !== 'wait') this.release(agent);
+    else this.stir(id);
+  }
+
+  /** Puts an ended agent, and the ended ancestors above it, back to waiting. */
+  reopen(id: string): void {
+    const { state, ledger } = this.engine;
+    checkMayWake(this.engine, id);
+    const line = [agentOf(state, id), ...ancestorsOf(state, id)];
+    const firstActive = line.findIndex((agent) => isActive(agent.status));
+    for (const agent of line.slice(0, firstActive < 0 ? undefined : firstActive).reverse()) {
+      ledger.emit({ type: 'agent.status', agent: agent.id, status: 'waiting' });
+    }
+  }
+
+  /** Sets a waiting agent to work if it has a reason to. */
+  private stir(id: string): void {
+    const { engine } = this;
+    const agent = agentOf(engine.state, id);
+    if (this.closed || agent.status !== 'waiting' || this.pendingStop(id)) return;
+    if (agent.after) return this.startInOrder(agent);
+    const next = afterAnswer(engine, id);
+    if (next === 'wait') return;
+    // What it last said was that it would wait, which is no final report.
+    const mail = fromSwarm('Nobody below you is working any more. Go on, or give your final report.', true);
+    if (next === 'done') engine.ledger.emit({ type: 'mail.sent', agent: id, mail });
+    engine.ledger.emit({ type: 'agent.status', agent: id, status: 'working' });
+    this.start(id);
+  }
+
+  /** A stop in progress that covers this agent. Ask again after waiting for it. */
+  pendingStop(id: string): Promise<void> | undefined {
+    if (this.stopping.size === 0) return undefined;
+    const line = [agentOf(this.engine.state, id), ...ancestorsOf(this.engine.state, id)];
+    return line.map((agent) => this.stopping.get(agent.id)).find(Boolean);
+  }
+
+  /** Aborts a subtree at once. Its ends are recorded, children first, only when its loops and processes are gone. */
+  stop(id: string, ending: Ending): Promise<void> {
+    const covering = this.pendingStop(id);
+    if (covering) return covering;
+    const { state, ledger } = this.engine;
+    const members = subtreeOf(state, id).map((member) => member.id);
+    const underWay = members.flatMap((member) => this.stopping.get(member) ?? []);
+    const killAll = () => this.shell.killAll(new Set(members));
+    const stopped = Promise.all([this.abort(members), killAll(), ...underWay])
+      // A command that was starting just then has only now been listed.
+      .then(killAll)
+      .then(() => {
+        this.stopping.delete(id);
+        const below = (member: string): Ending => {
+          const unstarted = agentOf(state, member).after ? ' It had not started. A message lines it up again.' : '';
+          return { status: 'stopped', text: `Stopped along with ${agentOf(state, id).name}.${unstarted}` };
+        };
+        const unfinished = members.filter((member) => isUnfinished(agentOf(state, member).status));
+        for (const member of unfinished) recordEnd(this.engine, member, member === id ? ending : below(member));
+        this.afterEnd(id, ending);
+      });
+    this.stopping.set(id, stopped);
+    if (ending.status === 'stopped') ledger.emit({ type: 'agent.stopping', agent: id });
+    return stopped;
+  }
+
+  async stopChildren({ id, signal }: Actor): Promise<void> {
+    const ending: Ending = { status: 'stopped', text: 'Stopped because its parent reached a limit.' };
+    await untilAborted(
+      Promise.all(childrenOf(this.engine.state, id).map((child) => this.stop(child.id, ending))),
+      signal,
+    );
+  }
+
+  /** Ends every loop and records no end, so that the run can be resumed. */
+  async close(): Promise<void> {
+    this.closed = true;
+    await Promise.all([this.abort([...this.loops.keys()]), ...this.stopping.values()]);
+  }
+
+  private end(id: string, ending: Ending): void {
+    const leavesSubtree =
+      ending.status === 'blocked' || (ending.status === 'done' && agentOf(this.engine.state, id).activeBelow === 0);
+    if (!leavesSubtree) return void this.stop(id, ending);
+    recordEnd(this.engine, id, ending);
+    this.afterEnd(id, ending);
+  }
+
+  private afterEnd(id: string, { status }: Ending): void {
+    const { state, memory } = this.engine;
+    if (this.pendingStop(id)) return;
+    const { parent, after } = agentOf(state, id);
+    const unread = memory.of(id).inbox.some((mail) => mail.from === 'user' || mail.from === parent);
+    if (unread && status !== 'stopped' && !after) this.reopenForMail(id);
+    for (const follower of memory.of(id).followers) this.reconsider(agentOf(state, follower));
+    for (const ancestor of ancestorsOf(state, id)) this.stir(ancestor.id);
+  }
+
+  /** One of those that it comes after has ended. */
+  private reconsider(agent: AgentState): void {
+    const { state } = this.engine;
+    if (this.closed || !agent.after || this.pendingStop(agent.id)) return;
+    if (agent.status === 'blocked' && typeof readiness(state, agent) === 'string') this.reopenForMail(agent.id);
+    else this.stir(agent.id);
+  }
+
+  private startInOrder(agent: AgentState): void {
+    const next = readiness(this.engine.state, agent);
+    if (next === 'start') this.release(agent);
+    else if (next !== 'wait') this.end(agent.id, next);
+  }
+
+  private release(agent: AgentState): void {
+    const { ledger } = this.engine;
+    for (const mail of reportsFor(this.engine, agent)) ledger.emit({ type: 'mail.sent', agent: agent.id, mail });
+    ledger.emit({ type: 'agent.status', agent: agent.id, status: 'working' });
+    this.start(agent.id);
+  }
+
+  private reopenForMail(id: string): void {
+    try {
+      this.reopen(id);
+    } catch (error) {
+      const text = `A message to it is still unread. ${messageOf(error)}`;
+      return this.engine.ledger.emit({ type: 'agent.note', agent: id, text });
+    }
+    this.stir(id);
+  }
+
+  private async abort(ids: string[]): Promise<void> {
+    const loops = ids.flatMap((id) => this.loops.get(id) ?? []);
+    for (const { controller } of loops) controller.abort();
+    await Promise.all(loops.map((loop) => loop.finished));
+    for (const id of ids) this.loops.delete(id);
+  }
+}

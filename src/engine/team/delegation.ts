@@ -1,0 +1,151 @@
+import { findAgent } from '../../definitions/addressing';
+import type { AgentDefinition } from '../../protocol/definition';
+import { Refusal } from '../../protocol/errors';
+import type { ToolResult } from '../../protocol/events';
+import { agentOf, childrenOf, isActive, type AgentState } from '../../protocol/state';
+import type { Delegation } from '../../tools/team';
+import { claimForChild } from '../changes/claims';
+import type { Actor, Engine } from '../core/context';
+import { startingPoint } from '../worktrees/worktrees';
+import { sendNotice } from '../mail/mail';
+import { predecessorsOf } from '../core/start-order';
+import { markQuoted, oneLine } from '../core/quoting';
+import { asReadOnly } from '../profiles/read-only';
+import type { Lifecycle } from '../supervisor/supervisor';
+
+const CORE_ROLES = ['coordinator', 'lead', 'specialist'];
+const MOST_NAMED = 20;
+
+export function canDelegate({ memory }: Engine, id: string): boolean {
+  return memory.of(id).profile.tools.some((tool) => tool.name === 'DelegateTask');
+}
+
+export function define({ engine, id }: Actor, given: AgentDefinition): void {
+  const { state, ledger, host } = engine;
+  const definition = { ...given, prompt: markQuoted(given.prompt) };
+  const taken = findAgent(definition.name, host.project(), state.definitions);
+  if (JSON.stringify(taken) === JSON.stringify(definition)) return;
+  if (taken && (taken.source !== 'built-in' || CORE_ROLES.includes(taken.name))) {
+    throw new Refusal(`An agent named ${taken.name} already exists. Delegate to it, or choose another name.`);
+  }
+  ledger.emit({ type: 'definition.created', agent: id, definition });
+  for (const other of state.agents.keys()) {
+    if (other === id || !canDelegate(engine, other)) continue;
+    sendNotice(
+      engine,
+      other,
+      `A new agent can be delegated to. ${definition.name}: ${oneLine(definition.description)}`,
+    );
+  }
+}
+
+export function choose({ host, state }: Engine, { agent, budget = 0 }: Delegation): AgentDefinition {
+  const name = agent?.trim() || (budget > 0 ? 'lead' : 'specialist');
+  const definition = findAgent(name, host.project(), state.definitions);
+  if (!definition) {
+    throw new Refusal(
+      `There is no agent ${name}. Make it first with DefineSubagent, find another with ListAgents, or leave agent out.`,
+    );
+  }
+  if (definition.mode === 'primary')
+    throw new Refusal(`${name} is a primary agent: it only leads the user's conversation.`);
+  return definition;
+}
+
+export function delegate(
+  supervisor: Lifecycle,
+  actor: Actor,
+  delegation: Delegation,
+): ToolResult | Promise<ToolResult> {
+  const chosen = choose(actor.engine, delegation);
+  const isReadOnly = delegation.readonly || actor.engine.memory.of(actor.id).profile.definition.readOnly;
+  if (isReadOnly && delegation.files?.length)
+    throw new Refusal('`files` are what an agent may write, and this one is read-only. Name them in the task.');
+  const definition = isReadOnly ? asReadOnly(chosen) : chosen;
+  // One that comes after others starts from what they leave.
+  if (!(delegation.isolation ?? definition.isolation) || delegation.after?.length)
+    return startChild(supervisor, actor, delegation, definition);
+  checkBudget(actor.engine, actor.id, 1 + budgetFor(definition, delegation));
+  return startingPoint(actor).then((start) => {
+    actor.signal.throwIfAborted();
+    return startChild(supervisor, actor, delegation, definition, start);
+  });
+}
+
+function budgetFor({ tools }: AgentDefinition, { budget = 0 }: Delegation): number {
+  return tools.includes('DelegateTask') ? budget : 0;
+}
+
+function startChild(
+  supervisor: Lifecycle,
+  actor: Actor,
+  delegation: Delegation,
+  definition: AgentDefinition,
+  start?: string,
+): ToolResult {
+  const { engine, id } = actor;
+  const { task, done_when, name, notify, files } = delegation;
+  const isolate = Boolean(delegation.isolation ?? definition.isolation);
+  const after = [...new Set(delegation.after?.map((sibling) => predecessorNamed(actor, sibling)))];
+  const budget = budgetFor(definition, delegation);
+  checkBudget(engine, id, 1 + budget);
+  const child = supervisor.spawn({
+    parent: id,
+    definition,
+    name,
+    notify,
+    budget,
+    counted: true,
+    files: files?.length ? claimForChild(engine, id, files, isolate, after) : undefined,
+    after: after.length > 0 ? after : undefined,
+    isolate,
+    start,
+    task: { from: id, kind: 'task', text: done_when ? `${task}\n\nDone when: ${done_when}` : task, urgent: true },
+  });
+  const kept = delegation.budget && !budget ? ' It cannot delegate, so it got no budget.' : '';
+  const left = agentOf(engine.state, id).budgetLeft;
+  const made = agentOf(engine.state, child);
+  const who = `${made.name} (${child})`;
+  const first = predecessorsOf(engine.state, made).map((sibling) => sibling.name);
+  const news = made.after ? `${who} starts after ${first.join(', ')}.` : `Started ${who}.`;
+  const next = engine.memory.of(id).openCalls.length > 1 ? '' : ' Call Wait, unless there is other work to hand out.';
+  return {
+    text: `${news}${kept}${definition.readOnly ? ' It is read-only.' : ''} Your budget: ${left} left.${next}`,
+    child,
+  };
+}
+
+export function checkBudget({ state }: Engine, id: string, cost: number): void {
+  const { budgetLeft, parent } = agentOf(state, id);
+  if (cost <= budgetLeft) return;
+  const idle = childrenOf(state, id).filter((child) => !isActive(child.status));
+  const named = idle.slice(0, MOST_NAMED).map((child) => `${child.name} (${child.id})`);
+  throw new Refusal(
+    [
+      `Out of budget: this needs ${cost}, and you have ${budgetLeft} left.`,
+      idle.length > 0
+        ? `Idle children take more work through SendMessage, for free: ${named.join(', ')}.`
+        : 'No child is idle yet.',
+      `Otherwise ask ${parent ? 'your parent' : 'the user'} for more.`,
+    ].join(' '),
+  );
+}
+
+/** A reply that starts both cannot know that the first was renamed. */
+function predecessorNamed(actor: Actor, wanted: string): string {
+  const namesake = actor.engine.memory.of(actor.id).namesakes.get(wanted.trim().toLowerCase());
+  return namesake ?? childNamed(actor, wanted, '`after` takes only children that you have delegated to already').id;
+}
+
+export function childNamed(
+  { engine, id }: Actor,
+  wanted: string,
+  rule = 'You can reach only "parent" and your children',
+): AgentState {
+  const children = childrenOf(engine.state, id);
+  const key = wanted.trim().toLowerCase();
+  const child = children.find((one) => one.id === key) ?? children.find((one) => one.name.toLowerCase() === key);
+  if (child) return child;
+  const names = children.slice(0, 50).map((one) => `${one.name} (${one.id})`);
+  throw new Refusal(`${wanted} is not your child. ${rule}: ${names.join(', ') || 'none'}.`);
+}

@@ -1,0 +1,45 @@
+import { agentOf, childrenOf, isUnfinished, subtreeOf, type AgentState, type RunState } from '../../protocol/state';
+import { formatProgress, formatTodos } from '../../protocol/todos';
+import type { Engine } from '../core/context';
+import { predecessorsOf } from '../core/start-order';
+import { escapeTags, listGlobs, oneLine } from '../core/quoting';
+
+const MOST_SIBLINGS = 50;
+/** In a larger squad, each checklist is cut down to its progress. */
+const MOST_CHECKLISTS = 10;
+
+/** What `ListAgents` answers: an agent's children, parent and siblings, and how far each has got. */
+export function roster({ state }: Engine, id: string): string {
+  const { parent, budgetLeft } = agentOf(state, id);
+  const children = childrenOf(state, id);
+  const above = parent ? [agentOf(state, parent)] : [];
+  const siblings = parent ? childrenOf(state, parent).filter((sibling) => sibling.id !== id) : [];
+  const withChecklists = [...children, ...above, ...siblings].filter(({ todos }) => todos?.length);
+  const section = (title: string, agents: AgentState[]) =>
+    agents.length > 0
+      ? [title, ...agents.map((agent) => row(state, agent, withChecklists.length <= MOST_CHECKLISTS))]
+      : [];
+  return [
+    `Your budget: ${budgetLeft} left.`,
+    ...(children.length > 0 ? section('Your children:', children) : ['You have no children.']),
+    ...section('Your parent:', above),
+    ...section('Your siblings:', siblings.slice(0, MOST_SIBLINGS)),
+    ...(siblings.length > MOST_SIBLINGS ? [`And ${siblings.length - MOST_SIBLINGS} more.`] : []),
+  ].join('\n');
+}
+
+function row(state: RunState, agent: AgentState, inFull: boolean): string {
+  const { id, name, definition, status, budgetLeft, files } = agent;
+  const todos = (agent.todos ?? []).map((todo) => ({ ...todo, content: oneLine(todo.content) }));
+  const below = subtreeOf(state, id).length - 1;
+  const first = predecessorsOf(state, agent).map((sibling) => sibling.name);
+  const facts = [
+    status,
+    first.length > 0 && isUnfinished(status) && `starts after ${first.join(', ')}`,
+    (below > 0 || budgetLeft > 0) && `${below} below it, budget ${budgetLeft} left`,
+    files && `its files: ${listGlobs(files)}`,
+    todos.length > 0 && `checklist: ${formatProgress(todos)}`,
+  ];
+  const checklist = inFull && todos.length > 0 ? `\n${formatTodos(todos).replace(/^/gm, '  ')}` : '';
+  return escapeTags(`- ${name} (${id}, ${definition}): ${facts.filter(Boolean).join('; ')}${checklist}`);
+}

@@ -1,0 +1,35 @@
+import type { ModelRequest } from '../../models/provider';
+import type { Actor } from '../core/context';
+import type { AgentMemory } from '../core/engine-state';
+
+type Request = Omit<ModelRequest, 'model'>;
+type Message = Request['messages'][number];
+
+/** Whether an agent's history held a secret at its first request in this process. Later events are masked as they come. */
+const holdsSecret = new WeakMap<AgentMemory, boolean>();
+
+/** A resumed journal may have been written before a value was known to be secret. */
+export function maskEarlierHistory({ engine, id }: Actor, request: Request): Request {
+  const memory = engine.memory.of(id);
+  const mask = (text: string) => engine.secrets.mask(text, id);
+  if (!holdsSecret.has(memory)) {
+    const texts = [request.system, ...memory.history.flatMap(textsOf)];
+    const holds = !engine.secrets.isEmpty && texts.some((text) => mask(text) !== text);
+    holdsSecret.set(memory, holds);
+    // Providers bind reasoning to the exact history before it.
+    for (const message of holds ? [...memory.history, ...request.messages] : []) {
+      if (message.role === 'assistant') message.reasoning = undefined;
+    }
+  }
+  if (!holdsSecret.get(memory)) return request;
+  const messages = request.messages.map((message): Message => {
+    const text = mask(message.text);
+    if (message.role !== 'assistant') return { ...message, text };
+    return { ...message, text, calls: message.calls.map((call) => ({ ...call, arguments: mask(call.arguments) })) };
+  });
+  return { ...request, system: mask(request.system), messages };
+}
+
+function textsOf(message: Message): string[] {
+  return [message.text, ...(message.role === 'assistant' ? message.calls.map((call) => call.arguments) : [])];
+}

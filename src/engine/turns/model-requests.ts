@@ -1,0 +1,126 @@
+import { ModelError } from '../../models/errors';
+import type { ModelReply } from '../../models/models';
+import type { ModelRequest } from '../../models/provider';
+import type { Activity } from '../../protocol/events';
+import { agentOf, ROOT } from '../../protocol/state';
+import type { Actor, Engine } from '../core/context';
+import { isAbandoned, moveAgent } from './model-switch';
+import { maskEarlierHistory } from './earlier-history';
+import type { Spending } from './spending';
+
+interface Sending {
+  inputTokens: number;
+  streams: boolean;
+}
+
+/** A run's requests to models. */
+export class ModelRequests {
+  /** Called when the user chooses a model. One subscription serves all, or every event would go to each request. */
+  private readonly modelWatchers = new Set<() => void>();
+  /** By agent, the omissions that its log has been told of. */
+  private readonly noted = new Map<string, Set<string>>();
+
+  constructor(
+    { ledger }: Engine,
+    private readonly spending: Spending,
+  ) {
+    ledger.subscribe((event) => {
+      if (event.type === 'run.configured' && event.model) for (const watcher of this.modelWatchers) watcher();
+    });
+  }
+
+  /** One request, held while the run is paused or at its cap. A failure that every agent would meet pauses the run. */
+  async call(actor: Actor, given: Omit<ModelRequest, 'model'>, sending: Sending): Promise<ModelReply> {
+    const { engine, id, signal } = actor;
+    const { state, ledger, host } = engine;
+    const agent = agentOf(state, id);
+    const request = maskEarlierHistory(actor, given);
+    const conversation = `${engine.paths.id}/${id}`;
+    const mayWait = request.tools.some(({ name }) => name === 'DelegateTask');
+
+    for (;;) {
+      if (state.summary.pause) show(actor, { kind: 'delayed', reason: 'paused' });
+      await ledger.unpaused(signal);
+      if (isAbandoned(state.summary, agent.model)) moveAgent(actor, agent.model, state.summary.model);
+      const { model } = agent;
+      const isOutdated = () => agent.model !== model || isAbandoned(state.summary, model);
+      try {
+        await host.models.learn(model, signal);
+        if (isOutdated()) continue;
+        const reply = await this.send(actor, { ...request, model, conversation, mayWait }, sending, isOutdated);
+        this.spending.replied(id, reply.truncated);
+        this.noteOnce(actor, reply.omissions ?? []);
+        return reply;
+      } catch (error) {
+        signal.throwIfAborted();
+        if (isOutdated()) continue;
+        if (!(error instanceof ModelError && error.pausesRun)) throw error;
+        const { model: runModel } = state.summary;
+        const fallback = error.kind === 'model' ? host.models.resolve(model, runModel, runModel).model : model;
+        if (fallback !== model) moveAgent(actor, model, fallback);
+        else ledger.pause({ cause: 'provider', message: error.message, failure: error.kind, model });
+      }
+    }
+  }
+
+  /** Gives up its place in any queue once it is outdated. An attempt under way is paid for, so that may finish. */
+  private async send(
+    actor: Actor,
+    request: ModelRequest,
+    { inputTokens, streams }: Sending,
+    isOutdated: () => boolean,
+  ): Promise<ModelReply> {
+    const { engine, id } = actor;
+    const { ledger, host, state } = engine;
+    const { spending } = this;
+    const controller = new AbortController();
+    const { signal } = controller;
+    const stop = () => controller.abort(actor.signal.reason);
+    let isUnderWay = false;
+    const leaveIfOutdated = () => !isUnderWay && isOutdated() && controller.abort();
+    this.modelWatchers.add(leaveIfOutdated);
+    actor.signal.addEventListener('abort', stop);
+    if (actor.signal.aborted) stop();
+    try {
+      return await host.models.call(request, {
+        signal,
+        urgent: id === ROOT,
+        onText: (text) => streams && ledger.stream({ type: 'text.streamed', agent: id, text }),
+        onRestart: () => ledger.stream({ type: 'text.streamed', agent: id, text: '', restart: true }),
+        onDelay: (reason, until) => show(actor, { kind: 'delayed', reason, until }),
+        admit() {
+          // Prices load on first use, and are ready only by now.
+          const worst = (rationed: boolean) =>
+            host.models.mostUsage(request.model, inputTokens, { rationed, mayWait: request.mayWait });
+          const wait = ledger.hold(signal) ?? spending.reserve(id, { least: worst(true), most: worst(false) }, signal);
+          isUnderWay = !wait;
+          const reason = state.summary.pause ? 'paused' : 'near the cap';
+          show(actor, wait ? { kind: 'delayed', reason } : { kind: 'model' });
+          return wait;
+        },
+        outputLimit: () => spending.outputLimit(id),
+        onAttemptEnd(wasted) {
+          if (wasted) ledger.emit({ type: 'agent.spent', agent: id, usage: wasted });
+          spending.releaseSoon(id);
+          isUnderWay = false;
+          leaveIfOutdated();
+        },
+      });
+    } finally {
+      this.modelWatchers.delete(leaveIfOutdated);
+      actor.signal.removeEventListener('abort', stop);
+    }
+  }
+
+  private noteOnce({ engine, id }: Actor, notes: string[]): void {
+    for (const text of notes) {
+      const known = this.noted.get(id) ?? new Set();
+      if (!known.has(text)) engine.ledger.emit({ type: 'agent.note', agent: id, text });
+      this.noted.set(id, known.add(text));
+    }
+  }
+}
+
+function show({ engine, id }: Actor, activity: Activity): void {
+  engine.ledger.emit({ type: 'agent.activity', agent: id, activity });
+}

@@ -1,0 +1,85 @@
+import type { Actor } from '../core/context';
+import { envelope, notice } from '../mail/envelope';
+import { setAside } from '../core/set-aside';
+import { textTokens } from '../core/token-estimate';
+import { textOf, type Passage } from '../core/verbatim';
+
+/** So little is never what fills a window, whatever the estimates say. */
+const ALWAYS_FITS = 1000;
+const ENVELOPE_TOKENS = 12;
+
+const EARLIER = 'What you were told earlier, word for word. You have reported on it, and its rules still hold.';
+const IN_HAND = 'Your task in hand, and what you have been told since, word for word and oldest first.';
+
+/** In tokens. */
+export interface Allowance {
+  usual: number;
+  /** What the task in hand and the newest words may take, when all the rest has made way. */
+  utmost: number;
+}
+
+export function passageTokens(passages: readonly Passage[]): number {
+  return passages.reduce((sum, passage) => sum + textTokens(textOf(passage)) + ENVELOPE_TOKENS, 0);
+}
+
+/** The passages again, as pieces of one message, each under the name of whoever said it. */
+export function restate(actor: Actor, passages: Passage[], allowance: Allowance): string[] {
+  const { engine, id } = actor;
+  const inHand = new Set(engine.memory.of(id).verbatim.inHand);
+  const words = passages.filter(({ kind }) => kind !== 'skill');
+  const left = leftOut(passages, [words.find((passage) => inHand.has(passage)), words.at(-1)], allowance);
+  const section = (members: Passage[], title?: string) => {
+    const pieces = members.filter((passage) => !left.has(passage)).map((passage) => present(actor, passage));
+    return title && pieces.length > 0 ? [notice(title), ...pieces] : pieces;
+  };
+  const pieces = [
+    ...section(
+      words.filter((passage) => !inHand.has(passage)),
+      EARLIER,
+    ),
+    ...section(
+      words.filter((passage) => inHand.has(passage)),
+      IN_HAND,
+    ),
+    ...section(passages.filter(({ kind }) => kind === 'skill')),
+  ];
+  if (left.size === 0) return pieces;
+  const file = setAside(engine, `told-${id}`, passages.map(forFile).join('\n\n'));
+  const advice = `${left.size} of your messages and skills are too long to repeat here, and still hold. All are in ${file}`;
+  return [...pieces, notice(advice)];
+}
+
+/** The longest go first: a pasted log makes room for a hundred rules. */
+function leftOut(passages: Passage[], foremost: (Passage | undefined)[], { usual, utmost }: Allowance): Set<Passage> {
+  const sized = passages.map((passage) => ({
+    passage,
+    tokens: passageTokens([passage]),
+    isForemost: foremost.includes(passage),
+  }));
+  sized.sort((a, b) => Number(b.isForemost) - Number(a.isForemost) || a.tokens - b.tokens);
+  const left = new Set<Passage>();
+  let [total, others] = [0, 0];
+  for (const { passage, tokens, isForemost } of sized) {
+    const fits = isForemost
+      ? total + tokens <= Math.max(utmost, ALWAYS_FITS)
+      : total + tokens <= usual || others + tokens <= ALWAYS_FITS;
+    if (!fits) left.add(passage);
+    else [total, others] = [total + tokens, isForemost ? others : others + tokens];
+  }
+  return left;
+}
+
+function present({ engine, id }: Actor, passage: Passage): string {
+  if (passage.kind === 'mail') return envelope(engine, id, passage.mail);
+  if (passage.kind === 'skill') return notice(`A skill that you loaded:\n${passage.text}`);
+  const answer = envelope(engine, id, { from: 'user', kind: 'message', text: passage.text, urgent: true });
+  return `${notice(passage.occasion)}\n${answer}`;
+}
+
+/** Every line of a passage is quoted, so that none can pass for the heading of another. */
+function forFile(passage: Passage): string {
+  const isUsers = passage.kind === 'answer' || (passage.kind === 'mail' && passage.mail.from === 'user');
+  const heading = passage.kind === 'skill' ? 'A skill' : isUsers ? 'From the user' : 'From your parent';
+  const occasion = passage.kind === 'answer' ? ` (${passage.occasion})` : '';
+  return `${heading}${occasion}:\n${textOf(passage).replace(/^/gm, '> ')}`;
+}

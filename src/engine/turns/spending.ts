@@ -1,0 +1,120 @@
+import { untilAborted } from '../../protocol/abort';
+import { agentOf, ROOT } from '../../protocol/state';
+import { formatTokens, totalTokens, type Usage } from '../../protocol/usage';
+import type { Engine } from '../core/context';
+
+/** The part of what is left under a cap that may be in flight before output limits are rationed. */
+const GENEROUS_SHARE = 1 / 3;
+
+/** A request's worst case with the lowest output limit that it may get, and with the model's own. */
+export interface Demand {
+  least: Usage;
+  most: Usage;
+}
+
+/**
+ * Holds a run to its caps. A request in flight counts at the most that it could cost, and another starts only while
+ * the sum is under the cap. So only the last one admitted can cross it.
+ */
+export class Spending {
+  private readonly reserved = new Map<string, Usage>();
+  private readonly inFlight = { cost: 0, tokens: 0 };
+  /** Requests that wait for room under the cap, in the order in which they may ask again. */
+  private readonly held: (() => void)[] = [];
+
+  /** Agents whose last reply was cut short. */
+  private readonly starved = new Set<string>();
+
+  constructor(private readonly engine: Engine) {}
+
+  /** Reserves, or returns something to wait for before asking again. */
+  reserve(agent: string, demand: Demand, signal: AbortSignal): Promise<void> | undefined {
+    const { state, ledger } = this.engine;
+    this.release(agent);
+    const used = agentOf(state, ROOT).subtreeUsage;
+    const reached = this.reachedCap(used.cost, totalTokens(used));
+    if (reached) {
+      ledger.pause({ cause: 'cap', message: `The run has reached its cap of ${reached}. Raise it to go on.` });
+      return ledger.hold(signal);
+    }
+    if (
+      this.reserved.size > 0 &&
+      this.reachedCap(used.cost + this.inFlight.cost, totalTokens(used) + this.inFlight.tokens)
+    ) {
+      const turn = new Promise<void>((resolve) => this.held[agent === ROOT ? 'unshift' : 'push'](resolve));
+      return untilAborted(turn, signal);
+    }
+    const most = this.ration(agent, demand);
+    // A request that could cost anything takes the whole cap, which keeps the sum finite.
+    const reservation = { ...most, cost: Number.isFinite(most.cost) ? most.cost : state.summary.caps.cost };
+    this.reserved.set(agent, reservation);
+    this.count(reservation, 1);
+    this.held.shift()?.();
+    return undefined;
+  }
+
+  /** The output limit that the agent's reservation covers. */
+  outputLimit(agent: string): number | undefined {
+    return this.reserved.get(agent)?.outputTokens;
+  }
+
+  replied(agent: string, truncated: boolean): void {
+    if (truncated) this.starved.add(agent);
+    else this.starved.delete(agent);
+  }
+
+  /** Waits for the end of the tick, by when the reply's real usage has been recorded in the reservation's place. */
+  releaseSoon(agent: string): void {
+    const reservation = this.reserved.get(agent);
+    setImmediate(() => this.reserved.get(agent) === reservation && this.release(agent));
+  }
+
+  /** Lets held requests ask again, as when a cap has been raised. */
+  reconsider(): void {
+    for (const resolve of this.held.splice(0)) resolve();
+  }
+
+  /**
+   * A model's whole output limit can cost dollars, so a few such reservations would fill the cap and make the run serial.
+   * Above the least, the active agents share part of the room. One that has run out of output may have all of it.
+   */
+  private ration(agent: string, { least, most }: Demand): Usage {
+    if (most.outputTokens === least.outputTokens || !Number.isFinite(most.cost)) return least;
+    const { state } = this.engine;
+    const { subtreeUsage: used, activeBelow } = agentOf(state, ROOT);
+    const [share, sharers] = this.starved.has(agent) ? [1, 1] : [GENEROUS_SHARE, activeBelow + 1];
+    const affordable = (cap: number, spent: number, inFlight: number, extra: number) =>
+      cap > 0 && extra > 0 ? ((cap - spent) * share - inFlight) / sharers / extra : 1;
+    const { caps } = state.summary;
+    const extraTokens = most.outputTokens - least.outputTokens;
+    const byCost = affordable(caps.cost, used.cost, this.inFlight.cost, most.cost - least.cost);
+    const byTokens = affordable(caps.tokens, totalTokens(used), this.inFlight.tokens, extraTokens);
+    const part = Math.max(0, Math.min(1, byCost, byTokens));
+    return {
+      ...least,
+      outputTokens: least.outputTokens + Math.floor(extraTokens * part),
+      cost: least.cost + (most.cost - least.cost) * part,
+    };
+  }
+
+  private release(agent: string): void {
+    const reservation = this.reserved.get(agent);
+    if (!reservation) return;
+    this.reserved.delete(agent);
+    this.count(reservation, -1);
+    // One at a time, or a thousand held requests would all ask again after every reply.
+    if (this.reserved.size > 0) this.held.shift()?.();
+    else this.reconsider();
+  }
+
+  private count(usage: Usage, sign: 1 | -1): void {
+    this.inFlight.cost += sign * usage.cost;
+    this.inFlight.tokens += sign * totalTokens(usage);
+  }
+
+  private reachedCap(cost: number, tokens: number): string | undefined {
+    const { caps } = this.engine.state.summary;
+    if (caps.cost > 0 && cost >= caps.cost) return `$${caps.cost}`;
+    return caps.tokens > 0 && tokens >= caps.tokens ? `${formatTokens(caps.tokens)} tokens` : undefined;
+  }
+}

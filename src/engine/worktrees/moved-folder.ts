@@ -1,0 +1,29 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { NO_HOOKS, tryGit } from '../../workspace/git/git';
+import { OwnRepository } from '../../workspace/git/own-repository';
+import type { Engine } from '../core/context';
+import type { Folded } from '../core/ledger';
+import { sendNotice } from '../mail/mail';
+import type { Location, RunPaths } from '../journal/run-paths';
+import { worktreeRoot } from '../core/worktree-paths';
+
+/** A worktree names its repository by the old path. */
+export async function reconnectWorktrees({ folder, env }: Location, paths: RunPaths, { memory }: Folded) {
+  const roots = [...memory.work.worktrees.keys()].map((agent) => worktreeRoot(paths, agent));
+  const linked: string[] = [];
+  for (const root of roots.filter((one) => existsSync(path.join(one, '.git')))) {
+    const repository = new OwnRepository(root, { env });
+    if (repository.exists) await repository.connect(folder);
+    else linked.push(root);
+  }
+  if (linked.length > 0) await tryGit([...NO_HOOKS, 'worktree', 'repair', ...linked], { cwd: folder, env });
+}
+
+/** The agents are told too, as their conversations are full of the old path. */
+export function recordMove(engine: Engine, from: string): void {
+  const { host, state, memory, ledger } = engine;
+  ledger.emit({ type: 'run.moved', folder: host.folder });
+  const text = `The project's folder has moved from ${from} to ${host.folder}. Use the new path.`;
+  for (const id of state.agents.keys()) if (memory.of(id).history.length > 0) sendNotice(engine, id, text);
+}

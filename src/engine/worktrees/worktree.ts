@@ -1,0 +1,166 @@
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import path from 'node:path';
+import { Refusal } from '../../protocol/errors';
+import { agentOf, ROOT, type AgentState } from '../../protocol/state';
+import type { WorktreeState } from '../../protocol/work';
+import { createCheckout, layoutOf, markUnused, markUsed, removeIfUnused } from '../../workspace/git/checkouts';
+import { GitError } from '../../workspace/git/git';
+import { OwnRepository } from '../../workspace/git/own-repository';
+import { displayPath, isInside, toPosix } from '../../workspace/paths/paths';
+import { withoutSetUp, workBetween } from '../../workspace/snapshots/set-up-changes';
+import type { Difference, SnapshotStore } from '../../workspace/snapshots/snapshot-store';
+import { takeSnapshot, type SnapshotOptions } from '../../workspace/snapshots/snapshots';
+import { applyEdits, type Edit, type Outcome } from '../../workspace/merge/three-way';
+import { applyOptions, listFiles } from '../changes/changes';
+import type { Actor, Engine } from '../core/context';
+import { discardedByGit } from './discards';
+import { snapshotsOf, worktreeRoot } from '../core/worktree-paths';
+import { copiedFiles, runSetUp } from '../../exec/worktree-set-up';
+import type { Toolbox } from '../profiles/toolbox';
+
+/** A checkout's files, with the ignored ones that are configured to go along. `prefix` is the working folder in it. */
+export async function snapshotForWorktree(engine: Engine, top: string, prefix: string, options: SnapshotOptions) {
+  const also = copiedFiles(engine.host, prefix);
+  return (await takeSnapshot(snapshotsOf(engine), top, { ...options, also })).tree;
+}
+
+/** One isolated agent's checkout. Its callers hold the lock on `root`. */
+export class Worktree {
+  readonly root: string;
+  /** The top of the checkout that it is merged into. */
+  readonly target: string;
+  private readonly source: string;
+  /** The run's own folder, whose repository every worktree reads. */
+  private readonly origin: string;
+  private readonly store: SnapshotStore;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly toolbox: Toolbox,
+    readonly owner: AgentState,
+  ) {
+    this.root = worktreeRoot(engine.paths, owner.id);
+    this.source = agentOf(engine.state, owner.parent ?? ROOT).workspace;
+    this.target = path.resolve(this.source, path.relative(owner.workspace, this.root));
+    this.origin = agentOf(engine.state, ROOT).workspace;
+    this.store = snapshotsOf(engine);
+  }
+
+  /** Undefined while there is no checkout. */
+  get state(): WorktreeState | undefined {
+    const state = this.engine.memory.work.worktrees.get(this.owner.id);
+    return state && existsSync(this.root) ? state : undefined;
+  }
+
+  /** The files that its agents have written with file tools, or merged into it, relative to `root`. */
+  written(): string[] {
+    const files = [...this.engine.memory.work.changes.values()].map((change) => change.path);
+    return [...new Set(files)].filter((file) => isInside(this.root, file)).map((file) => displayPath(this.root, file));
+  }
+
+  async create(start: string | undefined, signal: AbortSignal): Promise<void> {
+    const { engine, root, store } = this;
+    const { env } = engine.host;
+    try {
+      await createCheckout(root, { cwd: this.source, env, signal });
+      const base = start ?? (await this.snapshot(this.target, { signal }));
+      await store.extract(base, root, signal);
+      if (layoutOf(this.origin, env).exclude) await new OwnRepository(root, { env, signal }).create(this.origin);
+      await mkdir(this.owner.workspace, { recursive: true });
+      const confined = engine.state.summary.mode === 'auto';
+      const ran = await runSetUp(engine.host, { cwd: this.owner.workspace, source: this.source, signal, confined });
+      const prepared = ran ? await this.snapshot(root, { since: base, signal }) : base;
+      signal.throwIfAborted();
+      markUsed(root);
+      this.record({ base, setUp: prepared === base ? undefined : [base, prepared] });
+    } catch (error) {
+      await this.discard();
+      throw error;
+    }
+  }
+
+  /** What has been done in it. */
+  async differences(
+    { base, setUp }: WorktreeState,
+    signal?: AbortSignal,
+  ): Promise<{ tree: string; own: Difference[] }> {
+    const tree = await this.snapshot(this.root, { since: base, complete: true, followMoves: true, signal });
+    return { tree, own: await workBetween(this.store, base, tree, setUp) };
+  }
+
+  /** The same, as edits to the parent's checkout. */
+  async work(state: WorktreeState, signal: AbortSignal): Promise<{ tree: string; edits: Edit[] }> {
+    const { tree, own } = await this.differences(state, signal);
+    return { tree, edits: await this.store.edits(own, this.target) };
+  }
+
+  /** Puts back the parent's work that git has taken out of it. Returns the files that this changed. */
+  async repair(actor: Actor, work: Edit[]): Promise<string[]> {
+    const { root, target } = this;
+    if (!existsSync(path.join(root, '.git'))) return [];
+    const here = work.map((edit) => ({ ...edit, file: path.join(root, path.relative(target, edit.file)) }));
+    const { repairs, settle } = await discardedByGit(actor, root, here);
+    if (repairs.length === 0) return settle().then(() => []);
+    let changed: string[] = [];
+    const options = applyOptions(this.engine);
+    const beforeWrite = (files: string[]) => options.beforeWrite((changed = files));
+    const { applied, conflicts } = await applyEdits(repairs, { ...options, beforeWrite, layConflicts: true });
+    if (!applied) {
+      throw new Refusal(
+        `Git has discarded uncommitted work, and other files are in its way: ${listFiles(root, conflicts)}. Rename those.`,
+      );
+    }
+    await this.takeOver(repairs);
+    await settle();
+    return changed;
+  }
+
+  /** Brings in what has changed in the parent's checkout. Conflicts are laid here, never there. */
+  async catchUp({ base, setUp, merged }: WorktreeState, signal: AbortSignal): Promise<Outcome> {
+    const tree = await this.snapshot(this.target, { since: base, signal });
+    const theirs = await withoutSetUp(this.store, await this.store.differences(base, tree), 'from', setUp);
+    const edits = await this.store.edits(theirs, this.root);
+    const outcome = await applyEdits(edits, { ...applyOptions(this.engine), layConflicts: true });
+    if (!outcome.applied) return outcome;
+    this.record({ base: tree, setUp });
+    await this.takeOver(merged ? undefined : edits);
+    return outcome;
+  }
+
+  /** Call it only when all of its work is merged. */
+  async remove(): Promise<void> {
+    const { ledger } = this.engine;
+    ledger.emit({ type: 'worktree.removed', agent: this.owner.id });
+    if (!ledger.flush()) return;
+    markUnused(this.root);
+    await this.discard();
+  }
+
+  private async discard(): Promise<void> {
+    const { folder: cwd, env } = this.engine.host;
+    await this.toolbox.leave(this.owner.workspace);
+    await this.store.forgetIndex(this.root);
+    // A file that is open or read-only can keep the folder there. It stays marked, and the next sweep tries again.
+    await removeIfUnused(this.root, { cwd, env }).catch(() => undefined);
+  }
+
+  /** Commits what came from the parent. It is done whole, as it follows a change that a stop does not take back. */
+  private async takeOver(edits?: Edit[]): Promise<void> {
+    const names = edits?.map(({ file }) => displayPath(this.root, file));
+    await new OwnRepository(this.root, { env: this.engine.host.env }).takeOver(names).catch((error: unknown) => {
+      // The agent can leave its repository in any state. The merge does not depend on it.
+      if (!(error instanceof GitError)) throw error;
+    });
+  }
+
+  private record(state: WorktreeState): void {
+    this.engine.ledger.emit({ type: 'worktree.based', agent: this.owner.id, ...state });
+    this.engine.ledger.flush();
+  }
+
+  private snapshot(top: string, options: SnapshotOptions): Promise<string> {
+    const prefix = toPosix(path.relative(this.root, this.owner.workspace));
+    return snapshotForWorktree(this.engine, top, prefix, { ...options, files: this.written() });
+  }
+}

@@ -1,0 +1,147 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { availableParallelism, tmpdir } from 'node:os';
+import path from 'node:path';
+import { withoutProviderKeys } from '../models/keys';
+import { untilAborted } from '../protocol/abort';
+import { killOrphans, recordProcess } from '../workspace/process/orphans';
+import { realPath } from '../workspace/paths/paths';
+import { processStamp } from '../workspace/process/process-stamp';
+import { launch, type RunningCommand } from '../workspace/process/processes';
+import { readOutput } from '../workspace/process/read-output';
+import { confine, whyNoSandbox } from '../workspace/sandbox/sandbox';
+import { runnerVariables } from '../workspace/sandbox/caches';
+import type { Confinement } from '../workspace/sandbox/path-rules';
+import { Slots } from '../workspace/process/slots';
+import { guardStash } from '../workspace/git/stash-guard';
+import { folderStorage } from '../workspace/paths/storage';
+import type { Host } from '../engine/core/host';
+
+const LOGS_KEPT_MS = 7 * 24 * 3_600_000;
+
+type Surroundings = Pick<Host, 'folder' | 'env' | 'project'>;
+
+/** Shared by every run in the process: it is the machine that they would freeze. */
+export const foreground = new Slots(Math.max(2, availableParallelism()));
+
+/** What a confined command may write, besides temp folders and caches. */
+export type Rights = Pick<
+  Confinement,
+  'mayEdit' | 'mayEditArtifacts' | 'needsCaches' | 'opened' | 'runsGit' | 'keepsBranches'
+>;
+
+interface Start {
+  command: string;
+  cwd: string;
+  temp: string;
+  logPath: string;
+  /** The folder in which it is noted while it runs, to be found after a crash. */
+  notes: string;
+  /** Without them, it runs outside the sandbox. */
+  rights?: Rights;
+}
+
+export function hasSandbox(host: Surroundings): boolean {
+  return whyNoSandbox(host.project().config.sandbox, host.env) === undefined;
+}
+
+/** Every shell command of Swarm's starts here. Its `kill` also cleans up after one that has ended by itself. */
+export async function startCommand(host: Surroundings, start: Start): Promise<RunningCommand> {
+  const { command, cwd, temp, logPath, notes, rights } = start;
+  const { config, configurationPaths: configuration } = host.project();
+  mkdirSync(temp, { recursive: true, mode: 0o700 });
+  const places = { env: host.env, checkout: realPath(cwd, cwd), mainFolder: realPath(cwd, host.folder), temp };
+  const sandbox = rights && (await confine({ ...places, ...rights, configuration }, config.sandbox));
+  const quiet = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_EDITOR: 'true', GIT_TERMINAL_PROMPT: '0' };
+  const caches = rights?.needsCaches && runnerVariables(temp, host.env);
+  const env = { ...withoutProviderKeys(host.env, config), ...quiet, ...caches, TMPDIR: temp };
+
+  let running: RunningCommand | undefined;
+  try {
+    const guarded = await guardStash(command, { ...places, fixed: sandbox?.fixed });
+    const started = (running = await launch({ command: guarded, cwd, env, logPath, wrapper: sandbox?.wrapper }));
+    const forget = recordProcess(notes, started.pid);
+    started.begin();
+    let killed: Promise<void> | undefined;
+    const kill = () => (killed ??= started.kill().then(() => (forget(), sandbox?.release())));
+    return { pid: started.pid, exited: started.exited, kill };
+  } catch (error) {
+    await running?.kill();
+    sandbox?.release();
+    throw error;
+  }
+}
+
+/** Waits for the shell. A timeout or an abort kills its whole group. */
+export async function waitFor(running: RunningCommand, timeout: number, signal: AbortSignal) {
+  let timedOut = false;
+  const timer = setTimeout(() => ((timedOut = true), void running.kill()), timeout);
+  try {
+    const exitCode = await untilAborted(running.exited, signal);
+    return { exitCode: timedOut ? null : exitCode, timedOut };
+  } catch (error) {
+    await running.kill();
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export interface CommandRequest {
+  command: string;
+  cwd: string;
+  /** In milliseconds, not counting the wait for a free core. */
+  timeout: number;
+  signal?: AbortSignal;
+  /** Runs it in the sandbox, if there is one. */
+  confined?: boolean;
+}
+
+export interface CommandOutcome {
+  /** Null after a signal or a timeout. */
+  exitCode: number | null;
+  timedOut: boolean;
+  /** When long, its head and tail, and the path of the file that has it all for a week. */
+  output: string;
+}
+
+/** Runs a command from the configuration, such as a check or a worktree's set-up. It leaves nothing running. */
+export async function runCommand(host: Surroundings, request: CommandRequest): Promise<CommandOutcome> {
+  const { command, cwd, timeout, signal = new AbortController().signal } = request;
+  const folder = await endLeftCommands(host);
+  const logPath = path.join(folder, `${randomUUID().slice(0, 8)}.log`);
+  const notes = path.join(folder, String(process.pid));
+  const confined = request.confined && hasSandbox(host);
+  const rights = confined ? { mayEdit: true, mayEditArtifacts: false, opened: [], runsGit: false } : undefined;
+  const temp = await mkdtemp(realPath(host.env.TMPDIR ?? tmpdir(), 'swarm-'));
+  let release: (() => void) | undefined;
+  try {
+    release = await foreground.take(signal);
+    const running = await startCommand(host, { command, cwd, temp, logPath, notes, rights });
+    const ending = await waitFor(running, timeout, signal);
+    await running.kill();
+    const { text } = await readOutput(logPath);
+    if (!text.includes(logPath)) await rm(logPath);
+    return { ...ending, output: text };
+  } finally {
+    release?.();
+    await rm(temp, { recursive: true, force: true });
+  }
+}
+
+/** Ends what `runCommand` had running in a process that has crashed, and prunes its logs. Returns their folder. */
+export async function endLeftCommands({ env, folder }: Pick<Host, 'env' | 'folder'>): Promise<string> {
+  const commands = path.join(folderStorage(env, folder), 'commands');
+  const names = existsSync(commands) ? readdirSync(commands) : [];
+  for (const log of names.filter((name) => name.endsWith('.log')).map((name) => path.join(commands, name))) {
+    const written = statSync(log, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+    if (written < Date.now() - LOGS_KEPT_MS) await rm(log, { force: true });
+  }
+  const owners = names.filter((name) => /^\d+$/.test(name));
+  for (const owner of owners.filter((pid) => Number(pid) !== process.pid && !processStamp(Number(pid)))) {
+    await killOrphans(path.join(commands, owner));
+    await rm(path.join(commands, owner), { recursive: true, force: true });
+  }
+  return commands;
+}

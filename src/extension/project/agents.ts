@@ -1,0 +1,103 @@
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import * as vscode from 'vscode';
+import { newAgentFile, saveAgentFile } from '../../definitions/agents/agent-writer';
+import { listAgents } from '../../definitions/listing';
+import { acceptTrust } from '../../definitions/sources/trust';
+import type { Project } from '../../definitions/project';
+import { Refusal } from '../../protocol/errors';
+import { swarmHome } from '../../workspace/paths/storage';
+import { NothingToDo, Obstacle, orCancel } from '../commands';
+import { windowObstacle } from './folders';
+import { openFile } from '../open-file';
+import type { Session } from '../session';
+
+const CONFIGURATION = `# Swarm's configuration for all of your folders. A folder can add to it in .swarm/config.yaml.
+#
+# mode: ask
+# permission:
+#   bash: { "npm test *": allow, "git push *": deny }
+`;
+
+export async function showAgents(session: Session): Promise<void> {
+  const project = (await session.host()).project();
+  const files = listAgents(project).map(({ name, mode, model, source, description, tools, path: file }) => ({
+    label: name,
+    description: [source, mode, model ?? 'inherits its model', tools.join(', ') || 'no tools'].join(' · '),
+    detail: description,
+    open: () => file && openFile(file),
+  }));
+  const made = [...(session.shown?.state.definitions.values() ?? [])].map(({ name, description, tools }) => ({
+    label: name,
+    description: `made by this run, choose it to save it · ${tools.join(', ')}`,
+    detail: description,
+    open: () => saveAgent(session, name),
+  }));
+  const problems = project.problems.map(({ path: file, line, message, severity }) => ({
+    label: `$(${severity}) ${vscode.workspace.asRelativePath(file)}`,
+    detail: message,
+    open: () => openFile(file, line),
+  }));
+  const create = { label: '$(add) New Agent…', alwaysShow: true, open: () => newAgent(session) };
+  const options = { placeHolder: 'Choose an agent to open its file', matchOnDescription: true, matchOnDetail: true };
+  await (await orCancel(vscode.window.showQuickPick([...made, ...files, ...problems, create], options))).open();
+}
+
+export async function newAgent(session: Session): Promise<void> {
+  const { folder } = await session.host();
+  const name = await orCancel(
+    vscode.window.showInputBox({
+      title: 'New Agent',
+      prompt: 'Name the agent. You will call it with @name.',
+      placeHolder: 'security-reviewer',
+      validateInput: (text) =>
+        /^[\p{L}\d][\p{L}\d_-]*$/u.test(text.trim()) ? undefined : 'Use letters, digits, - and _.',
+    }),
+  );
+  await openFile(newAgentFile(folder, name.trim()));
+}
+
+/** Keeps for good an agent that the shown run defined for itself. */
+export async function saveAgent(session: Session, given?: unknown): Promise<void> {
+  const { definitions, summary } = session.requireShown().state;
+  if (definitions.size === 0) throw new NothingToDo('This run has defined no agents of its own.');
+  const items = [...definitions.values()].map(({ name, description }) => ({ label: name, detail: description }));
+  const pick = () => orCancel(vscode.window.showQuickPick(items, { placeHolder: 'Which agent should be kept?' }));
+  const name = typeof given === 'string' ? given : (await pick()).label;
+  const definition = [...definitions.values()].find((one) => one.name === name);
+  if (!definition) throw new Refusal(`This run has not defined ${name}.`);
+  await openFile(saveAgentFile(summary.folder, definition));
+}
+
+export function fingerprintOf({ unaccepted }: Project): string {
+  return unaccepted.map(({ digest }) => digest).join();
+}
+
+/** Accepts what the user was shown, and nothing that has been added since. */
+export async function acceptRepository(session: Session, fingerprint: string): Promise<void> {
+  const host = await session.host();
+  if (fingerprintOf(host.project()) !== fingerprint)
+    throw new Refusal("The repository's files have just changed. Read the list again.");
+  acceptTrust(host, host.project().unaccepted);
+  (await session.folderHosts()).reload();
+}
+
+export async function reviewRepository(session: Session): Promise<void> {
+  const project = (await session.host()).project();
+  if (project.unaccepted.length === 0)
+    return void vscode.window.showInformationMessage("Nothing in this repository's files waits for your acceptance.");
+  const lines = project.unaccepted.map(({ path: file, text }) => `${vscode.workspace.asRelativePath(file)}: ${text}`);
+  const question = "Accept what this repository's files would loosen or start?";
+  await orCancel(vscode.window.showWarningMessage(question, { modal: true, detail: lines.join('\n') }, 'Accept'));
+  await acceptRepository(session, fingerprintOf(project));
+}
+
+/** The user's own file, unless a fault elsewhere keeps runs from starting. */
+export async function openConfiguration(session: Session): Promise<void> {
+  const fault: unknown = !windowObstacle() && (await session.host().catch((error: unknown) => error));
+  if (fault instanceof Obstacle) return fault.takeNextStep();
+  const file = path.join(swarmHome(process.env), 'config.yaml');
+  mkdirSync(path.dirname(file), { recursive: true });
+  if (!existsSync(file)) writeFileSync(file, CONFIGURATION);
+  await openFile(file);
+}

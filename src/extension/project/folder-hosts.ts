@@ -1,0 +1,94 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as vscode from 'vscode';
+import type { Config } from '../../definitions/config/config';
+import { inspectProject, type Project } from '../../definitions/project';
+import type { Setup } from '../../doctor/setup';
+import type { Host } from '../../engine/core/host';
+import type { GatewayOptions } from '../../models/gateway';
+import { suggestModels } from '../../models/setup';
+import { userHome } from '../../workspace/paths/storage';
+import { editor } from '../editor';
+import { LiveProject } from './live-project';
+import { EDITOR, EditorModels, withEditorDefaults } from '../models/editor/models';
+import { Keys } from '../models/keys';
+import { PacedGateway } from '../models/paced-gateway';
+import { settingsLayer } from './settings';
+
+/** How long the first use waits to hear of the editor's models. Any that come later are taken up then. */
+const EDITOR_MODELS_MS = 3000;
+
+/** What the window hands to the engine, for each folder that it has worked in. */
+export class FolderHosts {
+  readonly keys: Keys;
+  readonly editorModels = new EditorModels(() => this.reload());
+  private readonly folders = new Map<string, { live: LiveProject; host: Host }>();
+
+  private constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly onChange: () => void,
+  ) {
+    this.keys = new Keys(context.secrets, process.env, () => this.inspect(userHome(process.env)));
+    context.subscriptions.push(
+      context.secrets.onDidChange(() => this.keys.load()),
+      vscode.lm.onDidChangeChatModels(() => this.editorModels.refresh()),
+      vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration('swarm') && this.reload()),
+    );
+  }
+
+  static async create(context: vscode.ExtensionContext, onChange: () => void): Promise<FolderHosts> {
+    const hosts = new FolderHosts(context, onChange);
+    const listed = Promise.race([hosts.editorModels.refresh(), sleep(EDITOR_MODELS_MS)]);
+    await Promise.all([hosts.keys.load(), settingsLayer().model ?? listed]);
+    return hosts;
+  }
+
+  /** Throws a `Refusal` while the folder's configuration cannot be used. */
+  hostOf(folder: string): Host {
+    const { live, host } = this.folders.get(folder) ?? this.add(folder);
+    live.check();
+    return host;
+  }
+
+  /** For a check: the folder's files as they are now, even if no run could start on them. */
+  setupOf(folder: string, signal: AbortSignal): Setup {
+    const project = this.inspect(folder);
+    const gateway = this.gatewayOptions(() => project.config);
+    return { folder, env: process.env, project: () => project, gateway, attended: true, editor, signal };
+  }
+
+  /** The configuration apart from any folder's. */
+  userConfig(): Config {
+    return this.inspect(userHome(process.env)).config;
+  }
+
+  reload(): void {
+    for (const { live } of this.folders.values()) live.reload();
+  }
+
+  private add(folder: string) {
+    const { env } = process;
+    const live = new LiveProject(() => this.inspect(folder), this.onChange);
+    const models = new PacedGateway(this.gatewayOptions(() => live.project.config));
+    const [project, reloadProject] = [() => live.project, () => live.current()];
+    const entry = { live, host: { folder, env, project, reloadProject, models, attended: true, editor } };
+    this.folders.set(folder, entry);
+    this.context.subscriptions.push(live);
+    return entry;
+  }
+
+  private gatewayOptions(config: () => Config): GatewayOptions {
+    return {
+      settings: () => withEditorDefaults(config()),
+      env: process.env,
+      storedKey: (provider) => this.keys.get(provider, config()),
+      providers: { [EDITOR]: this.editorModels },
+    };
+  }
+
+  /** Until the user chooses a model, the editor's are the default, since they need no key. */
+  private inspect(folder: string): Project {
+    const project = inspectProject({ folder, env: process.env, overrides: settingsLayer() });
+    if (project.config.model) return project;
+    return { ...project, config: { ...suggestModels(EDITOR, this.editorModels.candidates), ...project.config } };
+  }
+}

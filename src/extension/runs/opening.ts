@@ -1,0 +1,26 @@
+import * as vscode from 'vscode';
+import type { Host } from '../../engine/core/host';
+import type { NewRun } from '../../engine/new-run';
+import { openRun, type PastRun } from '../../engine/open-run';
+import type { Run } from '../../engine/run';
+import { withoutLinks } from '../commands';
+
+/** MCP servers start first. If they are slow, a notification names them and can end the wait. */
+export function openWithProgress(host: Host, request: NewRun | PastRun, title: string): Thenable<Run> {
+  const controller = new AbortController();
+  let isOpen = false;
+  const onSlowServers = (names: string[]) => {
+    if (isOpen) return;
+    const waiting = withoutLinks(`Waiting for MCP servers to start: ${names.join(', ')}`);
+    const options = { location: vscode.ProgressLocation.Notification, title: waiting, cancellable: true };
+    void vscode.window.withProgress(options, (_, token) => {
+      // The run keeps the signal, so a click that comes too late must not reach it.
+      token.onCancellationRequested(() => isOpen || controller.abort(new vscode.CancellationError()));
+      return opening.catch(() => undefined);
+    });
+  };
+  const opening = openRun({ ...host, onSlowServers, signal: controller.signal }, request).finally(
+    () => (isOpen = true),
+  );
+  return vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title }, () => opening);
+}

@@ -1,0 +1,78 @@
+import type { PathStep } from './dashboard';
+import type { RunEvent } from '../events';
+import { agentOf, ancestorsOf, type RunState } from '../state';
+
+/** An agent's unbroken work, from when it was created or woken. `cause` is the work that created or woke it. */
+interface Stretch {
+  agent: string;
+  start: number;
+  cause?: Stretch;
+}
+
+/** Follows who set whom to work. The chain of causes behind the last work is what the run's length depended on. */
+export class CriticalPath {
+  /** Oldest first. */
+  private readonly working = new Map<string, Stretch>();
+  /** For each agent, the work behind the latest news that could wake it. */
+  private readonly news = new Map<string, Stretch | undefined>();
+  private lastFinished?: Stretch;
+
+  constructor(private readonly state: RunState) {}
+
+  apply(event: RunEvent, clock: number): void {
+    switch (event.type) {
+      case 'agent.created':
+        return event.after ? undefined : this.begin(event.agent, clock, this.behind(event.task.from));
+      case 'mail.sent':
+        // A sibling's report, which sets off the agent that came after it.
+        if (event.mail.kind === 'result') this.news.set(event.agent, this.lastFinished);
+        // The engine's own mail only passes on what an agent's end has already told.
+        else if (event.mail.from !== 'swarm') this.news.set(event.agent, this.behind(event.mail.from));
+        return;
+      case 'agent.status':
+        if (event.status === 'working') this.begin(event.agent, clock, this.news.get(event.agent) ?? this.head());
+        else this.finish(event.agent);
+        return;
+      case 'agent.ended': {
+        const stretch = this.finish(event.agent);
+        const told = [agentOf(this.state, event.agent), ...ancestorsOf(this.state, event.agent)];
+        if (stretch) for (const { id } of told) this.news.set(id, stretch);
+      }
+    }
+  }
+
+  /** Covers the time from the start to `clock`, without gap or overlap. */
+  steps(clock: number): PathStep[] {
+    const steps: PathStep[] = [];
+    let end = clock;
+    for (let stretch = this.head(); stretch; stretch = stretch.cause) {
+      const start = stretch.cause ? stretch.start : 0;
+      steps.push({ agent: stretch.agent, start, end });
+      end = start;
+    }
+    return steps.reverse();
+  }
+
+  /** Who will finish last is not known yet in a live run. The best guess is whoever has been at it longest. */
+  private head(): Stretch | undefined {
+    const [longest] = this.working.values();
+    return longest ?? this.lastFinished;
+  }
+
+  /** What the user sends follows on from the run as it stands. */
+  private behind(sender: string): Stretch | undefined {
+    return this.working.get(sender) ?? this.head();
+  }
+
+  private begin(agent: string, start: number, cause: Stretch | undefined): void {
+    this.working.set(agent, { agent, start, cause });
+    this.news.delete(agent);
+  }
+
+  private finish(agent: string): Stretch | undefined {
+    const stretch = this.working.get(agent);
+    this.working.delete(agent);
+    this.lastFinished = stretch ?? this.lastFinished;
+    return stretch;
+  }
+}

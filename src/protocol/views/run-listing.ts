@@ -1,0 +1,29 @@
+import type { EndStatus } from '../events';
+import type { Usage } from '../usage';
+
+/** One row of a folder's history. */
+export type RunListing =
+  | {
+      id: string;
+      status: EndStatus | 'running' | 'interrupted';
+      goal: string;
+      startedAt: number;
+      agents: number;
+      usage: Usage;
+      /** On disk, without the checkpoints and worktrees. */
+      bytes: number;
+    }
+  | { id: string; status: 'unreadable'; problem: string };
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 999_500) return `${Math.ceil(bytes / 1000)} kB`;
+  return bytes < 999_500_000 ? `${Math.round(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
+}
+
+export function countRuns(count: number): string {
+  return count === 1 ? '1 run' : `${count} runs`;
+}
+
+export function bytesOfRuns(runs: RunListing[]): number {
+  return runs.reduce((sum, run) => sum + (run.status === 'unreadable' ? 0 : run.bytes), 0);
+}

@@ -1,0 +1,152 @@
+import type { CheckpointView } from './checkpoint';
+import type { Command } from '../commands';
+import type { Caps } from '../events';
+import type { LogEntry } from '../log';
+import type { Prompt } from '../prompts';
+import type { ChangedFile } from '../receipt';
+import type { Mode } from '../rules';
+import type { AgentState, ProcessState, RunSummary } from '../state';
+
+/** Why no run can start. */
+export type Obstacle =
+  | { kind: 'noFolder' | 'untrusted' | 'noModel' }
+  /** Such as a configuration file that cannot be read. */
+  | { kind: 'error'; message: string };
+
+/** What may follow a leading `@` or `/`. */
+export interface Mention {
+  sign: '@' | '/';
+  name: string;
+  description: string;
+}
+
+/** What the sidebar knows apart from a run. */
+export interface Setup {
+  obstacle?: Obstacle;
+  /** The folder's name, when several are open and the user can switch. */
+  folderChoice?: string;
+  model?: string;
+  /** From the configuration. The composer starts from these. */
+  defaults: { budget: number; mode: Mode; caps: Caps };
+  /** Why commands would run unconfined in `auto` mode, when they would. */
+  noSandbox?: string;
+  mentions: Mention[];
+  /** What the repository's files would loosen or start, until the user accepts it. */
+  unaccepted?: { fingerprint: string; items: { path: string; text: string }[] };
+}
+
+export type Attachment =
+  /** Relative to the folder, or absolute. */
+  | { kind: 'file'; path: string }
+  /** Lines count from 1. */
+  | { kind: 'selection'; path: string; firstLine: number; lastLine: number; text: string }
+  | { kind: 'image'; name: string; mediaType: string; base64: string };
+
+/** What has changed in a run. A snapshot is the change from nothing. Lists other than `agents` come whole. */
+export interface RunChanges {
+  summary?: RunSummary;
+  /** Parents before their children. */
+  agents: AgentState[];
+  prompts?: Prompt[];
+  processes?: ProcessState[];
+  /** Made by `DefineSubagent`. */
+  definitions?: { name: string; description: string }[];
+}
+
+/** How many entries of a log travel at a time. */
+export const LOG_PAGE = 100;
+
+/** Part of the shown agent's conversation. */
+export interface LogUpdate {
+  agent: string;
+  /** By their place in the whole log. An entry replaces the one at its index. */
+  entries: [index: number, entry: LogEntry][];
+  /** The reply that is being written: `text` follows what came before, or with `restart` replaces it. */
+  streamed?: { text: string; restart: boolean };
+}
+
+export type ToSidebar =
+  | { type: 'setup'; setup: Setup }
+  /** `demo` says that the model is a script. */
+  | { type: 'snapshot'; run: Required<RunChanges>; demo: boolean }
+  | { type: 'changes'; run: RunChanges; log?: LogUpdate }
+  /** The last page of a conversation. It replaces what the sidebar holds. */
+  | { type: 'conversation'; log: LogUpdate }
+  /** No run is shown, and the composer starts one. */
+  | { type: 'noRun' }
+  /** Selects an agent. Without one, moves the focus to the first card, or else to the composer. */
+  | { type: 'reveal'; agent?: string }
+  | { type: 'attach'; attachment: Attachment }
+  /** `error` is for the user to read. */
+  | { type: 'reply'; id: number; result?: unknown; error?: string };
+
+/** What the sidebar asks of the shown run. */
+export interface RunRequests {
+  /** Answered with a `conversation` message. Later changes carry this agent's log. */
+  follow(params: { agent: string }): void;
+  /** The page that ends just before this index. */
+  earlier(params: { agent: string; before: number }): LogUpdate;
+  listChanges(params: { agent: string; subtree: boolean }): ChangedFile[];
+  /** Everything that differs from before the run, and whether a restore can be undone. */
+  checkpoint(params: object): CheckpointView;
+  command(params: Command): void;
+}
+
+/** Flows that the editor runs with its own pickers and dialogs. */
+export type Flow =
+  | 'openFolder'
+  | 'chooseFolder'
+  | 'manageTrust'
+  | 'setUpModel'
+  | 'chooseModel'
+  | 'openConfiguration'
+  | 'watchDemo'
+  | 'newRun'
+  | 'showHistory'
+  | 'showAgents';
+
+/** What the sidebar asks of the editor. */
+export interface HostRequests {
+  /** Sent on each load. Answered with `setup`, then `snapshot` or `noRun`. */
+  ready(params: object): void;
+  /** A refusal leaves the draft in the composer. */
+  start(params: {
+    task: string;
+    solo: boolean;
+    budget: number;
+    mode: Mode;
+    caps: Caps;
+    attachments: Attachment[];
+  }): void;
+  /** Refused unless `run` is the one that is shown. */
+  message(params: { run: string; agent: string; text: string; attachments: Attachment[] }): void;
+  /** Whether the composer holds text. The shown run then changes only at a click or a key of the user's. */
+  drafting(params: { isDrafting: boolean }): void;
+  /** For `#file`: a few dozen paths at most, relative to the folder, best first. */
+  findFiles(params: { query: string }): string[];
+  /** An absolute path, which may come from a model's text and need not exist. */
+  openFile(params: { path: string; line?: number }): void;
+  /** Only `http` and `https`. */
+  openLink(params: { url: string }): void;
+  /** One file in the diff editor, or several in the multi-file diff editor. */
+  openDiff(params: { title: string; files: ChangedFile[] }): void;
+  /** Writes a definition that the run made to an agent file, and opens it. */
+  saveAgent(params: { name: string }): void;
+  acceptRepository(params: { fingerprint: string }): void;
+  runFlow(params: { flow: Flow }): void;
+}
+
+export type Requests = RunRequests & HostRequests;
+export type Params<Method extends keyof Requests> = Parameters<Requests[Method]>[0];
+export type Result<Method extends keyof Requests> = ReturnType<Requests[Method]>;
+
+export type Handlers<Methods extends keyof Requests> = {
+  [Method in Methods]: (params: Params<Method>) => Result<Method> | PromiseLike<Result<Method>>;
+};
+
+/** Each gets one `reply` with its id. */
+export interface FromSidebar<Method extends keyof Requests = keyof Requests> {
+  id: number;
+  method: Method;
+  params: Params<Method>;
+}

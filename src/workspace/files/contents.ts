@@ -1,0 +1,26 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import path from 'node:path';
+import { Refusal } from '../../protocol/errors';
+import { replaceFile, withFileLock } from './files';
+
+export function digestOf(bytes: Buffer): string {
+  return createHash('sha256').update(bytes).digest('hex');
+}
+
+/** Keeps a copy under its digest, and returns that. */
+export async function storeContent(store: string, bytes: Buffer): Promise<string> {
+  const digest = digestOf(bytes);
+  const file = path.join(store, digest);
+  await withFileLock(file, async () => (existsSync(file) ? undefined : replaceFile(file, bytes)));
+  return digest;
+}
+
+export async function loadContent(store: string, digest: string): Promise<Buffer> {
+  const file = path.join(store, digest);
+  const bytes = existsSync(file) ? await readFile(file) : undefined;
+  if (!bytes || digestOf(bytes) !== digest)
+    throw new Refusal(`The run's copy of a file, ${file}, is missing or damaged.`);
+  return bytes;
+}

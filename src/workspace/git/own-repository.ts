@@ -1,0 +1,237 @@
+import { existsSync } from 'node:fs';
+import { appendFile, copyFile, mkdir, mkdtemp, readFile, realpath, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { readEntry, type Entry } from '../files/entries';
+import { git, GitError, NO_CONVERSION, NO_HOOKS, tryGit, type GitOptions } from './git';
+import { START_MESSAGE, type HeadMove, type Replacement } from './head-moves';
+import { isFolder, toPosix } from '../paths/paths';
+
+/** The commit that holds what the checkout last took over from its parent. */
+const START = 'refs/swarm/start';
+/** The user's last commit when the checkout was made. */
+const COMMITTED = 'refs/swarm/committed';
+/** How many of HEAD's moves, and of the run's commands, a merge has dealt with. */
+const SETTLED = 'swarm-settled';
+const NO_PUSH = "A worktree's commits hold the user's uncommitted files, so they are not pushed.";
+const AUTHOR = Object.fromEntries(
+  ['AUTHOR', 'COMMITTER'].flatMap((role) => [
+    [`GIT_${role}_NAME`, 'Swarm'],
+    [`GIT_${role}_EMAIL`, 'swarm@localhost'],
+  ]),
+);
+
+type Call = Pick<GitOptions, 'env' | 'signal'>;
+
+/**
+ * The git repository of an agent's worktree. It reads the user's objects, and shares no ref, stash or setting that
+ * could be written. Its HEAD holds the files that it started with, so git never takes those for changes to discard.
+ */
+export class OwnRepository {
+  private readonly folder: string;
+
+  constructor(
+    private readonly root: string,
+    private readonly call: Call,
+  ) {
+    this.folder = path.join(root, '.git');
+  }
+
+  /** False for a plain copy, and for a worktree of the user's own repository. */
+  get exists(): boolean {
+    return isFolder(this.folder);
+  }
+
+  /** Call it when the files are there. `source` is a folder in the user's repository. */
+  async create(source: string): Promise<void> {
+    const options = { ...this.call, cwd: source };
+    const [facts, refs, identity] = await Promise.all([
+      git(['rev-parse', '--show-object-format', 'HEAD', '--symbolic-full-name', 'HEAD'], options),
+      git(['for-each-ref', '--format=%(objectname) %(refname)', 'refs/heads', 'refs/remotes', 'refs/tags'], options),
+      tryGit(['config', '--get-regexp', '^user\\.(name|email)$'], options),
+    ]);
+    const [format = '', commit = '', branch = ''] = facts.split('\n');
+    const init = ['init', '--quiet', '--template=', `--object-format=${format}`];
+    await git([...NO_HOOKS, ...init], { ...this.call, cwd: this.root, variables: { GIT_DEFAULT_REF_FORMAT: 'files' } });
+    const shared = await this.connect(source);
+    await this.write('HEAD', branch === 'HEAD' ? `${commit}\n` : `ref: ${branch}\n`);
+    await this.write('packed-refs', refs && `${refs}\n`);
+    const attributes = await readFile(path.join(shared, 'info', 'attributes'), 'utf8').catch(() => '');
+    await this.write('info/attributes', attributes);
+    // For a remote with a push address of its own, which git does not rewrite.
+    await this.write('hooks/pre-push', `#!/bin/sh\necho "${NO_PUSH}" >&2\nexit 1\n`, 0o755);
+    await appendFile(path.join(this.folder, 'config'), this.settings(identity));
+    for (const name of ['shallow', 'info/exclude'].filter((one) => existsSync(path.join(shared, one)))) {
+      await copyFile(path.join(shared, name), path.join(this.folder, name));
+    }
+    await this.git(['read-tree', 'HEAD']);
+    await this.setFilteredAside();
+    // Line endings are converted as in the user's repository. A filter is a program, and does not run.
+    await this.write('info/attributes', `${attributes}\n* -filter\n`);
+    await this.git(['update-ref', COMMITTED, 'HEAD']);
+    await this.takeOver().catch(async (error: unknown) => {
+      if (!(error instanceof GitError)) throw error;
+      // Git refuses a file that is not in the encoding declared for it.
+      await this.write('info/attributes', NO_CONVERSION);
+      await this.takeOver();
+    });
+  }
+
+  /** Points it at the user's repository, also after that has moved. Returns that repository's git folder. */
+  async connect(source: string): Promise<string> {
+    const shared = path.resolve(source, await git(['rev-parse', '--git-common-dir'], { ...this.call, cwd: source }));
+    await this.write('objects/info/alternates', `${toPosix(path.join(shared, 'objects'))}\n`);
+    await this.git(['config', '--local', 'include.path', toPosix(path.join(shared, 'config'))]);
+    return shared;
+  }
+
+  /** Commits files that now hold the parent's work: these, or all. Ignored ones stay out. */
+  async takeOver(names?: string[]): Promise<void> {
+    if (!this.exists) return;
+    if (names) {
+      const wanted = new Set(names);
+      const seen = await this.git(['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
+      const input = seen.split('\0').flatMap((name) => (wanted.has(name) ? `${name}\0` : []));
+      const update = ['update-index', '--add', '--remove', '--replace', '--ignore-skip-worktree-entries'];
+      await this.git([...update, '-z', '--stdin'], input.join(''));
+    } else await this.git(['add', '--all']);
+    await this.commit();
+  }
+
+  /** The starting commit, the user's own below it, and HEAD's moves since the last `settle`, the oldest first. */
+  async history(): Promise<{ start: string; committed: string; moves: HeadMove[]; commands: number }> {
+    const settled = await readFile(path.join(this.folder, SETTLED), 'utf8').catch(() => '');
+    const [seen = 0, commands = 0] = settled.split(' ').map((count) => Number(count) || 0);
+    const all = await this.moves();
+    const start = (this.exists ? await this.ask(['rev-parse', '--verify', START]) : all[0]?.commit) || 'HEAD';
+    const committed = (await this.ask(['rev-parse', '--verify', COMMITTED])) || start;
+    return { start, committed, moves: all.slice(seen > all.length ? 0 : seen), commands };
+  }
+
+  async settle(commands: number): Promise<void> {
+    if (this.exists) await this.write(SETTLED, `${(await this.moves()).length} ${commands}`);
+  }
+
+  /** Whether the revision's history is without the commit. One that cannot be found may be. */
+  async lacks(revision: string, commit: string): Promise<boolean> {
+    if (revision === 'HEAD') return false;
+    return (await this.ask(['merge-base', '--is-ancestor', commit, revision])) === undefined;
+  }
+
+  async names(commit: string): Promise<Set<string>> {
+    return new Set((await this.ask(['ls-tree', '-r', '-z', '--name-only', '--full-tree', commit]))?.split('\0'));
+  }
+
+  async changed(from: string, to: string): Promise<Set<string>> {
+    return new Set((await this.ask(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to]))?.split('\0'));
+  }
+
+  /** What git made of those of the files that it replaced. Undefined is a file that it removed. */
+  async replaced(start: string, { commit, rebasedTo }: Replacement, names: string[]) {
+    // What a rebase brings in was asked for. Only what it drops was not.
+    const source = (rebasedTo && (await this.ask(['merge-base', start, commit]))) || commit;
+    const [changed, still] = await Promise.all([this.changed(start, source), this.changed(start, rebasedTo ?? source)]);
+    const dropped = names.filter((name) => changed.has(name) && still.has(name));
+    return this.versions(source, dropped);
+  }
+
+  /** The files as git would check them out from the commit, line endings included. */
+  async versions(commit: string, names: string[]): Promise<Map<string, Entry | undefined>> {
+    const held = await this.names(commit);
+    const present = names.filter((name) => held.has(name));
+    const versions = new Map<string, Entry | undefined>(names.map((name) => [name, undefined]));
+    if (present.length === 0) return versions;
+    const scratch = await realpath(await mkdtemp(path.join(tmpdir(), 'swarm-versions-')));
+    try {
+      const [index, files] = [path.join(scratch, 'index'), path.join(scratch, 'files')];
+      await this.git(['read-tree', commit], undefined, index);
+      const input = present.map((name) => `${name}\0`).join('');
+      await this.git(['checkout-index', `--prefix=${toPosix(files)}/`, '-z', '--stdin'], input, index);
+      for (const name of present) versions.set(name, await readEntry(path.join(files, name)));
+      return versions;
+    } finally {
+      await rm(scratch, { recursive: true, force: true });
+    }
+  }
+
+  /**
+   * Has git leave alone the files of git-crypt, Git LFS and the like. Without their filter it would commit them
+   * decrypted or at full size, or put what the repository stores in their place.
+   */
+  private async setFilteredAside(): Promise<void> {
+    const filtered = async (...which: string[]) => {
+      const unfiltered = [':(exclude,attr:!filter)', ':(exclude,attr:-filter)'];
+      return this.git(['ls-files', '-z', ...which, '--', '.', ...unfiltered]);
+    };
+    const [tracked, others] = await Promise.all([filtered('--cached'), filtered('--others', '--exclude-standard')]);
+    if (tracked) await this.git(['update-index', '--skip-worktree', '-z', '--stdin'], tracked);
+    const patterns = others.split('\0').flatMap((name) => (name ? `\n/${name.replace(/[[*?\\ ]/g, '\\$&')}` : []));
+    if (others) await appendFile(path.join(this.folder, 'info', 'exclude'), `${patterns.join('')}\n`);
+  }
+
+  private async moves(): Promise<HeadMove[]> {
+    const log =
+      (await this.ask(['log', '--walk-reflogs', '--no-show-signature', '--format=%H %gs', 'HEAD', '--'])) ?? '';
+    return [...log.matchAll(/^(\w+) (.*)$/gm)].map(([, commit = '', message = '']) => ({ commit, message })).reverse();
+  }
+
+  /** The agent can leave its repository in any state. */
+  private ask(args: string[]): Promise<string | undefined> {
+    return this.git(args).catch((error: unknown) => {
+      if (error instanceof GitError) return undefined;
+      throw error;
+    });
+  }
+
+  private async commit(): Promise<void> {
+    const [tree, last] = await Promise.all([this.git(['write-tree']), this.git(['rev-parse', 'HEAD^{tree}'])]);
+    if (tree !== last) {
+      const commit = await this.git(['commit-tree', '--no-gpg-sign', '-p', 'HEAD', '-m', START_MESSAGE, tree]);
+      await this.git(['update-ref', 'HEAD', commit]);
+    }
+    await this.git(['update-ref', START, 'HEAD']);
+  }
+
+  /** They come after the user's own, and so win. */
+  private settings(identity = ''): string {
+    const user = [...identity.matchAll(/^user\.(\w+) (.*)$/gm)].map(
+      ([, key, value]) => `${key} = ${JSON.stringify(value)}`,
+    );
+    return `[core]
+bare = false
+logAllRefUpdates = true
+sparseCheckout = false
+fsmonitor = false
+hooksPath = ${JSON.stringify(toPosix(path.join(this.folder, 'hooks')))}
+[url "worktrees-do-not-push://"]
+pushInsteadOf = ""
+[gc]
+auto = 0
+[maintenance]
+auto = false
+[user]
+${user.join('\n')}
+`;
+  }
+
+  private async write(name: string, text: string, mode?: number): Promise<void> {
+    const file = path.join(this.folder, name);
+    await mkdir(path.dirname(file), { recursive: true });
+    await writeFile(file, text, { mode });
+  }
+
+  private git(args: string[], input?: string, index?: string): Promise<string> {
+    // Named outright, so that nothing an agent writes there can lead git to another configuration.
+    const places = {
+      GIT_DIR: this.folder,
+      GIT_WORK_TREE: this.root,
+      ...(this.exists && { GIT_COMMON_DIR: this.folder }),
+    };
+    const settings = ['core.compression=1', 'core.longpaths=true', 'core.safecrlf=false'].flatMap((setting) => [
+      '-c',
+      setting,
+    ]);
+    const options = { ...this.call, cwd: this.root, input, index, variables: { ...AUTHOR, ...places } };
+    return git([...NO_HOOKS, ...settings, ...args], options);
+  }
+}

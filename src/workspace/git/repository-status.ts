@@ -1,0 +1,31 @@
+import type { RepositoryStatus } from '../../protocol/events';
+import { git, tryGit, type GitOptions } from './git';
+
+const MOST_FILES = 30;
+/** A run does not wait longer than this for what is only a courtesy to its agents. */
+const LONGEST_WAIT_MS = 5000;
+const SETTINGS = ['core.fsmonitor=false', 'core.quotePath=false', 'color.status=false', 'status.relativePaths=true'];
+
+/** The branch, and what is uncommitted in and below `cwd`. Undefined outside a repository, or without git. */
+export async function repositoryStatus({ cwd, env, signal }: GitOptions): Promise<RepositoryStatus | undefined> {
+  const deadline = AbortSignal.any([AbortSignal.timeout(LONGEST_WAIT_MS), ...(signal ? [signal] : [])]);
+  const output = await shortStatus({ cwd, env: { ...env, LC_ALL: 'C' }, signal: deadline }).catch(() => undefined);
+  if (output === undefined) return undefined;
+  const [head = '', ...changes] = output.split('\n');
+  return {
+    branch: head.replace(/^## (?:No commits yet on )?|\.\.\..*/g, ''),
+    uncommitted: changes.slice(0, MOST_FILES).map((line) => line.slice(3)),
+    more: Math.max(0, changes.length - MOST_FILES),
+  };
+}
+
+/** Runs no file monitor and no filter, which are programs that the repository can name. */
+async function shortStatus(options: GitOptions): Promise<string | undefined> {
+  const filterKeys =
+    (await tryGit(['config', '--name-only', '--get-regexp', '^filter\\.'], options))?.split('\n') ?? [];
+  // `-c` cannot set such a key.
+  if (filterKeys.some((key) => key.includes('='))) return undefined;
+  const settings = [...SETTINGS, ...filterKeys.map((key) => `${key}=`)];
+  const status = ['status', '--short', '--branch', '--untracked-files=normal', '--ignore-submodules=dirty', '.'];
+  return git([...settings.flatMap((setting) => ['-c', setting]), ...status], options);
+}

@@ -1,0 +1,57 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { codeOf } from '../../protocol/errors';
+
+/** The system and Node may read the clock this far apart. */
+const CLOCK_TICK_MS = 100;
+
+let ownStamp: string | undefined;
+
+/** Tells a live process from any other that had or will have its id. Undefined when there is no such process. */
+export function processStamp(pid: number): string | undefined {
+  const stampOf = process.platform === 'linux' ? linuxStamp : startTime;
+  return pid === process.pid ? (ownStamp ??= stampOf(pid)) : stampOf(pid);
+}
+
+/**
+ * Marks a process that has just started, without running a program as `processStamp` may. Off Linux it is the time:
+ * whichever process gets the id next will have started later.
+ */
+export function markProcess(pid: number): string {
+  return process.platform === 'linux' ? (linuxStamp(pid) ?? '') : new Date().toISOString();
+}
+
+export function isMarkedProcess(stamp: string, mark: string): boolean {
+  return process.platform === 'linux' ? stamp === mark : Date.parse(stamp) <= Date.parse(mark) + CLOCK_TICK_MS;
+}
+
+function startTime(pid: number): string | undefined {
+  if (!exists(pid)) return undefined;
+  const windows = process.platform === 'win32';
+  const query = `(Get-Process -Id ${pid}).StartTime.ToUniversalTime().ToString('o')`;
+  const [program, ...args] = windows
+    ? (['powershell', '-NoProfile', '-Command', query] as const)
+    : (['ps', '-o', 'lstart=', '-p', String(pid)] as const);
+  const env = { ...process.env, LC_ALL: 'C', TZ: 'UTC' };
+  const time = spawnSync(program, args, { encoding: 'utf8', env, windowsHide: true }).stdout?.trim();
+  return time ? `${time}${windows ? '' : ' UTC'}` : undefined;
+}
+
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === 'EPERM';
+  }
+}
+
+function linuxStamp(pid: number): string | undefined {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    const [state, started] = [fields[0], fields[19]];
+    return state === 'Z' ? undefined : `${readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()} ${started}`;
+  } catch {
+    return undefined;
+  }
+}

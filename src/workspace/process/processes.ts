@@ -1,0 +1,97 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { codeOf, Refusal } from '../../protocol/errors';
+import { openLog, type CommandLog } from './output';
+import { killFamily, killNow } from './process-family';
+import type { Environment } from '../paths/storage';
+
+const LOG_CHECK_MS = 250;
+const LARGEST_LOG = 100_000_000;
+/** Waits for a line. If Swarm dies before it sends one, the input ends and the command never runs. */
+const GATE = 'read -r && exec "$0" -c "$1" </dev/null';
+
+export interface Launch {
+  command: string;
+  cwd: string;
+  env: Environment;
+  logPath: string;
+  /** A program and its arguments that run the shell, such as a sandbox. */
+  wrapper?: readonly string[];
+}
+
+export interface RunningCommand {
+  pid: number;
+  /** The shell's exit code, or null when a signal ended it. By then its output is in the log. */
+  exited: Promise<number | null>;
+  /** Ends all that it started, also when the shell itself has already gone. Every command needs this call. */
+  kill(): Promise<void>;
+}
+
+const running = new Set<number>();
+
+/** Prepares a shell line in its own process group, with no standard input. It runs once `begin` is called. */
+export async function launch(request: Launch): Promise<RunningCommand & { begin(): void }> {
+  const { command, cwd, env, logPath, wrapper = [] } = request;
+  if (!existsSync(cwd)) throw new Refusal(`The folder ${cwd} no longer exists.`);
+  const shell = findShell(env);
+  const [program = '', ...args] = [...wrapper, shell, '-c', GATE, shell, command];
+  const log = await openLog(logPath);
+  try {
+    const detached = process.platform !== 'win32';
+    const child = spawn(program, args, { cwd, env, detached, stdio: ['pipe', log.fd, log.fd], windowsHide: true });
+    const exited = new Promise<number | null>((resolve) => child.once('exit', resolve)).finally(() => log.flush());
+    if (child.pid === undefined) await once(child, 'spawn');
+    // A wrapper that fails closes the pipe early. Its exit code and output say why.
+    child.stdin?.on('error', () => undefined);
+    return { ...supervise(Number(child.pid), exited, log), begin: () => void child.stdin?.end('\n') };
+  } catch (error) {
+    log.close();
+    throw codeOf(error) === 'ENOENT' ? new Refusal(`Commands need ${program}, which is not on the PATH.`) : error;
+  }
+}
+
+function supervise(pid: number, exited: Promise<number | null>, log: CommandLog): RunningCommand {
+  if (running.size === 0) process.on('exit', killAllNow);
+  running.add(pid);
+  let hasExited = false;
+  void exited.then(() => (hasExited = true));
+  let killed: Promise<void> | undefined;
+  const end = async (lastWords = '') => {
+    clearInterval(watch);
+    // Windows cannot find the children of a process that has ended, and soon gives its id to another.
+    if (process.platform !== 'win32' || !hasExited) await killFamily(pid);
+    await exited;
+    log.flush();
+    log.append(lastWords);
+    log.close();
+    running.delete(pid);
+    if (running.size === 0) process.off('exit', killAllNow);
+  };
+  const watch = setInterval(() => {
+    if (log.size() > LARGEST_LOG) killed ??= end('\n[Killed for writing more than 100 MB of output.]\n');
+  }, LOG_CHECK_MS);
+  return { pid, exited, kill: () => (killed ??= end()) };
+}
+
+/** For a host that exits with no time to close its runs. */
+function killAllNow(): void {
+  for (const pid of running) killNow(pid);
+}
+
+/** The program's path, from the absolute folders of the PATH. */
+export function findProgram(name: string, env: Environment): string | undefined {
+  const folders = (env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
+  return folders.map((folder) => path.join(folder, name)).find(existsSync);
+}
+
+function findShell(env: Environment): string {
+  if (process.platform !== 'win32') return 'bash';
+  // The `bash` on a Windows PATH is WSL's, which sees another file system.
+  const besideGit = (env.PATH ?? env.Path ?? '').split(path.delimiter).map((folder) => path.join(folder, '..'));
+  const installed = path.join(env.ProgramFiles ?? 'C:\\Program Files', 'Git');
+  const shell = [installed, ...besideGit].map((folder) => path.join(folder, 'bin', 'bash.exe')).find(existsSync);
+  if (!shell) throw new Refusal('Commands need Git Bash. Install Git for Windows.');
+  return shell;
+}

@@ -1,0 +1,58 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { isFolder, isInside, realPath } from '../paths/paths';
+import { findProgram } from '../process/processes';
+import type { Wall } from './path-rules';
+import type { Environment } from '../paths/storage';
+
+// Root would otherwise be able to mount the walls away. It keeps its right to use other users' files.
+const ROOT_KEEPS = ['CAP_DAC_OVERRIDE', 'CAP_FOWNER', 'CAP_CHOWN'].flatMap((name) => ['--cap-add', name]);
+const BASE = [
+  ...['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '--unshare-pid', '--unshare-ipc'],
+  ...(process.getuid?.() === 0 ? ['--cap-drop', 'ALL', ...ROOT_KEEPS] : []),
+];
+/** Services behind these sockets write files and start programs for whoever asks. */
+const SERVICE_SOCKETS = ['/var/run/docker.sock', '/run/podman/podman.sock', '/run/dbus/system_bus_socket'];
+
+const complaints = new Map<string, string | undefined>();
+
+/** Tries it once, since containers and security modules often forbid the namespaces that it needs. */
+export function whyNoBubblewrap(env: Environment): string | undefined {
+  const program = findProgram('bwrap', env);
+  if (!program) return 'Install bubblewrap (the bwrap command) to get one.';
+  if (!complaints.has(program)) {
+    const { status, stderr, error } = spawnSync(program, [...BASE, '/bin/sh', '-c', ':'], { encoding: 'utf8', env });
+    const complaint = `This system does not let bubblewrap run: ${error?.message ?? stderr.trim()}`;
+    complaints.set(program, status === 0 ? undefined : complaint);
+  }
+  return complaints.get(program);
+}
+
+function mount({ path, writable, hidden, standIn = '/dev/null' }: Wall): string[] {
+  if (!hidden) return [writable ? '--bind' : '--ro-bind', path, path];
+  return isFolder(path) ? ['--tmpfs', path] : ['--ro-bind', standIn, path];
+}
+
+export function bubblewrap(planned: Wall[], cwd: string, env: Environment): string[] {
+  const walls = planned.filter((wall) => existsSync(wall.path));
+  const real = (places: string[]) => places.filter(existsSync).map((place) => realPath(cwd, place));
+  const hasNoWall = (place: string) => !walls.some((wall) => !wall.hidden && isInside(place, wall.path));
+  const sockets = real(SERVICE_SOCKETS).filter(hasNoWall);
+  const desktopSession = real([env.XDG_RUNTIME_DIR ?? '']).filter(hasNoWall);
+  return [
+    findProgram('bwrap', env) ?? 'bwrap',
+    ...BASE,
+    ...walls.flatMap(mount),
+    ...sockets.flatMap((path) => mount({ path, writable: false, hidden: true })),
+    // Last, as what is shown in a hidden folder needs a place made for it there.
+    ...walls.filter(({ path, hidden }) => hidden && isFolder(path)).flatMap(({ path }) => ['--remount-ro', path]),
+    ...desktopSession.flatMap(hideSession),
+    ...['--chdir', cwd, '--'],
+  ];
+
+  /** Version managers such as fnm keep the links on the PATH there. */
+  function hideSession(folder: string): string[] {
+    const onPath = (env.PATH ?? '').split(':').filter((entry) => entry.startsWith(`${folder}/`));
+    return ['--tmpfs', folder, ...onPath.flatMap((entry) => ['--symlink', realPath(cwd, entry), entry])];
+  }
+}

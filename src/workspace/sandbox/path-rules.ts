@@ -1,0 +1,144 @@
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { tryGit } from '../git/git';
+import { artifactsFolder, isFile, isInside, PROTECTED_NAMES, realPath } from '../paths/paths';
+import { upwardsFrom, type Boundary } from './boundaries';
+import { packageCaches, runnerCaches } from './caches';
+import { swarmHome, userHome, type Environment } from '../paths/storage';
+
+/** What one command needs to write to. All paths are real. */
+export interface Confinement {
+  env: Environment;
+  checkout: string;
+  mainFolder: string;
+  temp: string;
+  mayEdit: boolean;
+  mayEditArtifacts: boolean;
+  /** It may not edit, but may be a test runner that needs somewhere for its caches. */
+  needsCaches?: boolean;
+  /** Further files and folders that configure Swarm. */
+  configuration: readonly string[];
+  /** Outside or protected paths that the command names, and that the user has allowed it to write. */
+  opened: readonly string[];
+  /** Whether the command line calls git, which has to write to the repository. */
+  runsGit: boolean;
+  /** Git may stage and stash, but not move a branch. */
+  keepsBranches?: boolean;
+  /** Where the rules deny reading and writing. */
+  denied?: Denied;
+  /** Folders of the run's that it may read, though they are among Swarm's own files. */
+  readable?: readonly string[];
+  /** Outside or secret paths that the command names, and that the user has allowed it. */
+  approved?: readonly string[];
+}
+
+export interface Denied extends Record<'read' | 'edit', Boundary[]> {
+  /** What the line may do with git, itself or through a script. A `mixed` one writes, and runs other programs too. */
+  git: 'unused' | 'reads' | 'writes' | 'mixed';
+  /** Tracked files that may not be read, but are not hidden because git writes. */
+  lent: string[];
+}
+
+/** Holds for a path and all below it, up to the next wall. What no wall covers is read-only. */
+export interface Wall {
+  path: string;
+  writable: boolean;
+  hidden?: boolean;
+  /** The file that is shown in a hidden file's place. */
+  standIn?: string;
+}
+
+/** Outer walls come before inner ones. A path may not exist. */
+export async function planWalls(confinement: Confinement, moreWritable: readonly string[]): Promise<Wall[]> {
+  const { env, checkout, mainFolder, mayEdit, opened } = confinement;
+  const home = realPath(checkout, userHome(env));
+  const walls = new Map<string, boolean>();
+  const allow = (place: string) => walls.set(realPath(checkout, place), true);
+  const protect = (place: string) => {
+    const real = realPath(checkout, place);
+    if (!opened.some((file) => isInside(real, file))) walls.set(real, false);
+  };
+
+  for (const temp of ['/tmp', env.TMPDIR || '/tmp'].map((folder) => realPath(checkout, folder))) {
+    allow(temp);
+    // A project that lives in the temp folder does not make its neighbours temporary files.
+    for (const kept of [home, swarmHome(env), mainFolder].filter((folder) => isInside(temp, path.dirname(folder)))) {
+      walls.set(path.join(temp, path.relative(temp, kept).split(path.sep)[0] ?? ''), false);
+    }
+  }
+  const chosen = moreWritable.map((folder) => configuredPath(folder, confinement));
+  [confinement.temp, ...packageCaches(home, env), ...chosen.filter(existsSync)].forEach(allow);
+  for (const file of opened) if (!isInside(checkout, file)) allow(existingFolderOf(file));
+  [swarmHome(env), mainFolder, ...confinement.configuration.filter(existsSync)].forEach(protect);
+  walls.set(checkout, mayEdit);
+  if (confinement.needsCaches) runnerCaches(checkout, mainFolder).forEach(allow);
+
+  if (mayEdit) {
+    // A wall of its own keeps a folder from being renamed, and the protected ones in it with it.
+    const github = path.join(checkout, '.github');
+    if (isPlain(github)) allow(github);
+    PROTECTED_NAMES.filter((name) => name !== '.git' || !confinement.runsGit).forEach(protect);
+    const git = confinement.runsGit || opened.length > 0 ? await gitFolders(checkout, env) : undefined;
+    if (git && !opened.includes(git.common)) {
+      if (confinement.runsGit) [git.common, git.own].forEach(allow);
+      mkdirSync(path.join(git.common, 'hooks'), { recursive: true });
+      const branches = confinement.keepsBranches ? ['refs/heads', 'packed-refs', 'reftable'] : [];
+      const kept = [...gitControls(git, checkout), ...branches.map((name) => path.join(git.common, name))];
+      kept.filter(existsSync).forEach(protect);
+    }
+  }
+  const lfsTemp = await lfsTempOf(checkout, env);
+  if (lfsTemp) allow(lfsTemp);
+  const artifacts = artifactsFolder(mainFolder);
+  if (confinement.mayEditArtifacts && existsSync(artifacts) && isPlain(artifacts)) allow(artifacts);
+
+  return [...walls].map(([path, writable]) => ({ path, writable })).sort((a, b) => a.path.length - b.path.length);
+}
+
+export function configuredPath(written: string, { checkout, env }: Confinement): string {
+  const expanded = written.replace(/^(?:~|\$HOME)(?=$|\/)/, () => userHome(env));
+  return path.resolve(checkout, expanded);
+}
+
+/** A link that came with the repository must not make its target writable. */
+function isPlain(file: string): boolean {
+  return realPath(file, file) === file;
+}
+
+function existingFolderOf(file: string): string {
+  const folder = path.dirname(file);
+  return existsSync(folder) || folder === file ? folder : existingFolderOf(folder);
+}
+
+interface GitFolders {
+  /** The checkout's own HEAD and index. In a worktree it differs from `common`. */
+  own: string;
+  common: string;
+}
+
+export async function gitFolders(checkout: string, env: Environment): Promise<GitFolders | undefined> {
+  const answer = await tryGit(['rev-parse', '--git-dir', '--git-common-dir'], { cwd: checkout, env }).catch(() => '');
+  const [own, common] = answer?.split('\n') ?? [];
+  return own && common ? { own: realPath(checkout, own), common: realPath(checkout, common) } : undefined;
+}
+
+/** Git LFS writes there to compare a file, so without it even `git status` fails in a new checkout. */
+async function lfsTempOf(checkout: string, env: Environment): Promise<string | undefined> {
+  const usesLfs = [...upwardsFrom(checkout)]
+    .map((folder) => path.join(folder, '.gitattributes'))
+    .some((file) => isFile(file) && readFileSync(file, 'utf8').includes('filter=lfs'));
+  const git = usesLfs ? await gitFolders(checkout, env) : undefined;
+  const temp = git && path.join(git.common, 'lfs', 'tmp');
+  return temp && existsSync(temp) && isPlain(temp) ? temp : undefined;
+}
+
+/** What makes git run programs, what says where that is kept, and the state of other checkouts. */
+function gitControls({ own, common }: GitFolders, checkout: string): string[] {
+  const pointer = path.join(checkout, '.git');
+  const shared = ['config', 'hooks', 'modules', 'worktrees', ...(own === common ? [] : ['HEAD', 'index'])];
+  return [
+    ...shared.map((name) => path.join(common, name)),
+    ...['config.worktree', 'commondir', 'gitdir'].map((name) => path.join(own, name)),
+    ...(realPath(checkout, pointer) === own ? [] : [pointer]),
+  ];
+}
