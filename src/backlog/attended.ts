@@ -1,15 +1,15 @@
 import { AGENT_ROLES } from '../definitions/config/backlog-config';
-import type { Host } from '../engine/core/host';
+import type { Host } from '../engine';
 import { Refusal } from '../protocol/errors';
+import { openBuildContext, type BuildContext } from './git/context';
 import { archiveBacklog, auditIfChanged, isArchivable } from './pipeline/audit';
-import { clearLeftovers } from './stages/leftovers';
-import { nextStep, type Rest } from './tickets/next-step';
 import { finishMerges } from './pipeline/merge-record';
 import { advance } from './pipeline/pipeline';
-import { agentFor } from './tickets/roles';
 import type { BacklogSession } from './session/session';
 import { SetupProblem } from './setup-problem';
-import { openBuildContext, type BuildContext } from './git/context';
+import { clearLeftovers } from './stages/leftovers';
+import { nextStep, type Rest } from './tickets/next-step';
+import { agentFor } from './tickets/roles';
 
 const contexts = new WeakMap<BacklogSession, Promise<BuildContext>>();
 

@@ -1,22 +1,22 @@
 import type { BacklogConfig } from '../definitions/config/backlog-config';
 import { messageOf } from '../protocol/errors';
 import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
-import type { SessionCaps } from './session/spending';
+import type { BuildContext } from './git/context';
 import { auditIfChanged } from './pipeline/audit';
-import type { Board } from './tickets/board';
-import { clearLeftovers } from './stages/leftovers';
-import { nextStep } from './tickets/next-step';
-import { advance } from './pipeline/pipeline';
-import { forecast, preflight, tryCheck } from './preflight';
 import { appendToDigest } from './pipeline/digest';
 import { finishMerges } from './pipeline/merge-record';
-import { sendPosts } from './pipeline/webhook';
+import { advance } from './pipeline/pipeline';
 import { refill } from './pipeline/product-owner';
+import { sendPosts } from './pipeline/webhook';
+import { forecast, preflight, tryCheck } from './preflight';
 import { Halt, type BacklogSession } from './session/session';
-import type { BuildContext } from './git/context';
-import { AccessDenied, type Ticket } from './trackers/tracker';
+import type { SessionCaps } from './session/spending';
 import { CannotStart } from './setup-problem';
+import { clearLeftovers } from './stages/leftovers';
+import type { Board } from './tickets/board';
 import { laneOf } from './tickets/chain';
+import { nextStep } from './tickets/next-step';
+import { AccessDenied, type Ticket } from './trackers/tracker';
 
 interface AutopilotResult {
   why: Halt['why'] | 'finished';

@@ -2,14 +2,14 @@ import { hasSandbox } from '../exec/run-command';
 import { Refusal } from '../protocol/errors';
 import { formatTokens } from '../protocol/usage';
 import { checkAgents } from './attended';
-import { findPlanChange } from './pipeline/audit';
 import { whyInUse } from './git/branch';
-import { readDocuments } from './stages/documents';
-import { runCheck } from './stages/check';
-import { overview } from './tickets/overview';
-import type { BacklogSession } from './session/session';
 import { openBuildContext, type BuildContext } from './git/context';
+import { findPlanChange } from './pipeline/audit';
+import type { BacklogSession } from './session/session';
 import { SetupProblem } from './setup-problem';
+import { runCheck } from './stages/check';
+import { readDocuments } from './stages/documents';
+import { overview } from './tickets/overview';
 import { Outage } from './trackers/tracker';
 
 /** The shell's codes for a command that it cannot find or start. */

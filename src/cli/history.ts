@@ -1,24 +1,29 @@
 import { readFile } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { changedFiles } from '../engine/changes/changes';
-import { exportParts } from '../engine/history/export';
-import { deleteRun, findRun, listRuns, readRun } from '../engine/history/history';
-import { openRun, previewRestore } from '../engine/open-run';
-import type { Run } from '../engine/run';
-import { locate, runPaths, type Location } from '../engine/journal/run-paths';
-import { strayStores } from '../engine/history/stores';
-import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
+import { openRun, previewRestore, type Run } from '../engine';
+import {
+  deleteRun,
+  exportParts,
+  findRun,
+  listRuns,
+  locate,
+  readChanges,
+  readRun,
+  strayStores,
+} from '../engine/history';
 import { codeOf, messageOf, Refusal } from '../protocol/errors';
 import type { ChangedFile } from '../protocol/receipt';
-import { bytesOfRuns, countRuns, formatBytes, type RunListing } from '../protocol/views/run-listing';
 import { pathOf, ROOT, type RunState } from '../protocol/state';
 import { formatCost } from '../protocol/usage';
+import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
+import { bytesOfRuns, countRuns, formatBytes, type RunListing } from '../protocol/views/run-listing';
 import { lineDiff } from '../workspace/merge/diff';
 import { displayPath } from '../workspace/paths/paths';
-import { askLine } from './terminal/ask-line';
+import type { Location } from '../workspace/paths/storage';
 import { EXIT } from './exit';
 import type { CommandLine, Flags } from './flags';
 import { isAttended, terminalHost } from './host';
+import { askLine } from './terminal/ask-line';
 import { complain, print, printable } from './terminal/output';
 
 export function here(): Location {
@@ -72,9 +77,10 @@ export async function removeRun(line: CommandLine): Promise<number> {
 /** Only reads the journal, so it also works on a run that is open elsewhere. */
 export async function printChanges(line: CommandLine): Promise<number> {
   const id = findRun(here(), line.flags.run);
-  const { state, memory } = readRun(here(), id).folded;
+  const { folded } = readRun(here(), id);
+  const { state } = folded;
   const agent = agentNamed(state, operandOf(line) ?? ROOT);
-  const files = await changedFiles({ state, memory, paths: runPaths(here(), id) }, agent, true);
+  const files = await readChanges(here(), folded, agent);
   if (files.length === 0) complain('No changes.');
   for (const file of files) {
     const [before, after] = await Promise.all(

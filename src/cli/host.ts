@@ -1,7 +1,7 @@
 import type { Config } from '../definitions/config/config';
 import { stampOf } from '../definitions/parse/stamp';
 import { loadProject, type Project, type ProjectOptions } from '../definitions/project';
-import type { Host } from '../engine/core/host';
+import type { Host } from '../engine';
 import { Gateway, type GatewayOptions } from '../models/gateway';
 import { messageOf } from '../protocol/errors';
 import type { Flags } from './flags';

@@ -1,5 +1,12 @@
-import { clearRuns, findOldRuns, OLD_AFTER_DAYS, type OldRun } from '../engine/history/clearing';
-import { adoptStore, allStores, measureStores } from '../engine/history/stores';
+import {
+  adoptStore,
+  allStores,
+  clearRuns,
+  findOldRuns,
+  measureStores,
+  OLD_AFTER_DAYS,
+  type OldRun,
+} from '../engine/history';
 import { Refusal } from '../protocol/errors';
 import { bytesOfRuns, countRuns, formatBytes } from '../protocol/views/run-listing';
 import { storesFolder } from '../workspace/paths/storage';
@@ -7,8 +14,8 @@ import { EXIT } from './exit';
 import type { CommandLine } from './flags';
 import { here, runRow } from './history';
 import { isAttended } from './host';
-import { complain, print } from './terminal/output';
 import { askLine } from './terminal/ask-line';
+import { complain, print } from './terminal/output';
 
 export async function printStorage({ flags }: CommandLine): Promise<number> {
   const folders = await measureStores(here());

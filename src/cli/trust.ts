@@ -1,9 +1,9 @@
 import { loadProject, type Project } from '../definitions/project';
 import { acceptTrust } from '../definitions/sources/trust';
 import { displayPath } from '../workspace/paths/paths';
-import { askLine } from './terminal/ask-line';
 import type { Flags } from './flags';
 import { isAttended, projectOptions } from './host';
+import { askLine } from './terminal/ask-line';
 import { complain } from './terminal/output';
 
 export function describeUnaccepted({ unaccepted }: Project): string {

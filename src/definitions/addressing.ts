@@ -2,9 +2,9 @@ import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
 import { expand, type Command } from './agents/commands';
 import { agentNamed } from './agents/lookup';
-import { within } from './rules/narrowing';
-import type { Project } from './project';
 import { handleOf, nearMiss } from './parse/spelling';
+import type { Project } from './project';
+import { within } from './rules/narrowing';
 
 /** What the user typed, with any leading `@name` or `/name` resolved. */
 export type Addressed =

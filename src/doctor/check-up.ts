@@ -1,4 +1,4 @@
-import { Toolbox } from '../engine/profiles/toolbox';
+import { Toolbox } from '../engine';
 import { Gateway } from '../models/gateway';
 import { checkConfiguration } from './configuration';
 import type { Finding } from './finding';

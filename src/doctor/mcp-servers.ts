@@ -1,6 +1,5 @@
 import type { McpServer } from '../definitions/config/mcp-servers';
-import type { Host } from '../engine/core/host';
-import { Toolbox } from '../engine/profiles/toolbox';
+import { Toolbox, type Host } from '../engine';
 import type { Tool } from '../tools/tool';
 import { plural, sentence, type Finding } from './finding';
 

@@ -1,7 +1,4 @@
-import type { Host } from '../engine/core/host';
-import { planRun } from '../engine/new-run';
-import { buildProfile } from '../engine/profiles/profiles';
-import { Toolbox } from '../engine/profiles/toolbox';
+import { buildProfile, planRun, Toolbox, type Host } from '../engine';
 import { splitModel } from '../models/endpoint';
 import { ModelError } from '../models/errors';
 import { Gateway, type GatewayOptions } from '../models/gateway';

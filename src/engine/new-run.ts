@@ -1,12 +1,13 @@
 import { findAgent, interpret } from '../definitions/addressing';
 import type { AgentDefinition } from '../protocol/definition';
+import type { Driver } from '../protocol/drivers';
 import { Refusal } from '../protocol/errors';
 import type { Caps } from '../protocol/events';
 import type { Mode } from '../protocol/rules';
 import { statedBudget } from '../protocol/stated-budget';
 import type { Host } from './core/host';
-import type { Birth } from './supervisor/spawn';
 import { fromUser } from './mail/mail';
+import type { Birth } from './supervisor/spawn';
 
 /** What is left out comes from the configuration. */
 export interface NewRun {
@@ -23,6 +24,8 @@ export interface NewRun {
   title?: string;
   /** A checkout to work in, other than the main folder. A real path. */
   workspace?: string;
+  /** The client that takes the run's result. */
+  drivenBy?: Driver;
 }
 
 /** Checks a request before anything is stored. */
@@ -48,5 +51,14 @@ export function planRun(host: Host, request: NewRun) {
   const task = fromUser('task', addressed, request.attachments);
   const root: Birth = { definition, budget, counted: false, task, workspace: request.workspace };
   const caps = request.caps ?? { cost: config.max_cost, tokens: config.max_tokens };
-  return { root, run: { goal: request.title ?? request.task, model, mode: request.mode ?? config.mode, caps } };
+  return {
+    root,
+    run: {
+      goal: request.title ?? request.task,
+      model,
+      mode: request.mode ?? config.mode,
+      caps,
+      drivenBy: request.drivenBy,
+    },
+  };
 }

@@ -1,35 +1,36 @@
 import { mkdirSync } from 'node:fs';
 import { loadGrants } from '../permissions/saved-grants';
-import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
+import type { Driver } from '../protocol/drivers';
 import { Refusal } from '../protocol/errors';
-import { isActive, ROOT, agentOf } from '../protocol/state';
+import { agentOf, isActive, ROOT } from '../protocol/state';
+import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
+import { Secrets } from '../secrets/secrets';
 import { claimStore } from '../workspace/paths/folder-stores';
 import { realPath } from '../workspace/paths/paths';
 import { takeLock } from '../workspace/process/process-lock';
+import { settleWrites } from './changes/files';
+import { openClaimLog, shareClaims } from './changes/other-runs';
 import { outlineCheckpoint } from './checkpoints/checkpoint';
 import type { Engine } from './core/context';
-import { settleWrites } from './changes/files';
-import { endOrphans, findRun, replay, type Replayed } from './history/history';
 import type { Host } from './core/host';
-import { Journal } from './journal/journal';
 import { Folded, Ledger, type Listener } from './core/ledger';
-import { reconnectWorktrees, recordMove } from './worktrees/moved-folder';
-import { planRun, type NewRun } from './new-run';
-import { openClaimLog, shareClaims } from './changes/other-runs';
-import { Run } from './run';
+import { endOrphans, findRun, replay, type Replayed } from './history/history';
+import { Journal } from './journal/journal';
 import { newRunId, runPaths, type RunPaths } from './journal/run-paths';
 import { journalStamp, saveSummary } from './journal/run-summary';
-import { Secrets } from '../secrets/secrets';
-import { wireServices } from './services';
+import { planRun, type NewRun } from './new-run';
 import { Toolbox } from './profiles/toolbox';
+import { Run } from './run';
+import { wireServices } from './services';
+import { reconnectWorktrees, recordMove } from './worktrees/moved-folder';
 
 /** An unfinished run comes back paused. Without an id, the folder's latest is opened. */
 export interface PastRun {
   resume: string | undefined;
   /** Only to undo or restore. No agent goes on, and no MCP server starts. */
   idle?: boolean;
-  /** The backlog itself is reopening a stage's run, which nobody else may continue. */
-  asStage?: boolean;
+  /** A run that was started with this goes on only when it is reopened with it. */
+  drivenBy?: Driver;
 }
 
 /** Starts a run, or reopens one. The listener hears every event from now on. Refusals are for the user to read. */
@@ -76,7 +77,14 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
         lock.release();
       }
     };
-    return new Run(engine, services, folded.logs, release, 'resume' in request && !request.asStage);
+    const { drivenBy } = folded.state.summary;
+    return new Run(
+      engine,
+      services,
+      folded.logs,
+      release,
+      plan || drivenBy === request.drivenBy ? undefined : drivenBy,
+    );
   } catch (error) {
     try {
       journal?.close();

@@ -1,17 +1,18 @@
 import { rm } from 'node:fs/promises';
-import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
 import type { Command } from '../protocol/commands';
+import { DRIVERS, type Driver } from '../protocol/drivers';
 import { Refusal } from '../protocol/errors';
 import type { Logs } from '../protocol/log';
 import type { ChangedFile, Receipt } from '../protocol/receipt';
 import { agentOf, isActive, ROOT, type RunState } from '../protocol/state';
+import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
 import { changedFiles } from './changes/changes';
+import { undoingOver } from './changes/undo';
 import { outlineCheckpoint, viewCheckpoint } from './checkpoints/checkpoint';
 import type { Engine } from './core/context';
-import type { Services } from './services';
 import type { Listener } from './core/ledger';
 import { receiptOf } from './mail/receipts';
-import { undoingOver } from './changes/undo';
+import type { Services } from './services';
 import { obey } from './user-commands';
 
 /** A run as its host sees it: commands go in, events come out. */
@@ -26,7 +27,8 @@ export class Run {
     private readonly services: Services,
     readonly logs: Logs,
     private readonly release: () => void,
-    private readonly reopened: boolean,
+    /** The client that started the run, when another has reopened it. */
+    private readonly absentDriver: Driver | undefined,
   ) {
     this.id = engine.paths.id;
     this.state = engine.state;
@@ -40,17 +42,25 @@ export class Run {
   /** Rejects with a `Refusal`, whose message is for the user, when the command cannot be carried out. */
   async send(command: Command): Promise<void> {
     if (this.closing) throw new Refusal('This run is closed. Open it again from the history.');
-    const isPastStage = this.reopened && agentOf(this.state, ROOT).workspace !== this.state.summary.folder;
-    // It would go on without the backlog's branch guard, and nothing would collect its result.
-    if (isPastStage && (command.type === 'continue' || command.type === 'message')) {
-      throw new Refusal(`Run ${this.id} is a backlog stage. Go on from the Backlog view, or with \`swarm backlog\`.`);
-    }
+    // It would go on without its driver's guards, and nothing would collect its result.
+    if (this.absentDriver && (command.type === 'continue' || command.type === 'message'))
+      throw new Refusal(`Run ${this.id} ${DRIVERS[this.absentDriver]}`);
     await obey(this.engine, this.services, command);
+  }
+
+  /** Its root has not ended. It may be paused. */
+  get isActive(): boolean {
+    return isActive(agentOf(this.state, ROOT).status);
+  }
+
+  /** What the root last ended with. */
+  answer(): string {
+    return this.logs.of(ROOT).findLast((entry) => entry.kind === 'end')?.text ?? '';
   }
 
   /** Resolves when the root has ended or the run is paused, which may be now. */
   settled(): Promise<void> {
-    const isSettled = () => !isActive(agentOf(this.state, ROOT).status) || this.state.summary.pause !== undefined;
+    const isSettled = () => !this.isActive || this.state.summary.pause !== undefined;
     return new Promise((resolve) => {
       // Looked at after the tick, since a root that ends with unread mail goes straight back to work.
       const look = () => queueMicrotask(() => isSettled() && (unsubscribe(), resolve()));
@@ -102,8 +112,7 @@ export class Run {
     await attempt(() => worktrees.tidy());
     await attempt(() => ledger.close());
     await attempt(() => this.release());
-    if (!isActive(agentOf(this.state, ROOT).status))
-      await attempt(() => rm(paths.temp, { recursive: true, force: true }));
+    if (!this.isActive) await attempt(() => rm(paths.temp, { recursive: true, force: true }));
     if (failures.length > 0) throw failures[0];
   }
 }

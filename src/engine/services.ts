@@ -1,15 +1,15 @@
-import { Commands } from './shell/shell';
-import type { Engine } from './core/context';
-import { Calls } from './calls/calls';
-import { Worktrees } from './worktrees/worktrees';
-import { Lifecycle } from './supervisor/supervisor';
-import { AgentLoop } from './loop/loop';
-import { ModelRequests } from './turns/model-requests';
-import { Profiles } from './profiles/profiles';
 import { Prompts } from './approvals/prompts';
-import { Spending } from './turns/spending';
+import { Calls } from './calls/calls';
+import type { Engine } from './core/context';
+import { AgentLoop } from './loop/loop';
+import { Profiles } from './profiles/profiles';
 import type { Toolbox } from './profiles/toolbox';
+import { Commands } from './shell/shell';
+import { Lifecycle } from './supervisor/supervisor';
+import { ModelRequests } from './turns/model-requests';
+import { Spending } from './turns/spending';
 import { takeTurn } from './turns/turn';
+import { Worktrees } from './worktrees/worktrees';
 
 export type Services = ReturnType<typeof wireServices>;
 

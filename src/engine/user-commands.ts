@@ -3,14 +3,14 @@ import type { Command } from '../protocol/commands';
 import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
 import { agentOf, isActive, ROOT } from '../protocol/state';
+import { redo, undo } from './changes/undo';
 import { restoreCheckpoint, undoRestore } from './checkpoints/checkpoint';
-import { canDelegate } from './team/delegation';
 import type { Engine } from './core/context';
 import { fromSwarm, fromUser, sendNotice } from './mail/mail';
-import type { Lifecycle } from './supervisor/supervisor';
 import type { Profiles } from './profiles/profiles';
 import type { Services } from './services';
-import { redo, undo } from './changes/undo';
+import type { Lifecycle } from './supervisor/supervisor';
+import { canDelegate } from './team/delegation';
 
 /** Throws a `Refusal` for what cannot be done. */
 export async function obey(engine: Engine, services: Services, command: Command): Promise<void> {

@@ -3,24 +3,27 @@ import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { availableParallelism, tmpdir } from 'node:os';
 import path from 'node:path';
+import type { Project } from '../definitions/project';
 import { withoutProviderKeys } from '../models/keys';
 import { untilAborted } from '../protocol/abort';
-import { killOrphans, recordProcess } from '../workspace/process/orphans';
+import { guardStash } from '../workspace/git/stash-guard';
 import { realPath } from '../workspace/paths/paths';
+import { folderStorage, type Location } from '../workspace/paths/storage';
+import { killOrphans, recordProcess } from '../workspace/process/orphans';
 import { processStamp } from '../workspace/process/process-stamp';
 import { launch, type RunningCommand } from '../workspace/process/processes';
 import { readOutput } from '../workspace/process/read-output';
-import { confine, whyNoSandbox } from '../workspace/sandbox/sandbox';
+import { Slots } from '../workspace/process/slots';
 import { runnerVariables } from '../workspace/sandbox/caches';
 import type { Confinement } from '../workspace/sandbox/path-rules';
-import { Slots } from '../workspace/process/slots';
-import { guardStash } from '../workspace/git/stash-guard';
-import { folderStorage } from '../workspace/paths/storage';
-import type { Host } from '../engine/core/host';
+import { confine, whyNoSandbox } from '../workspace/sandbox/sandbox';
 
 const LOGS_KEPT_MS = 7 * 24 * 3_600_000;
 
-type Surroundings = Pick<Host, 'folder' | 'env' | 'project'>;
+/** The project in which commands run. */
+export interface CommandHost extends Location {
+  project: () => Project;
+}
 
 /** Shared by every run in the process: it is the machine that they would freeze. */
 export const foreground = new Slots(Math.max(2, availableParallelism()));
@@ -42,12 +45,12 @@ interface Start {
   rights?: Rights;
 }
 
-export function hasSandbox(host: Surroundings): boolean {
+export function hasSandbox(host: CommandHost): boolean {
   return whyNoSandbox(host.project().config.sandbox, host.env) === undefined;
 }
 
 /** Every shell command of Swarm's starts here. Its `kill` also cleans up after one that has ended by itself. */
-export async function startCommand(host: Surroundings, start: Start): Promise<RunningCommand> {
+export async function startCommand(host: CommandHost, start: Start): Promise<RunningCommand> {
   const { command, cwd, temp, logPath, notes, rights } = start;
   const { config, configurationPaths: configuration } = host.project();
   mkdirSync(temp, { recursive: true, mode: 0o700 });
@@ -107,7 +110,7 @@ export interface CommandOutcome {
 }
 
 /** Runs a command from the configuration, such as a check or a worktree's set-up. It leaves nothing running. */
-export async function runCommand(host: Surroundings, request: CommandRequest): Promise<CommandOutcome> {
+export async function runCommand(host: CommandHost, request: CommandRequest): Promise<CommandOutcome> {
   const { command, cwd, timeout, signal = new AbortController().signal } = request;
   const folder = await endLeftCommands(host);
   const logPath = path.join(folder, `${randomUUID().slice(0, 8)}.log`);
@@ -131,7 +134,7 @@ export async function runCommand(host: Surroundings, request: CommandRequest): P
 }
 
 /** Ends what `runCommand` had running in a process that has crashed, and prunes its logs. Returns their folder. */
-export async function endLeftCommands({ env, folder }: Pick<Host, 'env' | 'folder'>): Promise<string> {
+export async function endLeftCommands({ env, folder }: Location): Promise<string> {
   const commands = path.join(folderStorage(env, folder), 'commands');
   const names = existsSync(commands) ? readdirSync(commands) : [];
   for (const log of names.filter((name) => name.endsWith('.log')).map((name) => path.join(commands, name))) {

@@ -4,8 +4,7 @@ import path from 'node:path';
 import { Refusal } from '../protocol/errors';
 import { NO_HOOKS } from '../workspace/git/checkouts';
 import { git } from '../workspace/git/git';
-import type { Host } from '../engine/core/host';
-import { runCommand } from './run-command';
+import { runCommand, type CommandHost } from './run-command';
 
 export interface NewCheckout {
   cwd: string;
@@ -17,13 +16,13 @@ export interface NewCheckout {
 }
 
 /** The ignored files that go along, as git pathspecs. `prefix` is the working folder within the checkout. */
-export function copiedFiles(host: Host, prefix = ''): string[] {
+export function copiedFiles(host: CommandHost, prefix = ''): string[] {
   const folder = prefix.replace(/[[*?\\]/g, '\\$&');
   return host.project().config.worktree.copy.map((glob) => `:(glob)${path.posix.join(folder, glob)}`);
 }
 
 /** Runs the configured command, and tells whether there is one. A `Refusal` holds the output of one that fails. */
-export async function runSetUp(host: Host, { source, ...request }: NewCheckout): Promise<boolean> {
+export async function runSetUp(host: CommandHost, { source, ...request }: NewCheckout): Promise<boolean> {
   const { setup: command, setup_timeout: seconds } = host.project().config.worktree;
   if (!command) return false;
   const env = { ...host.env, SWARM_SOURCE: source };
@@ -41,7 +40,7 @@ export async function runSetUp(host: Host, { source, ...request }: NewCheckout):
 }
 
 /** Does `worktree.copy` for a checkout that git made from a commit. Returns the names, relative to `cwd`. */
-export async function copyFiles(host: Host, { cwd, source, signal }: NewCheckout): Promise<string[]> {
+export async function copyFiles(host: CommandHost, { cwd, source, signal }: NewCheckout): Promise<string[]> {
   const globs = copiedFiles(host);
   const list = [...NO_HOOKS, 'ls-files', '-z', '--others', '--', ...globs];
   const found = globs.length > 0 ? (await git(list, { cwd: source, env: host.env, signal })).split('\0') : [];

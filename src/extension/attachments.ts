@@ -2,9 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { attachmentsFolder, type Location } from '../engine/journal/run-paths';
+import { attachmentsFolder } from '../engine/history';
 import { Refusal } from '../protocol/errors';
 import type { Attachment } from '../protocol/views/sidebar';
+import type { Location } from '../workspace/paths/storage';
 
 const LONGEST_STEM = 50;
 const IMAGE_SUFFIXES: Record<string, string> = {

@@ -1,12 +1,12 @@
 import * as vscode from 'vscode';
-import type { Run } from '../engine/run';
+import type { Run } from '../engine';
 import type { RunEvent } from '../protocol/events';
 import { groupPrompts } from '../protocol/prompts';
 import { agentOf, pathOf, ROOT } from '../protocol/state';
 import { formatCost } from '../protocol/usage';
 import type { Backlog } from './backlog/register';
 import { orCancel, registerCommand, showMessage } from './commands';
-import { isAtWork, runningCommands } from './runs/run-activity';
+import { runningCommands } from './runs/run-activity';
 import type { Session } from './session';
 import type { Sidebar } from './sidebar/view';
 import { showWaitingNotice } from './waiting-notice';
@@ -74,7 +74,7 @@ export class Attention {
     this.sidebar.setBadge({ value: cards.length, tooltip: cards.length > 0 ? `${cards.length} waiting for you` : '' });
 
     const waiting = [...cards, ...this.backlog.questions];
-    const active = openRuns.filter(isAtWork);
+    const active = openRuns.filter((run) => run.isActive);
     const commands = openRuns.flatMap(runningCommands);
     const { isBusy } = this.backlog;
     if (waiting.length > 0) this.item.text = `$(bell-dot) Swarm: ${waiting.length} waiting for you`;
@@ -122,7 +122,7 @@ export class Attention {
     const runs = openRuns.toSorted((a, b) => Number(b === shown) - Number(a === shown));
     const asking = runs.find((run) => needsOf(run).length > 0);
     if (!asking && this.backlog.questions.length > 0) return vscode.commands.executeCommand('swarm.backlog.answer');
-    const busy = runs.filter((run) => isAtWork(run) || runningCommands(run).length > 0);
+    const busy = runs.filter((run) => run.isActive || runningCommands(run).length > 0);
     const wanted = asking ?? (busy.length > 1 ? await pickRun(busy) : busy[0]);
     if (!wanted && this.backlog.isBusy) return vscode.commands.executeCommand('swarm.backlog.focus');
     if (wanted && wanted !== shown) this.session.show(wanted);

@@ -3,8 +3,8 @@ import { checkUp } from '../doctor/check-up';
 import { formatFinding, hasFailed, summarise } from '../doctor/finding';
 import { untilAborted } from '../protocol/abort';
 import { Obstacle } from './commands';
-import { windowObstacle } from './project/folders';
 import { withProgress } from './models/connect';
+import { windowObstacle } from './project/folders';
 import type { Session } from './session';
 
 let channel: vscode.OutputChannel | undefined;

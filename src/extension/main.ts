@@ -6,10 +6,9 @@ import { NothingToDo, registerCommand, reportingErrors } from './commands';
 import { registerDashboard } from './dashboard/register';
 import { registerStoredCopies } from './diff-editor';
 import { windowObstacle } from './project/folders';
-import { isAtWork } from './runs/run-activity';
+import { startSwarm } from './runs/start';
 import { Session } from './session';
 import { Sidebar } from './sidebar/view';
-import { startSwarm } from './runs/start';
 
 let active: Session | undefined;
 
@@ -87,7 +86,7 @@ async function stopAll(session: Session, backlog: Backlog): Promise<void> {
 /** A pause on a run that has ended would only hold up the user's next message. */
 async function pause(session: Session): Promise<void> {
   const run = session.requireShown();
-  if (isAtWork(run)) await run.send({ type: 'pause' });
+  if (run.isActive) await run.send({ type: 'pause' });
   else void vscode.window.showInformationMessage('This run has ended, so there is nothing to pause.');
 }
 

@@ -1,12 +1,9 @@
 import * as vscode from 'vscode';
-import type { Host } from '../engine/core/host';
-import type { NewRun } from '../engine/new-run';
-import type { PastRun } from '../engine/open-run';
-import type { Run } from '../engine/run';
+import type { Host, NewRun, PastRun, Run } from '../engine';
 import { NothingToDo } from './commands';
 import type { FolderHosts } from './project/folder-hosts';
 import { openFolders, pickFolder, windowObstacle } from './project/folders';
-import { isAtWork, runningCommands } from './runs/run-activity';
+import { runningCommands } from './runs/run-activity';
 
 const REMEMBERED = 'session';
 
@@ -192,6 +189,6 @@ async function open(host: Host, request: NewRun | PastRun, title: string): Promi
 }
 
 function isIdle(run: Run): boolean {
-  const busy = isAtWork(run) && run.state.summary.pause?.cause !== 'interrupted';
+  const busy = run.isActive && run.state.summary.pause?.cause !== 'interrupted';
   return !busy && runningCommands(run).length === 0;
 }

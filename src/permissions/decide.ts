@@ -1,8 +1,8 @@
 import { devNull } from 'node:os';
 import path from 'node:path';
 import { formatRule, type Mode, type Rule } from '../protocol/rules';
-import { artifactsFolder, displayPath, isInside } from '../workspace/paths/paths';
 import { isOthersStash } from '../workspace/git/stash-guard';
+import { artifactsFolder, displayPath, isInside } from '../workspace/paths/paths';
 import type { Environment } from '../workspace/paths/storage';
 import { READ_ONLY, UNSANDBOXED, type Access, type Sweep } from './access';
 import { decidingRule, pathAccess, pathRules } from './denied-paths';

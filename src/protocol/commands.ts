@@ -1,5 +1,5 @@
-import type { Answer } from './prompts';
 import type { Caps } from './events';
+import type { Answer } from './prompts';
 import type { Mode } from './rules';
 
 /** What the user can do to a run. */

@@ -1,11 +1,12 @@
 import type { AssistantMessage, Image, ToolSpec } from './conversation';
 import type { AgentDefinition } from './definition';
+import type { Driver } from './drivers';
 import type { Prompt } from './prompts';
 import type { Receipt } from './receipt';
 import type { Mode, Rule } from './rules';
+import type { ShownPart } from './shown';
 import type { Todo } from './todos';
 import type { Usage } from './usage';
-import type { ShownPart } from './shown';
 import type { WorkEvent } from './work';
 
 export type EndStatus = 'done' | 'blocked' | 'failed' | 'stopped' | 'limit';
@@ -125,7 +126,16 @@ export interface AgentCreated {
 
 /** One line of the journal. Each leaves the run in a state that makes sense, so a journal may end anywhere. */
 export type EventBody =
-  | { type: 'run.started'; run: string; goal: string; folder: string; model: string; mode: Mode; caps: Caps }
+  | {
+      type: 'run.started';
+      run: string;
+      goal: string;
+      folder: string;
+      model: string;
+      mode: Mode;
+      caps: Caps;
+      drivenBy?: Driver;
+    }
   /** A new `model` goes to every agent that was on the run's. */
   | { type: 'run.configured'; mode?: Mode; caps?: Caps; model?: string }
   /** The root's checkout before any agent has worked in it. */

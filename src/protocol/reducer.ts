@@ -20,8 +20,8 @@ export function reduce(state: RunState, event: RunEvent): AgentState[] {
   const { summary } = state;
   switch (event.type) {
     case 'run.started': {
-      const { run: id, goal, folder, model, mode, caps, at: startedAt } = event;
-      state.summary = { id, goal, folder, model, mode, caps, startedAt };
+      const { run: id, goal, folder, model, mode, caps, drivenBy, at: startedAt } = event;
+      state.summary = { id, goal, folder, model, mode, caps, startedAt, ...(drivenBy && { drivenBy }) };
       return [];
     }
     case 'run.configured': {
@@ -47,6 +47,8 @@ export function reduce(state: RunState, event: RunEvent): AgentState[] {
       state.profileNames.set(event.profile.id, event.profile.definition.name);
       return [];
     case 'agent.created':
+      // Journals from before `drivenBy` show a stage only by its root's working in another folder.
+      if (!event.parent && event.workspace && event.workspace !== summary.folder) summary.drivenBy ??= 'backlog';
       return addAgent(state, event);
     case 'agent.ended':
       Object.assign(agentOf(state, event.agent), outcomeOf(event.receipt));

@@ -1,4 +1,5 @@
 import type { AgentDefinition } from './definition';
+import type { Driver } from './drivers';
 import type { Activity, AgentStatus, BackgroundProcess, Caps, Pause } from './events';
 import type { Prompt } from './prompts';
 import type { Mode } from './rules';
@@ -59,6 +60,7 @@ export interface RunSummary {
   model: string;
   mode: Mode;
   caps: Caps;
+  drivenBy?: Driver;
   pause?: Pause;
   /** Those whose failure paused the run, after which the user chose another. */
   abandonedModels?: string[];

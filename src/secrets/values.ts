@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { secretVariables } from '../workspace/sandbox/credentials';
 import { isCredentialName, isOrdinaryName, isSecretName, looksRandom } from '../workspace/files/secret-names';
 import type { Environment } from '../workspace/paths/storage';
+import { secretVariables } from '../workspace/sandbox/credentials';
 
 export interface Secret {
   /** What its mask calls it. */

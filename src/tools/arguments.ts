@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
 import { booleanOf } from '../definitions/parse/spelling';
-import { foldName, otherNames } from '../protocol/tools/argument-names';
 import { Refusal } from '../protocol/errors';
 import { isMap } from '../protocol/is-map';
+import { foldName, otherNames } from '../protocol/tools/argument-names';
 import { splitList } from '../workspace/paths/globs';
 
 type Schema = z.core.JSONSchema.JSONSchema;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { fitListing, rankByWords } from '../definitions/listing-search';
 import { expand, type Command } from '../definitions/agents/commands';
+import { fitListing, rankByWords } from '../definitions/listing-search';
 import { handleOf } from '../definitions/parse/spelling';
 import { Refusal } from '../protocol/errors';
 import { defineTool, type Tool } from './tool';

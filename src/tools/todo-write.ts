@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { foldName } from '../protocol/tools/argument-names';
 import { formatProgress } from '../protocol/todos';
+import { foldName } from '../protocol/tools/argument-names';
 import { defineTool, unlisted } from './tool';
 
 const OTHER_STATUSES = {

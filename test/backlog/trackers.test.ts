@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { TicketStore } from '../../src/backlog/session/ticket-store';
-import { createRetry } from '../../src/backlog/trackers/retry';
-import { dataIn, recordsOf, withData } from '../../src/backlog/tickets/records';
-import { AccessDenied, Outage } from '../../src/backlog/trackers/tracker';
 import { z } from 'zod';
+import { TicketStore } from '../../src/backlog/session/ticket-store';
+import { dataIn, recordsOf, withData } from '../../src/backlog/tickets/records';
+import { createRetry } from '../../src/backlog/trackers/retry';
+import { AccessDenied, Outage } from '../../src/backlog/trackers/tracker';
 import { TRACKERS, trackerWorld } from './support/world';
 
 const AWKWARD =

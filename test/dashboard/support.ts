@@ -1,8 +1,8 @@
 import { mergeLanes } from '../../src/protocol/dashboard/dashboard';
-import type { RunEvent } from '../../src/protocol/events';
 import { Timeline } from '../../src/protocol/dashboard/timeline';
 import { figuresOf } from '../../src/protocol/dashboard/timeline-figures';
 import { spansOf, timesOf } from '../../src/protocol/dashboard/timeline-spans';
+import type { RunEvent } from '../../src/protocol/events';
 
 /** What the dashboard shows for these events. */
 export function view(events: RunEvent[], now?: number) {

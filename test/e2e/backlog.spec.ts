@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import path from 'node:path';
-import { takeLock } from '../../src/workspace/process/process-lock';
 import { folderStorage } from '../../src/workspace/paths/storage';
+import { takeLock } from '../../src/workspace/process/process-lock';
 import { bash, submit, team } from '../backlog/support/team';
 import { gate } from '../support/scripts';
 import { sidebarOf } from './sidebar-page';

@@ -1,5 +1,5 @@
-import { delegate } from '../support/scripts';
 import { hang } from '../support/model-server';
+import { delegate } from '../support/scripts';
 import { sidebarOf } from './sidebar-page';
 import { byAgent, call, expect, test } from './support';
 

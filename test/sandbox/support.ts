@@ -1,4 +1,4 @@
-import { whyNoSandbox, SandboxSettings } from '../../src/workspace/sandbox/sandbox';
+import { SandboxSettings, whyNoSandbox } from '../../src/workspace/sandbox/sandbox';
 import { bash } from '../support/acting';
 
 /** For `beforeEach`. Only Windows has no sandbox to test. */

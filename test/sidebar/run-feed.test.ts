@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { RunFeed } from '../../src/extension/sidebar/run-feed';
-import { LOG_PAGE } from '../../src/protocol/views/sidebar';
 import { ROOT } from '../../src/protocol/state';
+import { LOG_PAGE } from '../../src/protocol/views/sidebar';
 import { logView, runView, withChanges, withLogUpdate } from '../../webview/sidebar/view';
 import { byAgent, call, hang, play, start } from '../support/harness';
 import { HOTEL_TASK, hotelStory } from '../support/hotel-story';

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
-import { foreground } from '../../src/exec/run-command';
 import type { NewRun } from '../../src/engine/new-run';
+import { foreground } from '../../src/exec/run-command';
 import type { AgentDefinition } from '../../src/protocol/definition';
 import type { Rule } from '../../src/protocol/rules';
 import { processStamp } from '../../src/workspace/process/process-stamp';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { runCommand } from '../../src/exec/run-command';
 import { runPaths } from '../../src/engine/journal/run-paths';
+import { runCommand } from '../../src/exec/run-command';
 import { Slots } from '../../src/workspace/process/slots';
 import { act, bash, cast, isAlive, NO_SANDBOX, pidIn, read, takeEveryCore } from '../support/acting';
 import { byAgent, call, hang, setUp } from '../support/harness';

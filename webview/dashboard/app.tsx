@@ -4,7 +4,6 @@ import { figuresOf } from '../../src/protocol/dashboard/timeline-figures';
 import { Icon } from '../common/icon';
 import { StatusIcon, type ShownStatus } from '../common/status-icon';
 import { AgentDetails } from './agent-details';
-import './app.css';
 import { Costs } from './costs';
 import { Documents } from './documents/documents';
 import { useHost, useSaved } from './host';
@@ -13,6 +12,7 @@ import { Summary } from './summary';
 import { teamOf } from './team';
 import { Timeline } from './timeline/timeline';
 import type { View } from './view';
+import './app.css';
 
 const TABS = { overview: 'Overview', documents: 'Design Documents' };
 type Tab = keyof typeof TABS;

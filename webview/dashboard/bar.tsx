@@ -1,7 +1,7 @@
 import type { Mark, PathStep, Phase } from '../../src/protocol/dashboard/dashboard';
 import { coarsen, spansOf, type Times } from '../../src/protocol/dashboard/timeline-spans';
-import './bar.css';
 import { formatSpan, PHASE_WORDS } from './words';
+import './bar.css';
 
 /** About two pixels of a wide tab. */
 const FINEST_SHARE = 1 / 500;

@@ -3,10 +3,10 @@ import { measureFor, usageOf } from '../../src/protocol/dashboard/timeline-figur
 import { formatCost, formatTokens, totalTokens, UPPER_BOUND_NOTE, type Usage } from '../../src/protocol/usage';
 import { plural } from '../common/format';
 import { Link } from '../common/link';
-import './costs.css';
 import { fullName } from './team';
 import type { View } from './view';
 import { formatShare } from './words';
+import './costs.css';
 
 const FIRST_ROWS = 8;
 const MORE_ROWS = 25;

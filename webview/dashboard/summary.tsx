@@ -4,11 +4,11 @@ import { formatCost, formatTokens, totalTokens } from '../../src/protocol/usage'
 import { plural } from '../common/format';
 import { Link } from '../common/link';
 import { Swatch } from './bar';
-import './summary.css';
 import { fullName } from './team';
 import { delayOf, formatSpeedUp, worthOf } from './verdict';
 import type { View } from './view';
 import { formatShare, formatSpan, PHASE_WORDS } from './words';
+import './summary.css';
 
 const HOLD_UPS_SHOWN = 3;
 

@@ -1,7 +1,7 @@
 import { useSyncExternalStore } from 'react';
 import { messageOf } from '../../src/protocol/errors';
-import type { Attachment, Params, Requests, Setup } from '../../src/protocol/views/sidebar';
 import { ROOT } from '../../src/protocol/state';
+import type { Attachment, Params, Requests, Setup } from '../../src/protocol/views/sidebar';
 import { vscode } from '../vscode-api';
 import { focusSoon, focusSoonUnlessChoosing } from './focus';
 import { listen, request, type News } from './host';

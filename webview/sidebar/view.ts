@@ -1,6 +1,6 @@
 import type { LogEntry } from '../../src/protocol/log';
-import type { LogUpdate, RunChanges } from '../../src/protocol/views/sidebar';
 import type { AgentState } from '../../src/protocol/state';
+import type { LogUpdate, RunChanges } from '../../src/protocol/views/sidebar';
 
 /** The sidebar's copy of a run. What has not changed keeps its identity, so React can skip it. */
 export interface RunView extends Omit<Required<RunChanges>, 'agents'> {

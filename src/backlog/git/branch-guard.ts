@@ -3,11 +3,11 @@ import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type { Project } from '../../definitions/project';
+import type { Host } from '../../engine';
 import type { Rule } from '../../protocol/rules';
 import { toPosix } from '../../workspace/paths/paths';
-import { gitFolders } from '../../workspace/sandbox/path-rules';
 import { folderStorage, type Environment } from '../../workspace/paths/storage';
-import type { Host } from '../../engine/core/host';
+import { gitFolders } from '../../workspace/sandbox/path-rules';
 
 const DENIED = ['git push *', 'git send-pack *', 'git subtree push *', 'gh pr merge *', 'glab mr merge *'];
 

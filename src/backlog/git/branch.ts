@@ -1,11 +1,11 @@
 import { Refusal } from '../../protocol/errors';
 import { SetupProblem } from '../setup-problem';
 import type { Board } from '../tickets/board';
-import type { Repository } from './repository';
-import type { PullRequest } from './pull-requests';
+import { chainOf, type Chain } from '../tickets/chain';
 import { recordsOf } from '../tickets/records';
 import type { BuildContext } from './context';
-import { chainOf, type Chain } from '../tickets/chain';
+import type { PullRequest } from './pull-requests';
+import type { Repository } from './repository';
 
 export async function headOf({ repository }: BuildContext, { branch, owner }: Chain): Promise<string> {
   const head = await repository.head(branch);

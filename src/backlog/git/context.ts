@@ -1,9 +1,9 @@
-import { guardBranches } from './branch-guard';
-import type { Host } from '../../engine/core/host';
-import { findPullRequests, type PullRequests } from './pull-requests';
-import { Repository } from './repository';
+import type { Host } from '../../engine';
 import type { BacklogSession } from '../session/session';
 import { TRACKER_TOKENS } from '../trackers/open-tracker';
+import { guardBranches } from './branch-guard';
+import { findPullRequests, type PullRequests } from './pull-requests';
+import { Repository } from './repository';
 
 /** A session with what it needs to build. */
 export interface BuildContext {

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { secretsIn } from '../../secrets/values';
 import { isEnvTemplate } from '../../permissions/needed-files';
+import { secretsIn } from '../../secrets/values';
 import { statOf } from '../../workspace/files/files';
 import type { Edit } from '../../workspace/merge/three-way';
 

@@ -1,11 +1,11 @@
 import { Refusal } from '../../protocol/errors';
 import type { Environment } from '../../workspace/paths/storage';
-import type { BranchRules } from './branch-rules';
-import type { CheckResult, CommitChecks } from './commit-checks';
-import type { Repository } from './repository';
 import type { BacklogSession } from '../session/session';
 import type { Octokit, Where } from '../trackers/github-client';
 import { fitBody, sameName } from '../trackers/tracker';
+import type { BranchRules } from './branch-rules';
+import type { CheckResult, CommitChecks } from './commit-checks';
+import type { Repository } from './repository';
 
 export interface PullRequest {
   number: number;

@@ -4,10 +4,10 @@ import { PROTECTED_BRANCH } from '../../definitions/config/backlog-config';
 import { messageOf, Refusal } from '../../protocol/errors';
 import { git, GitError, type GitOptions } from '../../workspace/git/git';
 import { realPath } from '../../workspace/paths/paths';
-import { operationIn } from './operations';
 import type { BacklogSession } from '../session/session';
 import { SetupProblem } from '../setup-problem';
 import { AccessDenied, Outage } from '../trackers/tracker';
+import { operationIn } from './operations';
 
 const NETWORK_TIMEOUT_MS = 10 * 60_000;
 const ATTEMPTS_WHILE_UP = 3;

@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { Refusal } from '../../protocol/errors';
 import type { StageResult } from '../../tools/submit-result';
-import type { Board } from '../tickets/board';
+import type { BuildContext } from '../git/context';
+import type { BacklogSession } from '../session/session';
 import { joinSections } from '../stages/brief';
 import { readDocuments, sectionsOf } from '../stages/documents';
-import { consult } from './product-owner';
+import type { Board } from '../tickets/board';
 import { shortDigest } from '../tickets/records';
-import type { BacklogSession } from '../session/session';
-import type { BuildContext } from '../git/context';
 import type { Ticket } from '../trackers/tracker';
+import { consult } from './product-owner';
 
 export const STALE_LABEL = 'swarm:stale';
 const MOST_REMEMBERED = 4000;

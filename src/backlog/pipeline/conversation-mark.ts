@@ -1,8 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { runPaths, type Location } from '../../engine/journal/run-paths';
+import { runFolder } from '../../engine/history';
+import type { Location } from '../../workspace/paths/storage';
 
-const markOf = (location: Location, run: string) => path.join(runPaths(location, run).root, 'product-owner');
+const markOf = (location: Location, run: string) => path.join(runFolder(location, run), 'product-owner');
 
 export function markConversation(location: Location, run: string): void {
   writeFileSync(markOf(location, run), '');

@@ -1,5 +1,4 @@
-import { openRun } from '../../engine/open-run';
-import type { Run } from '../../engine/run';
+import { openRun, type Run } from '../../engine';
 import { submitResult, type Proposal, type StageResult } from '../../tools/submit-result';
 import { hostForAgents } from '../git/context';
 import type { BacklogSession } from '../session/session';

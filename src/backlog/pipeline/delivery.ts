@@ -1,8 +1,8 @@
 import { addUsage, formatCost, noUsage, type Usage } from '../../protocol/usage';
-import type { Board } from '../tickets/board';
-import { recordsOf, type TicketRecord } from '../tickets/records';
 import type { BacklogSession } from '../session/session';
+import type { Board } from '../tickets/board';
 import type { Chain } from '../tickets/chain';
+import { recordsOf, type TicketRecord } from '../tickets/records';
 import { appendToDigest, digestHas } from './digest';
 import { queuePost, sendPosts } from './webhook';
 

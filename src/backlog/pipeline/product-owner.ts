@@ -1,14 +1,14 @@
 import { Refusal } from '../../protocol/errors';
 import type { Proposal, StageResult } from '../../tools/submit-result';
-import type { Board } from '../tickets/board';
-import { documentsBrief, joinSections, quoteOrAttach } from '../stages/brief';
 import { Checkout } from '../git/checkout';
-import { newKey } from '../session/ticket-store';
-import { blockOf } from '../tickets/records';
-import { checkProposals, reportCopies, withoutCopies } from '../tickets/proposals';
-import type { BacklogSession } from '../session/session';
 import type { BuildContext } from '../git/context';
+import type { BacklogSession } from '../session/session';
+import { newKey } from '../session/ticket-store';
+import { documentsBrief, joinSections, quoteOrAttach } from '../stages/brief';
 import { runStage, type Assignment } from '../stages/stage-run';
+import type { Board } from '../tickets/board';
+import { checkProposals, reportCopies, withoutCopies } from '../tickets/proposals';
+import { blockOf } from '../tickets/records';
 import type { Ticket } from '../trackers/tracker';
 
 const NO_INVENTIONS =

@@ -1,5 +1,5 @@
-import { Secrets } from '../../secrets/secrets';
 import { messageOf, Refusal } from '../../protocol/errors';
+import { Secrets } from '../../secrets/secrets';
 import type { CheckResult } from '../git/commit-checks';
 import type { PullRequest, PullRequests } from '../git/pull-requests';
 import type { BacklogSession } from '../session/session';

@@ -1,17 +1,17 @@
 import type { Proposal } from '../../tools/submit-result';
-import { STALE_LABEL } from './audit';
+import { publishIfBehind } from '../git/branch';
+import type { BuildContext } from '../git/context';
 import type { Board } from '../tickets/board';
-import { deliver } from './delivery';
-import { passGate } from './gate';
+import { chainOf, type Chain } from '../tickets/chain';
 import type { Rest, Step } from '../tickets/next-step';
 import { approved } from '../tickets/proposals';
 import { shortDigest } from '../tickets/records';
 import { builds, roleLabels, roleOf, ROLES } from '../tickets/roles';
-import { publishIfBehind } from '../git/branch';
-import type { BuildContext } from '../git/context';
-import { takeStage } from './stage-step';
 import { includesName, sameName, type Ticket, type TicketState } from '../trackers/tracker';
-import { chainOf, type Chain } from '../tickets/chain';
+import { STALE_LABEL } from './audit';
+import { deliver } from './delivery';
+import { passGate } from './gate';
+import { takeStage } from './stage-step';
 
 /** Each takes effect with the ticket in `doing`. */
 const WORK_STEPS: Step['kind'][] = ['stage', 'gate', 'openFix', 'verify'];

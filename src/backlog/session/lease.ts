@@ -3,13 +3,12 @@ import { hostname } from 'node:os';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { z } from 'zod';
-import type { Location } from '../../engine/journal/run-paths';
 import { Refusal } from '../../protocol/errors';
+import { folderStorage, type Location } from '../../workspace/paths/storage';
 import { lockHolder, takeLock } from '../../workspace/process/process-lock';
-import { folderStorage } from '../../workspace/paths/storage';
-import { newKey, type TicketStore } from './ticket-store';
-import { wait } from '../trackers/retry';
 import { withData } from '../tickets/records';
+import { wait } from '../trackers/retry';
+import { newKey, type TicketStore } from './ticket-store';
 
 export const LEASE_MS = 10 * 60_000;
 export const RENEW_MS = 2 * 60_000;

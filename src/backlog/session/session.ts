@@ -1,21 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import type { BacklogConfig } from '../../definitions/config/backlog-config';
-import type { Host } from '../../engine/core/host';
-import type { Run } from '../../engine/run';
+import type { Host, Run } from '../../engine';
 import { messageOf } from '../../protocol/errors';
 import type { Mode } from '../../protocol/rules';
-import type { Proposal } from '../../tools/submit-result';
 import type { Usage } from '../../protocol/usage';
+import type { Proposal } from '../../tools/submit-result';
+import type { Delivery } from '../pipeline/delivery';
 import { SetupProblem } from '../setup-problem';
+import { openTracker } from '../trackers/open-tracker';
+import { createRetry, withinGrace } from '../trackers/retry';
+import { Outage } from '../trackers/tracker';
+import { Lease, RENEW_MS } from './lease';
 import { MergeQueue } from './merge-queue';
 import { SessionSpending, type SessionCaps } from './spending';
-import type { Delivery } from '../pipeline/delivery';
 import { TicketStore } from './ticket-store';
-import { Lease, RENEW_MS } from './lease';
-import { createRetry, withinGrace } from '../trackers/retry';
-import { openTracker } from '../trackers/open-tracker';
-import { Outage } from '../trackers/tracker';
 
 /** At first the user would rather hear that the tracker is down. Later, giving up could lose a paid-for result. */
 const RETRIES = { atFirst: 2, attended: 8 };

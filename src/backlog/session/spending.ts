@@ -1,4 +1,4 @@
-import type { Run } from '../../engine/run';
+import type { Run } from '../../engine';
 import { agentOf, ROOT } from '../../protocol/state';
 import { addUsage, formatTokens, noUsage, totalTokens, type Usage } from '../../protocol/usage';
 

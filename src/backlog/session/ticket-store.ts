@@ -5,11 +5,10 @@ import { Refusal } from '../../protocol/errors';
 import { Proposal } from '../../tools/submit-result';
 import { SetupProblem } from '../setup-problem';
 import { Board } from '../tickets/board';
-import type { Retry } from '../trackers/retry';
 import {
+  blockOf,
   dataIn,
   fingerprint,
-  blockOf,
   keyOf,
   recordIn,
   shortDigest,
@@ -17,6 +16,7 @@ import {
   withKey,
   type Facts,
 } from '../tickets/records';
+import type { Retry } from '../trackers/retry';
 import { isInQueue, sameName, type Note, type Ticket, type TicketState, type Tracker } from '../trackers/tracker';
 
 const Batch = z.object({ kind: z.literal('batch'), key: z.string(), tickets: z.array(Proposal) });

@@ -1,12 +1,12 @@
 import path from 'node:path';
 import { z } from 'zod';
-import { readRun } from '../../engine/history/history';
-import type { Location } from '../../engine/journal/run-paths';
-import { covers, gitCalls } from '../../workspace/git/git-calls';
+import { readRun } from '../../engine/history';
 import { shellAccesses } from '../../permissions/shell';
 import type { RunEvent } from '../../protocol/events';
 import { fromJson } from '../../tools/arguments';
+import { covers, gitCalls } from '../../workspace/git/git-calls';
 import { displayPath } from '../../workspace/paths/paths';
+import type { Location } from '../../workspace/paths/storage';
 import { isGenerated } from '../git/file-kinds';
 import type { Authorship } from '../git/work';
 

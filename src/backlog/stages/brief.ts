@@ -1,17 +1,17 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import type { AgentRole } from '../../definitions/config/backlog-config';
-import { attachmentsFolder } from '../../engine/journal/run-paths';
+import { attachmentsFolder } from '../../engine/history';
 import { digestOf } from '../../workspace/files/contents';
+import type { BacklogSession } from '../session/session';
 import { relatedTickets } from '../tickets/basis';
 import type { Board } from '../tickets/board';
-import { presentDocument, readDocuments, readText } from './documents';
+import { chainOf } from '../tickets/chain';
 import { descriptionDigest, looksLikeResult, recordIn, type TicketRecord } from '../tickets/records';
 import { builds, roleOf, verifies } from '../tickets/roles';
-import type { BacklogSession } from '../session/session';
-import { weakenedTests } from './test-changes';
 import type { Ticket, Written } from '../trackers/tracker';
-import { chainOf } from '../tickets/chain';
+import { presentDocument, readDocuments, readText } from './documents';
+import { weakenedTests } from './test-changes';
 
 const LONGEST_QUOTED = 60_000;
 const OUTDATED = '(The ticket was edited after this was written. Where they differ, the ticket holds.)\n';

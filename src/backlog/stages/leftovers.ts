@@ -1,5 +1,5 @@
 import type { AgentRole } from '../../definitions/config/backlog-config';
-import { describeRun, endOrphans, readRun } from '../../engine/history/history';
+import { describeRun, endOrphans, readRun } from '../../engine/history';
 import { messageOf, Refusal } from '../../protocol/errors';
 import { agentOf, ROOT } from '../../protocol/state';
 import { formatCost } from '../../protocol/usage';

@@ -1,19 +1,17 @@
 import type { AgentRole } from '../../definitions/config/backlog-config';
-import type { Host } from '../../engine/core/host';
-import { openRun } from '../../engine/open-run';
-import { formatReceipt } from '../../engine/mail/receipts';
-import type { Run } from '../../engine/run';
+import { openRun, type Host, type Run } from '../../engine';
 import { Refusal } from '../../protocol/errors';
 import type { Prompt } from '../../protocol/prompts';
+import { formatReceipt } from '../../protocol/receipt-text';
 import { formatRule } from '../../protocol/rules';
 import { agentOf, isActive, ROOT } from '../../protocol/state';
 import type { Usage } from '../../protocol/usage';
 import type { ToolContext } from '../../tools/context';
 import { submitResult, type StageResult } from '../../tools/submit-result';
-import { SetupProblem } from '../setup-problem';
-import { backoff, wait } from '../trackers/retry';
-import { agentFor } from '../tickets/roles';
 import { Halt, type BacklogSession } from '../session/session';
+import { SetupProblem } from '../setup-problem';
+import { agentFor } from '../tickets/roles';
+import { backoff, wait } from '../trackers/retry';
 
 const REMINDER = 'Your stage has no result yet, and without one it does not pass. Call SubmitResult now.';
 const ASSUME =
@@ -54,7 +52,7 @@ export async function runStage(session: BacklogSession, agentHost: Host, assignm
   // Prompts open even with nobody there, because an approval that is needed has to block the ticket.
   const host = { ...agentHost, attended: true, rootTools: [submitResult((...given) => stage.receive(...given))] };
   const fresh = { task, title, workspace, agent: agentFor(host.project(), role), budget: 0, mode: session.mode };
-  const run = await openRun(host, resume ? { resume, asStage: true } : fresh);
+  const run = await openRun(host, { ...(resume ? { resume } : fresh), drivenBy: 'backlog' });
   const stop = () => stopRun(run);
   signal.addEventListener('abort', stop);
   if (signal.aborted) stop();
@@ -76,7 +74,7 @@ export async function runStage(session: BacklogSession, agentHost: Host, assignm
     signal.removeEventListener('abort', stop);
     stage.isEnding = true;
     // Its checkout is about to go, so it must not look like a run that can be resumed.
-    if (isActive(agentOf(run.state, ROOT).status)) await run.send({ type: 'stop' }).catch(() => undefined);
+    if (run.isActive) await run.send({ type: 'stop' }).catch(() => undefined);
     await run.close();
     for (const release of releases) release();
   }
@@ -143,7 +141,7 @@ class Stage {
         const message = run.state.summary.pause?.message ?? '';
         if (!(await this.outlastPause(run))) return `The run was paused. ${message}`;
       } else if (status !== 'done') {
-        const said = run.logs.of(ROOT).findLast((entry) => entry.kind === 'end')?.text ?? '';
+        const said = run.answer();
         return `The run ended as ${status}, without a result. ${said.slice(0, 2000)}`;
       } else if (reminded) return 'The agent ended twice without calling SubmitResult.';
       else {

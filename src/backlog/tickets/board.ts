@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { Refusal } from '../../protocol/errors';
-import { roleOf, verifies } from './roles';
 import { includesName, type Listing, type Ticket } from '../trackers/tracker';
+import { roleOf, verifies } from './roles';
 
 const fold = (id: string) => id.trim().replace(/^#/, '').toLowerCase();
 const byId = new Intl.Collator('en', { numeric: true });

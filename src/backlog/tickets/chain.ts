@@ -1,7 +1,7 @@
+import type { Ticket } from '../trackers/tracker';
 import type { Board } from './board';
 import { recordsOf, shortDigest, type TicketRecord } from './records';
 import { JUDGES, roleOf, verifies, type Judge, type Role } from './roles';
-import type { Ticket } from '../trackers/tracker';
 
 /** One change on one branch: a feature ticket, or an implementation ticket with its chain. */
 export interface Chain {

@@ -1,9 +1,9 @@
 import type { AgentRole } from '../../definitions/config/backlog-config';
-import type { Board } from './board';
-import { fingerprint, blockOf, recordsOf, type TicketRecord } from './records';
-import { JUDGES, labelProblem, roleLabels, roleOf, verifies, type Role } from './roles';
 import type { Ticket, TicketState } from '../trackers/tracker';
-import { passOn, chainOf, type Chain } from './chain';
+import type { Board } from './board';
+import { chainOf, passOn, type Chain } from './chain';
+import { blockOf, fingerprint, recordsOf, type TicketRecord } from './records';
+import { JUDGES, labelProblem, roleLabels, roleOf, verifies, type Role } from './roles';
 
 const MOST_REJECTIONS = 3;
 

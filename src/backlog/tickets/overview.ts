@@ -1,9 +1,9 @@
-import type { Board } from './board';
 import { otherHolder } from '../session/lease';
-import { nextStep, type Step } from './next-step';
-import { recordsOf, type TicketRecord } from './records';
 import type { BacklogSession } from '../session/session';
 import type { Ticket } from '../trackers/tracker';
+import type { Board } from './board';
+import { nextStep, type Step } from './next-step';
+import { recordsOf, type TicketRecord } from './records';
 
 export const STATUSES = ['running', 'ready', 'waiting', 'blocked', 'done'] as const;
 export type Status = (typeof STATUSES)[number];

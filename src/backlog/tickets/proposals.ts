@@ -1,8 +1,8 @@
 import { Refusal } from '../../protocol/errors';
 import type { Proposal } from '../../tools/submit-result';
-import { Board } from './board';
 import type { BacklogSession, Watcher } from '../session/session';
 import { includesName, sameName, type Ticket } from '../trackers/tracker';
+import { Board } from './board';
 
 /** The share of words that two titles have in common, from which one is a copy of the other. */
 const COPY = 0.8;

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { Proposal } from '../../tools/submit-result';
-import { ROLES, type Role } from './roles';
 import type { Ticket, Written } from '../trackers/tracker';
+import { ROLES, type Role } from './roles';
 
 /** What a verdict was given on. It counts only while all of this is unchanged. */
 const Basis = z.object({

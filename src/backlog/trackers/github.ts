@@ -5,8 +5,18 @@ import { roleLabels } from '../tickets/roles';
 import { GitHubAuthors } from './github-authors';
 import { PAGE_SIZE, unless, type Octokit, type Where } from './github-client';
 import { TicketCache } from './ticket-cache';
-import { fitBody, includesName, NOTES_TICKET, sameName } from './tracker';
-import type { Draft, Listing, Note, Ticket, TicketState, Tracker } from './tracker';
+import {
+  fitBody,
+  includesName,
+  NOTES_TICKET,
+  sameName,
+  type Draft,
+  type Listing,
+  type Note,
+  type Ticket,
+  type TicketState,
+  type Tracker,
+} from './tracker';
 
 type Issue = RestEndpointMethodTypes['issues']['get']['response']['data'];
 

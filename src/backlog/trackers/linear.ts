@@ -6,8 +6,20 @@ import { LinearIssues } from './linear-issues';
 import { QUERIES, type Issue, type Progress, type User, type Version } from './linear-queries';
 import { findTeam, labelId, labelName, type Team } from './linear-team';
 import { TicketCache } from './ticket-cache';
-import { fitBody, includesName, NOTES_TICKET, sameName, TICKET_STATES } from './tracker';
-import type { Draft, Listing, Note, Ticket, TicketState, Tracker, Written } from './tracker';
+import {
+  fitBody,
+  includesName,
+  NOTES_TICKET,
+  sameName,
+  TICKET_STATES,
+  type Draft,
+  type Listing,
+  type Note,
+  type Ticket,
+  type TicketState,
+  type Tracker,
+  type Written,
+} from './tracker';
 
 /** Stands in for the state, in a team that has none for it. */
 const BLOCKED_LABEL = 'swarm:blocked';

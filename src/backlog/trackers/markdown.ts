@@ -6,8 +6,17 @@ import writeFileAtomic from 'write-file-atomic';
 import { codeOf, messageOf, Refusal } from '../../protocol/errors';
 import { Frontmatter } from './frontmatter';
 import { newTicketFile, parseTicket, withComment } from './ticket-file';
-import { fitBody, includesName, sameName } from './tracker';
-import type { Draft, Listing, Note, Ticket, TicketState, Tracker } from './tracker';
+import {
+  fitBody,
+  includesName,
+  sameName,
+  type Draft,
+  type Listing,
+  type Note,
+  type Ticket,
+  type TicketState,
+  type Tracker,
+} from './tracker';
 
 const LARGEST_TICKET = 5 * 1024 * 1024;
 /** A file among the notes, with the highest ID that Swarm has written to. */

@@ -1,19 +1,19 @@
 import { freshStartTopic, offerFreshStart, runTicket } from '../../backlog/attended';
+import { capsOf, dryRun, runAutopilot } from '../../backlog/autopilot';
 import { archiveBacklog } from '../../backlog/pipeline/audit';
-import { dryRun, capsOf, runAutopilot } from '../../backlog/autopilot';
-import { overview, readBacklog } from '../../backlog/tickets/overview';
-import { Halt, BacklogSession } from '../../backlog/session/session';
+import { BacklogSession, Halt } from '../../backlog/session/session';
 import { CannotStart } from '../../backlog/setup-problem';
+import { overview, readBacklog } from '../../backlog/tickets/overview';
 import { Refusal } from '../../protocol/errors';
-import { talkToProductOwner } from './conversation';
-import { withRemedy } from './remedies';
-import { terminalPerson, terminalWatcher } from './terminal';
 import { EXIT } from '../exit';
 import type { CommandLine, Flags } from '../flags';
 import { terminalHost } from '../host';
 import { interruption } from '../terminal/interruption';
 import { complain, print } from '../terminal/output';
 import { offerTrust } from '../trust';
+import { talkToProductOwner } from './conversation';
+import { withRemedy } from './remedies';
+import { terminalPerson, terminalWatcher } from './terminal';
 
 type OpenSession = () => Promise<BacklogSession>;
 type Action = (session: BacklogSession, operands: string[], flags: Flags, open: OpenSession) => Promise<number>;

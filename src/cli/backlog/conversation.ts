@@ -3,12 +3,12 @@ import { openConversation, type Offer } from '../../backlog/pipeline/conversatio
 import { createTickets } from '../../backlog/pipeline/product-owner';
 import { Halt, type BacklogSession } from '../../backlog/session/session';
 import { Outage } from '../../backlog/trackers/tracker';
-import type { Run } from '../../engine/run';
+import type { Run } from '../../engine';
 import { Refusal } from '../../protocol/errors';
-import { agentOf, isActive, ROOT } from '../../protocol/state';
+import { ROOT } from '../../protocol/state';
 import type { Proposal } from '../../tools/submit-result';
-import { ask, askWhich, listProposals, terminalPerson } from './terminal';
 import { complain } from '../terminal/output';
+import { ask, askWhich, listProposals, terminalPerson } from './terminal';
 
 /**
  * Talks with the product owner until the user settles a proposal or leaves. Returns the IDs of the new tickets.
@@ -31,7 +31,7 @@ export async function talkToProductOwner(
     for (let shown = offer; ;) {
       await run.settled();
       signal.throwIfAborted();
-      if (isActive(agentOf(run.state, ROOT).status)) {
+      if (run.isActive) {
         if (spending.reached) throw new Halt(`The cap of ${spending.reached} is reached.`, 'cap');
         if (await terminalPerson.attend(run, signal)) continue;
         return [];
@@ -51,7 +51,7 @@ export async function talkToProductOwner(
       await run.send({ type: 'message', agent: ROOT, text: answer });
     }
   } finally {
-    if (isActive(agentOf(run.state, ROOT).status)) await stop();
+    if (run.isActive) await stop();
     await run.close();
     for (const release of releases) release();
   }

@@ -1,8 +1,8 @@
-import { describeLostBlockers, describeProposal } from '../../backlog/tickets/proposals';
 import type { Person, Watcher } from '../../backlog/session/session';
+import { describeLostBlockers, describeProposal } from '../../backlog/tickets/proposals';
 import type { Proposal } from '../../tools/submit-result';
-import { askLine } from '../terminal/ask-line';
 import type { Flags } from '../flags';
+import { askLine } from '../terminal/ask-line';
 import { complain } from '../terminal/output';
 import { progressLine } from '../terminal/progress';
 import { TerminalPrompts } from '../terminal/prompts';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Run } from '../../engine/run';
+import type { Run } from '../../engine';
 import { messageOf } from '../../protocol/errors';
 import { groupPrompts, type Answer, type Prompt } from '../../protocol/prompts';
 import { formatRule } from '../../protocol/rules';

@@ -1,14 +1,14 @@
 import path from 'node:path';
 import type { Rule } from '../../protocol/rules';
 import { realPath } from '../../workspace/paths/paths';
+import { Unreadable, type Warn } from '../parse/problem';
+import { handleOf } from '../parse/spelling';
+import { readText } from '../parse/text';
+import type { Limits } from '../rules/narrowing';
+import { entryRules, splitEntries } from '../rules/rules';
 import { Header, readDefinition } from './header';
 import { readLimits } from './limits';
 import { firstLineOf, isDocumentation, modelOf, stemOf } from './read-agent';
-import { readText } from '../parse/text';
-import type { Limits } from '../rules/narrowing';
-import { Unreadable, type Warn } from '../parse/problem';
-import { entryRules, splitEntries } from '../rules/rules';
-import { handleOf } from '../parse/spelling';
 
 /** A slash command or a skill: text that is put into a conversation when it is called for. */
 export interface Command {

@@ -3,14 +3,21 @@ import { isMap } from '../../protocol/is-map';
 import type { Rule } from '../../protocol/rules';
 import { grantedToolName } from '../../protocol/tools/tool-names';
 import type { Field } from '../parse/front-matter';
+import type { Warn } from '../parse/problem';
+import { booleanOf, fold } from '../parse/spelling';
 import { parseYaml } from '../parse/yaml';
 import { narrow, type Limits } from '../rules/narrowing';
-import type { Warn } from '../parse/problem';
-import { entryRules, readEntry, readRules, splitEntries, toolsAllowed, toolsRestricted } from '../rules/rules';
-import type { RuleSite } from '../rules/rules';
-import { booleanOf, fold } from '../parse/spelling';
-import { refuse, type Header } from './header';
+import {
+  entryRules,
+  readEntry,
+  readRules,
+  splitEntries,
+  toolsAllowed,
+  toolsRestricted,
+  type RuleSite,
+} from '../rules/rules';
 import { EVERY_TOOL, hasNoCounterpart, subjectOf, toolsNamed } from '../rules/tool-spellings';
+import { refuse, type Header } from './header';
 
 interface Dialect {
   /** The keys that list its tools. In a command, `allowed-tools` does not. */

@@ -1,6 +1,6 @@
 import type { AgentDefinition } from '../../protocol/definition';
-import { stemOf } from './read-agent';
 import { handleOf } from '../parse/spelling';
+import { stemOf } from './read-agent';
 
 /** Other products' names for agents that Swarm has built in. */
 const OTHER_NAMES = new Map([

@@ -3,9 +3,9 @@ import type { AgentDefinition } from '../../protocol/definition';
 import { isMap } from '../../protocol/is-map';
 import type { Rule } from '../../protocol/rules';
 import { isFile } from '../../workspace/paths/paths';
-import { readText } from '../parse/text';
 import { Unreadable, type Warn } from '../parse/problem';
 import { fold, handleOf, nearMiss } from '../parse/spelling';
+import { readText } from '../parse/text';
 import { Header, readDefinition, refuse } from './header';
 import { readLimits } from './limits';
 

@@ -2,16 +2,16 @@ import path from 'node:path';
 import { isMap } from '../../protocol/is-map';
 import type { Rule } from '../../protocol/rules';
 import { isFile, realPath } from '../../workspace/paths/paths';
-import { ConfigLayer } from './config';
 import { conform, describeIssues } from '../parse/conform';
 import { readJson } from '../parse/json';
+import { Unreadable, type Warn } from '../parse/problem';
+import { fold, nearMiss } from '../parse/spelling';
 import { lineAt, readText } from '../parse/text';
 import { parseYaml } from '../parse/yaml';
-import type { Loading } from '../sources/loading';
-import type { ServerList } from './mcp-servers';
-import { Unreadable, type Warn } from '../parse/problem';
 import { entryRules, readRules } from '../rules/rules';
-import { fold, nearMiss } from '../parse/spelling';
+import type { Loading } from '../sources/loading';
+import { ConfigLayer } from './config';
+import type { ServerList } from './mcp-servers';
 
 export interface ConfigFile {
   file: string;

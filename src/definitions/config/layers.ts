@@ -4,15 +4,15 @@ import { USER_ONLY_MODEL_KEYS } from '../../models/settings';
 import { isMap } from '../../protocol/is-map';
 import { MODES, type Rule } from '../../protocol/rules';
 import { swarmHome, userHome } from '../../workspace/paths/storage';
-import { BACKLOG_FREE_KEYS } from './backlog-config';
-import { Config, type ConfigLayer } from './config';
-import { readClaudeRules, readConfigIn, type ConfigFile } from './config-file';
 import { describeIssues } from '../parse/conform';
+import { Unreadable } from '../parse/problem';
+import { readRules, withoutAllows } from '../rules/rules';
 import type { Loading } from '../sources/loading';
 import { outerFolders, pathFrom, rulesFrom } from '../sources/outer-folders';
 import { isHome } from '../sources/places';
-import { Unreadable } from '../parse/problem';
-import { readRules, withoutAllows } from '../rules/rules';
+import { BACKLOG_FREE_KEYS } from './backlog-config';
+import { Config, type ConfigLayer } from './config';
+import { readClaudeRules, readConfigIn, type ConfigFile } from './config-file';
 
 type Settings = Record<string, unknown>;
 

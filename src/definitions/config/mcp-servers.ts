@@ -3,13 +3,13 @@ import { z } from 'zod';
 import { isMap } from '../../protocol/is-map';
 import { isFile } from '../../workspace/paths/paths';
 import { userHome } from '../../workspace/paths/storage';
-import { mcpNamePart } from '../rules/tool-spellings';
+import { conform, describeIssues } from '../parse/conform';
 import { readJson } from '../parse/json';
+import { Unreadable } from '../parse/problem';
+import { fold } from '../parse/spelling';
+import { mcpNamePart } from '../rules/tool-spellings';
 import type { Loading } from '../sources/loading';
 import type { Place } from '../sources/places';
-import { Unreadable } from '../parse/problem';
-import { conform, describeIssues } from '../parse/conform';
-import { fold } from '../parse/spelling';
 
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 

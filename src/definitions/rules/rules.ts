@@ -4,10 +4,10 @@ import { isMap } from '../../protocol/is-map';
 import type { Rule } from '../../protocol/rules';
 import { TOOL_NAMES } from '../../protocol/tools/tool-names';
 import { toPosix } from '../../workspace/paths/paths';
-import { hasNoCounterpart, opencodeMcpPattern, subjectOf, toolsNamed } from './tool-spellings';
 import { Unreadable, type Warn } from '../parse/problem';
-import { workingRestriction } from './restrictions';
 import { booleanOf, fold, nearMiss } from '../parse/spelling';
+import { workingRestriction } from './restrictions';
+import { hasNoCounterpart, opencodeMcpPattern, subjectOf, toolsNamed } from './tool-spellings';
 
 type Action = 'allow' | 'ask' | 'deny';
 

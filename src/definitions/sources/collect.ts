@@ -2,14 +2,14 @@ import path from 'node:path';
 import type { AgentDefinition } from '../../protocol/definition';
 import type { Rule } from '../../protocol/rules';
 import { displayPath, isInside, realPath, syncStatOf } from '../../workspace/paths/paths';
-import { readAgent, stemOf, type AgentFile } from '../agents/read-agent';
 import { expand, readCommand, type Command } from '../agents/commands';
+import { readAgent, stemOf, type AgentFile } from '../agents/read-agent';
+import { handleOf } from '../parse/spelling';
 import { markdownBelow } from '../parse/text';
-import type { Loading } from './loading';
 import { narrow } from '../rules/narrowing';
+import type { Loading } from './loading';
 import type { Place } from './places';
 import { heldTo } from './replacing';
-import { handleOf } from '../parse/spelling';
 
 /** Names that the composer and the backlog answer to. */
 const RESERVED = ['agents', 'next', 'issue', 'po'];

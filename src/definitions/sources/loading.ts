@@ -1,7 +1,7 @@
 import { isInside, realPath } from '../../workspace/paths/paths';
 import type { Environment } from '../../workspace/paths/storage';
-import { linkProblem, type ReadRules } from './links';
 import { Problems } from '../parse/problem';
+import { linkProblem, type ReadRules } from './links';
 import { Trust } from './trust';
 
 /** What the steps of one load share. */

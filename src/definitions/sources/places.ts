@@ -3,9 +3,9 @@ import { packageFile } from '../../package-files';
 import { isFile, isInside, realPath } from '../../workspace/paths/paths';
 import { swarmHome, userHome } from '../../workspace/paths/storage';
 import { readJson } from '../parse/json';
+import { Unreadable } from '../parse/problem';
 import { entriesOf } from '../parse/text';
 import type { Loading } from './loading';
-import { Unreadable } from '../parse/problem';
 
 /** A set of folders of one rank. */
 export interface Place {

@@ -4,7 +4,7 @@ import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { formatRule, type Rule } from '../../protocol/rules';
 import { displayPath, isFile } from '../../workspace/paths/paths';
-import { folderStorage, type Environment } from '../../workspace/paths/storage';
+import { folderStorage, type Location } from '../../workspace/paths/storage';
 import { withoutAllows } from '../rules/rules';
 
 /** One thing that a repository's file would loosen or start. */
@@ -14,11 +14,6 @@ export interface TrustItem {
   text: string;
   /** Changes with anything that changes its effect. */
   digest: string;
-}
-
-interface Location {
-  folder: string;
-  env: Environment;
 }
 
 /** Kept outside the repository, where its files cannot reach. One digest a line. */

@@ -1,12 +1,12 @@
+import { hasSandbox } from '../../exec/run-command';
 import type { PathAccess } from '../../permissions/access';
 import { decide, mayEdit, type Limits, type Policy } from '../../permissions/decide';
 import { pathGuards } from '../../permissions/guarded-paths';
 import type { Profile } from '../../protocol/events';
 import { agentOf, ancestorsOf, isUnfinished } from '../../protocol/state';
 import { artifactsFolder, isInside, PROTECTED_NAMES, realPath } from '../../workspace/paths/paths';
-import type { Engine } from '../core/context';
-import { hasSandbox } from '../../exec/run-command';
 import { anotherRunWritesIn } from '../changes/other-runs';
+import type { Engine } from '../core/context';
 import { callableTools } from '../profiles/tool-set';
 
 const limits = new WeakMap<Profile, Limits>();

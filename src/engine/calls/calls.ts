@@ -10,10 +10,10 @@ import type { Actor } from '../core/context';
 import { INTERRUPTED } from '../core/interrupted-call';
 import { pauseOf } from '../core/pause';
 import { giveFolderInstructions } from '../mail/folder-instructions';
-import { maskResult, noteSecrets, refreshSecrets, unmasked } from './secrets';
-import type { Toolbox } from '../profiles/toolbox';
-import { toolContext, type ToolServices } from './tool-context';
 import { mayCall } from '../profiles/tool-set';
+import type { Toolbox } from '../profiles/toolbox';
+import { maskResult, noteSecrets, refreshSecrets, unmasked } from './secrets';
+import { toolContext, type ToolServices } from './tool-context';
 
 export interface CallServices extends ToolServices {
   toolbox: Toolbox;

@@ -3,13 +3,13 @@ import { Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
 import { isMap } from '../../protocol/is-map';
 import { agentOf } from '../../protocol/state';
+import { MASK, NOTE } from '../../secrets/masker';
+import { isSecretFile } from '../../secrets/secret-files';
 import type { PreparedCall, Tool } from '../../tools/tool';
 import { decodeText } from '../../workspace/files/file-text';
 import { displayPath } from '../../workspace/paths/paths';
-import type { Actor } from '../core/context';
 import { filesFor } from '../changes/files';
-import { MASK, NOTE } from '../../secrets/masker';
-import { isSecretFile } from '../../secrets/secret-files';
+import type { Actor } from '../core/context';
 
 /**
  * A call's input with the real text for each mask, or undefined if it can stay as it is. A value goes back only into a

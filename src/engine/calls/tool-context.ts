@@ -2,14 +2,14 @@ import { agentOf } from '../../protocol/state';
 import type { ToolContext } from '../../tools/context';
 import { artifactsFolder, isInside, realPath } from '../../workspace/paths/paths';
 import { authorize } from '../approvals/authorize';
-import type { Actor } from '../core/context';
-import { filesFor } from '../changes/files';
 import { mayShow } from '../approvals/policy';
-import { teamFor } from '../team/team';
+import type { Prompts } from '../approvals/prompts';
+import { filesFor } from '../changes/files';
+import type { Actor } from '../core/context';
 import { mayCall } from '../profiles/tool-set';
 import type { Commands } from '../shell/shell';
 import type { Lifecycle } from '../supervisor/supervisor';
-import type { Prompts } from '../approvals/prompts';
+import { teamFor } from '../team/team';
 
 export interface ToolServices {
   prompts: Prompts;

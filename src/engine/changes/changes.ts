@@ -4,10 +4,10 @@ import type { ChangedFile } from '../../protocol/receipt';
 import { subtreeOf } from '../../protocol/state';
 import type { FileKind, RecordedChange } from '../../protocol/work';
 import { loadContent, storeContent } from '../../workspace/files/contents';
-import { lineDiff } from '../../workspace/merge/diff';
 import type { Entry } from '../../workspace/files/entries';
-import { displayPath } from '../../workspace/paths/paths';
+import { lineDiff } from '../../workspace/merge/diff';
 import { mergeEntry, type ApplyOptions, type Edit } from '../../workspace/merge/three-way';
+import { displayPath } from '../../workspace/paths/paths';
 import type { Engine } from '../core/context';
 
 const MOST_LISTED = 20;

@@ -10,12 +10,12 @@ import { projectEncoding, settingsEncoding, type Declared } from '../../workspac
 import { clearDeadDrafts } from '../../workspace/files/draft-lock';
 import { decodeText } from '../../workspace/files/file-text';
 import { draftOf, readBytes, withFileLocks } from '../../workspace/files/files';
-import { artifactsFolder, displayPath, isInside, syncStatOf } from '../../workspace/paths/paths';
 import { writeAll } from '../../workspace/files/write-all';
-import { checkMayWrite, checkWritable } from './claims';
+import { artifactsFolder, displayPath, isInside, syncStatOf } from '../../workspace/paths/paths';
 import type { Actor, Engine } from '../core/context';
-import { sendNotice } from '../mail/mail';
 import { seenAfterEdit } from '../core/partly-seen';
+import { sendNotice } from '../mail/mail';
+import { checkMayWrite, checkWritable } from './claims';
 
 /** An agent's reads and writes. It can replace only what it has seen, and every write is recorded. */
 export function filesFor(actor: Actor): Files {

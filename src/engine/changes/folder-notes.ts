@@ -2,8 +2,8 @@ import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, readFileSync,
 import path from 'node:path';
 import { z } from 'zod';
 import { replaceSync } from '../../workspace/paths/replace-sync';
-import { MOST_NOTED, REPLACEABLE } from './left-out';
 import type { RunPaths } from '../journal/run-paths';
+import { MOST_NOTED, REPLACEABLE } from './left-out';
 
 const READ_BY_ALL = 0o044;
 const OWNER = 0o700;

@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { agentOf, isActive, isUnfinished, pathOf, ROOT, subtreeOf } from '../../protocol/state';
 import { artifactsFolder, isInside } from '../../workspace/paths/paths';
-import { swarmHome } from '../../workspace/paths/storage';
+import { swarmHome, type Location } from '../../workspace/paths/storage';
 import { ClaimLog, type Claimant, type ClaimEntry } from '../core/claim-log';
 import type { Engine } from '../core/context';
-import type { Location, RunPaths } from '../journal/run-paths';
+import type { RunPaths } from '../journal/run-paths';
 
 /** An agent of another run. Its claims count only if that `isOpen`. */
 export interface Stranger extends Claimant {

@@ -3,10 +3,10 @@ import { Refusal } from '../../protocol/errors';
 import { agentOf, isActive, ROOT, subtreeOf } from '../../protocol/state';
 import { isReadOnly, withFileLock } from '../../workspace/files/files';
 import { applyEdits, type Edit } from '../../workspace/merge/three-way';
-import { applyOptions, editsOf, listFiles, reversed } from './changes';
 import type { Engine } from '../core/context';
-import { keepAsNoted } from './folder-notes';
 import { sendNotice } from '../mail/mail';
+import { applyOptions, editsOf, listFiles, reversed } from './changes';
+import { keepAsNoted } from './folder-notes';
 
 /** Takes back what a subtree wrote with its file tools or merged from a worktree, and keeps everyone else's edits. */
 export function undo(engine: Engine, id: string): Promise<void> {

@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import type { LaterRun } from '../../protocol/views/checkpoint';
 import { emptyState, reduce } from '../../protocol/reducer';
 import { agentOf, ROOT } from '../../protocol/state';
+import type { LaterRun } from '../../protocol/views/checkpoint';
 import { isInside, syncStatOf } from '../../workspace/paths/paths';
-import { runsAround } from '../history/busy-folder';
-import type { Engine } from '../core/context';
-import { JournalReader } from '../journal/reader';
 import { leftOutFile } from '../changes/left-out';
-import type { RunPaths } from '../journal/run-paths';
+import type { Engine } from '../core/context';
 import { snapshotsOf } from '../core/worktree-paths';
+import { runsAround } from '../history/busy-folder';
+import { JournalReader } from '../journal/reader';
+import type { RunPaths } from '../journal/run-paths';
 
 interface Restore {
   /** When its checkpoint was taken. */

@@ -1,11 +1,11 @@
 import type { Rule } from '../../protocol/rules';
 import type { RunState } from '../../protocol/state';
+import type { Secrets } from '../../secrets/secrets';
+import type { RunPaths } from '../journal/run-paths';
 import type { ClaimLog } from './claim-log';
+import type { Memory } from './engine-state';
 import type { Host } from './host';
 import type { Ledger } from './ledger';
-import type { Memory } from './engine-state';
-import type { RunPaths } from '../journal/run-paths';
-import type { Secrets } from '../../secrets/secrets';
 
 /** What is known about one run, and its ledger. It holds no service: each of those is handed the others that it calls. */
 export interface Engine {

@@ -4,10 +4,10 @@ import type { EventBody, Pause, RunEvent, StreamEvent } from '../../protocol/eve
 import { Logs, type LogChange } from '../../protocol/log';
 import { emptyState, reduce } from '../../protocol/reducer';
 import type { AgentState } from '../../protocol/state';
+import type { Secrets } from '../../secrets/secrets';
 import type { Journal } from '../journal/journal';
 import { Memory } from './engine-state';
 import { maskEvent, maskForJournal } from './mask-event';
-import type { Secrets } from '../../secrets/secrets';
 
 export interface Changes {
   agents: AgentState[];

@@ -2,8 +2,9 @@ import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { checkoutNamedBy, removeIfUnused } from '../../workspace/git/checkouts';
 import { realPath } from '../../workspace/paths/paths';
+import type { Location } from '../../workspace/paths/storage';
 import { SnapshotStore } from '../../workspace/snapshots/snapshot-store';
-import type { Location, RunPaths } from '../journal/run-paths';
+import type { RunPaths } from '../journal/run-paths';
 
 /** The top of an agent's worktree. Its working folder is further down when the run's is in its repository. */
 export function worktreeRoot(paths: RunPaths, agent: string): string {

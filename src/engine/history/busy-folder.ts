@@ -1,10 +1,11 @@
 import { Refusal } from '../../protocol/errors';
 import { agentOf, isActive, ROOT } from '../../protocol/state';
 import { isInside } from '../../workspace/paths/paths';
+import type { Location } from '../../workspace/paths/storage';
 import { lockHolder } from '../../workspace/process/process-lock';
 import type { Engine } from '../core/context';
+import { runPaths, type RunPaths } from '../journal/run-paths';
 import { readRun, runIds } from './history';
-import { runPaths, type Location, type RunPaths } from '../journal/run-paths';
 import { allStores } from './stores';
 
 type OwnRun = Pick<Engine, 'host' | 'paths' | 'state'>;

@@ -6,10 +6,11 @@ import { messageOf } from '../../protocol/errors';
 import type { RunListing } from '../../protocol/views/run-listing';
 import { checkoutNamedBy } from '../../workspace/git/checkouts';
 import { syncStatOf } from '../../workspace/paths/paths';
+import type { Location } from '../../workspace/paths/storage';
 import { lockHolder } from '../../workspace/process/process-lock';
-import { deleteRunFiles, describeRun, freeSnapshots, runIds } from './history';
-import { attachmentsFolder, locate, runPaths, type Location } from '../journal/run-paths';
 import { worktreeRoot } from '../core/worktree-paths';
+import { attachmentsFolder, locate, runPaths } from '../journal/run-paths';
+import { deleteRunFiles, describeRun, freeSnapshots, runIds } from './history';
 
 export const OLD_AFTER_DAYS = 30;
 const DAY_MS = 24 * 3_600_000;

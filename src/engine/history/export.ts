@@ -1,10 +1,10 @@
 import type { LogEntry } from '../../protocol/log';
+import { formatReceipt } from '../../protocol/receipt-text';
 import { agentOf, pathOf, ROOT, type RunState } from '../../protocol/state';
 import { formatCost, formatTokens, totalTokens, type Usage } from '../../protocol/usage';
-import { readRun } from './history';
-import { formatReceipt } from '../mail/receipts';
-import type { Location } from '../journal/run-paths';
 import { Secrets } from '../../secrets/secrets';
+import type { Location } from '../../workspace/paths/storage';
+import { readRun } from './history';
 
 /**
  * A whole run as Markdown, in parts, as it may be too long for one string. What agents, files and commands said is

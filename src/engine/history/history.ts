@@ -1,22 +1,25 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
+import { endLeftCommands } from '../../exec/run-command';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { RunEvent } from '../../protocol/events';
+import type { ChangedFile } from '../../protocol/receipt';
 import { emptyState, reduce } from '../../protocol/reducer';
-import type { RunListing } from '../../protocol/views/run-listing';
 import { isActive, ROOT, type RunState } from '../../protocol/state';
+import type { RunListing } from '../../protocol/views/run-listing';
 import { linesOf } from '../../workspace/files/file-lines';
 import { claimStore } from '../../workspace/paths/folder-stores';
+import type { Location } from '../../workspace/paths/storage';
 import { killOrphans } from '../../workspace/process/orphans';
 import { lockHolder } from '../../workspace/process/process-lock';
 import { SnapshotStore } from '../../workspace/snapshots/snapshot-store';
-import { endLeftCommands } from '../../exec/run-command';
+import { changedFiles } from '../changes/changes';
+import { Folded } from '../core/ledger';
+import { sweepWorktrees } from '../core/worktree-paths';
 import { deferText } from '../journal/parts';
 import { formatOf, JournalReader } from '../journal/reader';
-import { Folded } from '../core/ledger';
-import { locate, runPaths, runsFolder, type Location, type RunPaths } from '../journal/run-paths';
+import { locate, runPaths, runsFolder, type RunPaths } from '../journal/run-paths';
 import { journalStamp, loadSummary, saveSummary, type Summary } from '../journal/run-summary';
-import { sweepWorktrees } from '../core/worktree-paths';
 
 /** Newest first. */
 export function runIds(given: Location): string[] {
@@ -93,6 +96,16 @@ export function readRun(location: Location, id: string): { folded: Folded; reado
       return [...new JournalReader(paths).read()];
     },
   };
+}
+
+/** The files that an agent and its team have changed. It only reads, so the run may be open elsewhere. */
+export function readChanges(location: Location, { state, memory }: Folded, agent: string): Promise<ChangedFile[]> {
+  return changedFiles({ state, memory, paths: runPaths(location, state.summary.id) }, agent, true);
+}
+
+/** Whether a process has the run open. */
+export function isRunOpen(location: Location, id: string): boolean {
+  return lockHolder(runPaths(location, id).lock) !== undefined;
 }
 
 export function describeRun(location: Location, id: string): RunListing {

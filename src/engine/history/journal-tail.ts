@@ -1,6 +1,8 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { JournalReader, type JournalPaths } from '../journal/reader';
 import type { RunEvent } from '../../protocol/events';
+import type { Location } from '../../workspace/paths/storage';
+import { JournalReader } from '../journal/reader';
+import { runPaths } from '../journal/run-paths';
 
 const BYTES_AT_A_STRETCH = 256 * 1024;
 
@@ -8,11 +10,11 @@ const BYTES_AT_A_STRETCH = 256 * 1024;
 export class JournalTail {
   private readonly reader: JournalReader;
 
-  constructor(paths: JournalPaths) {
-    this.reader = new JournalReader(paths);
+  constructor(location: Location, run: string) {
+    this.reader = new JournalReader(runPaths(location, run));
   }
 
-  /** Hands over the events since the last call, with breaks, so that a long journal does not hold up the extension host. */
+  /** Hands over the events since the last call, with breaks, so that a long journal holds up nothing else. */
   async read(take: (event: RunEvent) => void): Promise<{ grew: boolean }> {
     const { reader } = this;
     const before = reader.length;

@@ -1,13 +1,13 @@
 import path from 'node:path';
 import { Refusal } from '../../protocol/errors';
-import { measureFolder } from '../../workspace/paths/disk-usage';
 import { linesOf } from '../../workspace/files/file-lines';
+import { measureFolder } from '../../workspace/paths/disk-usage';
 import { claimStore, disownStore, ownerOf, storesIn } from '../../workspace/paths/folder-stores';
 import { isFolder, realPath } from '../../workspace/paths/paths';
+import { storesFolder, type Environment, type Location } from '../../workspace/paths/storage';
 import { lockHolder } from '../../workspace/process/process-lock';
-import { storesFolder, type Environment } from '../../workspace/paths/storage';
+import { locate, runPaths } from '../journal/run-paths';
 import { runIds } from './history';
-import { locate, runPaths, type Location } from '../journal/run-paths';
 
 /** What Swarm keeps about one folder. */
 export interface Store extends Required<Location> {

@@ -2,14 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { realPath } from '../../workspace/paths/paths';
-import { folderStorage } from '../../workspace/paths/storage';
-import type { Host } from '../core/host';
+import { folderStorage, type Location } from '../../workspace/paths/storage';
 
 export type RunPaths = ReturnType<typeof runPaths>;
-export type Location = Pick<Host, 'folder' | 'env'> & {
-  /** The folder's storage, where that is already known. */
-  storage?: string;
-};
 
 /** With the folder's real path and its storage, which are then not looked up again. */
 export function locate({ env, folder, storage }: Location): Required<Location> {
@@ -34,9 +29,14 @@ export function attachmentsFolder(location: Location): string {
   return path.join(locate(location).storage, 'attachments');
 }
 
+/** A client may keep a note of its own there, which then goes with the run. */
+export function runFolder(location: Location, id: string): string {
+  return path.join(runsFolder(location), id);
+}
+
 export function runPaths(given: Location, id: string) {
   const location = locate(given);
-  const root = path.join(runsFolder(location), id);
+  const root = runFolder(location, id);
   return {
     id,
     root,

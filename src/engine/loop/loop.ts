@@ -1,17 +1,17 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Ending } from '../../protocol/events';
-import { beforeBriefing } from '../mail/before-briefing';
-import type { Actor } from '../core/context';
 import type { Calls } from '../calls/calls';
+import type { Actor } from '../core/context';
+import type { AgentMemory } from '../core/engine-state';
 import { pauseOf } from '../core/pause';
+import { beforeBriefing } from '../mail/before-briefing';
+import { afterAnswer, deliverMail, fromSwarm } from '../mail/mail';
+import { wholeReport } from '../mail/report';
+import type { Profiles } from '../profiles/profiles';
+import type { Lifecycle } from '../supervisor/supervisor';
+import type { TakeTurn } from '../turns/turn';
 import type { Worktrees } from '../worktrees/worktrees';
 import { Lapses, type Reply } from './lapses';
-import { afterAnswer, deliverMail, fromSwarm } from '../mail/mail';
-import type { AgentMemory } from '../core/engine-state';
-import { wholeReport } from '../mail/report';
-import type { Lifecycle } from '../supervisor/supervisor';
-import type { Profiles } from '../profiles/profiles';
-import type { TakeTurn } from '../turns/turn';
 
 const DEFAULT_MAX_TURNS = 200;
 /** Most calls never wait, so a reply with hundreds of them would hold up the whole process. */

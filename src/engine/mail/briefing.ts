@@ -4,10 +4,10 @@ import { agentOf, ROOT, type AgentState } from '../../protocol/state';
 import { formatTodos } from '../../protocol/todos';
 import { artifactsFolder, displayPath } from '../../workspace/paths/paths';
 import type { Engine } from '../core/context';
-import { notice } from './envelope';
 import type { AgentMemory } from '../core/engine-state';
 import { asAttribute, listGlobs, oneLine } from '../core/quoting';
 import { setAside } from '../core/set-aside';
+import { notice } from './envelope';
 
 const MOST_ENTRIES = 40;
 /** A folder of a million files is not read to its end for every agent. */

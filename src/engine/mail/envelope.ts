@@ -1,8 +1,8 @@
 import type { Mail } from '../../protocol/events';
+import { formatReceipt } from '../../protocol/receipt-text';
 import { agentOf } from '../../protocol/state';
 import type { Engine } from '../core/context';
 import { asAttribute, escapeTags, markQuoted } from '../core/quoting';
-import { formatReceipt } from './receipts';
 
 // The only place that writes the tags by which a model knows who speaks. A message to a model is made of these
 // pieces and nothing else, since the root takes whatever stands outside a tag for the user's.

@@ -1,10 +1,10 @@
 import type { Addressed } from '../../definitions/addressing';
 import type { Mail } from '../../protocol/events';
 import { agentOf } from '../../protocol/state';
-import { briefing } from './briefing';
 import type { Engine } from '../core/context';
-import { envelope, notice } from './envelope';
 import { setAside } from '../core/set-aside';
+import { briefing } from './briefing';
+import { envelope, notice } from './envelope';
 
 const LONGEST_RESULT = 12_000;
 const LONGEST_DELIVERY = 48_000;

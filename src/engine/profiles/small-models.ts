@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { isMap } from '../../protocol/is-map';
 import type { ModelFacts } from '../../models/models';
 import { packageFile } from '../../package-files';
 import type { ToolSpec } from '../../protocol/conversation';
 import type { AgentDefinition } from '../../protocol/definition';
 import type { Profile } from '../../protocol/events';
+import { isMap } from '../../protocol/is-map';
 import type { AgentMemory } from '../core/engine-state';
 import { textTokens } from '../core/token-estimate';
 import type { Toolbox } from './toolbox';

@@ -1,17 +1,17 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import path from 'node:path';
+import type { Rights } from '../../exec/run-command';
 import { onlyReads, UNSANDBOXED } from '../../permissions/access';
 import { decide, isConfined, shellMayEdit, sweptDenial } from '../../permissions/decide';
 import { pathGuards } from '../../permissions/guarded-paths';
 import { Refusal } from '../../protocol/errors';
 import type { ShellLine } from '../../tools/context';
 import { artifactsFolder, displayPath, isInside } from '../../workspace/paths/paths';
-import type { SandboxSettings } from '../../workspace/sandbox/sandbox';
 import type { Confinement } from '../../workspace/sandbox/path-rules';
-import { deniedPlaces } from './denied-places';
-import type { Actor } from '../core/context';
-import type { Rights } from '../../exec/run-command';
+import type { SandboxSettings } from '../../workspace/sandbox/sandbox';
 import { policyOf } from '../approvals/policy';
+import type { Actor } from '../core/context';
+import { deniedPlaces } from './denied-places';
 
 const WRITE_REFUSED = /read-only file ?system|EROFS|resource busy|operation not permitted/i;
 const NETWORK_REFUSED = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|unreachable|could not resolve|name resolution/i;

@@ -1,19 +1,26 @@
 import path from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Rights } from '../../exec/run-command';
 import { onlyReads, OUTSIDE, type Access, type CommandAccess, type PathAccess } from '../../permissions/access';
 import { decide, sourcesOf, type Policy } from '../../permissions/decide';
-import { boundariesIn, boundariesOutside, decidingRule, pathAccess, pathRules } from '../../permissions/denied-paths';
-import type { Found, Search } from '../../permissions/denied-paths';
+import {
+  boundariesIn,
+  boundariesOutside,
+  decidingRule,
+  pathAccess,
+  pathRules,
+  type Found,
+  type Search,
+} from '../../permissions/denied-paths';
 import { disturbsCheckout } from '../../permissions/git-commands';
 import { isCatchAll } from '../../permissions/match';
 import { envFilesIn, isAboutGenerated, isEnvTemplate } from '../../permissions/needed-files';
 import { Refusal } from '../../protocol/errors';
 import { artifactsFolder, displayPath, isInside } from '../../workspace/paths/paths';
+import type { Environment } from '../../workspace/paths/storage';
 import { nearest, upwardsFrom, type Boundary } from '../../workspace/sandbox/boundaries';
 import { listedAt } from '../../workspace/sandbox/git-view';
 import type { Denied } from '../../workspace/sandbox/path-rules';
-import type { Environment } from '../../workspace/paths/storage';
-import type { Rights } from '../../exec/run-command';
 
 const LONGEST_TURN_MS = 10;
 

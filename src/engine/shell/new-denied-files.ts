@@ -6,14 +6,14 @@ import type { Access } from '../../permissions/access';
 import { decide } from '../../permissions/decide';
 import { entriesOf, pathAccess } from '../../permissions/denied-paths';
 import { displayPath, isFolder, isInside } from '../../workspace/paths/paths';
+import type { Environment } from '../../workspace/paths/storage';
 import { nearest, upwardsFrom } from '../../workspace/sandbox/boundaries';
 import { listedAt } from '../../workspace/sandbox/git-view';
-import type { Environment } from '../../workspace/paths/storage';
-import type { Terms } from './confinement';
-import { deniedEdits } from './denied-places';
-import type { Actor } from '../core/context';
 import { policyOf } from '../approvals/policy';
 import type { Prompts } from '../approvals/prompts';
+import type { Actor } from '../core/context';
+import type { Terms } from './confinement';
+import { deniedEdits } from './denied-places';
 
 const MOST_NAMED = 5;
 

@@ -1,21 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { foreground, startCommand, waitFor, type Rights } from '../../exec/run-command';
 import { onlyReads } from '../../permissions/access';
 import { Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
 import { agentOf } from '../../protocol/state';
 import type { Shell, ShellLine } from '../../tools/context';
-import { readOutput } from '../../workspace/process/read-output';
 import { familyEnds, familyIsAlive } from '../../workspace/process/process-family';
 import type { RunningCommand } from '../../workspace/process/processes';
+import { readOutput } from '../../workspace/process/read-output';
 import { removePlaceholders } from '../../workspace/sandbox/placeholders';
-import { checkShellWrites } from '../changes/claims';
-import { explainSandboxError, rightsFor, termsFor, type Terms } from './confinement';
-import type { Actor, Engine } from '../core/context';
-import { foreground, startCommand, waitFor, type Rights } from '../../exec/run-command';
-import { removeNewDenied } from './new-denied-files';
 import type { Prompts } from '../approvals/prompts';
+import { checkShellWrites } from '../changes/claims';
+import type { Actor, Engine } from '../core/context';
+import { explainSandboxError, rightsFor, termsFor, type Terms } from './confinement';
+import { removeNewDenied } from './new-denied-files';
 
 const STARTUP_MS = 500;
 const WATCH_MS = 250;

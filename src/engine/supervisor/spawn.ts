@@ -2,8 +2,8 @@ import type { AgentDefinition } from '../../protocol/definition';
 import type { AgentCreated } from '../../protocol/events';
 import { agentOf } from '../../protocol/state';
 import type { Engine } from '../core/context';
-import { planWorktree } from '../worktrees/worktrees';
 import type { Profiles } from '../profiles/profiles';
+import { planWorktree } from '../worktrees/worktrees';
 
 export type Birth = Pick<AgentCreated, 'parent' | 'budget' | 'counted' | 'task' | 'files' | 'workspace' | 'after'> & {
   definition: AgentDefinition;

@@ -12,13 +12,13 @@ import {
   type AgentState,
 } from '../../protocol/state';
 import { checkMayWake } from '../changes/claims';
-import { recordEnd } from './ending';
 import type { Actor, Engine } from '../core/context';
-import type { Commands } from '../shell/shell';
-import type { Profiles } from '../profiles/profiles';
-import { createAgent, type Birth } from './spawn';
-import { afterAnswer, fromSwarm } from '../mail/mail';
 import { readiness, reportsFor } from '../core/start-order';
+import { afterAnswer, fromSwarm } from '../mail/mail';
+import type { Profiles } from '../profiles/profiles';
+import type { Commands } from '../shell/shell';
+import { recordEnd } from './ending';
+import { createAgent, type Birth } from './spawn';
 
 /** Runs an agent until it waits or ends, and tells which through `settle`. */
 export type AgentTask = (actor: Actor, settle: (outcome: Ending | 'wait') => void) => Promise<void>;

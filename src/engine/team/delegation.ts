@@ -6,12 +6,12 @@ import { agentOf, childrenOf, isActive, type AgentState } from '../../protocol/s
 import type { Delegation } from '../../tools/team';
 import { claimForChild } from '../changes/claims';
 import type { Actor, Engine } from '../core/context';
-import { startingPoint } from '../worktrees/worktrees';
-import { sendNotice } from '../mail/mail';
-import { predecessorsOf } from '../core/start-order';
 import { markQuoted, oneLine } from '../core/quoting';
+import { predecessorsOf } from '../core/start-order';
+import { sendNotice } from '../mail/mail';
 import { asReadOnly } from '../profiles/read-only';
 import type { Lifecycle } from '../supervisor/supervisor';
+import { startingPoint } from '../worktrees/worktrees';
 
 const CORE_ROLES = ['coordinator', 'lead', 'specialist'];
 const MOST_NAMED = 20;

@@ -1,8 +1,8 @@
 import { agentOf, childrenOf, isUnfinished, subtreeOf, type AgentState, type RunState } from '../../protocol/state';
 import { formatProgress, formatTodos } from '../../protocol/todos';
 import type { Engine } from '../core/context';
-import { predecessorsOf } from '../core/start-order';
 import { escapeTags, listGlobs, oneLine } from '../core/quoting';
+import { predecessorsOf } from '../core/start-order';
 
 const MOST_SIBLINGS = 50;
 /** In a larger squad, each checklist is cut down to its progress. */

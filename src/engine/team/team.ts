@@ -3,13 +3,13 @@ import { Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
 import { agentOf, isUnfinished } from '../../protocol/state';
 import type { Letter, Team } from '../../tools/team';
-import { searchAgents } from '../profiles/catalogue';
 import { checkMayWake } from '../changes/claims';
-import { canDelegate, checkBudget, childNamed, choose, define, delegate } from './delegation';
 import type { Actor } from '../core/context';
 import { escapeTags } from '../core/quoting';
-import { roster } from './roster';
+import { searchAgents } from '../profiles/catalogue';
 import type { Lifecycle } from '../supervisor/supervisor';
+import { canDelegate, checkBudget, childNamed, choose, define, delegate } from './delegation';
+import { roster } from './roster';
 
 export function teamFor(supervisor: Lifecycle, actor: Actor): Team {
   const { engine } = actor;

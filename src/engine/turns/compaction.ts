@@ -1,13 +1,13 @@
 import type { Message } from '../../protocol/conversation';
 import { agentOf, ancestorsOf, childrenOf, type RunState } from '../../protocol/state';
-import { briefing } from '../mail/briefing';
 import type { Actor } from '../core/context';
-import { notice } from '../mail/envelope';
 import { oneLine } from '../core/quoting';
+import { BYTES_PER_TOKEN, contextTokens, messageTokens, profileTokens } from '../core/token-estimate';
+import { briefing } from '../mail/briefing';
+import { notice } from '../mail/envelope';
+import type { ModelRequests } from './model-requests';
 import { passageTokens, restate } from './restatement';
 import { summarise } from './summary';
-import { BYTES_PER_TOKEN, contextTokens, messageTokens, profileTokens } from '../core/token-estimate';
-import type { ModelRequests } from './model-requests';
 
 const FULL_SHARE = 0.85;
 const KEPT_SHARE = 0.25;

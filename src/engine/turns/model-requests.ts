@@ -4,8 +4,8 @@ import type { ModelRequest } from '../../models/provider';
 import type { Activity } from '../../protocol/events';
 import { agentOf, ROOT } from '../../protocol/state';
 import type { Actor, Engine } from '../core/context';
-import { isAbandoned, moveAgent } from './model-switch';
 import { maskEarlierHistory } from './earlier-history';
+import { isAbandoned, moveAgent } from './model-switch';
 import type { Spending } from './spending';
 
 interface Sending {

@@ -1,8 +1,8 @@
 import type { Actor } from '../core/context';
-import { envelope, notice } from '../mail/envelope';
 import { setAside } from '../core/set-aside';
 import { textTokens } from '../core/token-estimate';
 import { textOf, type Passage } from '../core/verbatim';
+import { envelope, notice } from '../mail/envelope';
 
 /** So little is never what fills a window, whatever the estimates say. */
 const ALWAYS_FITS = 1000;

@@ -1,11 +1,11 @@
 import { ModelError } from '../../models/errors';
 import type { Message } from '../../protocol/conversation';
 import type { Actor } from '../core/context';
-import type { ModelRequests } from './model-requests';
 import { markQuoted, oneLine } from '../core/quoting';
 import { setAside } from '../core/set-aside';
 import { textTokens } from '../core/token-estimate';
 import { textOf } from '../core/verbatim';
+import type { ModelRequests } from './model-requests';
 
 const SMALLEST_PART = 1000;
 const LONGEST_TASK = 1500;

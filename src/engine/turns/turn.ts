@@ -1,10 +1,10 @@
 import { ModelError } from '../../models/errors';
 import type { ModelReply } from '../../models/models';
 import type { ModelRequest } from '../../models/provider';
-import { compact, isNearWindow } from './compaction';
 import type { Actor } from '../core/context';
-import type { ModelRequests } from './model-requests';
 import { contextTokens } from '../core/token-estimate';
+import { compact, isNearWindow } from './compaction';
+import type { ModelRequests } from './model-requests';
 
 const MOST_COMPACTIONS = 3;
 

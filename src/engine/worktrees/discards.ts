@@ -2,13 +2,13 @@ import { subtreeOf } from '../../protocol/state';
 import type { RecordedChange } from '../../protocol/work';
 import { loadContent } from '../../workspace/files/contents';
 import type { Entry } from '../../workspace/files/entries';
+import { covers, gitCalls, overwriteOf, resetKeptFiles, type Overwrite } from '../../workspace/git/git-calls';
 import { followHead } from '../../workspace/git/head-moves';
 import { OwnRepository } from '../../workspace/git/own-repository';
-import { displayPath } from '../../workspace/paths/paths';
 import { mergeEntry, sameContent, type Edit } from '../../workspace/merge/three-way';
+import { displayPath } from '../../workspace/paths/paths';
 import { byPath } from '../changes/changes';
 import type { Actor } from '../core/context';
-import { covers, gitCalls, overwriteOf, resetKeptFiles, type Overwrite } from '../../workspace/git/git-calls';
 
 /**
  * Edits that give a worktree back the work that it started with, where git has taken that out, as

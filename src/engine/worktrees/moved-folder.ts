@@ -2,11 +2,12 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { NO_HOOKS, tryGit } from '../../workspace/git/git';
 import { OwnRepository } from '../../workspace/git/own-repository';
+import type { Location } from '../../workspace/paths/storage';
 import type { Engine } from '../core/context';
 import type { Folded } from '../core/ledger';
-import { sendNotice } from '../mail/mail';
-import type { Location, RunPaths } from '../journal/run-paths';
 import { worktreeRoot } from '../core/worktree-paths';
+import type { RunPaths } from '../journal/run-paths';
+import { sendNotice } from '../mail/mail';
 
 /** A worktree names its repository by the old path. */
 export async function reconnectWorktrees({ folder, env }: Location, paths: RunPaths, { memory }: Folded) {

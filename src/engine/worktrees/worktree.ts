@@ -1,23 +1,23 @@
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
+import { copiedFiles, runSetUp } from '../../exec/worktree-set-up';
 import { Refusal } from '../../protocol/errors';
 import { agentOf, ROOT, type AgentState } from '../../protocol/state';
 import type { WorktreeState } from '../../protocol/work';
 import { createCheckout, layoutOf, markUnused, markUsed, removeIfUnused } from '../../workspace/git/checkouts';
 import { GitError } from '../../workspace/git/git';
 import { OwnRepository } from '../../workspace/git/own-repository';
+import { applyEdits, type Edit, type Outcome } from '../../workspace/merge/three-way';
 import { displayPath, isInside, toPosix } from '../../workspace/paths/paths';
 import { withoutSetUp, workBetween } from '../../workspace/snapshots/set-up-changes';
 import type { Difference, SnapshotStore } from '../../workspace/snapshots/snapshot-store';
 import { takeSnapshot, type SnapshotOptions } from '../../workspace/snapshots/snapshots';
-import { applyEdits, type Edit, type Outcome } from '../../workspace/merge/three-way';
 import { applyOptions, listFiles } from '../changes/changes';
 import type { Actor, Engine } from '../core/context';
-import { discardedByGit } from './discards';
 import { snapshotsOf, worktreeRoot } from '../core/worktree-paths';
-import { copiedFiles, runSetUp } from '../../exec/worktree-set-up';
 import type { Toolbox } from '../profiles/toolbox';
+import { discardedByGit } from './discards';
 
 /** A checkout's files, with the ignored ones that are configured to go along. `prefix` is the working folder in it. */
 export async function snapshotForWorktree(engine: Engine, top: string, prefix: string, options: SnapshotOptions) {

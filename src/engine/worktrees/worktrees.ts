@@ -3,19 +3,19 @@ import { messageOf, Refusal } from '../../protocol/errors';
 import type { AgentCreated, Ending } from '../../protocol/events';
 import { agentOf, ancestorsOf, isUnfinished, type AgentState } from '../../protocol/state';
 import type { WorktreeState } from '../../protocol/work';
-import { layoutOf } from '../../workspace/git/checkouts';
 import { withFileLock } from '../../workspace/files/files';
-import { isInside } from '../../workspace/paths/paths';
+import { layoutOf } from '../../workspace/git/checkouts';
 import { addsConflict, applyEdits, THEIRS_SUFFIX } from '../../workspace/merge/three-way';
+import { isInside } from '../../workspace/paths/paths';
 import { applyOptions, listFiles } from '../changes/changes';
 import { checkUnclaimed, checkWritable } from '../changes/claims';
 import type { Actor, Engine } from '../core/context';
-import { deliverMail, sendNotice } from '../mail/mail';
-import { mergedChanges } from './merged-changes';
 import { unpausedWithFolder } from '../core/pause';
-import { snapshotForWorktree, Worktree } from './worktree';
 import { sweepWorktrees, worktreeRoot } from '../core/worktree-paths';
+import { deliverMail, sendNotice } from '../mail/mail';
 import type { Toolbox } from '../profiles/toolbox';
+import { mergedChanges } from './merged-changes';
+import { snapshotForWorktree, Worktree } from './worktree';
 
 const MERGE_ATTEMPTS = 3;
 const WELCOME =

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import type { Host } from '../../engine/core/host';
+import type { Host } from '../../engine';
 import { swarmHome } from '../../workspace/paths/storage';
 import { openFile } from '../open-file';
 

@@ -2,11 +2,9 @@ import * as vscode from 'vscode';
 import { checkAgents } from '../../backlog/attended';
 import { openConversation, type Offer } from '../../backlog/pipeline/conversation';
 import { createTickets } from '../../backlog/pipeline/product-owner';
-import type { Host } from '../../engine/core/host';
-import type { Run } from '../../engine/run';
+import type { Host, Run } from '../../engine';
 import { Refusal } from '../../protocol/errors';
 import { withoutLinks } from '../commands';
-import { isAtWork } from '../runs/run-activity';
 import type { Session } from '../session';
 import { recall, remember } from './memory';
 import { describeOffer, pickProposals } from './questions';
@@ -27,7 +25,7 @@ export class Conversations {
   }
 
   get atWork(): Run[] {
-    return this.session.openRuns.filter((run) => this.runs.has(run) && isAtWork(run));
+    return this.session.openRuns.filter((run) => this.runs.has(run) && run.isActive);
   }
 
   async open(host: Host, start: { topic: string } | { resume: string }): Promise<Run> {

@@ -1,6 +1,5 @@
 import * as vscode from 'vscode';
-import type { Host } from '../../engine/core/host';
-import type { Run } from '../../engine/run';
+import type { Host, Run } from '../../engine';
 import { registerCommand, reportingErrors } from '../commands';
 import { windowObstacle } from '../project/folders';
 import type { Session } from '../session';

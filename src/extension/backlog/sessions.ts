@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
-import { readBacklog, type Reading } from '../../backlog/tickets/overview';
 import { BacklogSession, type SessionOptions, type Watcher } from '../../backlog/session/session';
-import type { Host } from '../../engine/core/host';
+import { readBacklog, type Reading } from '../../backlog/tickets/overview';
+import type { Host } from '../../engine';
 import { Obstacle, showMessage } from '../commands';
 import type { Session } from '../session';
 import { offerToGoOn } from './interrupted';

@@ -1,11 +1,10 @@
-import { runPaths, type Location, type RunPaths } from '../../engine/journal/run-paths';
+import { isRunOpen, JournalTail } from '../../engine/history';
 import type { ToDashboard } from '../../protocol/dashboard/dashboard';
+import { Timeline } from '../../protocol/dashboard/timeline';
 import { codeOf, messageOf, Refusal } from '../../protocol/errors';
 import { isActive, ROOT } from '../../protocol/state';
-import { Timeline } from '../../protocol/dashboard/timeline';
-import { lockHolder } from '../../workspace/process/process-lock';
+import type { Location } from '../../workspace/paths/storage';
 import { Documents } from './documents';
-import { JournalTail } from '../../engine/history/journal-tail';
 
 /** Asking who holds a run starts a process on macOS and Windows, so it is done only after a silence this long. */
 const LOCK_CHECK_MS = 15_000;
@@ -14,7 +13,6 @@ const LOCK_CHECK_MS = 15_000;
 export class DashboardFeed {
   readonly documents: Documents;
   private readonly timeline = new Timeline();
-  private readonly paths: RunPaths;
   private readonly tail: JournalTail;
   /** The last message of each type, as JSON. */
   private readonly sent = new Map<ToDashboard['type'], string>();
@@ -22,9 +20,11 @@ export class DashboardFeed {
   private drivenCheckedAt = -Infinity;
   private problem?: string;
 
-  constructor(location: Location, run: string) {
-    this.paths = runPaths(location, run);
-    this.tail = new JournalTail(this.paths);
+  constructor(
+    private readonly location: Location,
+    private readonly run: string,
+  ) {
+    this.tail = new JournalTail(location, run);
     this.documents = new Documents(location.folder, run);
   }
 
@@ -53,7 +53,7 @@ export class DashboardFeed {
     if (root && !isActive(root.status)) return;
     const known = this.drivenCheckedAt > -Infinity;
     if (known && !grew && now() - this.drivenCheckedAt < LOCK_CHECK_MS) return;
-    this.driven = (known && grew) || lockHolder(this.paths.lock) !== undefined;
+    this.driven = (known && grew) || isRunOpen(this.location, this.run);
     this.drivenCheckedAt = now();
     if (!root && !this.driven) throw new Refusal('This run ended before it had begun. Start it anew.');
   }

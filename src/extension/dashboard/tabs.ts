@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { runIds } from '../../engine/history/history';
+import { runIds } from '../../engine/history';
 import type { DashboardSource } from '../../protocol/dashboard/dashboard';
 import { Obstacle } from '../commands';
 import { windowObstacle } from '../project/folders';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type * as vscode from 'vscode';
-import type { Run } from '../../engine/run';
+import type { Run } from '../../engine';
 import { realPath } from '../../workspace/paths/paths';
 
 /** Each demo plays in a folder of its own below this one. */

@@ -1,8 +1,8 @@
 import { mkdir, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { loadProject } from '../../definitions/project';
-import { deleteRun, runIds } from '../../engine/history/history';
-import type { Host } from '../../engine/core/host';
+import type { Host } from '../../engine';
+import { deleteRun, runIds } from '../../engine/history';
 import { Gateway } from '../../models/gateway';
 import { Refusal } from '../../protocol/errors';
 import { folderStorage } from '../../workspace/paths/storage';

@@ -11,8 +11,8 @@ import { NothingToDo, orCancel, withoutLinks } from '../commands';
 import { isDemo } from '../demo/folder';
 import type { FolderHosts } from '../project/folder-hosts';
 import { windowObstacle } from '../project/folders';
-import type { Session } from '../session';
 import { saveSettings, settingsLayer } from '../project/settings';
+import type { Session } from '../session';
 import { askConnection, STEP, untilItWorks, withProgress } from './connect';
 import { EDITOR } from './editor/models';
 

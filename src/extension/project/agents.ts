@@ -3,14 +3,14 @@ import path from 'node:path';
 import * as vscode from 'vscode';
 import { newAgentFile, saveAgentFile } from '../../definitions/agents/agent-writer';
 import { listAgents } from '../../definitions/listing';
-import { acceptTrust } from '../../definitions/sources/trust';
 import type { Project } from '../../definitions/project';
+import { acceptTrust } from '../../definitions/sources/trust';
 import { Refusal } from '../../protocol/errors';
 import { swarmHome } from '../../workspace/paths/storage';
 import { NothingToDo, Obstacle, orCancel } from '../commands';
-import { windowObstacle } from './folders';
 import { openFile } from '../open-file';
 import type { Session } from '../session';
+import { windowObstacle } from './folders';
 
 const CONFIGURATION = `# Swarm's configuration for all of your folders. A folder can add to it in .swarm/config.yaml.
 #

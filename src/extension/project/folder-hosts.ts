@@ -3,15 +3,15 @@ import * as vscode from 'vscode';
 import type { Config } from '../../definitions/config/config';
 import { inspectProject, type Project } from '../../definitions/project';
 import type { Setup } from '../../doctor/setup';
-import type { Host } from '../../engine/core/host';
+import type { Host } from '../../engine';
 import type { GatewayOptions } from '../../models/gateway';
 import { suggestModels } from '../../models/setup';
 import { userHome } from '../../workspace/paths/storage';
 import { editor } from '../editor';
-import { LiveProject } from './live-project';
 import { EDITOR, EditorModels, withEditorDefaults } from '../models/editor/models';
 import { Keys } from '../models/keys';
 import { PacedGateway } from '../models/paced-gateway';
+import { LiveProject } from './live-project';
 import { settingsLayer } from './settings';
 
 /** How long the first use waits to hear of the editor's models. Any that come later are taken up then. */

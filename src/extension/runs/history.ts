@@ -1,12 +1,11 @@
 import { writeFile } from 'node:fs/promises';
 import { setImmediate as breathe } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { exportParts, exportRun } from '../../engine/history/export';
-import { deleteRun, listRuns, runIds } from '../../engine/history/history';
-import type { Location } from '../../engine/journal/run-paths';
+import { deleteRun, exportParts, exportRun, listRuns, runIds } from '../../engine/history';
 import { Refusal } from '../../protocol/errors';
-import { bytesOfRuns, formatBytes, type RunListing } from '../../protocol/views/run-listing';
 import { formatCost } from '../../protocol/usage';
+import { bytesOfRuns, formatBytes, type RunListing } from '../../protocol/views/run-listing';
+import type { Location } from '../../workspace/paths/storage';
 import { orCancel, reportingErrors, withoutLinks } from '../commands';
 import type { Session } from '../session';
 import { clearOldRuns, offerStrayRuns } from './storage';

@@ -1,8 +1,5 @@
 import * as vscode from 'vscode';
-import type { Host } from '../../engine/core/host';
-import type { NewRun } from '../../engine/new-run';
-import { openRun, type PastRun } from '../../engine/open-run';
-import type { Run } from '../../engine/run';
+import { openRun, type Host, type NewRun, type PastRun, type Run } from '../../engine';
 import { withoutLinks } from '../commands';
 
 /** MCP servers start first. If they are slow, a notification names them and can end the wait. */

@@ -1,7 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { endOrphans, runIds } from '../../engine/history/history';
-import { runPaths } from '../../engine/journal/run-paths';
-import { lockHolder } from '../../workspace/process/process-lock';
+import { endOrphans, isRunOpen, runIds } from '../../engine/history';
 import type { Session } from '../session';
 
 const HANDOVER_MS = 10_000;
@@ -16,7 +14,6 @@ export async function restore(session: Session): Promise<void> {
   await endOrphans(location);
   if (!run || !runIds(location).includes(run)) return;
   // The extension host from before a reload may still be closing the run.
-  const isHeld = () => lockHolder(runPaths(location, run).lock) !== undefined;
-  for (let waited = 0; isHeld() && waited < HANDOVER_MS; waited += POLL_MS) await sleep(POLL_MS);
+  for (let waited = 0; isRunOpen(location, run) && waited < HANDOVER_MS; waited += POLL_MS) await sleep(POLL_MS);
   if (isWanted() && !session.shown) await session.reopen(run, isWanted);
 }

@@ -1,8 +1,17 @@
 import * as vscode from 'vscode';
-import { clearRuns, findOldRuns, OLD_AFTER_DAYS, type OldRun } from '../../engine/history/clearing';
-import { locate, type Location } from '../../engine/journal/run-paths';
-import { adoptStore, allStores, measureStores, strayStores } from '../../engine/history/stores';
+import {
+  adoptStore,
+  allStores,
+  clearRuns,
+  findOldRuns,
+  locate,
+  measureStores,
+  OLD_AFTER_DAYS,
+  strayStores,
+  type OldRun,
+} from '../../engine/history';
 import { bytesOfRuns, countRuns, formatBytes } from '../../protocol/views/run-listing';
+import type { Location } from '../../workspace/paths/storage';
 import { NothingToDo, orCancel, withoutLinks } from '../commands';
 import type { Session } from '../session';
 

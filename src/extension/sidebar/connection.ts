@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { Run } from '../../engine/run';
+import type { Run } from '../../engine';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { FromSidebar, Handlers, Requests, ToSidebar } from '../../protocol/views/sidebar';
 import { isDemo } from '../demo/folder';

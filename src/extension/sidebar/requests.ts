@@ -1,12 +1,12 @@
 import * as vscode from 'vscode';
 import { Refusal } from '../../protocol/errors';
 import type { Flow, Handlers, HostRequests } from '../../protocol/views/sidebar';
-import { acceptRepository, saveAgent } from '../project/agents';
 import { saveAttachments } from '../attachments';
 import { openDiff } from '../diff-editor';
 import { findFiles } from '../find-files';
-import { OPEN_FOLDER } from '../project/folders';
 import { openFile } from '../open-file';
+import { acceptRepository, saveAgent } from '../project/agents';
+import { OPEN_FOLDER } from '../project/folders';
 import type { Session } from '../session';
 import { runEditorCommand } from './slash-commands';
 

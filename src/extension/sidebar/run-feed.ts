@@ -1,7 +1,7 @@
-import type { Changes } from '../../engine/core/ledger';
-import type { Run } from '../../engine/run';
+import type { Changes, Run } from '../../engine';
 import type { RunEvent, StreamEvent } from '../../protocol/events';
 import type { LogEntry } from '../../protocol/log';
+import type { AgentState } from '../../protocol/state';
 import {
   LOG_PAGE,
   type Handlers,
@@ -10,7 +10,6 @@ import {
   type RunRequests,
   type ToSidebar,
 } from '../../protocol/views/sidebar';
-import type { AgentState } from '../../protocol/state';
 
 const BATCH_MS = 50;
 

@@ -1,6 +1,6 @@
+import { addUsage, noUsage, totalTokens, type Usage } from '../usage';
 import { PHASES, type Lane, type Phase, type RunOverview } from './dashboard';
 import { noTimes, spansOf, timesOf, type Times } from './timeline-spans';
-import { addUsage, noUsage, totalTokens, type Usage } from '../usage';
 
 /** The time that one agent spent in one phase while it was on the critical path. */
 export interface HoldUp {

@@ -1,6 +1,6 @@
-import type { PathStep } from './dashboard';
 import type { RunEvent } from '../events';
 import { agentOf, ancestorsOf, type RunState } from '../state';
+import type { PathStep } from './dashboard';
 
 /** An agent's unbroken work, from when it was created or woken. `cause` is the work that created or woke it. */
 interface Stretch {

@@ -1,9 +1,9 @@
-import type { LaneUpdate, Mark, RunOverview } from './dashboard';
 import type { Activity, RunEvent } from '../events';
 import { emptyState, reduce } from '../reducer';
 import { agentOf, isActive, ROOT } from '../state';
-import { CriticalPath } from './timeline-path';
 import { addUsage, noUsage, type Usage } from '../usage';
+import type { LaneUpdate, Mark, RunOverview } from './dashboard';
+import { CriticalPath } from './timeline-path';
 
 const LONGEST_TASK = 240;
 

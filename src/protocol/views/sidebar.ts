@@ -1,4 +1,3 @@
-import type { CheckpointView } from './checkpoint';
 import type { Command } from '../commands';
 import type { Caps } from '../events';
 import type { LogEntry } from '../log';
@@ -6,6 +5,7 @@ import type { Prompt } from '../prompts';
 import type { ChangedFile } from '../receipt';
 import type { Mode } from '../rules';
 import type { AgentState, ProcessState, RunSummary } from '../state';
+import type { CheckpointView } from './checkpoint';
 
 /** Why no run can start. */
 export type Obstacle =

@@ -1,9 +1,9 @@
-import { readdir, readFile, readlink, rm, rmdir, symlink, mkdir } from 'node:fs/promises';
+import { mkdir, readdir, readFile, readlink, rm, rmdir, symlink } from 'node:fs/promises';
 import path from 'node:path';
 import { Refusal } from '../../protocol/errors';
 import type { FileKind } from '../../protocol/work';
-import { replaceFile, statOf } from './files';
 import { isInside } from '../paths/paths';
+import { replaceFile, statOf } from './files';
 import type { Expected } from './swap';
 
 /** A file's content, or a link's target. Without a kind, it is a file of whatever mode. */

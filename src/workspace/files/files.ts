@@ -3,8 +3,8 @@ import { accessSync, constants, readFileSync, statSync, type Stats } from 'node:
 import { lstat, open, readFile, rename } from 'node:fs/promises';
 import path from 'node:path';
 import { codeOf, Refusal } from '../../protocol/errors';
-import { withDraftLock } from './draft-lock';
 import { syncStatOf } from '../paths/paths';
+import { withDraftLock } from './draft-lock';
 import { overwrite, swapIn, swapOut, type Expected } from './swap';
 
 export const LARGEST_FILE = 20 * 1024 * 1024;

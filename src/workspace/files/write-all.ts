@@ -1,8 +1,8 @@
 import { chmod } from 'node:fs/promises';
 import { messageOf, Refusal } from '../../protocol/errors';
+import { syncStatOf } from '../paths/paths';
 import { removeEntry } from './entries';
 import { removeFile, replaceFile } from './files';
-import { syncStatOf } from '../paths/paths';
 
 /** An editor opens a file, and only then empties and fills it. */
 const GRACE_MS = 5;

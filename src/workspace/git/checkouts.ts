@@ -3,8 +3,8 @@ import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
 import { Refusal } from '../../protocol/errors';
-import { NO_HOOKS, tryGit, tryGitSync, type GitOptions } from './git';
 import type { Environment } from '../paths/storage';
+import { NO_HOOKS, tryGit, tryGitSync, type GitOptions } from './git';
 
 export { NO_HOOKS };
 

@@ -5,8 +5,8 @@ import { devNull } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { untilAborted } from '../../protocol/abort';
 import { codeOf, Refusal } from '../../protocol/errors';
-import { endTree } from '../process/process-tree';
 import type { Environment } from '../paths/storage';
+import { endTree } from '../process/process-tree';
 
 export interface GitOptions {
   cwd: string;

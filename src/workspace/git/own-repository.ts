@@ -3,9 +3,9 @@ import { appendFile, copyFile, mkdir, mkdtemp, readFile, realpath, rm, writeFile
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { readEntry, type Entry } from '../files/entries';
+import { isFolder, toPosix } from '../paths/paths';
 import { git, GitError, NO_CONVERSION, NO_HOOKS, tryGit, type GitOptions } from './git';
 import { START_MESSAGE, type HeadMove, type Replacement } from './head-moves';
-import { isFolder, toPosix } from '../paths/paths';
 
 /** The commit that holds what the checkout last took over from its parent. */
 const START = 'refs/swarm/start';

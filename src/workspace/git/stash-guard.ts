@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { shellWord } from '../../protocol/tools/argv';
-import { layoutOf } from './checkouts';
-import { NO_HOOKS, tryGit, tryGitSync } from './git';
 import { displayPath, isInside } from '../paths/paths';
 import { userHome, type Environment } from '../paths/storage';
+import { layoutOf } from './checkouts';
+import { NO_HOOKS, tryGit, tryGitSync } from './git';
 
 const CLEARS =
   /\bgit(?:\s+(?:-[Cc]\s+(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\])+|-[-pP]\S*))*\s+(stash|clean)\b(?:[ \t]+([a-z]+))?/g;

@@ -22,3 +22,11 @@ export function storesFolder(env: Environment): string {
 export function folderStorage(env: Environment, folder: string): string {
   return findStore(storesFolder(env), realPath(process.cwd(), folder));
 }
+
+/** A project's folder, with the environment that says where Swarm's home is. */
+export interface Location {
+  folder: string;
+  env: Environment;
+  /** The folder's storage, where that is already known. */
+  storage?: string;
+}

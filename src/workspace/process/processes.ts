@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { codeOf, Refusal } from '../../protocol/errors';
+import type { Environment } from '../paths/storage';
 import { openLog, type CommandLog } from './output';
 import { killFamily, killNow } from './process-family';
-import type { Environment } from '../paths/storage';
 
 const LOG_CHECK_MS = 250;
 const LARGEST_LOG = 100_000_000;

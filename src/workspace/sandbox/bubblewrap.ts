@@ -1,9 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { isFolder, isInside, realPath } from '../paths/paths';
+import type { Environment } from '../paths/storage';
 import { findProgram } from '../process/processes';
 import type { Wall } from './path-rules';
-import type { Environment } from '../paths/storage';
 
 // Root would otherwise be able to mount the walls away. It keeps its right to use other users' files.
 const ROOT_KEEPS = ['CAP_DAC_OVERRIDE', 'CAP_FOWNER', 'CAP_CHOWN'].flatMap((name) => ['--cap-add', name]);

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { isFolder, isInside, realPath } from '../paths/paths';
-import { findProgram } from '../process/processes';
 import type { Environment } from '../paths/storage';
+import { findProgram } from '../process/processes';
 
 /** Below the home folder, by the program that fills them. Folders of installed programs are left out on purpose. */
 const CACHES: Record<string, string[]> = {

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { isFile, isInside, realPath } from '../paths/paths';
 import { isSecretSetting } from '../files/secret-names';
+import { isFile, isInside, realPath } from '../paths/paths';
 import { userHome, type Environment } from '../paths/storage';
 
 const words = (text: string) => text.trim().split(/\s+/);

@@ -3,10 +3,10 @@ import { copyFile, mkdir, mkdtemp, rm, stat, utimes } from 'node:fs/promises';
 import path from 'node:path';
 import { git, NO_HOOKS, tryGit } from '../git/git';
 import { isInside } from '../paths/paths';
+import { folderStorage } from '../paths/storage';
 import { nearest } from './boundaries';
 import { writeGitWrapper } from './git-wrapper';
 import { configuredPath, gitFolders, type Confinement, type Wall } from './path-rules';
-import { folderStorage } from '../paths/storage';
 
 /** Beyond this, git lists everything faster than it matches each. */
 const MOST_PATHSPECS = 100;

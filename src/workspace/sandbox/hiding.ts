@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { artifactsFolder, isInside, realPath } from '../paths/paths';
+import { folderStorage, swarmHome, userHome } from '../paths/storage';
 import { fewEnough, nearest, upwardsFrom } from './boundaries';
 import { findCredentials, standInFor } from './credentials';
 import { configuredPath, type Confinement, type Wall } from './path-rules';
-import { folderStorage, swarmHome, userHome } from '../paths/storage';
 
 /** Whether each path is closed. */
 type Layer = Map<string, boolean>;

@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { Refusal } from '../../protocol/errors';
-import { findProgram } from '../process/processes';
 import type { Environment } from '../paths/storage';
+import { findProgram } from '../process/processes';
 
 const WATCH_MS = 200;
 const LISTENING = '0A';

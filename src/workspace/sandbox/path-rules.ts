@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { tryGit } from '../git/git';
 import { artifactsFolder, isFile, isInside, PROTECTED_NAMES, realPath } from '../paths/paths';
+import { swarmHome, userHome, type Environment } from '../paths/storage';
 import { upwardsFrom, type Boundary } from './boundaries';
 import { packageCaches, runnerCaches } from './caches';
-import { swarmHome, userHome, type Environment } from '../paths/storage';
 
 /** What one command needs to write to. All paths are real. */
 export interface Confinement {

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
+import { folderStorage, type Environment } from '../paths/storage';
 import { bubblewrap, whyNoBubblewrap } from './bubblewrap';
 import { secretVariables } from './credentials';
 import { gitView } from './git-view';
 import { withDenials } from './hiding';
 import { joinPrivateNetwork } from './network';
-import { holdPlaceholders } from './placeholders';
-import { seatbelt, SEATBELT } from './seatbelt';
 import { planWalls, type Confinement } from './path-rules';
-import { folderStorage, type Environment } from '../paths/storage';
+import { holdPlaceholders } from './placeholders';
+import { SEATBELT, seatbelt } from './seatbelt';
 
 export const SandboxSettings = z
   .strictObject({

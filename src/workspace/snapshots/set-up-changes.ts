@@ -1,6 +1,6 @@
 import type { Entry } from '../files/entries';
-import type { Difference, SnapshotStore, Version } from './snapshot-store';
 import { mergeEntry } from '../merge/three-way';
+import type { Difference, SnapshotStore, Version } from './snapshot-store';
 
 /** Snapshots of a checkout before and after its set-up. */
 export type SetUp = readonly [string, string];

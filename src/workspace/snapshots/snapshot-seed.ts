@@ -2,9 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import { cp, open, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { linkObjects } from './borrowed-objects';
 import type { Layout } from '../git/checkouts';
 import { git, gitBytes, NO_HOOKS, tryGit, type GitOptions } from '../git/git';
+import { linkObjects } from './borrowed-objects';
 import type { SnapshotStore } from './snapshot-store';
 
 /** Fewer files are read in a moment, and the store then holds nothing of the repository's history. */

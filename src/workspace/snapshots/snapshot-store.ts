@@ -6,8 +6,8 @@ import { digestOf } from '../files/contents';
 import type { Entry } from '../files/entries';
 import { statOf, withFileLock } from '../files/files';
 import { git, gitBytes, NO_CONVERSION, NO_HOOKS, parseBlobs, type GitOptions } from '../git/git';
-import type { Environment } from '../paths/storage';
 import type { Edit } from '../merge/three-way';
+import type { Environment } from '../paths/storage';
 
 /** A file in a snapshot. */
 export interface Version {

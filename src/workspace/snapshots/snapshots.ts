@@ -3,14 +3,14 @@ import { constants, existsSync, type Stats } from 'node:fs';
 import { access, cp, readFile, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { Refusal } from '../../protocol/errors';
-import { layoutOf, NO_HOOKS, type Layout } from '../git/checkouts';
 import { blockerOf } from '../files/entries';
 import { DRAFT_SUFFIX, statOf, withFileLock } from '../files/files';
+import { layoutOf, NO_HOOKS, type Layout } from '../git/checkouts';
 import { git, GitError } from '../git/git';
 import { isInside, toPosix } from '../paths/paths';
+import { swarmHome } from '../paths/storage';
 import { seedIndex } from './snapshot-seed';
 import type { SnapshotStore } from './snapshot-store';
-import { swarmHome } from '../paths/storage';
 
 /** Left out unless the repository tracks them, as a new project often has no .gitignore yet. */
 const NEVER_SOURCE = ['node_modules/', '.venv/', '__pycache__/', `*${DRAFT_SUFFIX}`];

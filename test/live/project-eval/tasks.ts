@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { SandboxSettings, whyNoSandbox } from '../../../src/workspace/sandbox/sandbox';
 import { gitFolders } from '../../../src/workspace/sandbox/path-rules';
+import { SandboxSettings, whyNoSandbox } from '../../../src/workspace/sandbox/sandbox';
 import type { Task } from '../task';
 import { copyStart, loadProjects, type Project } from './dataset';
 import { runHiddenTests, type Surroundings } from './hidden-tests';

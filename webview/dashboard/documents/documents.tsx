@@ -4,10 +4,10 @@ import { Icon } from '../../common/icon';
 import { Link } from '../../common/link';
 import { linkTarget } from '../../common/link-target';
 import { Markdown } from '../../common/markdown';
+import { treeKeys } from '../../common/tree-keys';
+import { tell, useSaved } from '../host';
 import { Diagram } from './diagram';
 import './documents.css';
-import { tell, useSaved } from '../host';
-import { treeKeys } from '../../common/tree-keys';
 
 interface Props {
   run: string;

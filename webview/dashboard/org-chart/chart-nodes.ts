@@ -1,6 +1,6 @@
 import type { Lane } from '../../../src/protocol/dashboard/dashboard';
-import type { Team } from '../team';
 import type { TreeItem } from '../../common/tree-keys';
+import type { Team } from '../team';
 
 const MOST_COLUMNS = 5;
 

@@ -1,18 +1,18 @@
 import { useState, useSyncExternalStore } from 'react';
 import type { Lane } from '../../../src/protocol/dashboard/dashboard';
-import { ROOT } from '../../../src/protocol/state';
 import { fellShort } from '../../../src/protocol/dashboard/timeline-figures';
+import { ROOT } from '../../../src/protocol/state';
 import { Icon } from '../../common/icon';
 import { StatusIcon } from '../../common/status-icon';
+import { treeKeys, type TreeActions } from '../../common/tree-keys';
 import { CriticalMark } from '../bar';
-import { chartOf, columnsOf, inOrder, type ChartNode } from './chart-nodes';
 import { tell } from '../host';
 import { Name } from '../name';
-import './org-chart.css';
-import { treeKeys, type TreeActions } from '../../common/tree-keys';
 import { useFolding } from '../use-folding';
 import type { View } from '../view';
 import { formatSpent, statusOf } from '../words';
+import { chartOf, columnsOf, inOrder, type ChartNode } from './chart-nodes';
+import './org-chart.css';
 
 const ROOM = { root: 11, other: 6, more: 24 };
 

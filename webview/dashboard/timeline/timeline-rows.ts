@@ -1,7 +1,7 @@
 import type { Lane } from '../../../src/protocol/dashboard/dashboard';
 import { ROOT } from '../../../src/protocol/state';
-import type { Team } from '../team';
 import type { TreeItem } from '../../common/tree-keys';
+import type { Team } from '../team';
 
 export interface Row extends TreeItem {
   lane: Lane;

@@ -4,15 +4,15 @@ import { PHASES, type Lane, type PathStep } from '../../../src/protocol/dashboar
 import { spansOf, timesOf } from '../../../src/protocol/dashboard/timeline-spans';
 import { Icon } from '../../common/icon';
 import { StatusIcon } from '../../common/status-icon';
+import { treeKeys } from '../../common/tree-keys';
 import { Bar, CriticalMark, describeTimes, placed, Swatch } from '../bar';
 import { tell } from '../host';
 import { Name } from '../name';
-import { rowsOf, ticksFor, type Row } from './timeline-rows';
-import './timeline.css';
-import { treeKeys } from '../../common/tree-keys';
 import { useFolding } from '../use-folding';
 import type { View } from '../view';
 import { formatSpan, PHASE_WORDS, statusOf } from '../words';
+import { rowsOf, ticksFor, type Row } from './timeline-rows';
+import './timeline.css';
 
 const ROW_HEIGHT = 22;
 const INDENT = 10;

@@ -1,6 +1,6 @@
 import { useDeferredValue, useEffect, useRef, useState, type KeyboardEvent } from 'react';
-import { LOG_PAGE } from '../../../src/protocol/views/sidebar';
 import { agentOf, isActive } from '../../../src/protocol/state';
+import { LOG_PAGE } from '../../../src/protocol/views/sidebar';
 import { IconButton } from '../../common/icon';
 import { Markdown } from '../../common/markdown';
 import { StatusIcon } from '../../common/status-icon';

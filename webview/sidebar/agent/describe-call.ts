@@ -1,6 +1,6 @@
+import type { ToolCall } from '../../../src/protocol/conversation';
 import { foldName, otherNames } from '../../../src/protocol/tools/argument-names';
 import { asShellLine, shellWord } from '../../../src/protocol/tools/argv';
-import type { ToolCall } from '../../../src/protocol/conversation';
 import { patchInCommand } from '../../../src/protocol/tools/patch';
 import { builtInToolName, type CallableName } from '../../../src/protocol/tools/tool-names';
 

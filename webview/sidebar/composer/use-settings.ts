@@ -1,5 +1,5 @@
-import type { Setup } from '../../../src/protocol/views/sidebar';
 import { statedBudget } from '../../../src/protocol/stated-budget';
+import type { Setup } from '../../../src/protocol/views/sidebar';
 import { command } from '../actions';
 import { update, useStore } from '../store';
 

@@ -1,0 +1,9 @@
+// The engine's entry for driving runs. `history` is the other, so that reading stored runs does not load the loop.
+
+export type { Host } from './core/host';
+export type { Changes, Listener } from './core/ledger';
+export { planRun, type NewRun } from './new-run';
+export { openRun, previewRestore, type PastRun } from './open-run';
+export { buildProfile } from './profiles/profiles';
+export { Toolbox } from './profiles/toolbox';
+export type { Run } from './run';
