@@ -5,7 +5,7 @@ import { displayPath } from '../workspace/paths/paths';
 import { EXIT } from './exit';
 import type { CommandLine } from './flags';
 import { projectOptions } from './host';
-import { complain, print } from './terminal/output';
+import { print, printErr } from './terminal/output';
 import { describeUnaccepted } from './trust';
 
 export function printAgents({ flags }: CommandLine): number {
@@ -16,7 +16,7 @@ export function printAgents({ flags }: CommandLine): number {
   const fatal = problems.filter((problem) => problem.fatal);
   if (flags.json) {
     process.stdout.write(`${JSON.stringify({ agents, commands, problems, unaccepted }, undefined, 2)}\n`);
-    for (const problem of fatal) complain(formatProblem(problem));
+    for (const problem of fatal) printErr(formatProblem(problem));
   } else {
     const sections = [
       ...agents.map(describe),

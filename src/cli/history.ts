@@ -24,7 +24,7 @@ import { EXIT } from './exit';
 import type { CommandLine, Flags } from './flags';
 import { isAttended, terminalHost } from './host';
 import { askLine } from './terminal/ask-line';
-import { complain, print, printable } from './terminal/output';
+import { print, printable, printErr } from './terminal/output';
 
 export function here(): Location {
   return { folder: process.cwd(), env: process.env };
@@ -36,11 +36,11 @@ export function printRuns({ flags }: CommandLine): number {
   else if (runs.length > 0) {
     print(runs.map(runRow).join('\n'));
     const size = `${countRuns(runs.length)}, ${formatBytes(bytesOfRuns(runs))} without checkpoints and worktrees.`;
-    complain(`${size} \`swarm storage\` counts everything, and \`swarm clean\` clears old runs.`);
+    printErr(`${size} \`swarm storage\` counts everything, and \`swarm clean\` clears old runs.`);
   } else {
     const strays = strayStores(here()).map(({ folder }) => `  ${folder}`);
     const advice = 'If it was one of these, which are gone, `swarm adopt PATH` brings its runs here:';
-    complain(['This folder has no runs.', ...(strays.length > 0 ? [advice, ...strays] : [])].join('\n'));
+    printErr(['This folder has no runs.', ...(strays.length > 0 ? [advice, ...strays] : [])].join('\n'));
   }
   return EXIT.done;
 }
@@ -77,11 +77,11 @@ export async function removeRun(line: CommandLine): Promise<number> {
 /** Only reads the journal, so it also works on a run that is open elsewhere. */
 export async function printChanges(line: CommandLine): Promise<number> {
   const id = findRun(here(), line.flags.run);
-  const { folded } = readRun(here(), id);
-  const { state } = folded;
+  const { projections } = readRun(here(), id);
+  const { state } = projections;
   const agent = agentNamed(state, operandOf(line) ?? ROOT);
-  const files = await readChanges(here(), folded, agent);
-  if (files.length === 0) complain('No changes.');
+  const files = await readChanges(here(), projections, agent);
+  if (files.length === 0) printErr('No changes.');
   for (const file of files) {
     const [before, after] = await Promise.all(
       [file.before, file.after].map(async (copy) => (copy ? readFile(copy) : undefined)),
@@ -112,7 +112,7 @@ export function restoreRun(line: CommandLine): Promise<number> {
   const id = operandOf(line) ?? flags.run;
   const host = terminalHost(flags);
   const rowsOf = ({ files, notes = [] }: CheckpointView<FileOutline>) => {
-    for (const note of notes) complain(note);
+    for (const note of notes) printErr(note);
     return fileRows(locate(host).folder, files);
   };
   if (flags['dry-run']) {
@@ -151,7 +151,7 @@ async function withRun(flags: Flags, id: string | undefined, act: (run: Run) => 
 function report(outcome: Promise<string>): Promise<number> {
   return outcome.then(
     (text) => (print(text), EXIT.done),
-    (error: unknown) => (complain(messageOf(error)), EXIT.failed),
+    (error: unknown) => (printErr(messageOf(error)), EXIT.failed),
   );
 }
 

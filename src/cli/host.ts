@@ -5,7 +5,7 @@ import type { Host } from '../engine';
 import { Gateway, type GatewayOptions } from '../models/gateway';
 import { messageOf } from '../protocol/errors';
 import type { Flags } from './flags';
-import { complain } from './terminal/output';
+import { printErr } from './terminal/output';
 
 const LOOK_EVERY_MS = 1000;
 
@@ -37,7 +37,7 @@ export function gatewayOptions({ 'base-url': address }: Flags, config: Config): 
 }
 
 export function onSlowServers(names: string[]): void {
-  complain(`Waiting for MCP servers to start: ${names.join(', ')}.`);
+  printErr(`Waiting for MCP servers to start: ${names.join(', ')}.`);
 }
 
 /** Loads again when a file has changed. While the configuration is unusable, the last good one holds. */
@@ -50,7 +50,7 @@ function liveProject(options: ProjectOptions) {
     try {
       if (current !== stamp) loaded = loadProject(options);
     } catch (error) {
-      complain(`The configuration as it was before still holds. ${messageOf(error)}`);
+      printErr(`The configuration as it was before still holds. ${messageOf(error)}`);
     }
     [stamp, lookedAt] = [current, Date.now()];
     return loaded;

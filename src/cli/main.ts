@@ -8,7 +8,7 @@ import { EXIT } from './exit';
 import { parseCommandLine, USAGE, type CommandLine } from './flags';
 import { printChanges, printExport, printRuns, removeRun, restoreRun, undoAgent } from './history';
 import { setUpNetwork } from './network';
-import { complain } from './terminal/output';
+import { printErr } from './terminal/output';
 import { resumeRun, startRun } from './run';
 
 async function dispatch(line: CommandLine): Promise<number> {
@@ -61,6 +61,6 @@ try {
   await setUpNetwork(process.env);
   process.exitCode = await dispatch(parseCommandLine(process.argv.slice(2)));
 } catch (error) {
-  complain(messageOf(error));
+  printErr(messageOf(error));
   process.exitCode = error instanceof Refusal ? EXIT.usage : EXIT.failed;
 }

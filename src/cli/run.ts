@@ -11,7 +11,7 @@ import type { CommandLine, Flags } from './flags';
 import { terminalHost } from './host';
 import { askLine } from './terminal/ask-line';
 import { interruption } from './terminal/interruption';
-import { complain, print } from './terminal/output';
+import { print, printErr } from './terminal/output';
 import { progressLine } from './terminal/progress';
 import { TerminalPrompts } from './terminal/prompts';
 import { offerTrust } from './trust';
@@ -40,7 +40,7 @@ async function drive(request: NewRun | PastRun, flags: Flags, message = ''): Pro
   const host = terminalHost(flags);
   const { mode, sandbox } = host.project().config;
   const unconfined = mode === 'auto' && whyNoSandbox(sandbox, host.env);
-  if (unconfined) complain(unconfined);
+  if (unconfined) printErr(unconfined);
   const interrupted = interruption();
   const early: (RunEvent | StreamEvent)[] = [];
   let show = (event: RunEvent | StreamEvent): void => void early.push(event);
@@ -58,13 +58,13 @@ async function drive(request: NewRun | PastRun, flags: Flags, message = ''): Pro
       if (flags.json)
         return void (event.type !== 'text.streamed' && process.stdout.write(`${JSON.stringify(event)}\n`));
       const line = progressLine(event, run.state);
-      if (line) void (prompts ? prompts.show(line) : complain(line));
+      if (line) void (prompts ? prompts.show(line) : printErr(line));
     };
     early.forEach(show);
     if ('resume' in request) await goOn(run, flags, message);
     do {
       if ((await Promise.race([run.settled(), interrupted])) === 'interrupted') {
-        complain(`Interrupted. Go on with: ${resumeCommand(run, flags)}`);
+        printErr(`Interrupted. Go on with: ${resumeCommand(run, flags)}`);
         return EXIT.interrupted;
       }
     } while (host.attended && (await Promise.race([offerToContinue(run, opening.signal), interrupted])) === true);
@@ -82,7 +82,7 @@ async function goOn(run: Run, flags: Flags, message: string): Promise<void> {
   const raised = { cost: flags['max-cost'] ?? caps.cost, tokens: flags['max-tokens'] ?? caps.tokens };
   await run.send({ type: 'configure', mode: flags.mode, caps: raised, model: flags.model });
   const more = (flags.budget ?? budget) - budget;
-  if (more < 0) complain(`The budget stays at ${budget}: --budget can only raise it.`);
+  if (more < 0) printErr(`The budget stays at ${budget}: --budget can only raise it.`);
   if (more > 0) await run.send({ type: 'addBudget', amount: more });
   if (message) await run.send({ type: 'message', agent: ROOT, text: message });
   else if (!isActive(status) && status !== 'done') {
@@ -110,16 +110,16 @@ function report(run: Run, flags: Flags): number {
   const { pause } = run.state.summary;
   if (isActive(status)) {
     const raise = pause?.cause === 'cap' ? ' with a higher --max-cost or --max-tokens' : '';
-    complain(`${pause?.message}\nGo on with: ${resumeCommand(run, flags)}${raise}`);
+    printErr(`${pause?.message}\nGo on with: ${resumeCommand(run, flags)}${raise}`);
   } else if (!flags.json) {
     const log = run.logs.of(ROOT);
     const answer =
       log.findLast((entry) => entry.kind === 'end')?.text ?? log.findLast((entry) => entry.kind === 'text')?.text;
-    (status === 'done' || status === 'limit' ? print : complain)(answer ?? '');
+    (status === 'done' || status === 'limit' ? print : printErr)(answer ?? '');
   }
   const shortfall = !isActive(status) && nothingDone(run.receipt(ROOT));
-  if (shortfall) complain(shortfall);
-  complain(
+  if (shortfall) printErr(shortfall);
+  printErr(
     `${spent}/${budget} agents · ${formatTokens(totalTokens(subtreeUsage))} tokens · ${formatCost(subtreeUsage)}`,
   );
   return status === 'done' ? EXIT.done : EXIT.failed;

@@ -15,7 +15,7 @@ import type { CommandLine } from './flags';
 import { here, runRow } from './history';
 import { isAttended } from './host';
 import { askLine } from './terminal/ask-line';
-import { complain, print } from './terminal/output';
+import { print, printErr } from './terminal/output';
 
 export async function printStorage({ flags }: CommandLine): Promise<number> {
   const folders = await measureStores(here());
@@ -25,7 +25,7 @@ export async function printStorage({ flags }: CommandLine): Promise<number> {
     print(`${formatBytes(own).padStart(8)}  ${countRuns(runs).padStart(9)}  ${folder}${isGone ? ' (gone)' : ''}`);
   }
   print(`${formatBytes(bytes).padStart(8)}  in all, in ${storesFolder(process.env)}`);
-  if (bytes > 0) complain("`swarm clean` offers to clear this folder's old runs, and with --all every folder's.");
+  if (bytes > 0) printErr("`swarm clean` offers to clear this folder's old runs, and with --all every folder's.");
   return EXIT.done;
 }
 

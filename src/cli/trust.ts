@@ -4,7 +4,7 @@ import { displayPath } from '../workspace/paths/paths';
 import type { Flags } from './flags';
 import { isAttended, projectOptions } from './host';
 import { askLine } from './terminal/ask-line';
-import { complain } from './terminal/output';
+import { printErr } from './terminal/output';
 
 export function describeUnaccepted({ unaccepted }: Project): string {
   const lines = unaccepted.map(({ path, text }) =>
@@ -19,11 +19,11 @@ export async function offerTrust(flags: Flags): Promise<void> {
   const project = loadProject(options);
   const refused = project.problems.filter((problem) => problem.severity === 'error').length;
   if (refused > 0)
-    complain(`${refused} of the agent, command, skill or MCP definitions did not load. See swarm agents.`);
+    printErr(`${refused} of the agent, command, skill or MCP definitions did not load. See swarm agents.`);
   if (project.unaccepted.length === 0) return;
-  complain(describeUnaccepted(project));
+  printErr(describeUnaccepted(project));
   if (isAttended() && /^y(?:es)?$/i.test(await askLine('Accept, until these change? [y/N] '))) {
     return acceptTrust(options, project.unaccepted);
   }
-  complain('Going on without. --trust accepts them for one run.');
+  printErr('Going on without. --trust accepts them for one run.');
 }

@@ -1,6 +1,6 @@
 import type { AgentDefinition } from '../protocol/definition';
 import { Refusal } from '../protocol/errors';
-import { expand, type Command } from './agents/commands';
+import { expand, type SlashCommand } from './agents/commands';
 import { agentNamed } from './agents/lookup';
 import { handleOf, nearMiss } from './parse/spelling';
 import type { Project } from './project';
@@ -43,7 +43,7 @@ export function findAgent(name: string, project: Project, defined: Defined): Age
 }
 
 /** A skill beats a command of the same name, and both beat an agent. */
-function findCommand(word: string, { skills, commands }: Project): Command | undefined {
+function findCommand(word: string, { skills, commands }: Project): SlashCommand | undefined {
   const handle = handleOf(word);
   const usable = [...skills.values(), ...commands.values()].filter((command) => command.forUser);
   return usable.find(({ name }) => name === handle) ?? usable.find(({ fullName }) => fullName === handle);
@@ -65,7 +65,7 @@ function unknown(sign: string, word: string, { agents, commands, skills }: Proje
   return `There is no ${sign === '/' ? 'command, skill or agent' : 'agent'} ${word}. ${advice}`;
 }
 
-function run(command: Command, typed: string, project: Project, defined: Defined): Addressed {
+function run(command: SlashCommand, typed: string, project: Project, defined: Defined): Addressed {
   const name = command.agent ?? 'build';
   const base = findAgent(name, project, defined);
   if (!base) throw new Refusal(`/${command.name} runs as ${name}, and there is no such agent.`);

@@ -3,7 +3,7 @@ import { Refusal } from '../protocol/errors';
 import type { Rule } from '../protocol/rules';
 import { realPath } from '../workspace/paths/paths';
 import { swarmHome, type Environment } from '../workspace/paths/storage';
-import type { Command } from './agents/commands';
+import type { SlashCommand } from './agents/commands';
 import { agentNamed } from './agents/lookup';
 import type { Config, ConfigLayer } from './config/config';
 import { readLayers } from './config/layers';
@@ -26,8 +26,8 @@ export interface Project {
   outerRules: Rule[][];
   /** By handle, strongest source first. `findAgent` takes any spelling. */
   agents: Map<string, AgentDefinition>;
-  commands: Map<string, Command>;
-  skills: Map<string, Command>;
+  commands: Map<string, SlashCommand>;
+  skills: Map<string, SlashCommand>;
   /** Only those that may be started. */
   mcpServers: Map<string, McpServer>;
   problems: Problem[];

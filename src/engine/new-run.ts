@@ -7,7 +7,7 @@ import type { Mode } from '../protocol/rules';
 import { statedBudget } from '../protocol/stated-budget';
 import type { Host } from './core/host';
 import { fromUser } from './mail/mail';
-import type { Birth } from './supervisor/spawn';
+import type { SpawnRequest } from './supervisor/spawn';
 
 /** What is left out comes from the configuration. */
 export interface NewRun {
@@ -49,7 +49,7 @@ export function planRun(host: Host, request: NewRun) {
   if (!definition) throw new Refusal(`There is no agent ${wanted as string}. \`swarm agents\` lists them.`);
 
   const task = fromUser('task', addressed, request.attachments);
-  const root: Birth = { definition, budget, counted: false, task, workspace: request.workspace };
+  const root: SpawnRequest = { definition, budget, counted: false, task, workspace: request.workspace };
   const caps = request.caps ?? { cost: config.max_cost, tokens: config.max_tokens };
   return {
     root,

@@ -11,9 +11,9 @@ import { takeLock } from '../workspace/process/process-lock';
 import { settleWrites } from './changes/files';
 import { openClaimLog, shareClaims } from './changes/other-runs';
 import { outlineCheckpoint } from './checkpoints/checkpoint';
-import type { Engine } from './core/context';
+import type { RunContext } from './core/context';
 import type { Host } from './core/host';
-import { Folded, Ledger, type Listener } from './core/ledger';
+import { Ledger, Projections, type Listener } from './core/ledger';
 import { endOrphans, findRun, replay, type Replayed } from './history/history';
 import { Journal } from './journal/journal';
 import { newRunId, runPaths, type RunPaths } from './journal/run-paths';
@@ -49,39 +49,41 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
   const toolbox = new Toolbox(host);
   let journal: Journal | undefined;
   try {
-    const { folded, length, movedFrom }: Replayed = plan ? { folded: new Folded(), length: 0 } : replay(paths);
+    const { projections, length, movedFrom }: Replayed = plan
+      ? { projections: new Projections(), length: 0 }
+      : replay(paths);
     // An agent's tools are fixed when it is created. A finished run that is only looked at starts no server.
-    const goesOn = plan || (!idle && isActive(agentOf(folded.state, ROOT).status));
+    const goesOn = plan || (!idle && isActive(agentOf(projections.state, ROOT).status));
     const failures = goesOn ? await toolbox.connect() : [];
-    if (movedFrom) await reconnectWorktrees(host, paths, folded);
+    if (movedFrom) await reconnectWorktrees(host, paths, projections);
     journal = new Journal(paths, length);
-    const engine = contextOf(host, paths, folded, journal);
-    const services = wireServices(engine, toolbox);
-    shareClaims(engine);
-    await engine.secrets.refresh(host.folder);
-    if (listener) engine.ledger.subscribe(listener);
+    const run = contextOf(host, paths, projections, journal);
+    const services = wireServices(run, toolbox);
+    shareClaims(run);
+    await run.secrets.refresh(host.folder);
+    if (listener) run.ledger.subscribe(listener);
     if (plan) {
-      engine.ledger.emit({ type: 'run.started', run: paths.id, folder: host.folder, ...plan.run });
+      run.ledger.emit({ type: 'run.started', run: paths.id, folder: host.folder, ...plan.run });
       services.supervisor.spawn(plan.root);
-      engine.ledger.flush();
+      run.ledger.flush();
     } else {
-      if (movedFrom) recordMove(engine, movedFrom);
-      recover(engine);
+      if (movedFrom) recordMove(run, movedFrom);
+      recover(run);
       if (goesOn) services.supervisor.restartAll();
     }
-    for (const text of failures) engine.ledger.emit({ type: 'agent.note', agent: ROOT, text });
+    for (const text of failures) run.ledger.emit({ type: 'agent.note', agent: ROOT, text });
     const release = () => {
       try {
-        if (journal?.isComplete) saveSummary(paths, folded.state, journalStamp(paths));
+        if (journal?.isComplete) saveSummary(paths, projections.state, journalStamp(paths));
       } finally {
         lock.release();
       }
     };
-    const { drivenBy } = folded.state.summary;
+    const { drivenBy } = projections.state.summary;
     return new Run(
-      engine,
+      run,
       services,
-      folded.logs,
+      projections.logs,
       release,
       plan || drivenBy === request.drivenBy ? undefined : drivenBy,
     );
@@ -100,23 +102,23 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
 export function previewRestore(given: Host, id: string | undefined): Promise<CheckpointView<FileOutline>> {
   const host = { ...given, folder: realPath(process.cwd(), given.folder) };
   const paths = runPaths(host, findRun(host, id));
-  const { state, memory } = replay(paths).folded;
-  return outlineCheckpoint({ host, paths, state, memory });
+  const { state, engineState } = replay(paths).projections;
+  return outlineCheckpoint({ host, paths, state, engineState });
 }
 
-function contextOf(host: Host, paths: RunPaths, folded: Folded, journal: Journal): Engine {
-  const { state, memory } = folded;
+function contextOf(host: Host, paths: RunPaths, projections: Projections, journal: Journal): RunContext {
+  const { state, engineState } = projections;
   const secrets = new Secrets(host);
-  const ledger = new Ledger(folded, journal, secrets);
+  const ledger = new Ledger(projections, journal, secrets);
   const [claimLog, savedGrants] = [openClaimLog(host, paths), loadGrants(paths.storage)];
-  return { host, paths, state, memory, secrets, ledger, claimLog, savedGrants };
+  return { host, paths, state, engineState, secrets, ledger, claimLog, savedGrants };
 }
 
 /** Records what the end of the last process left open. */
-function recover(engine: Engine): void {
-  const { state, ledger } = engine;
+function recover(run: RunContext): void {
+  const { state, ledger } = run;
   if (isActive(agentOf(state, ROOT).status)) ledger.emit({ type: 'run.reopened' });
-  settleWrites(engine);
+  settleWrites(run);
   for (const prompt of [...state.prompts.keys()]) ledger.emit({ type: 'prompt.closed', prompt });
   for (const { id, running } of [...state.processes.values()]) {
     if (running) ledger.emit({ type: 'process.ended', process: id, exitCode: null });

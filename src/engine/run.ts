@@ -1,5 +1,5 @@
 import { rm } from 'node:fs/promises';
-import type { Command } from '../protocol/commands';
+import type { RunCommand } from '../protocol/commands';
 import { DRIVERS, type Driver } from '../protocol/drivers';
 import { Refusal } from '../protocol/errors';
 import type { Logs } from '../protocol/log';
@@ -9,11 +9,11 @@ import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
 import { changedFiles } from './changes/changes';
 import { undoingOver } from './changes/undo';
 import { outlineCheckpoint, viewCheckpoint } from './checkpoints/checkpoint';
-import type { Engine } from './core/context';
+import type { RunContext } from './core/context';
 import type { Listener } from './core/ledger';
 import { receiptOf } from './mail/receipts';
 import type { Services } from './services';
-import { obey } from './user-commands';
+import { handleCommand } from './user-commands';
 
 /** A run as its host sees it: commands go in, events come out. */
 export class Run {
@@ -23,29 +23,29 @@ export class Run {
   private closing?: Promise<void>;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly run: RunContext,
     private readonly services: Services,
     readonly logs: Logs,
     private readonly release: () => void,
     /** The client that started the run, when another has reopened it. */
     private readonly absentDriver: Driver | undefined,
   ) {
-    this.id = engine.paths.id;
-    this.state = engine.state;
+    this.id = run.paths.id;
+    this.state = run.state;
   }
 
   /** Returns what ends the subscription. */
   subscribe(listener: Listener): () => void {
-    return this.engine.ledger.subscribe(listener);
+    return this.run.ledger.subscribe(listener);
   }
 
   /** Rejects with a `Refusal`, whose message is for the user, when the command cannot be carried out. */
-  async send(command: Command): Promise<void> {
+  async send(command: RunCommand): Promise<void> {
     if (this.closing) throw new Refusal('This run is closed. Open it again from the history.');
     // It would go on without its driver's guards, and nothing would collect its result.
     if (this.absentDriver && (command.type === 'continue' || command.type === 'message'))
       throw new Refusal(`Run ${this.id} ${DRIVERS[this.absentDriver]}`);
-    await obey(this.engine, this.services, command);
+    await handleCommand(this.run, this.services, command);
   }
 
   /** Its root has not ended. It may be paused. */
@@ -70,20 +70,20 @@ export class Run {
   }
 
   receipt(agent: string): Receipt {
-    return receiptOf(this.engine, agent);
+    return receiptOf(this.run, agent);
   }
 
   changes(agent: string, subtree: boolean): Promise<ChangedFile[]> {
-    return changedFiles(this.engine, agent, subtree);
+    return changedFiles(this.run, agent, subtree);
   }
 
   /** Rejects with a `Refusal` when the run has no checkpoint. */
   checkpoint(): Promise<CheckpointView> {
-    return viewCheckpoint(this.engine);
+    return viewCheckpoint(this.run);
   }
 
   checkpointOutline(): Promise<CheckpointView<FileOutline>> {
-    return outlineCheckpoint(this.engine);
+    return outlineCheckpoint(this.run);
   }
 
   /** Ends its requests and processes and lets go of it. An unfinished run can be resumed. */
@@ -93,8 +93,8 @@ export class Run {
 
   /** A step that fails skips no other, so nothing is left running or locked. The first failure is thrown at the end. */
   private async shutDown(): Promise<void> {
-    const { engine } = this;
-    const { ledger, paths } = engine;
+    const { run } = this;
+    const { ledger, paths } = run;
     const { supervisor, shell, toolbox, worktrees } = this.services;
     const failures: unknown[] = [];
     const attempt = (...steps: (() => unknown)[]) =>
@@ -108,7 +108,7 @@ export class Run {
       () => shell.killAll(),
       () => toolbox.close(),
     );
-    await attempt(() => undoingOver(engine));
+    await attempt(() => undoingOver(run));
     await attempt(() => worktrees.tidy());
     await attempt(() => ledger.close());
     await attempt(() => this.release());

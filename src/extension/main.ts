@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { Command } from '../protocol/commands';
+import type { RunCommand } from '../protocol/commands';
 import { Attention } from './attention';
 import { Backlog } from './backlog/register';
 import { NothingToDo, registerCommand, reportingErrors } from './commands';
@@ -40,7 +40,7 @@ function commands(
   sidebar: Sidebar,
   backlog: Backlog,
 ): Record<string, (argument?: unknown) => unknown> {
-  const send = (command: Command) => () => session.requireShown().send(command);
+  const send = (command: RunCommand) => () => session.requireShown().send(command);
   const models = () => import('./models/set-up');
   const agents = () => import('./project/agents');
   const history = () => import('./runs/history');

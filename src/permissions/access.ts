@@ -37,7 +37,7 @@ export interface CommandAccess {
   /** One simple command, with its quoting made regular. */
   text: string;
   /** The same command without wrappers, variables or its folder. These can be denied, but do not earn an allow. */
-  disguises: string[];
+  unwrappedForms: string[];
   understood: boolean;
   readOnly: boolean;
   /** On the first command of a line, the whole line. */

@@ -12,7 +12,7 @@ import { findRule, isCatchAll, matchesWildcard, type Places } from './match';
 import { firstSwept } from './swept-paths';
 
 /** What an agent's definition says that it may do. */
-export interface Limits {
+export interface AgentPolicy {
   name: string;
   tools: readonly string[];
   rules: readonly Rule[];
@@ -26,9 +26,9 @@ export interface Limits {
 
 export interface Policy {
   mode: Mode;
-  agent: Limits;
+  agent: AgentPolicy;
   /** Those whose limits bind their team, which is all without `grants: all`. */
-  ancestors: readonly Limits[];
+  ancestors: readonly AgentPolicy[];
   user: readonly Rule[];
   project: readonly Rule[];
   /** The restrictions of each folder of the repository that is above the project's. */
@@ -65,7 +65,7 @@ export function decide(access: Access, policy: Policy): Decision {
   if (denial) return denial;
 
   // No earlier answer can cover work that others have done since.
-  if (access.kind === 'bash' && access.disguises.some(disturbsCheckout) && policy.othersAreWriting) {
+  if (access.kind === 'bash' && access.unwrappedForms.some(disturbsCheckout) && policy.othersAreWriting) {
     return { action: 'ask', reason: 'Other agents are writing in this checkout, and this can undo their work.' };
   }
   if (access.kind === 'bash' && access.stash && isOthersStash(access.stash, places.temp, policy.env)) {
@@ -171,9 +171,9 @@ function reaching({ kind }: Sweep, file: string, { places }: Policy): string {
 /** Whether the agent's shell runs nothing but the read-only commands. */
 export function runsOnlyReads(rules: readonly Rule[]): boolean {
   const about = rules.filter((rule) => matchesWildcard(rule.subject, 'bash'));
-  const wall = about.findLastIndex((rule) => rule.action === 'deny' && isCatchAll(rule.pattern));
-  const exceptions = about.slice(wall + 1).filter((rule) => rule.action !== 'deny');
-  return wall >= 0 && exceptions.length > 0 && exceptions.every((rule) => rule.pattern === READ_ONLY);
+  const lastCatchAll = about.findLastIndex((rule) => rule.action === 'deny' && isCatchAll(rule.pattern));
+  const exceptions = about.slice(lastCatchAll + 1).filter((rule) => rule.action !== 'deny');
+  return lastCatchAll >= 0 && exceptions.length > 0 && exceptions.every((rule) => rule.pattern === READ_ONLY);
 }
 
 /** Whether the agent's commands run in the sandbox. */
@@ -181,7 +181,7 @@ export function isConfined(policy: Policy): boolean {
   return (policy.mode === 'auto' || staysInSandbox(policy.agent)) && policy.sandboxed;
 }
 
-function deniedByDefinition(access: Access, rule: Rule, { name, rules, tools, grantsAll }: Limits): Decision {
+function deniedByDefinition(access: Access, rule: Rule, { name, rules, tools, grantsAll }: AgentPolicy): Decision {
   const delegates = grantsAll && tools.includes('DelegateTask');
   if (access.kind === 'bash' && isCatchAll(rule.pattern) && runsOnlyReads(rules)) {
     return {
@@ -210,15 +210,15 @@ function couldEdit(access: Access, policy: Policy): string | undefined {
 }
 
 /** Its definition says `unsandboxed: deny`. */
-function staysInSandbox({ rules }: Limits): boolean {
+function staysInSandbox({ rules }: AgentPolicy): boolean {
   const last = rules.findLast((rule) => rule.subject === UNSANDBOXED);
   return last?.action === 'deny' && isCatchAll(last.pattern);
 }
 
-const unconfined = ({ name }: Limits) => `${name} may not edit, and no sandbox keeps this command from doing so.`;
+const unconfined = ({ name }: AgentPolicy) => `${name} may not edit, and no sandbox keeps this command from doing so.`;
 
 /** Whether the agent may change files other than design documents. */
-export function mayEdit(limits: Limits, places: Places): boolean {
+export function mayEdit(limits: AgentPolicy, places: Places): boolean {
   return hasToolFor(anyEdit(places), limits) && findRule(limits.rules, anyEdit(places), places)?.action !== 'deny';
 }
 
@@ -260,7 +260,7 @@ function refusedAncestor(access: Access, { ancestors, places }: Policy): string 
   return refused && `${refused.name}, which delegated this work, may not do it itself.`;
 }
 
-function hasToolFor(access: Access, { tools, disposableCheckout = false }: Limits): boolean {
+function hasToolFor(access: Access, { tools, disposableCheckout = false }: AgentPolicy): boolean {
   const hasAny = (...names: string[]) => tools.some((tool) => names.includes(tool.toLowerCase()));
   switch (access.kind) {
     case 'read':

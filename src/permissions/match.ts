@@ -30,7 +30,7 @@ export function findRule(rules: readonly Rule[], access: Access, places: Places)
   if (access.kind !== 'bash') return relevant.findLast((rule) => matchesPath(rule, access.path, places));
 
   const usable = access.understood ? relevant : relevant.filter(restricts);
-  const [plain, ...disguised] = [access.text, ...access.disguises].map((text) =>
+  const [plain, ...disguised] = [access.text, ...access.unwrappedForms].map((text) =>
     usable.findLast((rule) => (rule.pattern === READ_ONLY ? access.readOnly : matchesCommand(rule, text))),
   );
   const specific = disguised.filter((rule) => rule && !isCatchAll(rule.pattern));

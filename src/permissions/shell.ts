@@ -79,7 +79,7 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
     accesses.push({
       kind: 'bash',
       text: [...assignments, ...written.map(spell)].join(' '),
-      disguises: commands.map(disguiseOf),
+      unwrappedForms: commands.map(disguiseOf),
       understood: isKnown(name) && !written[0]?.choices && !lost && scripts.every(isKnown),
       readOnly: plain && effects.readOnly && !lost,
       ...(sweeps.length > 0 && { sweeps }),
@@ -145,7 +145,7 @@ function keepsTrackOfFolder(part: ShellPart): boolean {
 }
 
 function notUnderstood(text: string): CommandAccess {
-  return { kind: 'bash', text, disguises: [], understood: false, readOnly: false };
+  return { kind: 'bash', text, unwrappedForms: [], understood: false, readOnly: false };
 }
 
 function spell({ text, literal }: Word): string {

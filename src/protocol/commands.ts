@@ -3,7 +3,7 @@ import type { Answer } from './prompts';
 import type { Mode } from './rules';
 
 /** What the user can do to a run. */
-export type Command =
+export type RunCommand =
   /** `attachments` are paths of files that any agent of the run may read. */
   | { type: 'message'; agent: string; text: string; attachments?: string[] }
   | { type: 'answer'; prompts: string[]; answer: Answer }

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { NO_HOOKS } from '../workspace/git/checkouts';
 import { tryGitSync } from '../workspace/git/git';
 import { realPath } from '../workspace/paths/paths';
@@ -187,7 +187,7 @@ async function search(checkout: Checkout): Promise<void> {
   while (!steps.next().done) {
     if (performance.now() - stretchStart < STRETCH_MS) continue;
     took += performance.now() - stretchStart;
-    await breathe();
+    await nextTick();
     stretchStart = performance.now();
   }
   checkout.took = took + performance.now() - stretchStart;

@@ -18,7 +18,7 @@ export interface ToolContext {
   /** Asks again, in the middle of a call. Throws a `Refusal` when the answer is no. */
   authorize: (request: AccessRequest) => Promise<void>;
   files: Files;
-  shell: Shell;
+  shell: AgentShell;
   team: Team;
   askUser: (question: string, options: string[]) => Promise<string>;
   editor: Editor;
@@ -68,7 +68,7 @@ export interface ShellLine {
   accesses: Access[];
 }
 
-export interface Shell {
+export interface AgentShell {
   run(line: ShellLine, timeout: number): Promise<ToolResult>;
   start(line: ShellLine): Promise<ToolResult>;
   /** First waits up to `wait` milliseconds for it to end. */

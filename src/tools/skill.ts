@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { expand, type Command } from '../definitions/agents/commands';
+import { expand, type SlashCommand } from '../definitions/agents/commands';
 import { fitListing, rankByWords } from '../definitions/listing-search';
 import { handleOf } from '../definitions/parse/spelling';
 import { Refusal } from '../protocol/errors';
 import { defineTool, type Tool } from './tool';
 
-type Skills = ReadonlyMap<string, Command>;
+type Skills = ReadonlyMap<string, SlashCommand>;
 
 const offered = (skills: Skills) => [...skills.values()].filter((skill) => skill.forModel);
 

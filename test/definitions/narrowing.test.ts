@@ -106,7 +106,7 @@ test('rules within others are never looser than either list', () => {
   const places = { workspace: '/no-such', mainFolder: '/no-such', inside: [] };
   const accesses = [
     ...['git push --force', 'git push', 'git diff', 'git log', 'rm --force', 'ls'].map((text) => {
-      return { kind: 'bash', text, disguises: [], understood: true };
+      return { kind: 'bash', text, unwrappedForms: [], understood: true };
     }),
     ...['a.env', 'src/a.env', 'src/a/b', 'src/b', 'c'].flatMap((name) =>
       ['write', undefined].map((via) => ({ kind: 'edit', via, path: `/no-such/${name}` })),

@@ -13,7 +13,7 @@ async function finishedRun() {
 
 test('the journal folds to the state and logs of the live run', async () => {
   const { run, host } = await finishedRun();
-  const { state, logs } = readRun(host, run.id).folded;
+  const { state, logs } = readRun(host, run.id).projections;
   expect(state).toEqual(run.state);
   expect(logs.of('a1')).toEqual(run.logs.of('a1'));
 });

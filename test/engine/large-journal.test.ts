@@ -29,7 +29,7 @@ test('large results are kept once, beside the journal, and reach the model whole
   expect(JSON.stringify(server.turns.at(-1).body)).toContain(SHOT.toString('base64'));
   expect(statSync(paths.journal).size).toBeLessThan(30_000);
   expect(readdirSync(paths.contents)).toHaveLength(2);
-  expect(readRun(host, run.id).folded.logs.of('a0')).toEqual(run.logs.of('a0'));
+  expect(readRun(host, run.id).projections.logs.of('a0')).toEqual(run.logs.of('a0'));
   const request = await goOn();
   expect(request.split(SHOT.toString('base64'))).toHaveLength(3);
   expect(request).toContain(JSON.stringify(texts[2]));

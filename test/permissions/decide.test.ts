@@ -11,7 +11,13 @@ import { limits, policyWith, STRICTNESS, WORKSPACE } from './policy';
 
 const edit = (file: string) => ({ kind: 'edit', path: path.resolve(WORKSPACE, file) });
 const read = (file: string) => ({ kind: 'read', path: path.resolve(WORKSPACE, file) });
-const run = (text: string) => ({ kind: 'bash', text, disguises: [text], understood: true, readOnly: text === 'ls' });
+const run = (text: string) => ({
+  kind: 'bash',
+  text,
+  unwrappedForms: [text],
+  understood: true,
+  readOnly: text === 'ls',
+});
 const answer = (access, changes = {}, workspace?: string) => decide(access, policyWith(changes, workspace)).action;
 
 const make = run('make all');

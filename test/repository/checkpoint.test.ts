@@ -3,7 +3,7 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { deleteRun } from '../../src/engine/history/history';
 import { runPaths } from '../../src/engine/journal/run-paths';
-import { withFileLock } from '../../src/workspace/files/files';
+import { withKeyedLock } from '../../src/workspace/files/files';
 import { folderStorage } from '../../src/workspace/paths/storage';
 import { byAgent, hang } from '../support/harness';
 import { delegate } from '../support/scripts';
@@ -178,7 +178,7 @@ test('every agent that waits for the checkpoint shows it', async () => {
     byAgent({ root: [[delegate('one'), delegate('two')]], one: [write('1', '1')], two: [write('2', '2')] }),
   );
   const activities = () => ['one', 'two'].map((name) => agent(name)?.activity?.label);
-  await withFileLock(path.join(runPaths(host, run.id).root, 'left-out.json'), async () => {
+  await withKeyedLock(path.join(runPaths(host, run.id).root, 'left-out.json'), async () => {
     await expect.poll(activities).toEqual(['saving a checkpoint', 'saving a checkpoint']);
     expect(['1', '2'].some(exists)).toBe(false);
   });

@@ -1,9 +1,9 @@
-import type { Command } from '../../src/protocol/commands';
+import type { RunCommand } from '../../src/protocol/commands';
 import type { Flow } from '../../src/protocol/views/sidebar';
 import { linkTarget } from '../common/link-target';
 import { attempt, getState } from './store';
 
-export const command = (sent: Command) => void attempt('command', sent);
+export const command = (sent: RunCommand) => void attempt('command', sent);
 export const runFlow = (flow: Flow) => void attempt('runFlow', { flow });
 
 /** A relative path is in the checkout of the agent that named it. */

@@ -112,7 +112,7 @@ async function saveWork(context: BuildContext, { checkout, note }: Leftover, bui
 async function recordCost({ session }: BuildContext, board: Board, { ticket, role, run }: StageNote): Promise<void> {
   const isRecorded = allRecords(board.get(ticket)).some((record) => record.run === run);
   if (isRecorded || describeRun(session.host, run).status === 'unreadable') return;
-  const usage = agentOf(readRun(session.host, run).folded.state, ROOT).subtreeUsage;
+  const usage = agentOf(readRun(session.host, run).projections.state, ROOT).subtreeUsage;
   const { cost, unpricedTokens, isUpperBound } = usage;
   if (cost === 0 && unpricedTokens === 0) return;
   const text = `The ${role} stage was interrupted and is not resumed. It had cost ${formatCost(usage)}.`;

@@ -9,7 +9,7 @@ import { EXIT } from '../exit';
 import type { CommandLine, Flags } from '../flags';
 import { terminalHost } from '../host';
 import { interruption } from '../terminal/interruption';
-import { complain, print } from '../terminal/output';
+import { print, printErr } from '../terminal/output';
 import { offerTrust } from '../trust';
 import { talkToProductOwner } from './conversation';
 import { withRemedy } from './remedies';
@@ -48,7 +48,7 @@ export async function backlogCommand({ operands: [name = '', ...operands], flags
   } catch (error) {
     if (error instanceof Refusal) throw new Refusal(withRemedy(error, session.config.branch), { cause: error });
     if (!(error instanceof Halt)) throw error;
-    complain(withRemedy(error, session.config.branch));
+    printErr(withRemedy(error, session.config.branch));
     return EXIT_FOR[error.why];
   } finally {
     await session.close();
@@ -67,20 +67,20 @@ async function next(session: BacklogSession, _: string[], flags: Flags): Promise
   }
   const ready = views.filter(({ status }) => status === 'ready');
   for (const { ticket, detail } of ready) print(`${ticket.id}  ${ticket.title}  (${detail})`);
-  if (ready.length === 0) complain(`Nothing is ready in ${session.store.tracker.name}.`);
+  if (ready.length === 0) printErr(`Nothing is ready in ${session.store.tracker.name}.`);
   for (const { ticket, status, detail } of views) {
-    if (status !== 'ready' && status !== 'done') complain(`${ticket.id} is ${status}. ${detail}`);
+    if (status !== 'ready' && status !== 'done') printErr(`${ticket.id} is ${status}. ${detail}`);
   }
-  board.problems().forEach(complain);
+  board.problems().forEach(printErr);
   return EXIT.done;
 }
 
 async function run(session: BacklogSession, [wanted, ...more]: string[], _: Flags, open: OpenSession): Promise<number> {
   if (!wanted || more.length > 0) throw new Refusal('Name one ticket: swarm backlog run ID.');
   const { id, status, why, needsApproval, isArchived } = await runTicket(session, wanted);
-  complain(`${id} is ${status}. ${why}`.trim());
+  printErr(`${id} is ${status}. ${why}`.trim());
   if (needsApproval && !session.person)
-    complain('Run it in a terminal to be asked, or let swarm backlog auto decide by its rules.');
+    printErr('Run it in a terminal to be asked, or let swarm backlog auto decide by its rules.');
   if (isArchived) await planAfresh(session, open);
   return status === 'done' ? EXIT.done : EXIT.failed;
 }
@@ -93,7 +93,7 @@ async function auto(session: BacklogSession, _: string[], flags: Flags): Promise
     return EXIT.done;
   }
   const { why, summary } = await runAutopilot(session);
-  (flags.json ? complain : print)(summary);
+  (flags.json ? printErr : print)(summary);
   return EXIT_FOR[why];
 }
 

@@ -7,7 +7,7 @@ import type { Run } from '../../engine';
 import { Refusal } from '../../protocol/errors';
 import { ROOT } from '../../protocol/state';
 import type { Proposal } from '../../tools/submit-result';
-import { complain } from '../terminal/output';
+import { printErr } from '../terminal/output';
 import { ask, askWhich, listProposals, terminalPerson } from './terminal';
 
 /**
@@ -36,10 +36,10 @@ export async function talkToProductOwner(
         if (await terminalPerson.attend(run, signal)) continue;
         return [];
       }
-      complain(`\n${lastWords(run)}`);
+      printErr(`\n${lastWords(run)}`);
       if (offer !== shown) {
         listProposals(offer.tickets);
-        for (const note of offer.notes) complain(`\n${note}`);
+        for (const note of offer.notes) printErr(`\n${note}`);
       }
       shown = offer;
       const answer =
@@ -68,7 +68,7 @@ async function settle(proposals: Proposal[], signal: AbortSignal, openSession: (
       return await createTickets(writer, answer);
     } catch (error) {
       if (!(error instanceof Refusal || error instanceof Outage)) throw error;
-      complain(`${error.message} The proposal still waits.`);
+      printErr(`${error.message} The proposal still waits.`);
     } finally {
       await writer.close();
     }

@@ -3,22 +3,22 @@ import { describeLostBlockers, describeProposal } from '../../backlog/tickets/pr
 import type { Proposal } from '../../tools/submit-result';
 import type { Flags } from '../flags';
 import { askLine } from '../terminal/ask-line';
-import { complain } from '../terminal/output';
+import { printErr } from '../terminal/output';
 import { progressLine } from '../terminal/progress';
 import { TerminalPrompts } from '../terminal/prompts';
 
 export function terminalWatcher(flags: Flags, attended: boolean): Watcher {
   return {
-    say: complain,
+    say: printErr,
     onRun(run, ticket) {
       const prompts = attended ? new TerminalPrompts(run) : undefined;
-      complain(`${run.state.summary.goal} (run ${run.id})`);
+      printErr(`${run.state.summary.goal} (run ${run.id})`);
       return run.subscribe((event) => {
         if (event.type === 'text.streamed') return;
         if (flags.json) return void process.stdout.write(`${JSON.stringify({ ...event, run: run.id })}\n`);
         // Tickets run side by side, so each line names its ticket before its agent.
         const line = progressLine(event, run.state)?.replace(/^\[/, () => (ticket ? `[${ticket} ` : '['));
-        if (line) void (prompts ? prompts.show(line) : complain(line));
+        if (line) void (prompts ? prompts.show(line) : printErr(line));
       });
     },
   };
@@ -35,7 +35,7 @@ const isYes = (typed: string) => /^y(?:es)?$/i.test(typed);
 
 export function listProposals(proposals: Proposal[]): void {
   for (const [index, proposal] of proposals.entries())
-    complain(`\n${index + 1}. ${describeProposal(proposal)}\n${proposal.body.replace(/^/gm, '   ')}`);
+    printErr(`\n${index + 1}. ${describeProposal(proposal)}\n${proposal.body.replace(/^/gm, '   ')}`);
 }
 
 /** The listed proposals that the user chooses, or the line that they typed when it is no choice. */

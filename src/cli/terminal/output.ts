@@ -9,7 +9,7 @@ export function print(text: string): void {
 }
 
 /** The lines of one tick go out in one write, which blocks: a thousand agents make many of them. */
-export function complain(text: string): void {
+export function printErr(text: string): void {
   if (!process.stderr.writableCorked) {
     process.stderr.cork();
     setImmediate(() => process.stderr.uncork());

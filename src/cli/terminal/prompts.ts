@@ -5,7 +5,7 @@ import { groupPrompts, type Answer, type Prompt } from '../../protocol/prompts';
 import { formatRule } from '../../protocol/rules';
 import { pathOf } from '../../protocol/state';
 import { askText, firstLine } from './ask-line';
-import { complain } from './output';
+import { printErr } from './output';
 
 /** Long enough that an answer meant for a question that has gone does not land on the next. */
 const AFTER_WITHDRAWAL_MS = 1500;
@@ -27,7 +27,7 @@ export class TerminalPrompts {
 
   show(line: string): void {
     if (this.current) this.held.push(line);
-    else complain(line);
+    else printErr(line);
   }
 
   private async askAll(): Promise<void> {
@@ -44,10 +44,10 @@ export class TerminalPrompts {
         await this.run.send({ type: 'answer', prompts: card.map((prompt) => prompt.id), answer });
       } catch (error) {
         if (controller.signal.aborted) this.withdrawnAt = performance.now();
-        complain(controller.signal.aborted ? '\nThat question is withdrawn.' : messageOf(error));
+        printErr(controller.signal.aborted ? '\nThat question is withdrawn.' : messageOf(error));
       }
       this.current = undefined;
-      for (const line of this.held.splice(0)) complain(line);
+      for (const line of this.held.splice(0)) printErr(line);
     }
   }
 }

@@ -4,14 +4,14 @@ import { realPath } from '../../workspace/paths/paths';
 import { Unreadable, type Warn } from '../parse/problem';
 import { handleOf } from '../parse/spelling';
 import { readText } from '../parse/text';
-import type { Limits } from '../rules/narrowing';
+import type { ToolsAndRules } from '../rules/narrowing';
 import { entryRules, splitEntries } from '../rules/rules';
 import { Header, readDefinition } from './header';
 import { readLimits } from './limits';
 import { firstLineOf, isDocumentation, modelOf, stemOf } from './read-agent';
 
 /** A slash command or a skill: text that is put into a conversation when it is called for. */
-export interface Command {
+export interface SlashCommand {
   kind: 'command' | 'skill';
   name: string;
   /** With its plugin and subfolder. */
@@ -25,7 +25,7 @@ export interface Command {
   agent?: string;
   model?: string;
   /** What it takes away from the agent that runs it. */
-  limits: Limits;
+  limits: ToolsAndRules;
   /** What it approves in advance. */
   allows: Rule[];
   forUser: boolean;
@@ -33,12 +33,12 @@ export interface Command {
   path: string;
   fromRepository?: boolean;
   /** The user's own, whose name it has taken. */
-  replaces?: Command;
+  replaces?: SlashCommand;
   /** A skill's real folder. Once the skill is loaded, agents may read there. */
   skillFolder?: string;
 }
 
-export function readCommand(file: string, kind: Command['kind'], warn: Warn): Command | undefined {
+export function readCommand(file: string, kind: SlashCommand['kind'], warn: Warn): SlashCommand | undefined {
   if (/^readme\./i.test(path.basename(file))) return undefined;
   const text = readText(file);
   if (kind === 'command' && isDocumentation(file) && !text.trimStart().startsWith('---')) return undefined;
@@ -87,7 +87,7 @@ export function readCommand(file: string, kind: Command['kind'], warn: Warn): Co
 const PLACEHOLDER = /\$ARGUMENTS(?:\[(\d+)\])?|\$(\d)(?![\d,.]?\d)|\$([a-z_]\w*)|(?<=^|\s)!`([^`\n]+)`/gm;
 
 /** The text with its arguments in place. Nothing that the user typed is read as a placeholder. */
-export function expand({ kind, name, body, parameters, path: file }: Command, typed: string): string {
+export function expand({ kind, name, body, parameters, path: file }: SlashCommand, typed: string): string {
   const words = [...typed.matchAll(/"([^"]*)"|'([^']*)'(?!\S)|\S+/g)].map(
     ([all, double, single]) => double ?? single ?? all,
   );

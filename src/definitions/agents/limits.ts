@@ -6,7 +6,7 @@ import type { Field } from '../parse/front-matter';
 import type { Warn } from '../parse/problem';
 import { booleanOf, fold } from '../parse/spelling';
 import { parseYaml } from '../parse/yaml';
-import { narrow, type Limits } from '../rules/narrowing';
+import { narrow, type ToolsAndRules } from '../rules/narrowing';
 import {
   entryRules,
   readEntry,
@@ -31,7 +31,7 @@ const PERMISSION_MODES = ['default', 'manual', 'acceptEdits', 'auto', 'dontAsk',
 const whole = (subject: string, action: Rule['action']): Rule => ({ subject, pattern: '*', action });
 
 /** What a header lets an agent do. Each key can only take away from what the others leave. */
-export function readLimits(header: Header, { allowLists, setsMode }: Dialect, warn: Warn): Limits {
+export function readLimits(header: Header, { allowLists, setsMode }: Dialect, warn: Warn): ToolsAndRules {
   const read = <Result>(keys: string[], reader: (field: Field, site: RuleSite) => Result[]) =>
     header.all(...keys).flatMap((field) => {
       if (field.error) refuse(field, `cannot be read: ${field.error.message.slice(0, -1)}`);
@@ -73,7 +73,7 @@ function only(subject: string, patterns: string[]): Rule[] {
 }
 
 /** An allow list. `Bash(git diff:*)` gives the tool for those commands alone. */
-function listed(field: Field, site: RuleSite): Limits {
+function listed(field: Field, site: RuleSite): ToolsAndRules {
   const { value } = field;
   const patterns = new Map<string, string[]>();
   const unknown: string[] = [];
@@ -100,7 +100,7 @@ function listed(field: Field, site: RuleSite): Limits {
 }
 
 /** A map switches tools on and off, and leaves the others on. */
-function switched(field: Field, site: RuleSite): Limits {
+function switched(field: Field, site: RuleSite): ToolsAndRules {
   const entries = Object.entries(field.value as object).map(([name, value]) => ({
     name,
     on: booleanOf(value) ?? refuse(field, `must have true or false for ${name}`),

@@ -4,7 +4,7 @@ import type { Rule } from '../../protocol/rules';
 import { DELEGATION_TOOLS } from '../../protocol/tools/tool-names';
 import { BROADER_SUBJECT, whollyDenied, withoutAllows } from './rules';
 
-export interface Limits {
+export interface ToolsAndRules {
   tools: string[];
   rules: Rule[];
 }
@@ -12,7 +12,7 @@ export interface Limits {
 const STRICTNESS: Rule['action'][] = ['allow', 'defer', 'ask', 'deny'];
 
 /** What both leave. Only the first can approve anything. */
-export function within(limits: Limits, bound: Limits): Limits {
+export function within(limits: ToolsAndRules, bound: ToolsAndRules): ToolsAndRules {
   const tools = [
     ...limits.tools.filter((tool) => hasTool(bound, tool)),
     ...bound.tools.filter((tool) => hasTool(limits, tool)),
@@ -20,12 +20,12 @@ export function within(limits: Limits, bound: Limits): Limits {
   return narrow({ tools, rules: limits.rules }, withoutAllows(bound.rules));
 }
 
-export function hasTool({ tools }: Limits, tool: string): boolean {
+export function hasTool({ tools }: ToolsAndRules, tool: string): boolean {
   return tools.some((pattern) => matchesWildcard(pattern, tool));
 }
 
 /** Adds rules that deny or ask, with their exceptions. None of them undoes what was denied or asked before. */
-export function narrow({ tools, rules }: Limits, added: Rule[]): Limits {
+export function narrow({ tools, rules }: ToolsAndRules, added: Rule[]): ToolsAndRules {
   const all = [...rules, ...added.flatMap((rule) => (rule.action === 'deny' ? rule : keeping(rules, rule)))];
   const left = new Set(tools.filter((tool) => !whollyDenied(tool, all)));
   const companions = { Bash: ['BashOutput', 'KillShell'], DelegateTask: DELEGATION_TOOLS };

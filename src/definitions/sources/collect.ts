@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { AgentDefinition } from '../../protocol/definition';
 import type { Rule } from '../../protocol/rules';
 import { displayPath, isInside, realPath, syncStatOf } from '../../workspace/paths/paths';
-import { expand, readCommand, type Command } from '../agents/commands';
+import { expand, readCommand, type SlashCommand } from '../agents/commands';
 import { readAgent, stemOf, type AgentFile } from '../agents/read-agent';
 import { handleOf } from '../parse/spelling';
 import { markdownBelow } from '../parse/text';
@@ -59,7 +59,7 @@ function reportClash(loading: Loading, name: string, winner: string, loser: stri
 }
 
 /** By handle. */
-export function collectAgents(places: Place[], skills: Map<string, Command>, loading: Loading) {
+export function collectAgents(places: Place[], skills: Map<string, SlashCommand>, loading: Loading) {
   const chosen = new Map<string, Chosen>();
   /** The handles that refused files would have won. */
   const refused = new Set<string>();
@@ -92,7 +92,7 @@ export function collectAgents(places: Place[], skills: Map<string, Command>, loa
   return new Map(enabled.map(([handle, agent]) => [handle, finish(agent, skills, loading)]));
 }
 
-function finish(agent: Chosen, skills: Map<string, Command>, loading: Loading): AgentDefinition {
+function finish(agent: Chosen, skills: Map<string, SlashCommand>, loading: Loading): AgentDefinition {
   const { definition, file, place, replaces } = agent;
   const preloaded = agent.skills.flatMap((name) => {
     const skill = skills.get(handleOf(name.replace(/.*[:/]/, '')));
@@ -114,8 +114,12 @@ function inPlugin(text: string, { root }: Place): string {
 }
 
 /** By name. A command in a subfolder whose name is taken is called by its path, as in `/git:commit`. */
-export function collectCommands(kind: Command['kind'], places: Place[], loading: Loading): Map<string, Command> {
-  const chosen = new Map<string, Command>();
+export function collectCommands(
+  kind: SlashCommand['kind'],
+  places: Place[],
+  loading: Loading,
+): Map<string, SlashCommand> {
+  const chosen = new Map<string, SlashCommand>();
   for (const { file, root, place } of filesOf(`${kind}s`, places, loading)) {
     const command = loading.problems.reading(file, (warn) => readCommand(file, kind, warn));
     if (!command) continue;
@@ -132,7 +136,8 @@ export function collectCommands(kind: Command['kind'], places: Place[], loading:
       else loading.problems.warn(file, `/${fullName} is one of Swarm's own commands. Rename the file.`, 1);
       continue;
     }
-    const trusted = (rules: Command['allows']) => (place.fromRepository ? loading.trust.rules(file, rules) : rules);
+    const trusted = (rules: SlashCommand['allows']) =>
+      place.fromRepository ? loading.trust.rules(file, rules) : rules;
     const allows = trusted(command.allows).filter((rule) => rule.action === 'allow');
     chosen.set(name, {
       ...command,
@@ -148,12 +153,12 @@ export function collectCommands(kind: Command['kind'], places: Place[], loading:
 
 /** For one `/name`, a skill beats a command, which beats an agent that only leads. Any other agent still has `@name`. */
 export function reportSlashClashes(
-  skills: Map<string, Command>,
-  commands: Map<string, Command>,
+  skills: Map<string, SlashCommand>,
+  commands: Map<string, SlashCommand>,
   agents: Map<string, AgentDefinition>,
   loading: Loading,
 ): void {
-  const winners = new Map<string, Command>();
+  const winners = new Map<string, SlashCommand>();
   for (const command of [...skills.values(), ...commands.values()].filter(({ forUser }) => forUser)) {
     const winner = winners.get(command.name);
     if (!winner) winners.set(command.name, command);

@@ -1,18 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentDefinition } from '../../protocol/definition';
-import type { Command } from '../agents/commands';
-import { hasTool, within, type Limits } from '../rules/narrowing';
+import type { SlashCommand } from '../agents/commands';
+import { hasTool, within, type ToolsAndRules } from '../rules/narrowing';
 import { withoutAllows } from '../rules/rules';
 import type { Trust } from './trust';
 
 /** One of the user's own files, whose name a repository's file has taken. */
-interface Replaced extends Limits {
+interface Replaced extends ToolsAndRules {
   /** For the card: "agent critic". */
   label: string;
 }
 
 /** A repository's files only tighten until they are accepted, so a replacement keeps the limits of what it replaces. */
-export function heldTo(replaced: Replaced, { tools, rules }: Limits, file: string, trust: Trust): Limits {
+export function heldTo(replaced: Replaced, { tools, rules }: ToolsAndRules, file: string, trust: Trust): ToolsAndRules {
   const restricts = replaced.rules.some(({ action }) => action === 'deny' || action === 'ask');
   // Allows are an item of their own, and accepting that must not change this one.
   const limiting = withoutAllows(rules);
@@ -27,8 +27,8 @@ export function heldTo(replaced: Replaced, { tools, rules }: Limits, file: strin
 
 /** For one `/name`, a skill beats a command, which beats an agent. */
 export function holdSlashNames(
-  skills: Map<string, Command>,
-  commands: Map<string, Command>,
+  skills: Map<string, SlashCommand>,
+  commands: Map<string, SlashCommand>,
   agents: Map<string, AgentDefinition>,
   trust: Trust,
 ): void {

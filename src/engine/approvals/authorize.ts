@@ -5,19 +5,19 @@ import { Refusal } from '../../protocol/errors';
 import type { PermissionRequest } from '../../protocol/prompts';
 import { formatRule, type Rule } from '../../protocol/rules';
 import type { AccessRequest } from '../../tools/context';
-import type { Actor } from '../core/context';
+import type { AgentContext } from '../core/context';
 import { policyOf } from './policy';
 import type { Prompts } from './prompts';
 
 /** Returns when the call may run, and tells whether the user had to be asked. Otherwise throws what the agent is told. */
 export async function authorize(
   prompts: Prompts,
-  actor: Actor,
+  context: AgentContext,
   { accesses = [], preview, label }: AccessRequest,
 ): Promise<boolean> {
   if (accesses.length === 0) return false;
-  const { engine, id } = actor;
-  const policy = policyOf(engine, id);
+  const { run, id } = context;
+  const policy = policyOf(run, id);
   const decisions = accesses.map((access) => ({ access, ...decide(access, policy) }));
   const denials = decisions.filter(({ action }) => action === 'deny');
   // Advice on one part is no use when another part is refused for good.
@@ -31,7 +31,7 @@ export async function authorize(
   const needed = asking.map(({ access }) => access);
   const reason = asking.find((decision) => decision.reason)?.reason;
   const rules = rulesFor(needed, policy);
-  if (!engine.host.attended) {
+  if (!run.host.attended) {
     const remedy = rules.length > 0 && `The user can allow it with the rule ${rules.map(formatRule).join(' and ')}.`;
     const sentences = ['Permission denied: this needs approval, and there is nobody to ask.', reason, remedy];
     throw new Refusal(sentences.filter(Boolean).join(' '));
@@ -43,7 +43,7 @@ export async function authorize(
     rules,
     offersAllEdits: allows(needed, policy, [ALL_EDITS]),
   };
-  const answer = await prompts.ask(actor, request, () => allows(accesses, policyOf(engine, id)));
+  const answer = await prompts.ask(context, request, () => allows(accesses, policyOf(run, id)));
   if (answer.kind !== 'deny') return true;
   throw new Refusal(`The user denied this. ${answer.reason ? `Their reason: ${answer.reason}` : 'Do not retry it.'}`);
 }

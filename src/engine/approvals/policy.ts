@@ -1,41 +1,41 @@
 import { hasSandbox } from '../../exec/run-command';
 import type { PathAccess } from '../../permissions/access';
-import { decide, mayEdit, type Limits, type Policy } from '../../permissions/decide';
+import { decide, mayEdit, type AgentPolicy, type Policy } from '../../permissions/decide';
 import { pathGuards } from '../../permissions/guarded-paths';
 import type { Profile } from '../../protocol/events';
 import { agentOf, ancestorsOf, isUnfinished } from '../../protocol/state';
 import { artifactsFolder, isInside, PROTECTED_NAMES, realPath } from '../../workspace/paths/paths';
 import { anotherRunWritesIn } from '../changes/other-runs';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 import { callableTools } from '../profiles/tool-set';
 
-const limits = new WeakMap<Profile, Limits>();
+const limits = new WeakMap<Profile, AgentPolicy>();
 
 /** Everything that decides what one agent may do, as it stands now. What a read does not need is found on demand. */
-export function policyOf(engine: Engine, id: string): Policy {
-  const { state, memory, host, paths, savedGrants } = engine;
+export function policyOf(run: RunContext, id: string): Policy {
+  const { state, engineState, host, paths, savedGrants } = run;
   const project = host.project();
-  const own = memory.of(id);
+  const own = engineState.of(id);
   const { workspace } = agentOf(state, id);
   let linked: string[] | undefined;
   return {
     mode: state.summary.mode,
-    agent: limitsOf(own.profile),
+    agent: agentPolicyOf(own.profile),
     ancestors: ancestorsOf(state, id)
-      .map((ancestor) => memory.of(ancestor.id).profile)
+      .map((ancestor) => engineState.of(ancestor.id).profile)
       .filter((profile) => !profile.definition.grantsAll)
-      .map(limitsOf),
+      .map(agentPolicyOf),
     user: project.userRules,
     project: project.projectRules,
     outer: project.outerRules,
     env: host.env,
-    granted: [...savedGrants, ...memory.granted, ...own.granted],
+    granted: [...savedGrants, ...engineState.granted, ...own.granted],
     places: {
       workspace,
       mainFolder: host.folder,
       inside: [paths.output, paths.temp, paths.attachments],
       temp: paths.temp,
-      skills: [...memory.skillFolders].filter((folder) => !isInside(folder, workspace)),
+      skills: [...engineState.skillFolders].filter((folder) => !isInside(folder, workspace)),
       get configuration() {
         return (linked ??= [
           ...project.configurationPaths,
@@ -47,14 +47,14 @@ export function policyOf(engine: Engine, id: string): Policy {
       return hasSandbox(host);
     },
     get othersAreWriting() {
-      return othersAreWriting(engine, id, this) || anotherRunWritesIn(engine, workspace);
+      return othersAreWriting(run, id, this) || anotherRunWritesIn(run, workspace);
     },
   };
 }
 
 /** Whether a search that was allowed in `root` may show what is in a file below it. */
-export function mayShow(engine: Engine, id: string, file: string, root: string): boolean {
-  const policy = policyOf(engine, id);
+export function mayShow(run: RunContext, id: string, file: string, root: string): boolean {
+  const policy = policyOf(run, id);
   const access: PathAccess = { kind: 'read', via: 'grep', path: file };
   const searched = { ...access, path: root };
   const { action, reason } = decide(access, policy);
@@ -66,19 +66,20 @@ export function mayShow(engine: Engine, id: string, file: string, root: string):
 }
 
 /** An agent counts while it is at work and may edit, or holds files that it has written. */
-function othersAreWriting({ state, memory }: Engine, id: string, { places }: Policy): boolean {
-  const held = [...memory.holders].filter(([file]) => !isInside(artifactsFolder(places.mainFolder), file));
+function othersAreWriting({ state, engineState }: RunContext, id: string, { places }: Policy): boolean {
+  const held = [...engineState.holders].filter(([file]) => !isInside(artifactsFolder(places.mainFolder), file));
   const holders = new Set(held.flatMap(([, agents]) => [...agents]));
   return [...state.agents.values()].some(
     (other) =>
       other.id !== id &&
       other.workspace === places.workspace &&
       isUnfinished(other.status) &&
-      (holders.has(other.id) || (other.status === 'working' && mayEdit(limitsOf(memory.of(other.id).profile), places))),
+      (holders.has(other.id) ||
+        (other.status === 'working' && mayEdit(agentPolicyOf(engineState.of(other.id).profile), places))),
   );
 }
 
-function limitsOf(profile: Profile): Limits {
+function agentPolicyOf(profile: Profile): AgentPolicy {
   const { name, rules, disposableCheckout, grantsAll, readOnly } = profile.definition;
   const known = limits.get(profile) ?? {
     name,

@@ -5,7 +5,7 @@ import { untilAborted } from '../../protocol/abort';
 import { Refusal } from '../../protocol/errors';
 import type { Answer, Prompt, PromptBody } from '../../protocol/prompts';
 import type { Rule } from '../../protocol/rules';
-import type { Actor, Engine } from '../core/context';
+import type { AgentContext, RunContext } from '../core/context';
 
 const NOBODY_TO_ASK = 'There is nobody to ask. Assume the most sensible answer, and say so in your report.';
 const NOT_ANSWERED = 'The user did not answer. Assume the most sensible answer, and say so.';
@@ -20,15 +20,15 @@ interface Pending {
 export class Prompts {
   private readonly pending = new Map<string, Pending>();
 
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly run: RunContext) {}
 
-  async ask({ id: agent, signal }: Actor, body: PromptBody, isAllowedNow?: () => boolean): Promise<Answer> {
+  async ask({ id: agent, signal }: AgentContext, body: PromptBody, isAllowedNow?: () => boolean): Promise<Answer> {
     signal.throwIfAborted();
     if (isAllowedNow?.()) return { kind: 'once' };
     const prompt: Prompt = { ...body, id: randomUUID().slice(0, 8), agent };
     const answered = new Promise<Answer>((resolve) => this.pending.set(prompt.id, { prompt, resolve, isAllowedNow }));
-    this.engine.ledger.emit({ type: 'agent.activity', agent, activity: { kind: 'user' } });
-    this.engine.ledger.emit({ type: 'prompt.opened', prompt });
+    this.run.ledger.emit({ type: 'agent.activity', agent, activity: { kind: 'user' } });
+    this.run.ledger.emit({ type: 'prompt.opened', prompt });
     try {
       return await untilAborted(answered, signal);
     } finally {
@@ -37,9 +37,9 @@ export class Prompts {
   }
 
   /** An agent's own question to the user. */
-  async question(actor: Actor, question: string, options: string[]): Promise<string> {
-    if (!this.engine.host.attended) return NOBODY_TO_ASK;
-    const answer = await this.ask(actor, { kind: 'question', question, options });
+  async question(context: AgentContext, question: string, options: string[]): Promise<string> {
+    if (!this.run.host.attended) return NOBODY_TO_ASK;
+    const answer = await this.ask(context, { kind: 'question', question, options });
     return answer.kind === 'reply' ? answer.text : NOT_ANSWERED;
   }
 
@@ -69,14 +69,14 @@ export class Prompts {
   }
 
   private remember(agent: string, rules: Rule[], answer: Answer): void {
-    const { ledger, paths } = this.engine;
+    const { ledger, paths } = this.run;
     if (answer.kind === 'allEdits') ledger.emit({ type: 'rules.granted', rules: [ALL_EDITS] });
     if (answer.kind !== 'always') return;
-    if (answer.scope === 'workspace') this.engine.savedGrants = saveGrants(paths.storage, rules);
+    if (answer.scope === 'workspace') this.run.savedGrants = saveGrants(paths.storage, rules);
     else ledger.emit({ type: 'rules.granted', agent: answer.scope === 'agent' ? agent : undefined, rules });
   }
 
   private close(id: string, text?: string): void {
-    if (this.pending.delete(id)) this.engine.ledger.emit({ type: 'prompt.closed', prompt: id, text });
+    if (this.pending.delete(id)) this.run.ledger.emit({ type: 'prompt.closed', prompt: id, text });
   }
 }

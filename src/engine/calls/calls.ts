@@ -6,7 +6,7 @@ import { DELEGATION_TOOLS } from '../../protocol/tools/tool-names';
 import type { PreparedCall, Tool } from '../../tools/tool';
 import { authorize } from '../approvals/authorize';
 import { canChangeFiles, checkpointBefore } from '../checkpoints/checkpoint';
-import type { Actor } from '../core/context';
+import type { AgentContext } from '../core/context';
 import { INTERRUPTED } from '../core/interrupted-call';
 import { pauseOf } from '../core/pause';
 import { giveFolderInstructions } from '../mail/folder-instructions';
@@ -30,37 +30,37 @@ export class Calls {
   constructor(private readonly services: CallServices) {}
 
   /** Performs a call that the agent's model asked for, and journals its result. */
-  async execute(actor: Actor, call: ToolCall): Promise<void> {
-    const { engine, id } = actor;
-    const performed = await this.perform(actor, call);
-    const result = engine.memory.of(id).repeats.judge(call, performed.result);
-    engine.ledger.emit({ type: 'tool.finished', agent: id, callId: call.id, result });
-    for (const file of performed.paths) giveFolderInstructions(actor, file);
+  async execute(context: AgentContext, call: ToolCall): Promise<void> {
+    const { run, id } = context;
+    const performed = await this.perform(context, call);
+    const result = run.engineState.of(id).repeats.judge(call, performed.result);
+    run.ledger.emit({ type: 'tool.finished', agent: id, callId: call.id, result });
+    for (const file of performed.paths) giveFolderInstructions(context, file);
   }
 
   /** Whatever goes wrong is a result too, unless the agent is being stopped. Secrets in the result are masked. */
-  async perform(actor: Actor, call: ToolCall): Promise<Performed> {
-    const { result, paths } = await this.attempt(actor, call).catch((error: unknown): Performed => {
-      actor.signal.throwIfAborted();
+  async perform(context: AgentContext, call: ToolCall): Promise<Performed> {
+    const { result, paths } = await this.attempt(context, call).catch((error: unknown): Performed => {
+      context.signal.throwIfAborted();
       return { result: { text: messageOf(error), isError: true }, paths: [] };
     });
-    return { result: maskResult(actor, result), paths };
+    return { result: maskResult(context, result), paths };
   }
 
-  private async attempt(actor: Actor, call: ToolCall): Promise<Performed> {
+  private async attempt(context: AgentContext, call: ToolCall): Promise<Performed> {
     const { toolbox } = this.services;
-    const { engine, id, signal } = actor;
-    const { ledger } = engine;
-    if (engine.memory.of(id).startedCall === call.id) throw new Refusal(INTERRUPTED);
+    const { run, id, signal } = context;
+    const { ledger } = run;
+    if (run.engineState.of(id).startedCall === call.id) throw new Refusal(INTERRUPTED);
     // The arguments come first: a call that was cut off may have lost its name too.
     const input = parseArguments(call.arguments, toolbox.find(call.name)?.bareText);
-    const tool = this.toolFor(actor, call.name);
-    toolbox.checkPaths(tool, input, agentOf(engine.state, id).workspace);
-    let prepared = await tool.prepare(input, toolContext(this.services, actor));
-    await refreshSecrets(actor, tool, prepared);
-    const real = call.arguments.includes('secret:') && (await unmasked(actor, tool, input, prepared));
-    if (real) prepared = await tool.prepare(real, toolContext(this.services, actor));
-    await this.waitUntilAllowed(actor, prepared);
+    const tool = this.toolFor(context, call.name);
+    toolbox.checkPaths(tool, input, agentOf(run.state, id).workspace);
+    let prepared = await tool.prepare(input, toolContext(this.services, context));
+    await refreshSecrets(context, tool, prepared);
+    const real = call.arguments.includes('secret:') && (await unmasked(context, tool, input, prepared));
+    if (real) prepared = await tool.prepare(real, toolContext(this.services, context));
+    await this.waitUntilAllowed(context, prepared);
     signal.throwIfAborted();
     ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: prepared.label } });
     if (!prepared.repeatable) {
@@ -76,27 +76,27 @@ export class Calls {
       result = await prepared.run();
     } finally {
       // A command may have made a secret and printed it.
-      await refreshSecrets(actor, tool, prepared, true);
+      await refreshSecrets(context, tool, prepared, true);
     }
-    noteSecrets(actor, tool, prepared, result);
+    noteSecrets(context, tool, prepared, result);
     return { result, paths: prepared.paths ?? (result.path ? [result.path] : []) };
   }
 
   /** Returns when the call may run now. A paused run still puts its questions to the user. */
-  private async waitUntilAllowed(actor: Actor, prepared: PreparedCall): Promise<void> {
+  private async waitUntilAllowed(context: AgentContext, prepared: PreparedCall): Promise<void> {
     // With nobody to ask, opening a paused run to undo something would deny what waits for the user.
-    if (!actor.engine.host.attended) await pauseOf(actor);
+    if (!context.run.host.attended) await pauseOf(context);
     for (let approved = false; ;) {
       // The mode, and who else is writing, can change during a wait.
-      approved ||= await authorize(this.services.prompts, actor, prepared);
-      const wait = prepared.onlyAsks ? undefined : (pauseOf(actor) ?? checkpointBefore(actor, prepared.accesses));
+      approved ||= await authorize(this.services.prompts, context, prepared);
+      const wait = prepared.onlyAsks ? undefined : (pauseOf(context) ?? checkpointBefore(context, prepared.accesses));
       if (!wait) return;
       await wait;
     }
   }
 
-  private toolFor({ engine, id }: Actor, spelling: string): Tool {
-    const { profile } = engine.memory.of(id);
+  private toolFor({ run, id }: AgentContext, spelling: string): Tool {
+    const { profile } = run.engineState.of(id);
     const { tools, definition } = profile;
     const tool = this.services.toolbox.find(spelling);
     const names = tools.map((spec) => spec.name);

@@ -9,16 +9,21 @@ import type { PreparedCall, Tool } from '../../tools/tool';
 import { decodeText } from '../../workspace/files/file-text';
 import { displayPath } from '../../workspace/paths/paths';
 import { filesFor } from '../changes/files';
-import type { Actor } from '../core/context';
+import type { AgentContext } from '../core/context';
 
 /**
  * A call's input with the real text for each mask, or undefined if it can stay as it is. A value goes back only into a
  * file that holds it now. Any other use of a mask that could reach a file is refused.
  */
-export async function unmasked(actor: Actor, tool: Tool, input: unknown, call: PreparedCall): Promise<unknown> {
-  const { engine, id } = actor;
-  const { secrets } = engine;
-  const { history } = engine.memory.of(id);
+export async function unmasked(
+  context: AgentContext,
+  tool: Tool,
+  input: unknown,
+  call: PreparedCall,
+): Promise<unknown> {
+  const { run, id } = context;
+  const { secrets } = run;
+  const { history } = run.engineState.of(id);
   // A resumed run may no longer know a value that it masked.
   const wasGiven = (mask: string) =>
     history.some(({ role, text }) => role === 'tool' && text.includes(NOTE) && text.includes(mask));
@@ -34,8 +39,8 @@ export async function unmasked(actor: Actor, tool: Tool, input: unknown, call: P
 
   const meanings = new Map<string, string>();
   for (const file of call.paths) {
-    const text = await textOf(actor, file);
-    const shown = displayPath(agentOf(engine.state, id).workspace, file);
+    const text = await textOf(context, file);
+    const shown = displayPath(agentOf(run.state, id).workspace, file);
     for (const mask of masks) {
       const [meaning, other] = new Set([...secrets.hiddenBy(mask, text), ...(text.includes(mask) ? [mask] : [])]);
       if (meaning === undefined) {
@@ -52,7 +57,7 @@ export async function unmasked(actor: Actor, tool: Tool, input: unknown, call: P
 }
 
 /** Takes up what the secret files hold now: before a call that can change them, and after one that can show them. */
-export function refreshSecrets({ engine, id }: Actor, tool: Tool, { accesses = [] }: PreparedCall, hasRun = false) {
+export function refreshSecrets({ run, id }: AgentContext, tool: Tool, { accesses = [] }: PreparedCall, hasRun = false) {
   const touched = accesses.flatMap((access) => ('path' in access ? access.path : []));
   if (touched.length === 0 && !runsProgram(tool)) return undefined;
   // `BashOutput` has no accesses, whatever its command does.
@@ -60,26 +65,26 @@ export function refreshSecrets({ engine, id }: Actor, tool: Tool, { accesses = [
   const needed = hasRun ? reads || runsProgram(tool) || touched.some(isSecretFile) : !reads;
   if (!needed) return undefined;
   const afterCommand = hasRun && runsProgram(tool) && !reads;
-  return engine.secrets.refresh(agentOf(engine.state, id).workspace, { touched, afterCommand });
+  return run.secrets.refresh(agentOf(run.state, id).workspace, { touched, afterCommand });
 }
 
 /** Notes what an authorized call has brought to light. Only the user can have allowed its read of a secret file. */
-export function noteSecrets({ engine, id }: Actor, tool: Tool, call: PreparedCall, { text }: ToolResult): void {
-  const { secrets, state } = engine;
+export function noteSecrets({ run, id }: AgentContext, tool: Tool, call: PreparedCall, { text }: ToolResult): void {
+  const { secrets, state } = run;
   if (runsProgram(tool)) secrets.learnQuoted(text, agentOf(state, id).workspace);
   const allowed = call.accesses?.flatMap((one) => (one.kind === 'read' && isSecretFile(one.path) ? one.path : []));
   if (allowed?.length) secrets.show(id, allowed, text);
 }
 
 /** Says that it is masked, so that the model does not take a mask for a fault to mend. */
-export function maskResult({ engine, id }: Actor, result: ToolResult): ToolResult {
-  const text = engine.secrets.mask(result.text, id);
+export function maskResult({ run, id }: AgentContext, result: ToolResult): ToolResult {
+  const text = run.secrets.mask(result.text, id);
   return text === result.text ? result : { ...result, text: `${text}\n${NOTE}` };
 }
 
 /** As the file tools show it. */
-async function textOf(actor: Actor, file: string): Promise<string> {
-  const files = filesFor(actor);
+async function textOf(context: AgentContext, file: string): Promise<string> {
+  const files = filesFor(context);
   const bytes = await files.read(file);
   const decoded = bytes && (await decodeText(bytes, () => files.declaredEncoding(file)));
   return decoded && decoded.kind !== 'binary' ? decoded.text : '';

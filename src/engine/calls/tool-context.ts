@@ -5,22 +5,22 @@ import { authorize } from '../approvals/authorize';
 import { mayShow } from '../approvals/policy';
 import type { Prompts } from '../approvals/prompts';
 import { filesFor } from '../changes/files';
-import type { Actor } from '../core/context';
+import type { AgentContext } from '../core/context';
 import { mayCall } from '../profiles/tool-set';
-import type { Commands } from '../shell/shell';
-import type { Lifecycle } from '../supervisor/supervisor';
+import type { Shell } from '../shell/shell';
+import type { Supervisor } from '../supervisor/supervisor';
 import { teamFor } from '../team/team';
 
 export interface ToolServices {
   prompts: Prompts;
-  shell: Commands;
-  supervisor: Lifecycle;
+  shell: Shell;
+  supervisor: Supervisor;
 }
 
 /** All that a tool can reach of the run, on behalf of one agent. */
-export function toolContext({ prompts, shell, supervisor }: ToolServices, actor: Actor): ToolContext {
-  const { engine, id, signal } = actor;
-  const { workspace } = agentOf(engine.state, id);
+export function toolContext({ prompts, shell, supervisor }: ToolServices, context: AgentContext): ToolContext {
+  const { run, id, signal } = context;
+  const { workspace } = agentOf(run.state, id);
   return {
     signal,
     workspace,
@@ -28,15 +28,15 @@ export function toolContext({ prompts, shell, supervisor }: ToolServices, actor:
       const file = realPath(folder, path);
       // Design documents are the main folder's, also for an agent in a worktree.
       const inOwn = isInside(artifactsFolder(workspace), file);
-      return inOwn ? realPath(engine.host.folder, file.slice(workspace.length + 1)) : file;
+      return inOwn ? realPath(run.host.folder, file.slice(workspace.length + 1)) : file;
     },
-    hasTool: (name) => mayCall(engine.memory.of(id).profile, name),
-    mayShow: (file, root) => mayShow(engine, id, file, root),
-    authorize: async (request) => void (await authorize(prompts, actor, request)),
-    files: filesFor(actor),
-    shell: shell.shellFor(actor),
-    team: teamFor(supervisor, actor),
-    askUser: (question, options) => prompts.question(actor, question, options),
-    editor: engine.host.editor ?? {},
+    hasTool: (name) => mayCall(run.engineState.of(id).profile, name),
+    mayShow: (file, root) => mayShow(run, id, file, root),
+    authorize: async (request) => void (await authorize(prompts, context, request)),
+    files: filesFor(context),
+    shell: shell.shellFor(context),
+    team: teamFor(supervisor, context),
+    askUser: (question, options) => prompts.question(context, question, options),
+    editor: run.host.editor ?? {},
   };
 }

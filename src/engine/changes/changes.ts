@@ -8,18 +8,18 @@ import type { Entry } from '../../workspace/files/entries';
 import { lineDiff } from '../../workspace/merge/diff';
 import { mergeEntry, type ApplyOptions, type Edit } from '../../workspace/merge/three-way';
 import { displayPath } from '../../workspace/paths/paths';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 
 const MOST_LISTED = 20;
 
 /** Each file that an agent, or its subtree, has changed: after its last write, and as that would be without them all. */
 export async function changedFiles(
-  { state, memory, paths }: Pick<Engine, 'state' | 'memory' | 'paths'>,
+  { state, engineState, paths }: Pick<RunContext, 'state' | 'engineState' | 'paths'>,
   id: string,
   subtree: boolean,
 ): Promise<ChangedFile[]> {
   const members = new Set(subtree ? subtreeOf(state, id).map((member) => member.id) : [id]);
-  const own = [...memory.work.changes.values()].filter(({ agent, undone }) => !undone && members.has(agent));
+  const own = [...engineState.work.changes.values()].filter(({ agent, undone }) => !undone && members.has(agent));
   const files: ChangedFile[] = [];
   for (const [file, changes] of byPath(own)) {
     const edits = await editsOf(paths.contents, changes);
@@ -83,7 +83,7 @@ export function byPath(changes: RecordedChange[]): Map<string, RecordedChange[]>
 }
 
 /** What holds whenever the engine itself changes files. */
-export function applyOptions({ state, host }: Engine) {
+export function applyOptions({ state, host }: RunContext) {
   return {
     roots: [...new Set([...state.agents.values()].map((agent) => agent.workspace))],
     beforeWrite: (files: string[]) => {

@@ -14,16 +14,16 @@ import { isReadOnly } from '../../workspace/files/files';
 import { alternatives, globCovers, globsOverlap, matchesGlobs, normalizeGlob } from '../../workspace/paths/globs';
 import { artifactsFolder, displayPath, isFolder, isInside, toPosix } from '../../workspace/paths/paths';
 import { ripgrep } from '../../workspace/process/ripgrep';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 import { allBefore } from '../core/start-order';
-import { strangersTo } from './other-runs';
+import { otherRunClaimants } from './other-runs';
 
 const ADVICE = 'Take it up with your parent.';
 const LEAVE_IT = 'Leave it for now, and say so if you cannot finish.';
 
 /** Refuses a write to a file that is another agent's, or that is outside what this one was given. */
-export function checkMayWrite(engine: Engine, id: string, file: string): void {
-  const { state, host } = engine;
+export function checkMayWrite(run: RunContext, id: string, file: string): void {
+  const { state, host } = run;
   const { workspace } = agentOf(state, id);
   const shown = displayPath(workspace, file);
   const given = lineOf(state, id).find((agent) => agent.files)?.files;
@@ -31,7 +31,7 @@ export function checkMayWrite(engine: Engine, id: string, file: string): void {
   if (bound && !matchesGlobs(given, shown)) {
     throw new Refusal(`${shown} is outside the files that you were given (${given.join(', ')}). ${ADVICE}`);
   }
-  checkUnclaimed(engine, id, [file]);
+  checkUnclaimed(run, id, [file]);
 }
 
 /** A read-only file is its owner's way of saying that it is not to be changed. */
@@ -43,7 +43,7 @@ export function checkWritable(folder: string, files: string[]): void {
 
 /** `checkMayWrite` and `checkWritable` for what a shell line's text says that it writes. */
 export async function checkShellWrites(
-  engine: Engine,
+  run: RunContext,
   id: string,
   accesses: readonly Access[],
   signal: AbortSignal,
@@ -55,7 +55,7 @@ export async function checkShellWrites(
     listings.set(workspace, files);
     return files;
   };
-  const { workspace: checkout } = agentOf(engine.state, id);
+  const { workspace: checkout } = agentOf(run.state, id);
   const changed = accesses.flatMap((access) => (access.kind === 'edit' && !access.keepsContent ? access.path : []));
   // Elsewhere it is a scratch copy, or a file in a package store that a link of the checkout points to.
   checkWritable(
@@ -65,24 +65,24 @@ export async function checkShellWrites(
   for (const access of accesses) {
     // An empty folder takes nothing from anyone, and an agent's own files may need those above them.
     if (access.kind !== 'edit' || access.uncertain || access.folder === 'makes') continue;
-    checkMayWrite(engine, id, access.path);
-    if (access.folder) checkUnclaimed(engine, id, await claimsBelow(engine, id, access.path, filesOf));
+    checkMayWrite(run, id, access.path);
+    if (access.folder) checkUnclaimed(run, id, await claimsBelow(run, id, access.path, filesOf));
   }
 }
 
 /** Held files, given globs as paths, which match themselves, and files that a glob from further up may match. */
 async function claimsBelow(
-  engine: Engine,
+  run: RunContext,
   id: string,
   folder: string,
   filesOf: (workspace: string) => Promise<string[]>,
 ): Promise<string[]> {
-  const strangers = strangersTo(engine);
-  const rivals = [...rivalsOf(engine, lineOf(engine.state, id)), ...strangers.flatMap(({ given }) => given ?? [])];
+  const strangers = otherRunClaimants(run);
+  const rivals = [...rivalsOf(run, lineOf(run.state, id)), ...strangers.flatMap(({ given }) => given ?? [])];
   const given = rivals.flatMap(({ workspace, files = [] }) =>
     files.flatMap((glob) => alternatives(glob)).map((glob) => path.join(workspace, glob)),
   );
-  const claims = [...engine.memory.holders.keys(), ...strangers.flatMap(({ held }) => [...held]), ...given];
+  const claims = [...run.engineState.holders.keys(), ...strangers.flatMap(({ held }) => [...held]), ...given];
   const reaching = rivals.find(
     ({ workspace, files = [] }) =>
       isInside(workspace, folder) && files.some((glob) => globsOverlap(glob, `${displayPath(workspace, folder)}/**`)),
@@ -99,17 +99,17 @@ async function listFiles(workspace: string, signal: AbortSignal): Promise<string
 }
 
 /** Refuses a change to files of which one is held by, or was given to, an agent other than this one and those above it. */
-export function checkUnclaimed(engine: Engine, id: string, files: string[], advice?: string): void {
-  const { state, memory, host } = engine;
+export function checkUnclaimed(run: RunContext, id: string, files: string[], advice?: string): void {
+  const { state, engineState, host } = run;
   const line = lineOf(state, id);
-  const rivals = rivalsOf(engine, line);
-  const strangers = strangersTo(engine);
+  const rivals = rivalsOf(run, line);
+  const strangers = otherRunClaimants(run);
   for (const file of files.filter((one) => !isInside(artifactsFolder(host.folder), one))) {
     const shown = displayPath(line.find(({ workspace }) => isInside(workspace, file))?.workspace ?? host.folder, file);
     const held = (name: string, usual: string) =>
       new Refusal(`${shown} is held by ${name} until that agent ends. ${advice ?? usual}`);
     const given = (name: string, usual: string) => new Refusal(`${shown} was given to ${name}. ${advice ?? usual}`);
-    const holders = [...(memory.holders.get(file) ?? [])];
+    const holders = [...(engineState.holders.get(file) ?? [])];
     const holder = holders.find((other) => !line.some((own) => own.id === other));
     if (holder) throw held(nameOf(state, holder), ADVICE);
     const owner = rivals.find((other) => wasGiven(other, file));
@@ -129,13 +129,13 @@ function wasGiven({ workspace, files = [] }: Pick<AgentState, 'workspace' | 'fil
 
 /** The globs for a new child, made regular. Refuses those that its parent does not have, or that others do. */
 export function claimForChild(
-  engine: Engine,
+  run: RunContext,
   parent: string,
   wanted: string[],
   isolated: boolean,
   after: string[],
 ): string[] {
-  const { state } = engine;
+  const { state } = run;
   const { workspace } = agentOf(state, parent);
   const globs = wanted.map((glob) => normalizeGlob(glob, workspace));
   const line = lineOf(state, parent);
@@ -143,17 +143,17 @@ export function claimForChild(
   const beyond = given && globs.find((glob) => !globCovers(given, glob));
   if (beyond)
     throw new Refusal(`You can pass on only the files that you were given (${given.join(', ')}), not ${beyond}.`);
-  if (!isolated) checkFree(engine, globs, workspace, [...line, ...teamsBefore(state, after)]);
+  if (!isolated) checkFree(run, globs, workspace, [...line, ...teamsBefore(state, after)]);
   return globs;
 }
 
 /** While an agent and its ancestors were ended, their files may have gone to others. */
-export function checkMayWake(engine: Engine, id: string): void {
-  const line = lineOf(engine.state, id);
+export function checkMayWake(run: RunContext, id: string): void {
+  const line = lineOf(run.state, id);
   for (const [index, agent] of line.entries()) {
-    if (!agent.files || keepsFiles(engine, agent)) continue;
-    const own = [...line.slice(index), ...subtreeOf(engine.state, agent.id), ...teamsBefore(engine.state, agent.after)];
-    checkFree(engine, agent.files, agent.workspace, own);
+    if (!agent.files || keepsFiles(run, agent)) continue;
+    const own = [...line.slice(index), ...subtreeOf(run.state, agent.id), ...teamsBefore(run.state, agent.after)];
+    checkFree(run, agent.files, agent.workspace, own);
   }
 }
 
@@ -161,23 +161,23 @@ function teamsBefore(state: RunState, after: readonly string[] = []): AgentState
   return [...allBefore(state, after)].flatMap((sibling) => subtreeOf(state, sibling));
 }
 
-function checkFree(engine: Engine, globs: string[], workspace: string, own: AgentState[]): void {
-  const { state, memory } = engine;
+function checkFree(run: RunContext, globs: string[], workspace: string, own: AgentState[]): void {
+  const { state, engineState } = run;
   const refuse = (what: string, name: string) =>
     new Refusal(`The files ${globs.join(', ')} overlap ${what} ${name}. Choose others, or wait until it ends.`);
   const isWanted = (file: string) =>
     !isInside(artifactsFolder(workspace), file) && wasGiven({ workspace, files: globs }, file);
-  for (const rival of rivalsOf(engine, own).filter((agent) => agent.workspace === workspace)) {
+  for (const rival of rivalsOf(run, own).filter((agent) => agent.workspace === workspace)) {
     const theirs = rival.files?.find((glob) => globs.some((mine) => globsOverlap(mine, glob)));
     if (theirs) throw refuse(`${theirs}, given to`, nameOf(state, rival.id));
   }
-  for (const [file, holders] of memory.holders) {
+  for (const [file, holders] of engineState.holders) {
     const holder = [...holders].find((other) => !own.some((agent) => agent.id === other));
     if (holder && isWanted(file)) throw refuse(`${displayPath(workspace, file)}, held by`, nameOf(state, holder));
   }
   // Another run may have started in a folder above or below this one's.
   const whole = (folder: string, glob: string) => toPosix(path.join(folder, glob));
-  for (const { name, held, given, isOpen } of strangersTo(engine)) {
+  for (const { name, held, given, isOpen } of otherRunClaimants(run)) {
     const theirs = given?.files.find((glob) =>
       globs.some((mine) => globsOverlap(whole(workspace, mine), whole(given.workspace, glob))),
     );
@@ -188,16 +188,16 @@ function checkFree(engine: Engine, globs: string[], workspace: string, own: Agen
 }
 
 /** An agent that is yet to start takes nothing from those that it comes after. */
-function rivalsOf(engine: Engine, own: AgentState[]): AgentState[] {
+function rivalsOf(run: RunContext, own: AgentState[]): AgentState[] {
   const comesLater = ({ after }: AgentState) =>
-    after && [...allBefore(engine.state, after)].some((id) => own.some((agent) => agent.id === id));
-  return [...engine.state.agents.values()].filter(
-    (agent) => agent.files && keepsFiles(engine, agent) && !own.includes(agent) && !comesLater(agent),
+    after && [...allBefore(run.state, after)].some((id) => own.some((agent) => agent.id === id));
+  return [...run.state.agents.values()].filter(
+    (agent) => agent.files && keepsFiles(run, agent) && !own.includes(agent) && !comesLater(agent),
   );
 }
 
-function keepsFiles({ memory }: Engine, { id, status }: AgentState): boolean {
-  return isUnfinished(status) && !memory.of(id).abandoned;
+function keepsFiles({ engineState }: RunContext, { id, status }: AgentState): boolean {
+  return isUnfinished(status) && !engineState.of(id).abandoned;
 }
 
 function lineOf(state: RunState, id: string): AgentState[] {

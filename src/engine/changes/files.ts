@@ -12,22 +12,22 @@ import { decodeText } from '../../workspace/files/file-text';
 import { draftOf, readBytes, withFileLocks } from '../../workspace/files/files';
 import { writeAll } from '../../workspace/files/write-all';
 import { artifactsFolder, displayPath, isInside, syncStatOf } from '../../workspace/paths/paths';
-import type { Actor, Engine } from '../core/context';
+import type { AgentContext, RunContext } from '../core/context';
 import { seenAfterEdit } from '../core/partly-seen';
 import { sendNotice } from '../mail/mail';
 import { checkMayWrite, checkWritable } from './claims';
 
 /** An agent's reads and writes. It can replace only what it has seen, and every write is recorded. */
-export function filesFor(actor: Actor): Files {
-  const { engine, id, signal } = actor;
-  const { ledger, memory, host, paths } = engine;
-  const { seen } = memory.of(id);
+export function filesFor(context: AgentContext): Files {
+  const { run, id, signal } = context;
+  const { ledger, engineState, host, paths } = run;
+  const { seen } = engineState.of(id);
 
   const readForChange = async (file: string) => {
     const bytes = await readBytes(file);
-    const { workspace } = agentOf(engine.state, id);
+    const { workspace } = agentOf(run.state, id);
     const shown = displayPath(workspace, file);
-    checkMayWrite(engine, id, file);
+    checkMayWrite(run, id, file);
     checkWritable(workspace, [file]);
     if (host.editor?.hasUnsavedEdits?.(file)) {
       throw new Refusal(`The user has unsaved edits in ${shown}. Leave it for now, and say so if you cannot finish.`);
@@ -37,11 +37,11 @@ export function filesFor(actor: Actor): Files {
     throw new Refusal(`${shown} ${problem}. Read it, then try again.`);
   };
 
-  const unseenIn = (file: string) => memory.partlySeen.unseen(id, file, seen.get(file));
+  const unseenIn = (file: string) => engineState.partlySeen.unseen(id, file, seen.get(file));
   const firstUnseen = (file: string) => unseenIn(file)[0]?.[0];
 
   const textOf = async (file: string, bytes: Buffer) => {
-    const decoded = await decodeText(bytes, () => declaredEncoding(actor, file));
+    const decoded = await decodeText(bytes, () => declaredEncoding(context, file));
     return decoded.kind === 'binary' ? '' : decoded.text;
   };
 
@@ -57,8 +57,8 @@ export function filesFor(actor: Actor): Files {
     readForChange,
     firstUnseen,
     read: readBytes,
-    textsShown: () => textsShown(engine),
-    declaredEncoding: (file) => declaredEncoding(actor, file),
+    textsShown: () => textsShown(run),
+    declaredEncoding: (file) => declaredEncoding(context, file),
     noteSeen(file, bytes, part) {
       const content = digestOf(bytes);
       if (seen.get(file) === content && firstUnseen(file) === undefined) return;
@@ -85,23 +85,23 @@ export function filesFor(actor: Actor): Files {
         const written = new Set<string>();
         try {
           if (!ledger.flush()) throw new Refusal("Nothing was written, as the run's journal cannot be. Try again.");
-          await writeAll(writes, agentOf(engine.state, id).workspace, written);
+          await writeAll(writes, agentOf(run.state, id).workspace, written);
         } finally {
-          for (const change of changes) settle(engine, change, written.has(change.path));
+          for (const change of changes) settle(run, change, written.has(change.path));
         }
         for (const { path: file, after: content } of changes) {
           const part = parts.get(file);
           if (content && part) ledger.emit({ type: 'file.seen', agent: id, path: file, content, part });
         }
       });
-      for (const file of files) if (isInside(artifactsFolder(host.folder), file)) announceDocument(actor, file);
+      for (const file of files) if (isInside(artifactsFolder(host.folder), file)) announceDocument(context, file);
     },
   };
 }
 
 /** Swarm's own files are UTF-8, whatever the project declares. */
-async function declaredEncoding({ engine, id }: Actor, file: string): Promise<Declared | undefined> {
-  const { host, paths, state } = engine;
+async function declaredEncoding({ run, id }: AgentContext, file: string): Promise<Declared | undefined> {
+  const { host, paths, state } = run;
   const { workspace } = agentOf(state, id);
   const own = [path.join(workspace, '.swarm'), artifactsFolder(host.folder), paths.root, paths.attachments];
   if (own.some((folder) => isInside(folder, file))) return undefined;
@@ -114,10 +114,10 @@ async function declaredEncoding({ engine, id }: Actor, file: string): Promise<De
 }
 
 /** Those of every agent, since one can pass on what it was shown. */
-function textsShown({ state, memory }: Engine): string[] {
-  const histories = [...state.agents.keys()].flatMap((agent) => memory.of(agent).history);
+function textsShown({ state, engineState }: RunContext): string[] {
+  const histories = [...state.agents.keys()].flatMap((agent) => engineState.of(agent).history);
   return [
-    ...[...memory.profiles.values()].map(({ system }) => system),
+    ...[...engineState.profiles.values()].map(({ system }) => system),
     ...histories.filter(({ role }) => role !== 'assistant').map(({ text }) => text),
   ];
 }
@@ -130,16 +130,16 @@ function kindsOf({ file, before, after, movedFrom }: FileWrite): FileChange['kin
 }
 
 /** Records the writes that a crash caught between the file and the journal, so that they too can be undone. */
-export function settleWrites(engine: Engine): void {
-  for (const write of [...engine.memory.work.unsettled.values()]) {
+export function settleWrites(run: RunContext): void {
+  for (const write of [...run.engineState.work.unsettled.values()]) {
     clearDeadDrafts(draftOf(write.path));
     const now = digestAfterCrash(write.path);
     // A file that is neither has been edited since. Undoing a change that it never had leaves it as it is, or refuses.
-    settle(engine, write, write.after ? Boolean(now) && now !== write.before : !syncStatOf(write.path));
+    settle(run, write, write.after ? Boolean(now) && now !== write.before : !syncStatOf(write.path));
   }
 }
 
-function settle({ ledger }: Engine, change: FileChange, happened: boolean): void {
+function settle({ ledger }: RunContext, change: FileChange, happened: boolean): void {
   const { agent, path: file } = change;
   ledger.emit(happened ? { ...change, type: 'file.changed' } : { type: 'file.unchanged', agent, path: file });
 }
@@ -153,12 +153,12 @@ function digestAfterCrash(file: string): string | undefined {
 }
 
 /** Tells the writer's squad, and everyone who has read the document. */
-function announceDocument({ engine, id }: Actor, file: string): void {
-  const { state, memory } = engine;
+function announceDocument({ run, id }: AgentContext, file: string): void {
+  const { state, engineState } = run;
   const { name, parent } = agentOf(state, id);
   const squad = [...childrenOf(state, id), ...(parent ? [agentOf(state, parent), ...childrenOf(state, parent)] : [])];
-  const readers = [...state.agents.values()].filter((agent) => memory.of(agent.id).seen.has(file));
+  const readers = [...state.agents.values()].filter((agent) => engineState.of(agent.id).seen.has(file));
   for (const agent of new Set([...squad, ...readers])) {
-    if (agent.id !== id) sendNotice(engine, agent.id, `${name} changed ${displayPath(engine.host.folder, file)}.`);
+    if (agent.id !== id) sendNotice(run, agent.id, `${name} changed ${displayPath(run.host.folder, file)}.`);
   }
 }

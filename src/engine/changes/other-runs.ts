@@ -3,11 +3,11 @@ import { agentOf, isActive, isUnfinished, pathOf, ROOT, subtreeOf } from '../../
 import { artifactsFolder, isInside } from '../../workspace/paths/paths';
 import { swarmHome, type Location } from '../../workspace/paths/storage';
 import { ClaimLog, type Claimant, type ClaimEntry } from '../core/claim-log';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 import type { RunPaths } from '../journal/run-paths';
 
 /** An agent of another run. Its claims count only if that `isOpen`. */
-export interface Stranger extends Claimant {
+export interface OtherRunClaimant extends Claimant {
   isOpen: () => boolean;
 }
 
@@ -16,7 +16,7 @@ export function openClaimLog({ env }: Location, { id: run, lock }: RunPaths): Cl
 }
 
 /** Keeps other runs, in any process, told of this one's claims, for as long as its root is at work. */
-export function shareClaims({ state, memory, host, ledger, claimLog: log }: Engine): void {
+export function shareClaims({ state, engineState, host, ledger, claimLog: log }: RunContext): void {
   /** The files that each agent is known to hold. */
   const claimants = new Map<string, Set<string>>();
   const withGlobs = new Set<string>();
@@ -37,7 +37,7 @@ export function shareClaims({ state, memory, host, ledger, claimLog: log }: Engi
   };
   const tellGlobs = (agent: string) => {
     const { files, workspace, status } = agentOf(state, agent);
-    if (atRest || !files || withGlobs.has(agent) || !isUnfinished(status) || memory.of(agent).abandoned) return;
+    if (atRest || !files || withGlobs.has(agent) || !isUnfinished(status) || engineState.of(agent).abandoned) return;
     withGlobs.add(agent);
     tell(agent, { given: { workspace, files } });
   };
@@ -47,7 +47,7 @@ export function shareClaims({ state, memory, host, ledger, claimLog: log }: Engi
     withGlobs.clear();
     if (atRest) return;
     for (const agent of state.agents.keys()) tellGlobs(agent);
-    for (const [file, holders] of memory.holders) for (const agent of holders) tellFile(agent, file, true);
+    for (const [file, holders] of engineState.holders) for (const agent of holders) tellFile(agent, file, true);
   };
 
   tellAll();
@@ -58,7 +58,7 @@ export function shareClaims({ state, memory, host, ledger, claimLog: log }: Engi
       case 'file.changed':
         return tellFile(event.agent, event.path, true);
       case 'file.unchanged':
-        return tellFile(event.agent, event.path, memory.holders.get(event.path)?.has(event.agent) ?? false);
+        return tellFile(event.agent, event.path, engineState.holders.get(event.path)?.has(event.agent) ?? false);
       case 'agent.created':
       case 'agent.status':
         if (!atRest || event.agent !== ROOT) return tellGlobs(event.agent);
@@ -79,8 +79,8 @@ export function shareClaims({ state, memory, host, ledger, claimLog: log }: Engi
 }
 
 /** The agents of other runs that hold files or were given some. */
-export function strangersTo(engine: Engine): Stranger[] {
-  return engine.claimLog.otherRuns().flatMap((run) => {
+export function otherRunClaimants(run: RunContext): OtherRunClaimant[] {
+  return run.claimLog.otherRuns().flatMap((run) => {
     let open: boolean | undefined;
     return [...run.agents].map(([id, claimant]) => ({
       ...claimant,
@@ -91,8 +91,8 @@ export function strangersTo(engine: Engine): Stranger[] {
 }
 
 /** Whether another run has unfinished work in this checkout. */
-export function anotherRunWritesIn(engine: Engine, workspace: string): boolean {
-  return strangersTo(engine).some(
+export function anotherRunWritesIn(run: RunContext, workspace: string): boolean {
+  return otherRunClaimants(run).some(
     ({ held, isOpen }) => [...held].some((file) => isInside(workspace, file)) && isOpen(),
   );
 }

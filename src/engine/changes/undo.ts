@@ -1,25 +1,25 @@
 import { existsSync } from 'node:fs';
 import { Refusal } from '../../protocol/errors';
 import { agentOf, isActive, ROOT, subtreeOf } from '../../protocol/state';
-import { isReadOnly, withFileLock } from '../../workspace/files/files';
+import { isReadOnly, withKeyedLock } from '../../workspace/files/files';
 import { applyEdits, type Edit } from '../../workspace/merge/three-way';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 import { sendNotice } from '../mail/mail';
 import { applyOptions, editsOf, listFiles, reversed } from './changes';
 import { keepAsNoted } from './folder-notes';
 
 /** Takes back what a subtree wrote with its file tools or merged from a worktree, and keeps everyone else's edits. */
-export function undo(engine: Engine, id: string): Promise<void> {
-  return whileAtRest(engine, id, () => replay(engine, id, 'changes.undone'));
+export function undo(run: RunContext, id: string): Promise<void> {
+  return whileAtRest(run, id, () => replay(run, id, 'changes.undone'));
 }
 
-export function redo(engine: Engine, id: string): Promise<void> {
-  return whileAtRest(engine, id, () => replay(engine, id, 'changes.redone'));
+export function redo(run: RunContext, id: string): Promise<void> {
+  return whileAtRest(run, id, () => replay(run, id, 'changes.redone'));
 }
 
 /** One at a time, so that a double click does it once, and only when the subtree is not writing. */
-export function whileAtRest({ state, paths }: Engine, id: string, work: () => Promise<void>): Promise<void> {
-  return withFileLock(paths.contents, () => {
+export function whileAtRest({ state, paths }: RunContext, id: string, work: () => Promise<void>): Promise<void> {
+  return withKeyedLock(paths.contents, () => {
     if (subtreeOf(state, id).some((member) => isActive(member.status)) && !state.summary.pause) {
       throw new Refusal(`${agentOf(state, id).name} is still at work. Stop it or pause the run first.`);
     }
@@ -30,35 +30,35 @@ export function whileAtRest({ state, paths }: Engine, id: string, work: () => Pr
 }
 
 /** Resolves when no undo or restore is under way. */
-export function undoingOver({ paths }: Engine): Promise<void> {
-  return withFileLock(paths.contents, () => Promise.resolve());
+export function undoingOver({ paths }: RunContext): Promise<void> {
+  return withKeyedLock(paths.contents, () => Promise.resolve());
 }
 
 /** `onChecked` is called when nothing stands in the way, just before the first write. */
-export async function applyOrRefuse(engine: Engine, edits: Edit[], onChecked?: () => void): Promise<void> {
-  const options = applyOptions(engine);
+export async function applyOrRefuse(run: RunContext, edits: Edit[], onChecked?: () => void): Promise<void> {
+  const options = applyOptions(run);
   let afterWrite: (() => void) | undefined;
   const beforeWrite = (changing: string[]) => {
     options.beforeWrite(changing);
     const readOnly = changing.filter(isReadOnly);
     if (readOnly.length > 0) {
-      const names = listFiles(engine.host.folder, readOnly);
+      const names = listFiles(run.host.folder, readOnly);
       throw new Refusal(`Nothing was changed: ${names} ${readOnly.length > 1 ? 'are' : 'is'} read-only.`);
     }
-    afterWrite = keepAsNoted(engine.paths, agentOf(engine.state, ROOT).workspace, changing);
+    afterWrite = keepAsNoted(run.paths, agentOf(run.state, ROOT).workspace, changing);
     onChecked?.();
   };
   const { applied, conflicts } = await applyEdits(edits, { ...options, beforeWrite }).finally(() => afterWrite?.());
   if (applied) return;
-  throw new Refusal(`Nothing was changed: later edits conflict in ${listFiles(engine.host.folder, conflicts)}.`);
+  throw new Refusal(`Nothing was changed: later edits conflict in ${listFiles(run.host.folder, conflicts)}.`);
 }
 
-async function replay(engine: Engine, id: string, type: 'changes.undone' | 'changes.redone'): Promise<void> {
-  const { state, memory, host, paths, ledger } = engine;
+async function replay(run: RunContext, id: string, type: 'changes.undone' | 'changes.redone'): Promise<void> {
+  const { state, engineState, host, paths, ledger } = run;
   const { name, parent } = agentOf(state, id);
   const members = new Set(subtreeOf(state, id).map((member) => member.id));
   const backwards = type === 'changes.undone';
-  const chosen = [...memory.work.changes].filter(
+  const chosen = [...engineState.work.changes].filter(
     ([, { agent, undone = false }]) => undone !== backwards && members.has(agent),
   );
   if (chosen.length === 0) throw new Refusal(`${name} has no changes to ${backwards ? 'undo' : 'put back'}.`);
@@ -67,7 +67,7 @@ async function replay(engine: Engine, id: string, type: 'changes.undone' | 'chan
     paths.contents,
     chosen.map(([, change]) => change),
   );
-  await applyOrRefuse(engine, backwards ? edits.toReversed().map(reversed) : edits);
+  await applyOrRefuse(run, backwards ? edits.toReversed().map(reversed) : edits);
   ledger.emit({ type, agent: id, changes: chosen.map(([number]) => number) });
 
   const files = listFiles(
@@ -76,6 +76,6 @@ async function replay(engine: Engine, id: string, type: 'changes.undone' | 'chan
   );
   const text = `The user ${backwards ? 'undid' : 'put back'} the changes of ${name} in ${files}.`;
   for (const reader of new Set([id, parent ?? id, ...chosen.map(([, change]) => change.agent)])) {
-    sendNotice(engine, reader, text);
+    sendNotice(run, reader, text);
   }
 }

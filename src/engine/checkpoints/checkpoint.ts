@@ -5,7 +5,7 @@ import { agentOf, ROOT } from '../../protocol/state';
 import type { CheckpointView, FileOutline, LaterRun } from '../../protocol/views/checkpoint';
 import { digestOf } from '../../workspace/files/contents';
 import type { Entry } from '../../workspace/files/entries';
-import { withFileLock } from '../../workspace/files/files';
+import { withKeyedLock } from '../../workspace/files/files';
 import { lineDiff } from '../../workspace/merge/diff';
 import type { Edit } from '../../workspace/merge/three-way';
 import type { Difference } from '../../workspace/snapshots/snapshot-store';
@@ -14,7 +14,7 @@ import { byPath, describeEdit, listFiles, reversed } from '../changes/changes';
 import { noteFolder } from '../changes/folder-notes';
 import { LeftOut, leftOutFile, saveLeftOut } from '../changes/left-out';
 import { applyOrRefuse, whileAtRest } from '../changes/undo';
-import type { Actor, Engine } from '../core/context';
+import type { AgentContext, RunContext } from '../core/context';
 import { snapshotsOf } from '../core/worktree-paths';
 import { checkNoOtherRun } from '../history/busy-folder';
 import { sendNotice } from '../mail/mail';
@@ -29,14 +29,14 @@ const STILL_SAVING =
 const MOST_RUNS_NAMED = 10;
 
 /** A run that need not be open. */
-type StoredRun = Pick<Engine, 'host' | 'paths' | 'state' | 'memory'>;
+type StoredRun = Pick<RunContext, 'host' | 'paths' | 'state' | 'engineState'>;
 
 /** Takes the run's checkpoint before the first call that can change a file. A run that only reads has none. */
-export function checkpointBefore(actor: Actor, accesses: Access[] = []): Promise<void> | undefined {
-  const { engine, id, signal } = actor;
-  if (engine.memory.work.checkpoint || !accesses.some(canChangeFiles)) return undefined;
-  engine.ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: 'saving a checkpoint' } });
-  return withFileLock(leftOutFile(engine.paths), () => take(actor), signal);
+export function checkpointBefore(context: AgentContext, accesses: Access[] = []): Promise<void> | undefined {
+  const { run, id, signal } = context;
+  if (run.engineState.work.checkpoint || !accesses.some(canChangeFiles)) return undefined;
+  run.ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: 'saving a checkpoint' } });
+  return withKeyedLock(leftOutFile(run.paths), () => take(context), signal);
 }
 
 export function canChangeFiles(access: Access): boolean {
@@ -44,15 +44,15 @@ export function canChangeFiles(access: Access): boolean {
   return access.kind === 'named' ? access.subject.startsWith('mcp__') : access.kind === 'edit';
 }
 
-async function take({ engine, signal }: Actor): Promise<void> {
-  const { ledger, memory } = engine;
-  if (memory.work.checkpoint) return;
+async function take({ run, signal }: AgentContext): Promise<void> {
+  const { ledger, engineState } = run;
+  if (engineState.work.checkpoint) return;
   const explain = setTimeout(() => ledger.emit({ type: 'agent.note', agent: ROOT, text: STILL_SAVING }), PATIENCE_MS);
   try {
     const options = { largestFile: LARGEST_FILE, most: MOST, listLeftOut: true, signal };
-    const { tree, leftOut } = await takeSnapshot(snapshotsOf(engine), folderOf(engine), options);
-    noteFolder(engine.paths, folderOf(engine));
-    await saveLeftOut(engine.paths, folderOf(engine), leftOut);
+    const { tree, leftOut } = await takeSnapshot(snapshotsOf(run), folderOf(run), options);
+    noteFolder(run.paths, folderOf(run));
+    await saveLeftOut(run.paths, folderOf(run), leftOut);
     ledger.emit({ type: 'checkpoint.taken', tree });
   } catch (error) {
     signal.throwIfAborted();
@@ -65,35 +65,35 @@ async function take({ engine, signal }: Actor): Promise<void> {
 }
 
 /** With copies of both sides of each file, for a diff editor. */
-export function viewCheckpoint(engine: StoredRun): Promise<CheckpointView> {
-  return viewWith(engine, (edit) => describeEdit(engine.paths.contents, edit));
+export function viewCheckpoint(run: StoredRun): Promise<CheckpointView> {
+  return viewWith(run, (edit) => describeEdit(run.paths.contents, edit));
 }
 
 /** Without the copies, which take long to write when there are thousands. */
-export function outlineCheckpoint(engine: StoredRun): Promise<CheckpointView<FileOutline>> {
-  return viewWith(engine, ({ file, from, to }) => {
+export function outlineCheckpoint(run: StoredRun): Promise<CheckpointView<FileOutline>> {
+  return viewWith(run, ({ file, from, to }) => {
     const { added, removed } = lineDiff(from?.bytes, to?.bytes);
     return { path: file, before: Boolean(from), after: Boolean(to), added, removed };
   });
 }
 
 async function viewWith<File>(
-  engine: StoredRun,
+  run: StoredRun,
   describe: (edit: Edit) => File | Promise<File>,
 ): Promise<CheckpointView<File>> {
   const files: File[] = [];
-  const { replaced, edits, ...leftOut } = await planRestore(engine);
+  const { replaced, edits, ...leftOut } = await planRestore(run);
   for (const edit of edits) files.push(await describe(edit));
-  const [kept, lost] = [placed(engine, leftOut.kept), placed(engine, leftOut.lost)];
-  const later = await laterRuns(engine, {
-    since: checkpointOf(engine).at,
+  const [kept, lost] = [placed(run, leftOut.kept), placed(run, leftOut.lost)];
+  const later = await laterRuns(run, {
+    since: checkpointOf(run).at,
     replaced,
     files: edits.map(({ file }) => file),
   });
-  const notes = [laterNote(later), keptNote(folderOf(engine), kept, lost)].filter(Boolean);
+  const notes = [laterNote(later), keptNote(folderOf(run), kept, lost)].filter(Boolean);
   return {
     files,
-    restored: engine.memory.work.restores.length > 0,
+    restored: run.engineState.work.restores.length > 0,
     ...(kept.length > 0 && { kept, lost }),
     ...(later.length > 0 && { laterRuns: later }),
     ...(notes.length > 0 && { notes }),
@@ -101,16 +101,16 @@ async function viewWith<File>(
 }
 
 /** Puts every file back as it was before the run. What this replaces is kept, for `undoRestore`. */
-export function restoreCheckpoint(engine: Engine): Promise<void> {
-  const { ledger, memory } = engine;
-  return whileAtRest(engine, ROOT, async () => {
-    checkNoOtherRun(engine);
-    const { replaced, edits, kept, lost } = await planRestore(engine);
-    const keeping = keptNote(folderOf(engine), placed(engine, kept), placed(engine, lost));
+export function restoreCheckpoint(run: RunContext): Promise<void> {
+  const { ledger, engineState } = run;
+  return whileAtRest(run, ROOT, async () => {
+    checkNoOtherRun(run);
+    const { replaced, edits, kept, lost } = await planRestore(run);
+    const keeping = keptNote(folderOf(run), placed(run, kept), placed(run, lost));
     if (edits.length === 0)
       throw new Refusal(keeping ? `Nothing was changed. ${keeping}` : 'Nothing differs from the checkpoint.');
     const files = new Set(edits.map((edit) => edit.file));
-    const changes = [...memory.work.changes].flatMap(([number, { path, undone }]) =>
+    const changes = [...engineState.work.changes].flatMap(([number, { path, undone }]) =>
       files.has(path) && !undone ? number : [],
     );
     const record = () => {
@@ -118,27 +118,27 @@ export function restoreCheckpoint(engine: Engine): Promise<void> {
       ledger.emit({ type: 'checkpoint.restored', replaced, changes, kept });
       if (!ledger.flush()) throw new Refusal("Nothing was changed: the run's journal cannot be written.");
     };
-    const earlier = memory.work.restores.length;
+    const earlier = engineState.work.restores.length;
     try {
-      await applyOrRefuse(engine, edits.map(reversed), record);
+      await applyOrRefuse(run, edits.map(reversed), record);
     } catch (error) {
-      if (memory.work.restores.length > earlier) ledger.emit({ type: 'checkpoint.unrestored' });
+      if (engineState.work.restores.length > earlier) ledger.emit({ type: 'checkpoint.unrestored' });
       throw error;
     }
-    sendNotice(engine, ROOT, `The user put all files back as they were before this run. ${keeping}`.trim());
+    sendNotice(run, ROOT, `The user put all files back as they were before this run. ${keeping}`.trim());
   });
 }
 
 /** Brings back what the latest restore replaced, and keeps the edits made since. */
-export function undoRestore(engine: Engine): Promise<void> {
-  return whileAtRest(engine, ROOT, async () => {
-    const restore = engine.memory.work.restores.at(-1);
+export function undoRestore(run: RunContext): Promise<void> {
+  return whileAtRest(run, ROOT, async () => {
+    const restore = run.engineState.work.restores.at(-1);
     if (!restore) throw new Refusal('The checkpoint has not been restored.');
-    checkNoOtherRun(engine);
-    const { differences } = await differencesUpTo(engine, restore.replaced);
-    await applyOrRefuse(engine, await editsFor(engine, differences, restore.kept));
-    engine.ledger.emit({ type: 'checkpoint.unrestored' });
-    sendNotice(engine, ROOT, "The user brought back this run's changes.");
+    checkNoOtherRun(run);
+    const { differences } = await differencesUpTo(run, restore.replaced);
+    await applyOrRefuse(run, await editsFor(run, differences, restore.kept));
+    run.ledger.emit({ type: 'checkpoint.unrestored' });
+    sendNotice(run, ROOT, "The user brought back this run's changes.");
   });
 }
 
@@ -160,20 +160,20 @@ function keptNote(folder: string, kept: string[], lost: string[]): string {
 
 /** `replaced` is the folder as it is now, and `edits` lead there from the checkpoint. */
 async function planRestore(
-  engine: StoredRun,
+  run: StoredRun,
 ): Promise<{ replaced: string; edits: Edit[]; kept: string[]; lost: string[] }> {
-  const { tree: since, at } = checkpointOf(engine);
+  const { tree: since, at } = checkpointOf(run);
   const options = { since, largestFile: LARGEST_FILE };
-  const { tree: replaced } = await takeSnapshot(snapshotsOf(engine), folderOf(engine), options);
-  const { differences, leftOut } = await differencesUpTo(engine, replaced);
-  const kept = await leftOut.onlyCopies(differences, at, await writtenByTools(engine, differences));
-  return { replaced, edits: await editsFor(engine, differences, kept), kept, lost: leftOut.lost() };
+  const { tree: replaced } = await takeSnapshot(snapshotsOf(run), folderOf(run), options);
+  const { differences, leftOut } = await differencesUpTo(run, replaced);
+  const kept = await leftOut.onlyCopies(differences, at, await writtenByTools(run, differences));
+  return { replaced, edits: await editsFor(run, differences, kept), kept, lost: leftOut.lost() };
 }
 
 /** The files whose every change, from the checkpoint to now, is a file tool's write in the journal. */
-async function writtenByTools(engine: StoredRun, differences: Difference[]): Promise<Set<string>> {
-  const writes = byPath([...engine.memory.work.changes.values()].filter(({ undone }) => !undone));
-  const touched = differences.filter(({ name }) => writes.has(path.join(folderOf(engine), name)));
+async function writtenByTools(run: StoredRun, differences: Difference[]): Promise<Set<string>> {
+  const writes = byPath([...run.engineState.work.changes.values()].filter(({ undone }) => !undone));
+  const touched = differences.filter(({ name }) => writes.has(path.join(folderOf(run), name)));
   const digest = (entry?: Entry) => entry && digestOf(entry.bytes);
   const isExplained = ({ file, from, to }: Edit) => {
     let content = digest(from);
@@ -183,27 +183,27 @@ async function writtenByTools(engine: StoredRun, differences: Difference[]): Pro
     }
     return content === digest(to);
   };
-  return new Set((await editsFor(engine, touched)).filter(isExplained).map(({ file }) => file));
+  return new Set((await editsFor(run, touched)).filter(isExplained).map(({ file }) => file));
 }
 
-function placed(engine: StoredRun, names: string[]): string[] {
-  return names.map((name) => path.join(folderOf(engine), name));
+function placed(run: StoredRun, names: string[]): string[] {
+  return names.map((name) => path.join(folderOf(run), name));
 }
 
-async function differencesUpTo(engine: StoredRun, tree: string) {
-  const leftOut = await LeftOut.load(engine.paths, folderOf(engine));
-  const all = await snapshotsOf(engine).differences(checkpointOf(engine).tree, tree);
+async function differencesUpTo(run: StoredRun, tree: string) {
+  const leftOut = await LeftOut.load(run.paths, folderOf(run));
+  const all = await snapshotsOf(run).differences(checkpointOf(run).tree, tree);
   return { differences: all.filter(({ name, from }) => from ?? !leftOut.has(name)), leftOut };
 }
 
-function editsFor(engine: StoredRun, differences: Difference[], kept: string[] = []): Promise<Edit[]> {
+function editsFor(run: StoredRun, differences: Difference[], kept: string[] = []): Promise<Edit[]> {
   const staying = new Set(kept);
   const chosen = differences.filter(({ name }) => !staying.has(name));
-  return snapshotsOf(engine).edits(chosen, folderOf(engine));
+  return snapshotsOf(run).edits(chosen, folderOf(run));
 }
 
-function checkpointOf({ memory }: StoredRun): { tree: string; at: number } {
-  const { checkpoint = { problem: 'This run has no checkpoint, as it has changed nothing.' } } = memory.work;
+function checkpointOf({ engineState }: StoredRun): { tree: string; at: number } {
+  const { checkpoint = { problem: 'This run has no checkpoint, as it has changed nothing.' } } = engineState.work;
   if ('problem' in checkpoint) throw new Refusal(checkpoint.problem);
   return checkpoint;
 }

@@ -5,7 +5,7 @@ import { agentOf, ROOT } from '../../protocol/state';
 import type { LaterRun } from '../../protocol/views/checkpoint';
 import { isInside, syncStatOf } from '../../workspace/paths/paths';
 import { leftOutFile } from '../changes/left-out';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 import { snapshotsOf } from '../core/worktree-paths';
 import { runsAround } from '../history/busy-folder';
 import { JournalReader } from '../journal/reader';
@@ -21,7 +21,10 @@ interface Restore {
 }
 
 /** The runs that have been at work since a checkpoint, and whose work restoring it would take back too. */
-export async function laterRuns(own: Pick<Engine, 'host' | 'paths' | 'state'>, restore: Restore): Promise<LaterRun[]> {
+export async function laterRuns(
+  own: Pick<RunContext, 'host' | 'paths' | 'state'>,
+  restore: Restore,
+): Promise<LaterRun[]> {
   const files = new Set(restore.files);
   const later: LaterRun[] = [];
   for (const { paths } of runsAround(own)) {

@@ -3,17 +3,17 @@ import type { RunState } from '../../protocol/state';
 import type { Secrets } from '../../secrets/secrets';
 import type { RunPaths } from '../journal/run-paths';
 import type { ClaimLog } from './claim-log';
-import type { Memory } from './engine-state';
+import type { EngineState } from './engine-state';
 import type { Host } from './host';
 import type { Ledger } from './ledger';
 
 /** What is known about one run, and its ledger. It holds no service: each of those is handed the others that it calls. */
-export interface Engine {
+export interface RunContext {
   host: Host;
   paths: RunPaths;
   ledger: Ledger;
   state: RunState;
-  memory: Memory;
+  engineState: EngineState;
   /** The values that are masked. */
   secrets: Secrets;
   /** The files that this run and others in the same folder hold. */
@@ -23,8 +23,8 @@ export interface Engine {
 }
 
 /** One agent at work. The signal aborts when the agent is stopped or the run is closed. */
-export interface Actor {
-  engine: Engine;
+export interface AgentContext {
+  run: RunContext;
   id: string;
   signal: AbortSignal;
 }

@@ -14,7 +14,7 @@ import { WorkRecord } from './work-record';
 const LONGEST_TARGET = 200;
 
 /** What the engine keeps for one agent, beyond what the tree shows. */
-export class AgentMemory {
+export class AgentRecord {
   history: Message[] = [];
   inbox: Mail[];
   /** Since it last ended. */
@@ -64,7 +64,7 @@ export class AgentMemory {
 }
 
 /** The engine's own fold over the events. */
-export class Memory {
+export class EngineState {
   readonly profiles = new Map<string, Profile>();
   readonly granted: Rule[] = [];
   /** Of the skills that anyone in the run has loaded, so that a parent can point a child to their files. */
@@ -75,14 +75,14 @@ export class Memory {
   /** Each written file's writers that have not ended since, by path. */
   readonly holders = new Map<string, Set<string>>();
   private readonly held = new Map<string, Set<string>>();
-  private readonly agents = new Map<string, AgentMemory>();
+  private readonly agents = new Map<string, AgentRecord>();
   private readonly openPrompts = new Map<string, Prompt>();
   private commandCount = 0;
 
-  of(id: string): AgentMemory {
-    const memory = this.agents.get(id);
-    if (!memory) throw new Error(`There is no agent ${id} in this run.`);
-    return memory;
+  of(id: string): AgentRecord {
+    const record = this.agents.get(id);
+    if (!record) throw new Error(`There is no agent ${id} in this run.`);
+    return record;
   }
 
   apply(event: RunEvent, state: RunState): void {
@@ -97,7 +97,7 @@ export class Memory {
         this.profiles.set(event.profile.id, event.profile);
         break;
       case 'agent.created':
-        this.agents.set(event.agent, new AgentMemory(this.profile(event.profile), event.task, event.notify));
+        this.agents.set(event.agent, new AgentRecord(this.profile(event.profile), event.task, event.notify));
         for (const earlier of event.after ?? []) this.of(earlier).followers.push(event.agent);
         if (event.parent) this.of(event.parent).childNames.set(event.name.toLowerCase(), 2);
         if (event.parent && event.askedName)
@@ -107,17 +107,17 @@ export class Memory {
         this.of(event.agent).profile = this.profile(event.profile);
         break;
       case 'agent.recast': {
-        const memory = this.of(event.agent);
-        memory.profile = this.profile(event.profile);
-        memory.granted.length = 0;
-        replaceHistory(memory, memory.history);
+        const record = this.of(event.agent);
+        record.profile = this.profile(event.profile);
+        record.granted.length = 0;
+        replaceHistory(record, record.history);
         break;
       }
       case 'agent.ended': {
-        const memory = this.of(event.agent);
-        Object.assign(memory, { turns: 0, pendingEnd: undefined, waits: false, said: [], report: event.report });
-        memory.repeats.forget();
-        if (event.status === 'done') memory.verbatim.done();
+        const record = this.of(event.agent);
+        Object.assign(record, { turns: 0, pendingEnd: undefined, waits: false, said: [], report: event.report });
+        record.repeats.forget();
+        if (event.status === 'done') record.verbatim.done();
         if (event.status !== 'blocked') this.releaseFiles(event.agent, state);
         const { parent } = agentOf(state, event.agent);
         if (parent && event.report) this.of(parent).inbox.push(event.report);
@@ -127,25 +127,25 @@ export class Memory {
         this.of(event.agent).abandoned = false;
         break;
       case 'agent.replied': {
-        const memory = this.of(event.agent);
+        const record = this.of(event.agent);
         const { inputTokens, outputTokens } = event.usage;
-        const messages = memory.history.push(event.message);
+        const messages = record.history.push(event.message);
         // Output that left nothing to send back, as hidden thinking or a cut reply does, takes no room.
         const kept = event.message.reasoning ? outputTokens : Math.min(outputTokens, messageTokens(event.message));
-        memory.measured = { tokens: inputTokens + kept, messages };
-        memory.openCalls = event.message.calls.map(withoutMarks);
-        memory.turns++;
-        memory.repeats.replied();
-        if (event.message.text) memory.said.push(event.message.text);
-        memory.waits = false;
+        record.measured = { tokens: inputTokens + kept, messages };
+        record.openCalls = event.message.calls.map(withoutMarks);
+        record.turns++;
+        record.repeats.replied();
+        if (event.message.text) record.said.push(event.message.text);
+        record.waits = false;
         break;
       }
       case 'history.compacted': {
-        const memory = this.of(event.agent);
-        const kept = memory.history.slice(memory.history.length - event.kept);
-        memory.verbatim.compacted(memory.history.length - kept.length);
-        replaceHistory(memory, [{ role: 'user', text: event.summary }, ...kept]);
-        memory.instructionsGiven.clear();
+        const record = this.of(event.agent);
+        const kept = record.history.slice(record.history.length - event.kept);
+        record.verbatim.compacted(record.history.length - kept.length);
+        replaceHistory(record, [{ role: 'user', text: event.summary }, ...kept]);
+        record.instructionsGiven.clear();
         break;
       }
       case 'mail.sent':
@@ -197,15 +197,15 @@ export class Memory {
   }
 
   private deliver(agent: string, count: number, text: string, state: RunState): void {
-    const memory = this.of(agent);
+    const record = this.of(agent);
     const { parent } = agentOf(state, agent);
-    const delivered = memory.inbox.splice(0, count);
-    const position = memory.history.push({ role: 'user', text }) - 1;
+    const delivered = record.inbox.splice(0, count);
+    const position = record.history.push({ role: 'user', text }) - 1;
     for (const mail of delivered) {
-      if (mail.from === 'user' || mail.from === parent) memory.verbatim.add({ kind: 'mail', mail, position });
+      if (mail.from === 'user' || mail.from === parent) record.verbatim.add({ kind: 'mail', mail, position });
     }
-    if (delivered.some(isNews)) memory.repeats.forget();
-    memory.waits = false;
+    if (delivered.some(isNews)) record.repeats.forget();
+    record.waits = false;
   }
 
   private closePrompt(id: string, words: string | undefined): void {
@@ -218,17 +218,17 @@ export class Memory {
   }
 
   private finishCall(agent: string, callId: string, result: ToolResult): void {
-    const memory = this.of(agent);
-    const call = memory.openCalls.shift();
+    const record = this.of(agent);
+    const call = record.openCalls.shift();
     if (call?.id !== callId) throw new Error(`Agent ${agent} has no open call ${callId}.`);
     const { text, isError = false, images } = result;
-    const position = memory.history.push({ role: 'tool', callId, text: markQuoted(text), isError, images }) - 1;
-    if (result.skillFolder) memory.verbatim.add({ kind: 'skill', text, position });
-    memory.startedCall = undefined;
-    memory.pendingEnd ??= result.ends;
-    memory.waits ||= result.waits ?? false;
+    const position = record.history.push({ role: 'tool', callId, text: markQuoted(text), isError, images }) - 1;
+    if (result.skillFolder) record.verbatim.add({ kind: 'skill', text, position });
+    record.startedCall = undefined;
+    record.pendingEnd ??= result.ends;
+    record.waits ||= result.waits ?? false;
     if (result.command) this.noteCommand(agent, result.command.text, result.command.exitCode);
-    memory.repeats.note(call, result);
+    record.repeats.note(call, result);
   }
 
   private noteCommand(agent: string, text: string, exitCode: number | null): void {
@@ -263,11 +263,11 @@ function skillFoldersIn(event: RunEvent): (string | undefined)[] {
 }
 
 /** Providers bind reasoning state to the exact prompt and history before it, so none survives a rewrite. */
-function replaceHistory(memory: AgentMemory, history: Message[]): void {
-  memory.history = history.map((message) =>
+function replaceHistory(record: AgentRecord, history: Message[]): void {
+  record.history = history.map((message) =>
     message.role === 'assistant' ? { ...message, reasoning: undefined } : message,
   );
-  memory.measured = undefined;
+  record.measured = undefined;
 }
 
 function addTo(sets: Map<string, Set<string>>, key: string, member: string): void {

@@ -6,7 +6,7 @@ import { emptyState, reduce } from '../../protocol/reducer';
 import type { AgentState } from '../../protocol/state';
 import type { Secrets } from '../../secrets/secrets';
 import type { Journal } from '../journal/journal';
-import { Memory } from './engine-state';
+import { EngineState } from './engine-state';
 import { maskEvent, maskForJournal } from './mask-event';
 
 export interface Changes {
@@ -20,14 +20,14 @@ export type Listener = (event: RunEvent | StreamEvent, changes: Changes) => void
 const NO_CHANGES: Changes = { agents: [], log: [] };
 
 /** Everything that is known about a run, folded from its events. */
-export class Folded {
+export class Projections {
   readonly state = emptyState();
-  readonly memory = new Memory();
+  readonly engineState = new EngineState();
   readonly logs = new Logs();
 
   apply(event: RunEvent): Changes {
     const agents = reduce(this.state, event);
-    this.memory.apply(event, this.state);
+    this.engineState.apply(event, this.state);
     return { agents, log: this.logs.apply(event, (id) => this.state.agents.get(id)?.parent) };
   }
 }
@@ -40,7 +40,7 @@ export class Ledger {
   private endPause?: () => void;
 
   constructor(
-    private readonly folded: Folded,
+    private readonly projections: Projections,
     private readonly journal: Journal,
     private readonly secrets: Secrets,
   ) {}
@@ -53,7 +53,7 @@ export class Ledger {
   emit(body: EventBody): void {
     // Every request is built from the folded events, so this is also what keeps secrets from the model.
     const event = { ...maskEvent(body, this.secrets), at: Date.now() };
-    const changes = this.folded.apply(event);
+    const changes = this.projections.apply(event);
     this.journal.append(maskForJournal(event, this.secrets));
     this.scheduled ??= setImmediate(() => this.flush());
     for (const listener of this.listeners) listener(event, changes);
@@ -83,25 +83,25 @@ export class Ledger {
 
   /** The first cause stands, so that a hundred agents that meet one failure give one message. */
   pause(pause: Pause): void {
-    if (!this.folded.state.summary.pause) this.emit({ type: 'run.paused', pause });
+    if (!this.projections.state.summary.pause) this.emit({ type: 'run.paused', pause });
   }
 
   continue(): void {
-    if (!this.folded.state.summary.pause) return;
+    if (!this.projections.state.summary.pause) return;
     this.emit({ type: 'run.continued' });
     this.endPause?.();
     this.pauseOver = undefined;
   }
 
   /** Something to wait for while the run is paused. Ask again afterwards: it may have been paused anew. */
-  hold(signal: AbortSignal): Promise<void> | undefined {
-    if (!this.folded.state.summary.pause) return undefined;
+  waitIfPaused(signal: AbortSignal): Promise<void> | undefined {
+    if (!this.projections.state.summary.pause) return undefined;
     this.pauseOver ??= new Promise((resolve) => (this.endPause = resolve));
     return untilAborted(this.pauseOver, signal);
   }
 
   async unpaused(signal: AbortSignal): Promise<void> {
-    while (this.folded.state.summary.pause) await this.hold(signal);
+    while (this.projections.state.summary.pause) await this.waitIfPaused(signal);
     signal.throwIfAborted();
   }
 

@@ -1,26 +1,26 @@
 import { existsSync } from 'node:fs';
-import type { Actor, Engine } from './context';
+import type { AgentContext, RunContext } from './context';
 
 /** Something to wait for while the run is paused. The agent shows as paused meanwhile. */
-export function pauseOf({ engine, id, signal }: Actor): Promise<void> | undefined {
-  const { state, ledger } = engine;
-  pauseIfFolderGone(engine);
+export function pauseOf({ run, id, signal }: AgentContext): Promise<void> | undefined {
+  const { state, ledger } = run;
+  pauseIfFolderGone(run);
   if (!state.summary.pause) return undefined;
   ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'delayed', reason: 'paused' } });
   return ledger.unpaused(signal);
 }
 
 /** A write or a merge would make the folder anew under its old name, and leave the work there. */
-function pauseIfFolderGone({ host, ledger }: Engine): void {
+function pauseIfFolderGone({ host, ledger }: RunContext): void {
   if (existsSync(host.folder)) return;
   const message = `The folder ${host.folder} is gone. If it was moved or renamed, resume this run in its new place.`;
   ledger.pause({ cause: 'folder', message });
 }
 
 /** `Ledger.unpaused`, for work that needs the run's folder. */
-export async function unpausedWithFolder(engine: Engine, signal: AbortSignal): Promise<void> {
+export async function unpausedWithFolder(run: RunContext, signal: AbortSignal): Promise<void> {
   do {
-    pauseIfFolderGone(engine);
-    await engine.ledger.unpaused(signal);
-  } while (!existsSync(engine.host.folder));
+    pauseIfFolderGone(run);
+    await run.ledger.unpaused(signal);
+  } while (!existsSync(run.host.folder));
 }

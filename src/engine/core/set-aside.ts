@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import type { Engine } from './context';
+import type { RunContext } from './context';
 
 /** Saves what is too long for a message where every agent may read it, and returns the path. */
-export function setAside({ paths }: Engine, name: string, text: string): string {
+export function setAside({ paths }: RunContext, name: string, text: string): string {
   const file = path.join(paths.output, `${name}-${randomUUID().slice(0, 8)}.txt`);
   mkdirSync(paths.output, { recursive: true });
   writeFileSync(file, text, { mode: 0o400 });

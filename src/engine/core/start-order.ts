@@ -1,6 +1,6 @@
 import type { Ending, Mail } from '../../protocol/events';
 import { agentOf, isActive, type AgentState, type RunState } from '../../protocol/state';
-import type { Engine } from './context';
+import type { RunContext } from './context';
 
 /** The siblings that an agent has yet to start after. */
 export function predecessorsOf(state: RunState, { after = [] }: AgentState): AgentState[] {
@@ -27,6 +27,6 @@ export function readiness(state: RunState, agent: AgentState): 'start' | 'wait' 
   };
 }
 
-export function reportsFor({ state, memory }: Engine, agent: AgentState): Mail[] {
-  return predecessorsOf(state, agent).flatMap(({ id }) => memory.of(id).report ?? []);
+export function reportsFor({ state, engineState }: RunContext, agent: AgentState): Mail[] {
+  return predecessorsOf(state, agent).flatMap(({ id }) => engineState.of(id).report ?? []);
 }

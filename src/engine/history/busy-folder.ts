@@ -3,12 +3,12 @@ import { agentOf, isActive, ROOT } from '../../protocol/state';
 import { isInside } from '../../workspace/paths/paths';
 import type { Location } from '../../workspace/paths/storage';
 import { lockHolder } from '../../workspace/process/process-lock';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 import { runPaths, type RunPaths } from '../journal/run-paths';
 import { readRun, runIds } from './history';
 import { allStores } from './stores';
 
-type OwnRun = Pick<Engine, 'host' | 'paths' | 'state'>;
+type OwnRun = Pick<RunContext, 'host' | 'paths' | 'state'>;
 
 /** The other runs of this run's folder, and of those above and below it. */
 export function runsAround({ host, paths, state }: OwnRun): { location: Location; paths: RunPaths }[] {
@@ -33,7 +33,7 @@ export function checkNoOtherRun(own: OwnRun): void {
 /** A backlog stage works in a checkout of its own. */
 function isWorkingIn(location: Location, id: string): boolean {
   try {
-    const { status, workspace } = agentOf(readRun(location, id).folded.state, ROOT);
+    const { status, workspace } = agentOf(readRun(location, id).projections.state, ROOT);
     return isActive(status) && workspace === location.folder;
   } catch {
     // It is only starting, and has written nothing.

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { messageOf } from '../../protocol/errors';
 import type { RunListing } from '../../protocol/views/run-listing';
 import { checkoutNamedBy } from '../../workspace/git/checkouts';
@@ -28,7 +28,7 @@ export async function findOldRuns(locations: Location[], days: number): Promise<
   for (const location of locations.map(locate)) {
     for (const id of runIds(location).filter((one) => isOld(runPaths(location, one).journal, days))) {
       old.push(judge(location, id));
-      await breathe();
+      await nextTick();
     }
   }
   return old;

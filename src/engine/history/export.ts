@@ -11,7 +11,7 @@ import { readRun } from './history';
  * fenced, so it stays text when rendered.
  */
 export function* exportParts(location: Location, id: string): Generator<string> {
-  const { state, logs } = readRun(location, id).folded;
+  const { state, logs } = readRun(location, id).projections;
   const { goal, startedAt } = state.summary;
   // An export is for others, so it masks even what the user let an agent read.
   const secrets = Secrets.now(location);

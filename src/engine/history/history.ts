@@ -14,7 +14,7 @@ import { killOrphans } from '../../workspace/process/orphans';
 import { lockHolder } from '../../workspace/process/process-lock';
 import { SnapshotStore } from '../../workspace/snapshots/snapshot-store';
 import { changedFiles } from '../changes/changes';
-import { Folded } from '../core/ledger';
+import { Projections } from '../core/ledger';
 import { sweepWorktrees } from '../core/worktree-paths';
 import { deferText } from '../journal/parts';
 import { formatOf, JournalReader } from '../journal/reader';
@@ -54,7 +54,7 @@ export function findRun(location: Location, wanted: string | undefined): string 
 }
 
 export interface Replayed {
-  folded: Folded;
+  projections: Projections;
   /** Of the journal's whole lines. */
   length: number;
   /** Where the run's folder was, if that is not where it is. */
@@ -62,14 +62,14 @@ export interface Replayed {
 }
 
 export function replay(paths: RunPaths): Replayed {
-  const folded = new Folded();
-  const { length, recordedFolder } = fold(paths, folded.state, (event) => {
-    folded.apply(event);
+  const projections = new Projections();
+  const { length, recordedFolder } = fold(paths, projections.state, (event) => {
+    projections.apply(event);
     if (event.type !== 'tool.finished') return;
-    const message = folded.memory.of(event.agent).history.at(-1);
+    const message = projections.engineState.of(event.agent).history.at(-1);
     if (message) deferText(message, event.result);
   });
-  return { folded, length, movedFrom: recordedFolder === paths.folder ? undefined : recordedFolder };
+  return { projections, length, movedFrom: recordedFolder === paths.folder ? undefined : recordedFolder };
 }
 
 function fold(paths: RunPaths, state: RunState, apply: (event: RunEvent) => void): JournalReader {
@@ -88,10 +88,10 @@ function fold(paths: RunPaths, state: RunState, apply: (event: RunEvent) => void
 }
 
 /** Reads a run without opening it, also while another process drives it. `events` are read again when asked for. */
-export function readRun(location: Location, id: string): { folded: Folded; readonly events: RunEvent[] } {
+export function readRun(location: Location, id: string): { projections: Projections; readonly events: RunEvent[] } {
   const paths = runPaths(location, findRun(location, id));
   return {
-    folded: replay(paths).folded,
+    projections: replay(paths).projections,
     get events() {
       return [...new JournalReader(paths).read()];
     },
@@ -99,8 +99,12 @@ export function readRun(location: Location, id: string): { folded: Folded; reado
 }
 
 /** The files that an agent and its team have changed. It only reads, so the run may be open elsewhere. */
-export function readChanges(location: Location, { state, memory }: Folded, agent: string): Promise<ChangedFile[]> {
-  return changedFiles({ state, memory, paths: runPaths(location, state.summary.id) }, agent, true);
+export function readChanges(
+  location: Location,
+  { state, engineState }: Projections,
+  agent: string,
+): Promise<ChangedFile[]> {
+  return changedFiles({ state, engineState, paths: runPaths(location, state.summary.id) }, agent, true);
 }
 
 /** Whether a process has the run open. */

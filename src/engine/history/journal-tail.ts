@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import type { RunEvent } from '../../protocol/events';
 import type { Location } from '../../workspace/paths/storage';
 import { JournalReader } from '../journal/reader';
@@ -23,7 +23,7 @@ export class JournalTail {
       take(event);
       if (reader.length - lastBreak < BYTES_AT_A_STRETCH) continue;
       lastBreak = reader.length;
-      await breathe();
+      await nextTick();
     }
     return { grew: reader.length > before };
   }

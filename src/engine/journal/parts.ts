@@ -25,7 +25,7 @@ interface Part {
   pick: (result: ToolResult) => string | undefined;
 }
 
-/** Keeps large parts beside the journal, once each. The run's memory then reads them from there too. */
+/** Keeps large parts beside the journal, once each. The run then reads them from there too. */
 export class LargeParts {
   private readonly waiting: { part: Part; reference: Reference; bytes: Buffer }[] = [];
 

@@ -1,14 +1,14 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Ending } from '../../protocol/events';
 import type { Calls } from '../calls/calls';
-import type { Actor } from '../core/context';
-import type { AgentMemory } from '../core/engine-state';
+import type { AgentContext } from '../core/context';
+import type { AgentRecord } from '../core/engine-state';
 import { pauseOf } from '../core/pause';
 import { beforeBriefing } from '../mail/before-briefing';
 import { afterAnswer, deliverMail, fromSwarm } from '../mail/mail';
 import { wholeReport } from '../mail/report';
 import type { Profiles } from '../profiles/profiles';
-import type { Lifecycle } from '../supervisor/supervisor';
+import type { Supervisor } from '../supervisor/supervisor';
 import type { TakeTurn } from '../turns/turn';
 import type { Worktrees } from '../worktrees/worktrees';
 import { Lapses, type Reply } from './lapses';
@@ -18,13 +18,13 @@ const DEFAULT_MAX_TURNS = 200;
 const CALLS_AT_A_STRETCH = 20;
 
 /** A step between an agent's last answer and its end as done. It gives the ending that then holds, or has nothing to do. */
-export type BeforeDone = (actor: Actor, ending: Ending) => Promise<Ending> | undefined;
+export type BeforeDone = (context: AgentContext, ending: Ending) => Promise<Ending> | undefined;
 
 export interface LoopServices {
   profiles: Profiles;
   calls: Calls;
   worktrees: Worktrees;
-  supervisor: Lifecycle;
+  supervisor: Supervisor;
   takeTurn: TakeTurn;
   /** In order. The first whose ending is not `done` decides. */
   beforeDone: BeforeDone[];
@@ -35,102 +35,102 @@ export class AgentLoop {
   constructor(private readonly services: LoopServices) {}
 
   /**
-   * Runs an agent until it waits or ends. Each step is read from the agent's memory, so the same loop starts it, wakes
+   * Runs an agent until it waits or ends. Each step is read from the agent's record, so the same loop starts it, wakes
    * it and resumes it. `settle` is called in the same tick as the check that led to it, so no mail can slip between.
    */
-  async run(actor: Actor, settle: (outcome: Ending | 'wait') => void): Promise<void> {
-    const { engine, id, signal } = actor;
+  async run(context: AgentContext, settle: (outcome: Ending | 'wait') => void): Promise<void> {
+    const { run, id, signal } = context;
     const { profiles, calls, worktrees, takeTurn } = this.services;
-    const memory = engine.memory.of(id);
-    const maxTurns = memory.profile.definition.maxTurns ?? DEFAULT_MAX_TURNS;
+    const record = run.engineState.of(id);
+    const maxTurns = record.profile.definition.maxTurns ?? DEFAULT_MAX_TURNS;
     const lapses = new Lapses();
-    let fresh = replyLeftUnjudged(memory);
+    let fresh = replyLeftUnjudged(record);
     let steps = 0;
-    if (memory.history.length === 0) {
-      await beforeBriefing(actor);
-      await profiles.fitToModel(actor);
+    if (record.history.length === 0) {
+      await beforeBriefing(context);
+      await profiles.fitToModel(context);
     }
 
     for (;;) {
       signal.throwIfAborted();
-      const lapse = fresh && lapses.judge(fresh, memory.profile.tools, afterAnswer(engine, id) === 'done');
+      const lapse = fresh && lapses.judge(fresh, record.profile.tools, afterAnswer(run, id) === 'done');
       fresh = undefined;
       if (lapse && lapses.isTooMany(lapse)) {
         return settle(
-          lapse.ending.status === 'limit' ? await this.requestFinalReport(actor, lapse.ending.text) : lapse.ending,
+          lapse.ending.status === 'limit' ? await this.requestFinalReport(context, lapse.ending.text) : lapse.ending,
         );
       }
-      if (lapse) tell(actor, lapse.advice);
+      if (lapse) tell(context, lapse.advice);
 
-      const [call] = memory.openCalls;
-      const step = worktrees.prepare(actor) ?? (call && calls.execute(actor, call));
+      const [call] = record.openCalls;
+      const step = worktrees.prepare(context) ?? (call && calls.execute(context, call));
       if (step) {
         await step;
         if (++steps % CALLS_AT_A_STRETCH === 0) await nextTick();
         continue;
       }
-      if (memory.pendingEnd?.status === 'limit')
-        return settle(await this.requestFinalReport(actor, memory.pendingEnd.text));
-      if (memory.pendingEnd)
+      if (record.pendingEnd?.status === 'limit')
+        return settle(await this.requestFinalReport(context, record.pendingEnd.text));
+      if (record.pendingEnd)
         return settle(
-          memory.pendingEnd.status === 'done' ? await this.finish(actor, memory.pendingEnd) : memory.pendingEnd,
+          record.pendingEnd.status === 'done' ? await this.finish(context, record.pendingEnd) : record.pendingEnd,
         );
 
-      if (asksToWait(memory) && afterAnswer(engine, id) === 'wait') return settle('wait');
+      if (asksToWait(record) && afterAnswer(run, id) === 'wait') return settle('wait');
 
-      const last = memory.history.at(-1);
+      const last = record.history.at(-1);
       if (last?.role === 'assistant') {
-        const next = afterAnswer(engine, id);
+        const next = afterAnswer(run, id);
         if (next === 'wait') return settle('wait');
         if (next === 'done' && last.text.trim()) {
-          const answer: Ending = { status: 'done', text: wholeReport(engine, id, last.text) };
-          const ending = await this.finish(actor, answer);
+          const answer: Ending = { status: 'done', text: wholeReport(run, id, last.text) };
+          const ending = await this.finish(context, answer);
           // Mail may have come meanwhile.
-          if (ending.status !== 'done' || afterAnswer(engine, id) === 'done') return settle(ending);
+          if (ending.status !== 'done' || afterAnswer(run, id) === 'done') return settle(ending);
           continue;
         }
       }
-      if (memory.turns >= maxTurns)
-        return settle(await this.requestFinalReport(actor, `It used all of its ${maxTurns} turns.`));
+      if (record.turns >= maxTurns)
+        return settle(await this.requestFinalReport(context, `It used all of its ${maxTurns} turns.`));
 
       // What the user says during a pause goes with the first request after it.
-      while (engine.state.summary.pause) await pauseOf(actor);
-      deliverMail(engine, id);
-      fresh = await takeTurn(actor, { tools: profiles.shownTools(id), mustCall: lapses.mustCall });
+      while (run.state.summary.pause) await pauseOf(context);
+      deliverMail(run, id);
+      fresh = await takeTurn(context, { tools: profiles.shownTools(id), mustCall: lapses.mustCall });
     }
   }
 
   /** Every end as done comes through here. */
-  private async finish(actor: Actor, answer: Ending): Promise<Ending> {
+  private async finish(context: AgentContext, answer: Ending): Promise<Ending> {
     let ending = answer;
     for (const step of this.services.beforeDone) {
-      if (ending.status === 'done') ending = (await step(actor, ending)) ?? ending;
+      if (ending.status === 'done') ending = (await step(context, ending)) ?? ending;
     }
     return ending;
   }
 
   /** One more request, without tools, so that the parent learns what exists. */
-  private async requestFinalReport(actor: Actor, reason: string): Promise<Ending> {
-    await this.services.supervisor.stopChildren(actor);
-    tell(actor, `Your work is being ended. ${reason} Call no tools. Say briefly what is finished and what is not.`);
-    deliverMail(actor.engine, actor.id);
-    const { message } = await this.services.takeTurn(actor, { tools: [] });
+  private async requestFinalReport(context: AgentContext, reason: string): Promise<Ending> {
+    await this.services.supervisor.stopChildren(context);
+    tell(context, `Your work is being ended. ${reason} Call no tools. Say briefly what is finished and what is not.`);
+    deliverMail(context.run, context.id);
+    const { message } = await this.services.takeTurn(context, { tools: [] });
     return { status: 'limit', text: `${reason}\n\n${message.text}`.trim() };
   }
 }
 
 /** A run can be interrupted between a reply and what the engine makes of it. */
-function replyLeftUnjudged({ history, inbox }: AgentMemory): Reply | undefined {
+function replyLeftUnjudged({ history, inbox }: AgentRecord): Reply | undefined {
   const message = history.at(-1);
   return message?.role === 'assistant' && inbox.length === 0 ? { message, truncated: false } : undefined;
 }
 
 /** A call that failed beside `Wait` is worth a request: a delegation may not have happened. */
-function asksToWait({ waits, history }: AgentMemory): boolean {
+function asksToWait({ waits, history }: AgentRecord): boolean {
   const results = waits ? history.slice(history.findLastIndex(({ role }) => role === 'assistant')) : [];
   return waits && !results.some((message) => message.role === 'tool' && message.isError);
 }
 
-function tell({ engine, id }: Actor, text: string): void {
-  engine.ledger.emit({ type: 'mail.sent', agent: id, mail: fromSwarm(text, true) });
+function tell({ run, id }: AgentContext, text: string): void {
+  run.ledger.emit({ type: 'mail.sent', agent: id, mail: fromSwarm(text, true) });
 }

@@ -3,8 +3,8 @@ import path from 'node:path';
 import { agentOf, ROOT, type AgentState } from '../../protocol/state';
 import { formatTodos } from '../../protocol/todos';
 import { artifactsFolder, displayPath } from '../../workspace/paths/paths';
-import type { Engine } from '../core/context';
-import type { AgentMemory } from '../core/engine-state';
+import type { RunContext } from '../core/context';
+import type { AgentRecord } from '../core/engine-state';
 import { asAttribute, listGlobs, oneLine } from '../core/quoting';
 import { setAside } from '../core/set-aside';
 import { notice } from './envelope';
@@ -17,22 +17,22 @@ const LONGEST_WORDS = 3000;
 const MOST_MESSAGES = 3;
 const NOT_WORTH_LISTING = new Set(['.git', '.swarm', '.DS_Store']);
 
-/** By the root's memory: the file with all of the user's words, written once for a whole team. */
-const wordsOnFile = new WeakMap<AgentMemory, { count: number; file: string }>();
+/** By the root's record: the file with all of the user's words, written once for a whole team. */
+const wordsOnFile = new WeakMap<AgentRecord, { count: number; file: string }>();
 
 /** What differs between agents of one definition. It stays out of the system prompt, so that caches can share that. */
-export function briefing(engine: Engine, id: string): string {
-  const { state, memory, host } = engine;
+export function briefing(run: RunContext, id: string): string {
+  const { state, engineState, host } = run;
   const agent = agentOf(state, id);
   const { name, workspace, budgetLeft, files, parent, todos } = agent;
-  const has = (tool: string) => memory.of(id).profile.tools.some((spec) => spec.name === tool);
+  const has = (tool: string) => engineState.of(id).profile.tools.some((spec) => spec.name === tool);
   const delegates = has('DelegateTask');
   const documents = displayPath(workspace, path.join(artifactsFolder(host.folder), state.summary.id));
   const own = [
     parent && `You are ${asAttribute(name)}.`,
     `Working folder: ${workspace} (${process.platform}).`,
     files && `You may write only: ${listGlobs(files)}.`,
-    memory.of(id).profile.definition.readOnly && `You${delegates ? ' and your team' : ''} may change no file.`,
+    engineState.of(id).profile.definition.readOnly && `You${delegates ? ' and your team' : ''} may change no file.`,
     delegates && `Agent budget: ${budgetLeft}.`,
     delegates && has('Write') && `Put design documents in ${documents}/.`,
     delegates &&
@@ -41,18 +41,18 @@ export function briefing(engine: Engine, id: string): string {
   ];
   const lines = [
     own.filter(Boolean).join(' '),
-    `Today is ${new Date().toLocaleDateString('sv')}.${repository(engine)}`,
+    `Today is ${new Date().toLocaleDateString('sv')}.${repository(run)}`,
     topOfTree(workspace),
-    siblings(engine, agent),
+    siblings(run, agent),
     // A backlog stage's task is a ticket, which may be a stranger's text.
-    parent && !host.rootTools && usersWords(engine),
+    parent && !host.rootTools && usersWords(run),
     todos?.length &&
       `Your checklist:\n${formatTodos(todos.map((todo) => ({ ...todo, content: oneLine(todo.content) })))}`,
   ];
   return notice(lines.filter(Boolean).join('\n'));
 }
 
-function repository({ memory: { survey } }: Engine): string {
+function repository({ engineState: { survey } }: RunContext): string {
   if (!survey?.repository) return '';
   const { branch, uncommitted, more } = survey.repository;
   const changes =
@@ -81,7 +81,7 @@ function topOfTree(workspace: string): string | undefined {
 }
 
 /** In a large team, those that were started nearest to it. */
-function siblings({ state }: Engine, { id, parent = '' }: AgentState): string | undefined {
+function siblings({ state }: RunContext, { id, parent = '' }: AgentState): string | undefined {
   const all = state.children.get(parent) ?? [];
   if (all.length < 2) return undefined;
   const first = Math.max(0, Math.min(all.indexOf(id) - MOST_SIBLINGS / 2, all.length - MOST_SIBLINGS - 1));
@@ -95,15 +95,15 @@ function siblings({ state }: Engine, { id, parent = '' }: AgentState): string | 
 }
 
 /** The goal and the latest messages, and where to find all of them if that is not all. */
-function usersWords(engine: Engine): string {
+function usersWords(run: RunContext): string {
   const clip = (text: string, longest: number) =>
     text.length > longest ? `${text.slice(0, longest).toWellFormed()}…` : text;
-  const { goal } = engine.state.summary;
-  const { fromUser } = engine.memory.of(ROOT);
+  const { goal } = run.state.summary;
+  const { fromUser } = run.engineState.of(ROOT);
   const later = fromUser.slice(-MOST_MESSAGES);
   const words = [clip(goal, LONGEST_WORDS), ...later.map((text) => clip(text, LONGEST_WORDS / MOST_MESSAGES))];
   const isWhole = later.length === fromUser.length && [goal, ...later].every((text, index) => text === words[index]);
-  const file = isWhole ? undefined : allWordsFile(engine);
+  const file = isWhole ? undefined : allWordsFile(run);
   return [
     'As background, what the user asked of the whole team. Keep to its rules, and do only your own task.',
     blockQuotes(words),
@@ -111,12 +111,12 @@ function usersWords(engine: Engine): string {
   ].join('\n');
 }
 
-function allWordsFile(engine: Engine): string | undefined {
-  const root = engine.memory.of(ROOT);
+function allWordsFile(run: RunContext): string | undefined {
+  const root = run.engineState.of(ROOT);
   const count = root.fromUser.length;
   if (wordsOnFile.get(root)?.count !== count) {
     try {
-      const file = setAside(engine, 'user', blockQuotes([engine.state.summary.goal, ...root.fromUser]));
+      const file = setAside(run, 'user', blockQuotes([run.state.summary.goal, ...root.fromUser]));
       wordsOnFile.set(root, { count, file });
     } catch {
       // A full disk pauses the run through its journal, and need not fail the agent too.

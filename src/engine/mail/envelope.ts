@@ -1,14 +1,14 @@
 import type { Mail } from '../../protocol/events';
 import { formatReceipt } from '../../protocol/receipt-text';
 import { agentOf } from '../../protocol/state';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 import { asAttribute, escapeTags, markQuoted } from '../core/quoting';
 
 // The only place that writes the tags by which a model knows who speaks. A message to a model is made of these
 // pieces and nothing else, since the root takes whatever stands outside a tag for the user's.
 
 /** One piece of mail as its reader's model sees it. */
-export function envelope({ state, host }: Engine, reader: string, mail: Mail, brief = false): string {
+export function envelope({ state, host }: RunContext, reader: string, mail: Mail, brief = false): string {
   const { parent } = agentOf(state, reader);
   if (mail.from === 'user') {
     if (parent) return `<message from="user">\n${mail.text}\n</message>`;

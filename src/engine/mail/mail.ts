@@ -1,7 +1,7 @@
 import type { Addressed } from '../../definitions/addressing';
 import type { Mail } from '../../protocol/events';
 import { agentOf } from '../../protocol/state';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 import { setAside } from '../core/set-aside';
 import { briefing } from './briefing';
 import { envelope, notice } from './envelope';
@@ -20,15 +20,15 @@ export function fromUser(kind: 'task' | 'message', { text, skillFolder }: Addres
 }
 
 /** Goes with the agent's next call, and wakes nobody. */
-export function sendNotice({ ledger, memory }: Engine, agent: string, text: string): void {
-  const repeated = memory.of(agent).inbox.some((mail) => mail.kind === 'notice' && mail.text === text);
+export function sendNotice({ ledger, engineState }: RunContext, agent: string, text: string): void {
+  const repeated = engineState.of(agent).inbox.some((mail) => mail.kind === 'notice' && mail.text === text);
   if (!repeated) ledger.emit({ type: 'mail.sent', agent, mail: fromSwarm(text, false) });
 }
 
 /** What an agent that has finished its turn does next. */
-export function afterAnswer({ state, memory }: Engine, id: string): 'continue' | 'wait' | 'done' {
+export function afterAnswer({ state, engineState }: RunContext, id: string): 'continue' | 'wait' | 'done' {
   const { activeChildren, activeBelow } = agentOf(state, id);
-  const { inbox } = memory.of(id);
+  const { inbox } = engineState.of(id);
   if (inbox.some((mail) => mail.urgent)) return 'continue';
   if (activeChildren > 0) return 'wait';
   if (inbox.some((mail) => mail.kind !== 'notice')) return 'continue';
@@ -36,29 +36,29 @@ export function afterAnswer({ state, memory }: Engine, id: string): 'continue' |
 }
 
 /** Turns the whole inbox into one message of the agent's history. */
-export function deliverMail(engine: Engine, id: string): void {
-  const { inbox, history } = engine.memory.of(id);
+export function deliverMail(run: RunContext, id: string): void {
+  const { inbox, history } = run.engineState.of(id);
   if (inbox.length === 0) return;
-  const parts = withinLimits(engine, id, inbox);
-  if (history.length === 0) parts.push(briefing(engine, id));
-  engine.ledger.emit({ type: 'mail.delivered', agent: id, count: inbox.length, text: parts.join('\n\n') });
+  const parts = withinLimits(run, id, inbox);
+  if (history.length === 0) parts.push(briefing(run, id));
+  run.ledger.emit({ type: 'mail.delivered', agent: id, count: inbox.length, text: parts.join('\n\n') });
 }
 
 /** What the user and the parent say is never cut. What others say shares an allowance, with the rest in a file. */
-function withinLimits(engine: Engine, id: string, inbox: Mail[]): string[] {
-  const isShared = (mail: Mail) => mail.kind === 'result' || engine.state.agents.get(mail.from)?.parent === id;
-  const whole = inbox.map((mail) => envelope(engine, id, mail));
+function withinLimits(run: RunContext, id: string, inbox: Mail[]): string[] {
+  const isShared = (mail: Mail) => mail.kind === 'result' || run.state.agents.get(mail.from)?.parent === id;
+  const whole = inbox.map((mail) => envelope(run, id, mail));
   const sizes = inbox.map((mail, index) => (isShared(mail) ? (whole[index]?.length ?? 0) : 0));
   const total = sizes.reduce((sum, size) => sum + size, 0);
   if (total <= LONGEST_DELIVERY && sizes.every((size) => size <= LONGEST_RESULT)) return whole;
 
-  const file = setAside(engine, `mail-${id}`, whole.join('\n\n'));
+  const file = setAside(run, `mail-${id}`, whole.join('\n\n'));
   const share = Math.min(LONGEST_RESULT, LONGEST_DELIVERY / inbox.filter(isShared).length);
   const parts = inbox.map((mail, index) => {
     const full = whole[index] ?? '';
     if (!isShared(mail) || full.length <= share) return full;
     const text = `${mail.text.slice(0, Math.max(0, share - SHORTEST_SHARE / 2)).toWellFormed()}…`;
-    return envelope(engine, id, { ...mail, text }, share < LONGEST_RESULT);
+    return envelope(run, id, { ...mail, text }, share < LONGEST_RESULT);
   });
   return [...parts, notice(`Some of this is cut. All of it is in ${file}`)];
 }

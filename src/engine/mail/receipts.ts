@@ -3,25 +3,25 @@ import { fromTestOn } from '../../protocol/receipt-text';
 import { agentOf, ancestorsOf, subtreeOf, type AgentState, type RunState } from '../../protocol/state';
 import type { RecordedChange } from '../../protocol/work';
 import { displayPath, isInside } from '../../workspace/paths/paths';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 
 const MOST_COMMANDS = 12;
 const LONGEST_COMMAND = 160;
 
-export function receiptOf({ state, memory }: Pick<Engine, 'state' | 'memory'>, id: string): Receipt {
+export function receiptOf({ state, engineState }: Pick<RunContext, 'state' | 'engineState'>, id: string): Receipt {
   const team = subtreeOf(state, id);
   const members = new Set(team.map((member) => member.id));
   const files = new Map<string, Receipt['files'][number]>();
-  for (const change of memory.work.changes.values()) {
+  for (const change of engineState.work.changes.values()) {
     if (change.undone || !members.has(change.agent)) continue;
     const path = shownPath(state, change);
     const { added = 0, removed = 0 } = files.get(path) ?? {};
     files.set(path, { path, added: added + change.added, removed: removed + change.removed });
   }
-  const commands = [...members].flatMap((member) => memory.of(member).commands).sort((a, b) => a.order - b.order);
+  const commands = [...members].flatMap((member) => engineState.of(member).commands).sort((a, b) => a.order - b.order);
   const failed = failedTests(commands);
   const hasUnmergedWork = ({ id }: AgentState) =>
-    memory.work.worktrees.has(id) && !memory.work.worktrees.get(id)?.merged;
+    engineState.work.worktrees.has(id) && !engineState.work.worktrees.get(id)?.merged;
   const unmerged = team.filter(hasUnmergedWork).map((owner) => ({ agent: owner.id, path: owner.workspace }));
   return {
     files: [...files.values()],

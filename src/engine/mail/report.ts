@@ -1,5 +1,5 @@
 import { agentOf, childrenOf } from '../../protocol/state';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 
 const REFERS_BACK =
   /\b(?:above|earlier|previous(?:ly)?|already (?:reported|said|gave|given|described)|as (?:I )?(?:said|stated|reported|described)|(?:report|summary) stands|nothing (?:more |further )?to add)\b/i;
@@ -14,13 +14,13 @@ const MOST_EARLIER = 3;
  * A parent reads only its child's last reply. Where that points back ("see above"), or is a few words after a much
  * longer one, what it stands for goes with it.
  */
-export function wholeReport({ state, memory }: Engine, id: string, answer: string): string {
+export function wholeReport({ state, engineState }: RunContext, id: string, answer: string): string {
   if (answer.length >= WHOLE_REPORT) return answer;
   const refersBack = REFERS_BACK.test(answer);
   // The user can read all that came before, so the root's answer stands if it says anything of its own.
   if (!agentOf(state, id).parent && !(refersBack && answer.length < BARE_POINTER)) return answer;
   const shortest = refersBack ? Math.min(answer.length, SUBSTANTIAL) : Math.max(answer.length * 2, SUBSTANTIAL);
-  const earlier = memory
+  const earlier = engineState
     .of(id)
     .said.slice(0, -1)
     .filter((text) => text.length >= shortest);
@@ -28,7 +28,7 @@ export function wholeReport({ state, memory }: Engine, id: string, answer: strin
   const own = earlier.filter((text) => kept.includes(text));
   const meansTeam = refersBack && answer.length < SUBSTANTIAL;
   const team = (meansTeam ? childrenOf(state, id) : []).flatMap(({ id: child, name }) => {
-    const { report } = memory.of(child);
+    const { report } = engineState.of(child);
     return report ? `From ${name}:\n${report.text}` : [];
   });
   const before = [...new Set(own), ...team];

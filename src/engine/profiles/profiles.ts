@@ -8,7 +8,7 @@ import { agentOf, ROOT } from '../../protocol/state';
 import { Secrets } from '../../secrets/secrets';
 import { describeSkills } from '../../tools/skill';
 import type { Tool } from '../../tools/tool';
-import type { Actor, Engine } from '../core/context';
+import type { AgentContext, RunContext } from '../core/context';
 import type { Host } from '../core/host';
 import { markQuoted } from '../core/quoting';
 import { catalogue } from './catalogue';
@@ -26,33 +26,33 @@ export class Profiles {
   private hasWarned = false;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly run: RunContext,
     private readonly toolbox: Toolbox,
   ) {}
 
   for(definition: AgentDefinition, position: Position): Profile {
-    const { host, memory, ledger, secrets } = this.engine;
+    const { host, engineState, ledger, secrets } = this.run;
     const { toolbox } = this;
     const byPosition = this.built.get(definition) ?? new Map<string, Profile>();
     const { contextWindow, isSmall } = host.models.facts(position.model);
     const key = JSON.stringify([position, toolbox.tools.length, contextWindow, isSmall]);
     const profile = byPosition.get(key) ?? buildProfile(host, toolbox.tools, definition, position, secrets);
     this.built.set(definition, byPosition.set(key, profile));
-    if (!memory.profiles.has(profile.id)) ledger.emit({ type: 'profile.created', profile });
+    if (!engineState.profiles.has(profile.id)) ledger.emit({ type: 'profile.created', profile });
     this.warnOnce();
     return profile;
   }
 
   /** A server of the user's own has to be asked how long its window is, which decides how many tools fit. */
-  async fitToModel({ id, signal }: Actor): Promise<void> {
-    const { state, host, ledger } = this.engine;
-    const memory = this.engine.memory.of(id);
+  async fitToModel({ id, signal }: AgentContext): Promise<void> {
+    const { state, host, ledger } = this.run;
+    const record = this.run.engineState.of(id);
     await ledger.unpaused(signal);
     const { model, parent, budget } = agentOf(state, id);
     await host.models.learn(model, signal);
     signal.throwIfAborted();
-    const profile = this.for(memory.profile.definition, { isRoot: !parent, hasBudget: budget > 0, model });
-    if (profile.id !== memory.profile.id) ledger.emit({ type: 'agent.refitted', agent: id, profile: profile.id });
+    const profile = this.for(record.profile.definition, { isRoot: !parent, hasBudget: budget > 0, model });
+    if (profile.id !== record.profile.id) ledger.emit({ type: 'agent.refitted', agent: id, profile: profile.id });
     if (!profile.withheld) return;
     const text = `${model} is small or has a small window, so it is not shown these tools: ${profile.withheld.join(', ')}.`;
     ledger.emit({ type: 'agent.note', agent: id, text });
@@ -60,12 +60,12 @@ export class Profiles {
 
   /** The tools that the agent's next request lists. */
   shownTools(id: string): ToolSpec[] {
-    return shownTools(this.toolbox, this.engine.memory.of(id));
+    return shownTools(this.toolbox, this.run.engineState.of(id));
   }
 
   /** Tells the user of instructions that were left out, as soon as there is a log to tell it in. */
   private warnOnce(): void {
-    const { host, state, ledger } = this.engine;
+    const { host, state, ledger } = this.run;
     if (this.hasWarned || !state.agents.has(ROOT)) return;
     this.hasWarned = true;
     const { problems } = instructionsIn(host.folder, host.folder, host.project());

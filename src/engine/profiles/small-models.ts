@@ -5,7 +5,7 @@ import type { ToolSpec } from '../../protocol/conversation';
 import type { AgentDefinition } from '../../protocol/definition';
 import type { Profile } from '../../protocol/events';
 import { isMap } from '../../protocol/is-map';
-import type { AgentMemory } from '../core/engine-state';
+import type { AgentRecord } from '../core/engine-state';
 import { textTokens } from '../core/token-estimate';
 import type { Toolbox } from './toolbox';
 
@@ -92,7 +92,7 @@ function mainTools(all: ToolSpec[], definition: AgentDefinition, model: ModelFac
 }
 
 /** A model that is held to its tools could not follow an error's advice to use one that was left out. */
-export function shownTools(toolbox: Toolbox, { profile, history }: AgentMemory): ToolSpec[] {
+export function shownTools(toolbox: Toolbox, { profile, history }: AgentRecord): ToolSpec[] {
   if (!profile.withheld) return profile.tools;
   const errors = history.flatMap((message) => (message.role === 'tool' && message.isError ? message.text : []));
   const words = new Set(errors.join(' ').split(/\W+/));

@@ -10,7 +10,7 @@ import { artifactsFolder, displayPath, isInside } from '../../workspace/paths/pa
 import type { Confinement } from '../../workspace/sandbox/path-rules';
 import type { SandboxSettings } from '../../workspace/sandbox/sandbox';
 import { policyOf } from '../approvals/policy';
-import type { Actor } from '../core/context';
+import type { AgentContext } from '../core/context';
 import { deniedPlaces } from './denied-places';
 
 const WRITE_REFUSED = /read-only file ?system|EROFS|resource busy|operation not permitted/i;
@@ -23,8 +23,8 @@ const MOST_NAMED = 5;
 export type Terms = Rights & Pick<Confinement, 'denied' | 'readable' | 'approved'>;
 
 /** What the sandbox lets an authorized line write, or undefined when it runs outside. */
-export function rightsFor({ engine, id }: Actor, { accesses }: ShellLine, wasAuto: boolean): Rights | undefined {
-  const policy = policyOf(engine, id);
+export function rightsFor({ run, id }: AgentContext, { accesses }: ShellLine, wasAuto: boolean): Rights | undefined {
+  const policy = policyOf(run, id);
   const confined = wasAuto ? policy.sandboxed : isConfined(policy);
   if (!confined || accesses.some((access) => access.kind === 'named' && access.subject === UNSANDBOXED)) {
     // What was left to the sandbox to stop has to be refused here.
@@ -35,8 +35,8 @@ export function rightsFor({ engine, id }: Actor, { accesses }: ShellLine, wasAut
     return undefined;
   }
   const writes = accesses.flatMap((access) => (access.kind === 'edit' ? access : []));
-  const commands = accesses.flatMap((access) => (access.kind === 'bash' ? access.disguises : []));
-  const artifacts = artifactsFolder(engine.host.folder);
+  const commands = accesses.flatMap((access) => (access.kind === 'bash' ? access.unwrappedForms : []));
+  const artifacts = artifactsFolder(run.host.folder);
   // It lies in a protected folder, so the command could not create it.
   if (writes.some((write) => isInside(artifacts, write.path))) mkdirSync(artifacts, { recursive: true });
   return {
@@ -45,19 +45,19 @@ export function rightsFor({ engine, id }: Actor, { accesses }: ShellLine, wasAut
     needsCaches: !onlyReads(accesses) && !shellMayEdit(policy),
     mayEditArtifacts: decide({ kind: 'edit', path: path.join(artifacts, 'design.md') }, policy).action === 'allow',
     opened: writes.filter((write) => pathGuards(write, policy.places).length > 0).map((write) => write.path),
-    keepsBranches: engine.host.keepsBranches,
+    keepsBranches: run.host.keepsBranches,
     runsGit: !policy.agent.disposableCheckout && commands.some((command) => command.startsWith('git ')),
   };
 }
 
 /** The rights with what depends on the files, for the moment at which the line starts. */
-export async function termsFor({ engine, id }: Actor, { accesses }: ShellLine, rights: Rights): Promise<Terms> {
-  const policy = policyOf(engine, id);
+export async function termsFor({ run, id }: AgentContext, { accesses }: ShellLine, rights: Rights): Promise<Terms> {
+  const policy = policyOf(run, id);
   const { places } = policy;
   const guarded = accesses.flatMap((one) => ('path' in one && pathGuards(one, places).length > 0 ? one : []));
   return {
     ...rights,
-    denied: await deniedPlaces(policy, accesses, rights, engine.host.env),
+    denied: await deniedPlaces(policy, accesses, rights, run.host.env),
     readable: [...places.inside, ...(places.skills ?? [])],
     approved: guarded.filter((one) => one.kind === 'edit' || existsSync(one.path)).map((one) => one.path),
   };

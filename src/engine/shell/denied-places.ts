@@ -24,13 +24,13 @@ import type { Denied } from '../../workspace/sandbox/path-rules';
 
 const LONGEST_TURN_MS = 10;
 
-const isGit = ({ disguises }: CommandAccess) => disguises.some((text) => text.startsWith('git '));
-const replacesFiles = ({ disguises }: CommandAccess) =>
-  disguises.some(
+const isGit = ({ unwrappedForms }: CommandAccess) => unwrappedForms.some((text) => text.startsWith('git '));
+const replacesFiles = ({ unwrappedForms }: CommandAccess) =>
+  unwrappedForms.some(
     (text) => disturbsCheckout(text) && !/^git (?:stash\b|(?:checkout|switch)(?: -q)? -q?[bc] \S+$)/.test(text),
   );
-const onlyLooks = ({ readOnly, disguises }: CommandAccess) =>
-  readOnly || (disguises.length > 0 && disguises.every((text) => /^(?:grep|rg) /.test(text)));
+const onlyLooks = ({ readOnly, unwrappedForms }: CommandAccess) =>
+  readOnly || (unwrappedForms.length > 0 && unwrappedForms.every((text) => /^(?:grep|rg) /.test(text)));
 
 /** Where rules close paths to one confined line, going by the files as they are now. */
 export async function deniedPlaces(

@@ -11,7 +11,7 @@ import { nearest, upwardsFrom } from '../../workspace/sandbox/boundaries';
 import { listedAt } from '../../workspace/sandbox/git-view';
 import { policyOf } from '../approvals/policy';
 import type { Prompts } from '../approvals/prompts';
-import type { Actor } from '../core/context';
+import type { AgentContext } from '../core/context';
 import type { Terms } from './confinement';
 import { deniedEdits } from './denied-places';
 
@@ -23,43 +23,43 @@ const MOST_NAMED = 5;
  */
 export async function removeNewDenied(
   prompts: Prompts,
-  actor: Actor,
+  context: AgentContext,
   accesses: readonly Access[],
   terms: Terms,
 ): Promise<string> {
   if (!terms.mayEdit) return '';
-  const { engine, id } = actor;
-  const policy = policyOf(engine, id);
+  const { run, id } = context;
+  const policy = policyOf(run, id);
   const { workspace } = policy.places;
   const covered = new Map(terms.denied?.edit.map((one) => [one.path, one.closed]));
   const appeared = (await deniedEdits(policy, accesses, [workspace]))
     .filter((one) => one.closed && !one.missing && isInside(workspace, one.path) && !nearest(covered, one.path))
     .map((one) => one.path)
-    .filter((file) => !engine.memory.holders.has(file) && holdsFiles(file));
+    .filter((file) => !run.engineState.holders.has(file) && holdsFiles(file));
   if (appeared.length === 0) return '';
 
   // Another agent may be free to make what only this one's own rules deny, and git brings what others have committed.
   const forAll = { ...policy, agent: { ...policy.agent, rules: [] } };
   const isDeniedToAll = (file: string) =>
     decide(pathAccess('edit', isFolder(file) ? path.join(file, 'any file') : file), forAll).action === 'deny';
-  const committed = await committedAmong(appeared, workspace, engine.host.env);
+  const committed = await committedAmong(appeared, workspace, run.host.env);
   const doomed = [...new Set(appeared)].filter((file) => isDeniedToAll(file) && !committed.has(file));
   const listOf = (files: string[]) =>
     files
       .slice(0, MOST_NAMED)
       .map((file) => displayPath(workspace, file))
       .join(', ') + (files.length > MOST_NAMED ? ` and ${files.length - MOST_NAMED} more` : '');
-  if (doomed.length === 0 || (await userKeeps(prompts, actor, listOf(doomed)))) {
+  if (doomed.length === 0 || (await userKeeps(prompts, context, listOf(doomed)))) {
     return `A rule denies writing ${listOf(appeared)}, which appeared while this ran. Leave it as it is, and if this command made it, say so in your answer.`;
   }
 
-  const copies = path.join(engine.paths.root, 'denied', randomUUID().slice(0, 8));
+  const copies = path.join(run.paths.root, 'denied', randomUUID().slice(0, 8));
   for (const file of doomed.filter(existsSync)) {
     await cp(file, path.join(copies, path.relative(workspace, file)), { recursive: true, verbatimSymlinks: true });
     await rm(file, { recursive: true, force: true });
   }
   const text = `A rule denies writing ${listOf(doomed)}, which appeared while a command ran. It has been moved to ${copies}.`;
-  engine.ledger.emit({ type: 'agent.note', agent: id, text });
+  run.ledger.emit({ type: 'agent.note', agent: id, text });
   return `A rule denies writing ${listOf(doomed)}, so it has been removed. Do not try another way around this.`;
 }
 
@@ -76,9 +76,9 @@ async function committedAmong(files: string[], checkout: string, env: Environmen
   return new Set(listed.flatMap((file) => [...upwardsFrom(file)]));
 }
 
-async function userKeeps(prompts: Prompts, actor: Actor, target: string): Promise<boolean> {
-  if (!actor.engine.host.attended) return false;
+async function userKeeps(prompts: Prompts, context: AgentContext, target: string): Promise<boolean> {
+  if (!context.run.host.attended) return false;
   const reason = 'A rule denies writing it, and it appeared while a command ran. Allow this if you made it yourself.';
   const request = { verb: 'keep', target, reason, rules: [], offersAllEdits: false };
-  return (await prompts.ask(actor, { kind: 'permission', ...request })).kind !== 'deny';
+  return (await prompts.ask(context, { kind: 'permission', ...request })).kind !== 'deny';
 }

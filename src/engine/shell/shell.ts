@@ -6,14 +6,14 @@ import { onlyReads } from '../../permissions/access';
 import { Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
 import { agentOf } from '../../protocol/state';
-import type { Shell, ShellLine } from '../../tools/context';
+import type { AgentShell, ShellLine } from '../../tools/context';
 import { familyEnds, familyIsAlive } from '../../workspace/process/process-family';
 import type { RunningCommand } from '../../workspace/process/processes';
 import { readOutput } from '../../workspace/process/read-output';
 import { removePlaceholders } from '../../workspace/sandbox/placeholders';
 import type { Prompts } from '../approvals/prompts';
 import { checkShellWrites } from '../changes/claims';
-import type { Actor, Engine } from '../core/context';
+import type { AgentContext, RunContext } from '../core/context';
 import { explainSandboxError, rightsFor, termsFor, type Terms } from './confinement';
 import { removeNewDenied } from './new-denied-files';
 
@@ -30,27 +30,27 @@ interface Job extends ShellLine {
 }
 
 /** The run's shell commands. None outlives its agent's stop or the run's close. */
-export class Commands {
+export class Shell {
   private readonly background = new Map<string, { agent: string; kill(): Promise<void>; ended: Promise<void> }>();
   /** How far each agent has read each log. */
   private readonly readUpTo = new Map<string, number>();
 
   constructor(
-    private readonly engine: Engine,
+    private readonly run: RunContext,
     private readonly prompts: Prompts,
   ) {
-    removePlaceholders(engine.paths.storage, engine.host.folder);
+    removePlaceholders(run.paths.storage, run.host.folder);
   }
 
-  shellFor(actor: Actor): Shell {
-    const { state } = this.engine;
+  shellFor(context: AgentContext): AgentShell {
+    const { state } = this.run;
     // A command that only the sandbox made safe stays confined if the mode changes before it starts.
     const wasAuto = state.summary.mode === 'auto';
-    const job = (line: ShellLine): Job => ({ ...line, rights: rightsFor(actor, line, wasAuto) });
+    const job = (line: ShellLine): Job => ({ ...line, rights: rightsFor(context, line, wasAuto) });
     return {
-      run: (line, timeout) => this.runInTurn(actor, job(line), timeout),
-      start: (line) => this.start(actor, job(line)),
-      output: (id, wait) => this.output(actor, id, wait),
+      run: (line, timeout) => this.runInTurn(context, job(line), timeout),
+      start: (line) => this.start(context, job(line)),
+      output: (id, wait) => this.output(context, id, wait),
       kill: (id) => this.kill(id),
     };
   }
@@ -68,18 +68,18 @@ export class Commands {
     await Promise.all(doomed.map(([id]) => this.kill(id)));
   }
 
-  private async runInTurn(actor: Actor, job: Job, timeout: number): Promise<ToolResult> {
+  private async runInTurn(context: AgentContext, job: Job, timeout: number): Promise<ToolResult> {
     // An `ls` does not wait for other agents' test suites.
-    const release = onlyReads(job.accesses) ? undefined : await this.takeTurn(actor);
+    const release = onlyReads(job.accesses) ? undefined : await this.takeTurn(context);
     try {
-      return await this.run(actor, job, timeout, release);
+      return await this.runNow(context, job, timeout, release);
     } finally {
       release?.();
     }
   }
 
-  private async takeTurn({ id: agent, signal }: Actor): Promise<() => void> {
-    const { ledger, state } = this.engine;
+  private async takeTurn({ id: agent, signal }: AgentContext): Promise<() => void> {
+    const { ledger, state } = this.run;
     if (!foreground.allTaken) return foreground.take(signal);
     const { activity } = agentOf(state, agent);
     ledger.emit({ type: 'agent.activity', agent, activity: { kind: 'delayed', reason: 'waiting for a free core' } });
@@ -94,16 +94,16 @@ export class Commands {
     return release;
   }
 
-  private async run(actor: Actor, job: Job, timeout: number, release?: () => void): Promise<ToolResult> {
-    const started = await this.launch(actor, job);
-    const { exitCode, timedOut } = await waitFor(started, timeout, actor.signal);
-    const lingers = !timedOut && !(await familyEnds(started.pid)) && !actor.signal.aborted;
+  private async runNow(context: AgentContext, job: Job, timeout: number, release?: () => void): Promise<ToolResult> {
+    const started = await this.launch(context, job);
+    const { exitCode, timedOut } = await waitFor(started, timeout, context.signal);
+    const lingers = !timedOut && !(await familyEnds(started.pid)) && !context.signal.aborted;
     if (!lingers) await started.kill();
-    const adopted = lingers && this.adopt(actor.id, job.command, started);
-    actor.signal.throwIfAborted();
+    const adopted = lingers && this.adopt(context.id, job.command, started);
+    context.signal.throwIfAborted();
 
     const { text, end } = await readOutput(started.logPath);
-    if (adopted) this.readUpTo.set(`${actor.id} ${adopted}`, end);
+    if (adopted) this.readUpTo.set(`${context.id} ${adopted}`, end);
     // What follows may wait for the user.
     release?.();
     const notes = [
@@ -111,7 +111,7 @@ export class Commands {
         `Timed out after ${timeout} ms, and was killed. The timeout is in milliseconds. For a server, use run_in_background.`,
       !timedOut && (exitCode === null ? 'Killed by a signal.' : `Exit code ${exitCode}.`),
       adopted && `It left a process running, now background command ${adopted}.`,
-      started.terms && !onlyReads(job.accesses) && (await this.afterSandbox(actor, job, started.terms, text)),
+      started.terms && !onlyReads(job.accesses) && (await this.afterSandbox(context, job, started.terms, text)),
     ];
     return {
       text: `${text.trimEnd()}\n[${notes.filter(Boolean).join(' ')}]`.replace(/^\n/, ''),
@@ -121,52 +121,57 @@ export class Commands {
   }
 
   /** Enforces what no mount could once a line has ended, and returns what the agent should know of the sandbox. */
-  private async afterSandbox(actor: Actor, { accesses }: ShellLine, terms: Terms, output: string): Promise<string> {
-    const { host, state } = this.engine;
+  private async afterSandbox(
+    context: AgentContext,
+    { accesses }: ShellLine,
+    terms: Terms,
+    output: string,
+  ): Promise<string> {
+    const { host, state } = this.run;
     const notes = [
-      await removeNewDenied(this.prompts, actor, accesses, terms),
-      explainSandboxError(output, terms, host.project().config.sandbox, agentOf(state, actor.id).workspace),
+      await removeNewDenied(this.prompts, context, accesses, terms),
+      explainSandboxError(output, terms, host.project().config.sandbox, agentOf(state, context.id).workspace),
     ];
     return notes.filter(Boolean).join(' ');
   }
 
-  private async start(actor: Actor, job: Job): Promise<ToolResult> {
-    const started = await this.launch(actor, job);
-    if (actor.signal.aborted) await started.kill();
-    actor.signal.throwIfAborted();
-    const id = this.adopt(actor.id, job.command, started);
+  private async start(context: AgentContext, job: Job): Promise<ToolResult> {
+    const started = await this.launch(context, job);
+    if (context.signal.aborted) await started.kill();
+    context.signal.throwIfAborted();
+    const id = this.adopt(context.id, job.command, started);
     // Long enough to show a mistyped command or a port in use.
     await Promise.race([this.background.get(id)?.ended, sleep(STARTUP_MS)]);
-    return { text: `Started background command ${id}.\n${await this.output(actor, id)}` };
+    return { text: `Started background command ${id}.\n${await this.output(context, id)}` };
   }
 
-  private async output(actor: Actor, id: string, wait = 0): Promise<string> {
+  private async output(context: AgentContext, id: string, wait = 0): Promise<string> {
     const ended = this.background.get(id)?.ended;
-    if (ended && wait > 0) await Promise.race([ended, sleep(wait, undefined, { signal: actor.signal, ref: false })]);
+    if (ended && wait > 0) await Promise.race([ended, sleep(wait, undefined, { signal: context.signal, ref: false })]);
     const { logPath, running, exitCode } = this.processOf(id);
-    const reader = `${actor.id} ${id}`;
+    const reader = `${context.id} ${id}`;
     const { text, end } = await readOutput(logPath, this.readUpTo.get(reader));
     this.readUpTo.set(reader, end);
     const ending = typeof exitCode === 'number' ? `It exited with code ${exitCode}.` : 'It was stopped.';
     return `${text.trimEnd() || '[No new output.]'}\n[${running ? 'It is running.' : ending}]`;
   }
 
-  private async launch(actor: Actor, job: Job): Promise<Started> {
-    const [{ id, signal }, { command, accesses, rights }] = [actor, job];
-    const { host, paths, state } = this.engine;
+  private async launch(context: AgentContext, job: Job): Promise<Started> {
+    const [{ id, signal }, { command, accesses, rights }] = [context, job];
+    const { host, paths, state } = this.run;
     signal.throwIfAborted();
     // A model whose Write was refused tends to try `cat >` or `sed -i` next.
-    await checkShellWrites(this.engine, id, accesses, signal);
+    await checkShellWrites(this.run, id, accesses, signal);
     const logPath = path.join(paths.output, `${id}-${randomUUID().slice(0, 8)}.log`);
     const cwd = agentOf(state, id).workspace;
-    const terms = rights && (await termsFor(actor, job, rights));
+    const terms = rights && (await termsFor(context, job, rights));
     signal.throwIfAborted();
     const start = { command, cwd, temp: paths.temp, logPath, notes: paths.processes, rights: terms };
     return { ...(await startCommand(host, start)), logPath, terms };
   }
 
   private adopt(agent: string, command: string, started: Started): string {
-    const { ledger, state } = this.engine;
+    const { ledger, state } = this.run;
     const id = `p${state.processes.size + 1}`;
     ledger.emit({ type: 'process.started', process: { id, agent, command, logPath: started.logPath } });
     let killed = false;
@@ -181,7 +186,7 @@ export class Commands {
   }
 
   private processOf(id: string) {
-    const { processes } = this.engine.state;
+    const { processes } = this.run.state;
     const found = processes.get(id);
     if (found) return found;
     const known = [...processes.keys()].join(', ') || 'none';

@@ -12,35 +12,35 @@ import {
   type AgentState,
 } from '../../protocol/state';
 import { checkMayWake } from '../changes/claims';
-import type { Actor, Engine } from '../core/context';
+import type { AgentContext, RunContext } from '../core/context';
 import { readiness, reportsFor } from '../core/start-order';
 import { afterAnswer, fromSwarm } from '../mail/mail';
 import type { Profiles } from '../profiles/profiles';
-import type { Commands } from '../shell/shell';
+import type { Shell } from '../shell/shell';
 import { recordEnd } from './ending';
-import { createAgent, type Birth } from './spawn';
+import { createAgent, type SpawnRequest } from './spawn';
 
 /** Runs an agent until it waits or ends, and tells which through `settle`. */
-export type AgentTask = (actor: Actor, settle: (outcome: Ending | 'wait') => void) => Promise<void>;
+export type AgentTask = (context: AgentContext, settle: (outcome: Ending | 'wait') => void) => Promise<void>;
 
 /** Creates, starts, wakes and ends agents. Only a working agent has a loop; a waiting or ended one is just data. */
-export class Lifecycle {
+export class Supervisor {
   private readonly loops = new Map<string, { controller: AbortController; finished: Promise<void> }>();
   /** For each agent whose subtree is being stopped, when that will be over. */
   private readonly stopping = new Map<string, Promise<void>>();
   private closed = false;
 
   constructor(
-    private readonly engine: Engine,
-    private readonly shell: Commands,
+    private readonly run: RunContext,
+    private readonly shell: Shell,
     private readonly profiles: Profiles,
     private readonly runAgent: AgentTask,
   ) {}
 
   /** Creates an agent and sets it to work, or lines it up after its siblings. Returns its id. */
-  spawn(request: Birth): string {
-    const id = createAgent(this.engine, this.profiles, request);
-    if (request.after) this.stir(id);
+  spawn(request: SpawnRequest): string {
+    const id = createAgent(this.run, this.profiles, request);
+    if (request.after) this.resumeIfReady(id);
     else this.start(id);
     return id;
   }
@@ -48,10 +48,10 @@ export class Lifecycle {
   /** After a reopening. The loops start at once, and so ask their open questions again, but the pause holds them. */
   restartAll(): void {
     // A copy, since resuming one agent can start another.
-    for (const { id, status, stopping } of [...this.engine.state.agents.values()].map((agent) => ({ ...agent }))) {
+    for (const { id, status, stopping } of [...this.run.state.agents.values()].map((agent) => ({ ...agent }))) {
       if (stopping) void this.stop(id, { status: 'stopped', text: 'Stopped before the run was interrupted.' });
       else if (status === 'working') this.start(id);
-      else this.stir(id);
+      else this.resumeIfReady(id);
     }
   }
 
@@ -64,36 +64,36 @@ export class Lifecycle {
     const settle = (outcome: Ending | 'wait') => {
       if (signal.aborted) return;
       this.loops.delete(id);
-      if (outcome === 'wait') this.engine.ledger.emit({ type: 'agent.status', agent: id, status: 'waiting' });
+      if (outcome === 'wait') this.run.ledger.emit({ type: 'agent.status', agent: id, status: 'waiting' });
       else this.end(id, outcome);
     };
     const finished = Promise.resolve()
-      .then(() => this.runAgent({ engine: this.engine, id, signal }, settle))
+      .then(() => this.runAgent({ run: this.run, id, signal }, settle))
       .catch((error: unknown) => settle({ status: 'failed', text: messageOf(error) }));
     this.loops.set(id, { controller, finished });
   }
 
   /** Mail from a child, which never wakes an ended parent. */
   post(id: string, mail: Mail): void {
-    this.engine.ledger.emit({ type: 'mail.sent', agent: id, mail });
-    this.stir(id);
+    this.run.ledger.emit({ type: 'mail.sent', agent: id, mail });
+    this.resumeIfReady(id);
   }
 
   /** Mail from the parent or the user. Call it only when `pendingStop` has nothing to wait for. */
   wake(id: string, mail: Mail): void {
-    const agent = agentOf(this.engine.state, id);
+    const agent = agentOf(this.run.state, id);
     const wasBlocked = agent.status === 'blocked';
     if (!isActive(agent.status)) this.reopen(id);
-    this.engine.ledger.emit({ type: 'mail.sent', agent: id, mail });
+    this.run.ledger.emit({ type: 'mail.sent', agent: id, mail });
     // Whoever writes to an agent that could not start has been told why, and wants it to start anyway.
-    if (wasBlocked && agent.after && readiness(this.engine.state, agent) !== 'wait') this.release(agent);
-    else this.stir(id);
+    if (wasBlocked && agent.after && readiness(this.run.state, agent) !== 'wait') this.release(agent);
+    else this.resumeIfReady(id);
   }
 
   /** Puts an ended agent, and the ended ancestors above it, back to waiting. */
   reopen(id: string): void {
-    const { state, ledger } = this.engine;
-    checkMayWake(this.engine, id);
+    const { state, ledger } = this.run;
+    checkMayWake(this.run, id);
     const line = [agentOf(state, id), ...ancestorsOf(state, id)];
     const firstActive = line.findIndex((agent) => isActive(agent.status));
     for (const agent of line.slice(0, firstActive < 0 ? undefined : firstActive).reverse()) {
@@ -102,24 +102,24 @@ export class Lifecycle {
   }
 
   /** Sets a waiting agent to work if it has a reason to. */
-  private stir(id: string): void {
-    const { engine } = this;
-    const agent = agentOf(engine.state, id);
+  private resumeIfReady(id: string): void {
+    const { run } = this;
+    const agent = agentOf(run.state, id);
     if (this.closed || agent.status !== 'waiting' || this.pendingStop(id)) return;
     if (agent.after) return this.startInOrder(agent);
-    const next = afterAnswer(engine, id);
+    const next = afterAnswer(run, id);
     if (next === 'wait') return;
     // What it last said was that it would wait, which is no final report.
     const mail = fromSwarm('Nobody below you is working any more. Go on, or give your final report.', true);
-    if (next === 'done') engine.ledger.emit({ type: 'mail.sent', agent: id, mail });
-    engine.ledger.emit({ type: 'agent.status', agent: id, status: 'working' });
+    if (next === 'done') run.ledger.emit({ type: 'mail.sent', agent: id, mail });
+    run.ledger.emit({ type: 'agent.status', agent: id, status: 'working' });
     this.start(id);
   }
 
   /** A stop in progress that covers this agent. Ask again after waiting for it. */
   pendingStop(id: string): Promise<void> | undefined {
     if (this.stopping.size === 0) return undefined;
-    const line = [agentOf(this.engine.state, id), ...ancestorsOf(this.engine.state, id)];
+    const line = [agentOf(this.run.state, id), ...ancestorsOf(this.run.state, id)];
     return line.map((agent) => this.stopping.get(agent.id)).find(Boolean);
   }
 
@@ -127,7 +127,7 @@ export class Lifecycle {
   stop(id: string, ending: Ending): Promise<void> {
     const covering = this.pendingStop(id);
     if (covering) return covering;
-    const { state, ledger } = this.engine;
+    const { state, ledger } = this.run;
     const members = subtreeOf(state, id).map((member) => member.id);
     const underWay = members.flatMap((member) => this.stopping.get(member) ?? []);
     const killAll = () => this.shell.killAll(new Set(members));
@@ -141,7 +141,7 @@ export class Lifecycle {
           return { status: 'stopped', text: `Stopped along with ${agentOf(state, id).name}.${unstarted}` };
         };
         const unfinished = members.filter((member) => isUnfinished(agentOf(state, member).status));
-        for (const member of unfinished) recordEnd(this.engine, member, member === id ? ending : below(member));
+        for (const member of unfinished) recordEnd(this.run, member, member === id ? ending : below(member));
         this.afterEnd(id, ending);
       });
     this.stopping.set(id, stopped);
@@ -149,12 +149,9 @@ export class Lifecycle {
     return stopped;
   }
 
-  async stopChildren({ id, signal }: Actor): Promise<void> {
+  async stopChildren({ id, signal }: AgentContext): Promise<void> {
     const ending: Ending = { status: 'stopped', text: 'Stopped because its parent reached a limit.' };
-    await untilAborted(
-      Promise.all(childrenOf(this.engine.state, id).map((child) => this.stop(child.id, ending))),
-      signal,
-    );
+    await untilAborted(Promise.all(childrenOf(this.run.state, id).map((child) => this.stop(child.id, ending))), signal);
   }
 
   /** Ends every loop and records no end, so that the run can be resumed. */
@@ -165,39 +162,39 @@ export class Lifecycle {
 
   private end(id: string, ending: Ending): void {
     const leavesSubtree =
-      ending.status === 'blocked' || (ending.status === 'done' && agentOf(this.engine.state, id).activeBelow === 0);
+      ending.status === 'blocked' || (ending.status === 'done' && agentOf(this.run.state, id).activeBelow === 0);
     if (!leavesSubtree) return void this.stop(id, ending);
-    recordEnd(this.engine, id, ending);
+    recordEnd(this.run, id, ending);
     this.afterEnd(id, ending);
   }
 
   private afterEnd(id: string, { status }: Ending): void {
-    const { state, memory } = this.engine;
+    const { state, engineState } = this.run;
     if (this.pendingStop(id)) return;
     const { parent, after } = agentOf(state, id);
-    const unread = memory.of(id).inbox.some((mail) => mail.from === 'user' || mail.from === parent);
+    const unread = engineState.of(id).inbox.some((mail) => mail.from === 'user' || mail.from === parent);
     if (unread && status !== 'stopped' && !after) this.reopenForMail(id);
-    for (const follower of memory.of(id).followers) this.reconsider(agentOf(state, follower));
-    for (const ancestor of ancestorsOf(state, id)) this.stir(ancestor.id);
+    for (const follower of engineState.of(id).followers) this.reconsider(agentOf(state, follower));
+    for (const ancestor of ancestorsOf(state, id)) this.resumeIfReady(ancestor.id);
   }
 
   /** One of those that it comes after has ended. */
   private reconsider(agent: AgentState): void {
-    const { state } = this.engine;
+    const { state } = this.run;
     if (this.closed || !agent.after || this.pendingStop(agent.id)) return;
     if (agent.status === 'blocked' && typeof readiness(state, agent) === 'string') this.reopenForMail(agent.id);
-    else this.stir(agent.id);
+    else this.resumeIfReady(agent.id);
   }
 
   private startInOrder(agent: AgentState): void {
-    const next = readiness(this.engine.state, agent);
+    const next = readiness(this.run.state, agent);
     if (next === 'start') this.release(agent);
     else if (next !== 'wait') this.end(agent.id, next);
   }
 
   private release(agent: AgentState): void {
-    const { ledger } = this.engine;
-    for (const mail of reportsFor(this.engine, agent)) ledger.emit({ type: 'mail.sent', agent: agent.id, mail });
+    const { ledger } = this.run;
+    for (const mail of reportsFor(this.run, agent)) ledger.emit({ type: 'mail.sent', agent: agent.id, mail });
     ledger.emit({ type: 'agent.status', agent: agent.id, status: 'working' });
     this.start(agent.id);
   }
@@ -207,9 +204,9 @@ export class Lifecycle {
       this.reopen(id);
     } catch (error) {
       const text = `A message to it is still unread. ${messageOf(error)}`;
-      return this.engine.ledger.emit({ type: 'agent.note', agent: id, text });
+      return this.run.ledger.emit({ type: 'agent.note', agent: id, text });
     }
-    this.stir(id);
+    this.resumeIfReady(id);
   }
 
   private async abort(ids: string[]): Promise<void> {

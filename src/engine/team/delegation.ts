@@ -5,23 +5,23 @@ import type { ToolResult } from '../../protocol/events';
 import { agentOf, childrenOf, isActive, type AgentState } from '../../protocol/state';
 import type { Delegation } from '../../tools/team';
 import { claimForChild } from '../changes/claims';
-import type { Actor, Engine } from '../core/context';
+import type { AgentContext, RunContext } from '../core/context';
 import { markQuoted, oneLine } from '../core/quoting';
 import { predecessorsOf } from '../core/start-order';
 import { sendNotice } from '../mail/mail';
 import { asReadOnly } from '../profiles/read-only';
-import type { Lifecycle } from '../supervisor/supervisor';
+import type { Supervisor } from '../supervisor/supervisor';
 import { startingPoint } from '../worktrees/worktrees';
 
 const CORE_ROLES = ['coordinator', 'lead', 'specialist'];
 const MOST_NAMED = 20;
 
-export function canDelegate({ memory }: Engine, id: string): boolean {
-  return memory.of(id).profile.tools.some((tool) => tool.name === 'DelegateTask');
+export function canDelegate({ engineState }: RunContext, id: string): boolean {
+  return engineState.of(id).profile.tools.some((tool) => tool.name === 'DelegateTask');
 }
 
-export function define({ engine, id }: Actor, given: AgentDefinition): void {
-  const { state, ledger, host } = engine;
+export function define({ run, id }: AgentContext, given: AgentDefinition): void {
+  const { state, ledger, host } = run;
   const definition = { ...given, prompt: markQuoted(given.prompt) };
   const taken = findAgent(definition.name, host.project(), state.definitions);
   if (JSON.stringify(taken) === JSON.stringify(definition)) return;
@@ -30,16 +30,12 @@ export function define({ engine, id }: Actor, given: AgentDefinition): void {
   }
   ledger.emit({ type: 'definition.created', agent: id, definition });
   for (const other of state.agents.keys()) {
-    if (other === id || !canDelegate(engine, other)) continue;
-    sendNotice(
-      engine,
-      other,
-      `A new agent can be delegated to. ${definition.name}: ${oneLine(definition.description)}`,
-    );
+    if (other === id || !canDelegate(run, other)) continue;
+    sendNotice(run, other, `A new agent can be delegated to. ${definition.name}: ${oneLine(definition.description)}`);
   }
 }
 
-export function choose({ host, state }: Engine, { agent, budget = 0 }: Delegation): AgentDefinition {
+export function choose({ host, state }: RunContext, { agent, budget = 0 }: Delegation): AgentDefinition {
   const name = agent?.trim() || (budget > 0 ? 'lead' : 'specialist');
   const definition = findAgent(name, host.project(), state.definitions);
   if (!definition) {
@@ -53,22 +49,22 @@ export function choose({ host, state }: Engine, { agent, budget = 0 }: Delegatio
 }
 
 export function delegate(
-  supervisor: Lifecycle,
-  actor: Actor,
+  supervisor: Supervisor,
+  context: AgentContext,
   delegation: Delegation,
 ): ToolResult | Promise<ToolResult> {
-  const chosen = choose(actor.engine, delegation);
-  const isReadOnly = delegation.readonly || actor.engine.memory.of(actor.id).profile.definition.readOnly;
+  const chosen = choose(context.run, delegation);
+  const isReadOnly = delegation.readonly || context.run.engineState.of(context.id).profile.definition.readOnly;
   if (isReadOnly && delegation.files?.length)
     throw new Refusal('`files` are what an agent may write, and this one is read-only. Name them in the task.');
   const definition = isReadOnly ? asReadOnly(chosen) : chosen;
   // One that comes after others starts from what they leave.
   if (!(delegation.isolation ?? definition.isolation) || delegation.after?.length)
-    return startChild(supervisor, actor, delegation, definition);
-  checkBudget(actor.engine, actor.id, 1 + budgetFor(definition, delegation));
-  return startingPoint(actor).then((start) => {
-    actor.signal.throwIfAborted();
-    return startChild(supervisor, actor, delegation, definition, start);
+    return startChild(supervisor, context, delegation, definition);
+  checkBudget(context.run, context.id, 1 + budgetFor(definition, delegation));
+  return startingPoint(context).then((start) => {
+    context.signal.throwIfAborted();
+    return startChild(supervisor, context, delegation, definition, start);
   });
 }
 
@@ -77,18 +73,18 @@ function budgetFor({ tools }: AgentDefinition, { budget = 0 }: Delegation): numb
 }
 
 function startChild(
-  supervisor: Lifecycle,
-  actor: Actor,
+  supervisor: Supervisor,
+  context: AgentContext,
   delegation: Delegation,
   definition: AgentDefinition,
   start?: string,
 ): ToolResult {
-  const { engine, id } = actor;
+  const { run, id } = context;
   const { task, done_when, name, notify, files } = delegation;
   const isolate = Boolean(delegation.isolation ?? definition.isolation);
-  const after = [...new Set(delegation.after?.map((sibling) => predecessorNamed(actor, sibling)))];
+  const after = [...new Set(delegation.after?.map((sibling) => predecessorNamed(context, sibling)))];
   const budget = budgetFor(definition, delegation);
-  checkBudget(engine, id, 1 + budget);
+  checkBudget(run, id, 1 + budget);
   const child = supervisor.spawn({
     parent: id,
     definition,
@@ -96,26 +92,26 @@ function startChild(
     notify,
     budget,
     counted: true,
-    files: files?.length ? claimForChild(engine, id, files, isolate, after) : undefined,
+    files: files?.length ? claimForChild(run, id, files, isolate, after) : undefined,
     after: after.length > 0 ? after : undefined,
     isolate,
     start,
     task: { from: id, kind: 'task', text: done_when ? `${task}\n\nDone when: ${done_when}` : task, urgent: true },
   });
   const kept = delegation.budget && !budget ? ' It cannot delegate, so it got no budget.' : '';
-  const left = agentOf(engine.state, id).budgetLeft;
-  const made = agentOf(engine.state, child);
+  const left = agentOf(run.state, id).budgetLeft;
+  const made = agentOf(run.state, child);
   const who = `${made.name} (${child})`;
-  const first = predecessorsOf(engine.state, made).map((sibling) => sibling.name);
+  const first = predecessorsOf(run.state, made).map((sibling) => sibling.name);
   const news = made.after ? `${who} starts after ${first.join(', ')}.` : `Started ${who}.`;
-  const next = engine.memory.of(id).openCalls.length > 1 ? '' : ' Call Wait, unless there is other work to hand out.';
+  const next = run.engineState.of(id).openCalls.length > 1 ? '' : ' Call Wait, unless there is other work to hand out.';
   return {
     text: `${news}${kept}${definition.readOnly ? ' It is read-only.' : ''} Your budget: ${left} left.${next}`,
     child,
   };
 }
 
-export function checkBudget({ state }: Engine, id: string, cost: number): void {
+export function checkBudget({ state }: RunContext, id: string, cost: number): void {
   const { budgetLeft, parent } = agentOf(state, id);
   if (cost <= budgetLeft) return;
   const idle = childrenOf(state, id).filter((child) => !isActive(child.status));
@@ -132,17 +128,17 @@ export function checkBudget({ state }: Engine, id: string, cost: number): void {
 }
 
 /** A reply that starts both cannot know that the first was renamed. */
-function predecessorNamed(actor: Actor, wanted: string): string {
-  const namesake = actor.engine.memory.of(actor.id).namesakes.get(wanted.trim().toLowerCase());
-  return namesake ?? childNamed(actor, wanted, '`after` takes only children that you have delegated to already').id;
+function predecessorNamed(context: AgentContext, wanted: string): string {
+  const namesake = context.run.engineState.of(context.id).namesakes.get(wanted.trim().toLowerCase());
+  return namesake ?? childNamed(context, wanted, '`after` takes only children that you have delegated to already').id;
 }
 
 export function childNamed(
-  { engine, id }: Actor,
+  { run, id }: AgentContext,
   wanted: string,
   rule = 'You can reach only "parent" and your children',
 ): AgentState {
-  const children = childrenOf(engine.state, id);
+  const children = childrenOf(run.state, id);
   const key = wanted.trim().toLowerCase();
   const child = children.find((one) => one.id === key) ?? children.find((one) => one.name.toLowerCase() === key);
   if (child) return child;

@@ -1,6 +1,6 @@
 import { agentOf, childrenOf, isUnfinished, subtreeOf, type AgentState, type RunState } from '../../protocol/state';
 import { formatProgress, formatTodos } from '../../protocol/todos';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 import { escapeTags, listGlobs, oneLine } from '../core/quoting';
 import { predecessorsOf } from '../core/start-order';
 
@@ -9,7 +9,7 @@ const MOST_SIBLINGS = 50;
 const MOST_CHECKLISTS = 10;
 
 /** What `ListAgents` answers: an agent's children, parent and siblings, and how far each has got. */
-export function roster({ state }: Engine, id: string): string {
+export function roster({ state }: RunContext, id: string): string {
   const { parent, budgetLeft } = agentOf(state, id);
   const children = childrenOf(state, id);
   const above = parent ? [agentOf(state, parent)] : [];

@@ -4,37 +4,37 @@ import type { ToolResult } from '../../protocol/events';
 import { agentOf, isUnfinished } from '../../protocol/state';
 import type { Letter, Team } from '../../tools/team';
 import { checkMayWake } from '../changes/claims';
-import type { Actor } from '../core/context';
+import type { AgentContext } from '../core/context';
 import { escapeTags } from '../core/quoting';
 import { searchAgents } from '../profiles/catalogue';
-import type { Lifecycle } from '../supervisor/supervisor';
+import type { Supervisor } from '../supervisor/supervisor';
 import { canDelegate, checkBudget, childNamed, choose, define, delegate } from './delegation';
 import { roster } from './roster';
 
-export function teamFor(supervisor: Lifecycle, actor: Actor): Team {
-  const { engine } = actor;
+export function teamFor(supervisor: Supervisor, context: AgentContext): Team {
+  const { run } = context;
   return {
-    define: (definition) => define(actor, definition),
-    choose: (delegation) => choose(engine, delegation),
-    delegate: (delegation) => delegate(supervisor, actor, delegation),
-    send: (letter) => send(supervisor, actor, letter),
-    wait: () => wait(actor),
-    writeTodos: (todos) => engine.ledger.emit({ type: 'todos.written', agent: actor.id, todos }),
+    define: (definition) => define(context, definition),
+    choose: (delegation) => choose(run, delegation),
+    delegate: (delegation) => delegate(supervisor, context, delegation),
+    send: (letter) => send(supervisor, context, letter),
+    wait: () => wait(context),
+    writeTodos: (todos) => run.ledger.emit({ type: 'todos.written', agent: context.id, todos }),
     list: (search) =>
       search
-        ? escapeTags(searchAgents(search, engine.host.project(), engine.state.definitions.values()))
-        : roster(engine, actor.id),
-    stop: (child) => stop(supervisor, actor, child),
+        ? escapeTags(searchAgents(search, run.host.project(), run.state.definitions.values()))
+        : roster(run, context.id),
+    stop: (child) => stop(supervisor, context, child),
   };
 }
 
 async function send(
-  supervisor: Lifecycle,
-  actor: Actor,
+  supervisor: Supervisor,
+  context: AgentContext,
   { to, message, budget = 0, blocked }: Letter,
 ): Promise<ToolResult> {
-  const { engine, id, signal } = actor;
-  const { state } = engine;
+  const { run, id, signal } = context;
+  const { state } = run;
   const { parent } = agentOf(state, id);
   const mail = { from: id, kind: 'message', text: message, urgent: true } as const;
 
@@ -45,31 +45,31 @@ async function send(
     supervisor.post(parent, mail);
     return { text: 'Sent.' };
   }
-  const child = childNamed(actor, to);
+  const child = childNamed(context, to);
   if (blocked) throw new Refusal('blocked is only for a message to your parent. To wait for a child, call Wait.');
   for (let stop; (stop = supervisor.pendingStop(child.id));) await untilAborted(stop, signal);
   signal.throwIfAborted();
   if (budget > 0) {
-    if (!canDelegate(engine, child.id))
+    if (!canDelegate(run, child.id))
       throw new Refusal(`${child.name} was created without a budget, so it cannot delegate.`);
-    checkBudget(engine, id, budget);
-    checkMayWake(engine, child.id);
-    engine.ledger.emit({ type: 'budget.moved', from: id, to: child.id, amount: budget });
+    checkBudget(run, id, budget);
+    checkMayWake(run, child.id);
+    run.ledger.emit({ type: 'budget.moved', from: id, to: child.id, amount: budget });
   }
   const text = budget > 0 ? `${message}\n\nYour agent budget is now ${child.budgetLeft}.` : message;
   supervisor.wake(child.id, { ...mail, text });
   return { text: `Sent to ${child.name} (${child.id}). Its result arrives as a message.` };
 }
 
-function wait({ engine, id }: Actor): ToolResult {
-  const hasNews = engine.memory.of(id).inbox.some((mail) => mail.kind !== 'notice');
-  if (hasNews || agentOf(engine.state, id).activeBelow > 0) return { text: 'Waited.', waits: true };
+function wait({ run, id }: AgentContext): ToolResult {
+  const hasNews = run.engineState.of(id).inbox.some((mail) => mail.kind !== 'notice');
+  if (hasNews || agentOf(run.state, id).activeBelow > 0) return { text: 'Waited.', waits: true };
   throw new Refusal('Nobody below you is working, so there is nothing to wait for. Go on, or give your final report.');
 }
 
-async function stop(supervisor: Lifecycle, actor: Actor, wanted: string): Promise<string> {
-  const child = childNamed(actor, wanted);
+async function stop(supervisor: Supervisor, context: AgentContext, wanted: string): Promise<string> {
+  const child = childNamed(context, wanted);
   const wasUnfinished = isUnfinished(child.status);
-  await untilAborted(supervisor.stop(child.id, { status: 'stopped', text: 'Stopped by its parent.' }), actor.signal);
+  await untilAborted(supervisor.stop(child.id, { status: 'stopped', text: 'Stopped by its parent.' }), context.signal);
   return wasUnfinished ? `Stopped ${child.name} (${child.id}).` : `${child.name} had already ended (${child.status}).`;
 }

@@ -1,27 +1,27 @@
 import type { ModelRequest } from '../../models/provider';
-import type { Actor } from '../core/context';
-import type { AgentMemory } from '../core/engine-state';
+import type { AgentContext } from '../core/context';
+import type { AgentRecord } from '../core/engine-state';
 
 type Request = Omit<ModelRequest, 'model'>;
 type Message = Request['messages'][number];
 
 /** Whether an agent's history held a secret at its first request in this process. Later events are masked as they come. */
-const holdsSecret = new WeakMap<AgentMemory, boolean>();
+const holdsSecret = new WeakMap<AgentRecord, boolean>();
 
 /** A resumed journal may have been written before a value was known to be secret. */
-export function maskEarlierHistory({ engine, id }: Actor, request: Request): Request {
-  const memory = engine.memory.of(id);
-  const mask = (text: string) => engine.secrets.mask(text, id);
-  if (!holdsSecret.has(memory)) {
-    const texts = [request.system, ...memory.history.flatMap(textsOf)];
-    const holds = !engine.secrets.isEmpty && texts.some((text) => mask(text) !== text);
-    holdsSecret.set(memory, holds);
+export function maskEarlierHistory({ run, id }: AgentContext, request: Request): Request {
+  const record = run.engineState.of(id);
+  const mask = (text: string) => run.secrets.mask(text, id);
+  if (!holdsSecret.has(record)) {
+    const texts = [request.system, ...record.history.flatMap(textsOf)];
+    const holds = !run.secrets.isEmpty && texts.some((text) => mask(text) !== text);
+    holdsSecret.set(record, holds);
     // Providers bind reasoning to the exact history before it.
-    for (const message of holds ? [...memory.history, ...request.messages] : []) {
+    for (const message of holds ? [...record.history, ...request.messages] : []) {
       if (message.role === 'assistant') message.reasoning = undefined;
     }
   }
-  if (!holdsSecret.get(memory)) return request;
+  if (!holdsSecret.get(record)) return request;
   const messages = request.messages.map((message): Message => {
     const text = mask(message.text);
     if (message.role !== 'assistant') return { ...message, text };

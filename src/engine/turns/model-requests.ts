@@ -3,7 +3,7 @@ import type { ModelReply } from '../../models/models';
 import type { ModelRequest } from '../../models/provider';
 import type { Activity } from '../../protocol/events';
 import { agentOf, ROOT } from '../../protocol/state';
-import type { Actor, Engine } from '../core/context';
+import type { AgentContext, RunContext } from '../core/context';
 import { maskEarlierHistory } from './earlier-history';
 import { isAbandoned, moveAgent } from './model-switch';
 import type { Spending } from './spending';
@@ -21,7 +21,7 @@ export class ModelRequests {
   private readonly noted = new Map<string, Set<string>>();
 
   constructor(
-    { ledger }: Engine,
+    { ledger }: RunContext,
     private readonly spending: Spending,
   ) {
     ledger.subscribe((event) => {
@@ -30,26 +30,26 @@ export class ModelRequests {
   }
 
   /** One request, held while the run is paused or at its cap. A failure that every agent would meet pauses the run. */
-  async call(actor: Actor, given: Omit<ModelRequest, 'model'>, sending: Sending): Promise<ModelReply> {
-    const { engine, id, signal } = actor;
-    const { state, ledger, host } = engine;
+  async call(context: AgentContext, given: Omit<ModelRequest, 'model'>, sending: Sending): Promise<ModelReply> {
+    const { run, id, signal } = context;
+    const { state, ledger, host } = run;
     const agent = agentOf(state, id);
-    const request = maskEarlierHistory(actor, given);
-    const conversation = `${engine.paths.id}/${id}`;
+    const request = maskEarlierHistory(context, given);
+    const conversation = `${run.paths.id}/${id}`;
     const mayWait = request.tools.some(({ name }) => name === 'DelegateTask');
 
     for (;;) {
-      if (state.summary.pause) show(actor, { kind: 'delayed', reason: 'paused' });
+      if (state.summary.pause) show(context, { kind: 'delayed', reason: 'paused' });
       await ledger.unpaused(signal);
-      if (isAbandoned(state.summary, agent.model)) moveAgent(actor, agent.model, state.summary.model);
+      if (isAbandoned(state.summary, agent.model)) moveAgent(context, agent.model, state.summary.model);
       const { model } = agent;
       const isOutdated = () => agent.model !== model || isAbandoned(state.summary, model);
       try {
         await host.models.learn(model, signal);
         if (isOutdated()) continue;
-        const reply = await this.send(actor, { ...request, model, conversation, mayWait }, sending, isOutdated);
+        const reply = await this.send(context, { ...request, model, conversation, mayWait }, sending, isOutdated);
         this.spending.replied(id, reply.truncated);
-        this.noteOnce(actor, reply.omissions ?? []);
+        this.noteOnce(context, reply.omissions ?? []);
         return reply;
       } catch (error) {
         signal.throwIfAborted();
@@ -57,7 +57,7 @@ export class ModelRequests {
         if (!(error instanceof ModelError && error.pausesRun)) throw error;
         const { model: runModel } = state.summary;
         const fallback = error.kind === 'model' ? host.models.resolve(model, runModel, runModel).model : model;
-        if (fallback !== model) moveAgent(actor, model, fallback);
+        if (fallback !== model) moveAgent(context, model, fallback);
         else ledger.pause({ cause: 'provider', message: error.message, failure: error.kind, model });
       }
     }
@@ -65,37 +65,38 @@ export class ModelRequests {
 
   /** Gives up its place in any queue once it is outdated. An attempt under way is paid for, so that may finish. */
   private async send(
-    actor: Actor,
+    context: AgentContext,
     request: ModelRequest,
     { inputTokens, streams }: Sending,
     isOutdated: () => boolean,
   ): Promise<ModelReply> {
-    const { engine, id } = actor;
-    const { ledger, host, state } = engine;
+    const { run, id } = context;
+    const { ledger, host, state } = run;
     const { spending } = this;
     const controller = new AbortController();
     const { signal } = controller;
-    const stop = () => controller.abort(actor.signal.reason);
+    const stop = () => controller.abort(context.signal.reason);
     let isUnderWay = false;
     const leaveIfOutdated = () => !isUnderWay && isOutdated() && controller.abort();
     this.modelWatchers.add(leaveIfOutdated);
-    actor.signal.addEventListener('abort', stop);
-    if (actor.signal.aborted) stop();
+    context.signal.addEventListener('abort', stop);
+    if (context.signal.aborted) stop();
     try {
       return await host.models.call(request, {
         signal,
         urgent: id === ROOT,
         onText: (text) => streams && ledger.stream({ type: 'text.streamed', agent: id, text }),
         onRestart: () => ledger.stream({ type: 'text.streamed', agent: id, text: '', restart: true }),
-        onDelay: (reason, until) => show(actor, { kind: 'delayed', reason, until }),
+        onDelay: (reason, until) => show(context, { kind: 'delayed', reason, until }),
         admit() {
           // Prices load on first use, and are ready only by now.
           const worst = (rationed: boolean) =>
             host.models.mostUsage(request.model, inputTokens, { rationed, mayWait: request.mayWait });
-          const wait = ledger.hold(signal) ?? spending.reserve(id, { least: worst(true), most: worst(false) }, signal);
+          const wait =
+            ledger.waitIfPaused(signal) ?? spending.reserve(id, { least: worst(true), most: worst(false) }, signal);
           isUnderWay = !wait;
           const reason = state.summary.pause ? 'paused' : 'near the cap';
-          show(actor, wait ? { kind: 'delayed', reason } : { kind: 'model' });
+          show(context, wait ? { kind: 'delayed', reason } : { kind: 'model' });
           return wait;
         },
         outputLimit: () => spending.outputLimit(id),
@@ -108,19 +109,19 @@ export class ModelRequests {
       });
     } finally {
       this.modelWatchers.delete(leaveIfOutdated);
-      actor.signal.removeEventListener('abort', stop);
+      context.signal.removeEventListener('abort', stop);
     }
   }
 
-  private noteOnce({ engine, id }: Actor, notes: string[]): void {
+  private noteOnce({ run, id }: AgentContext, notes: string[]): void {
     for (const text of notes) {
       const known = this.noted.get(id) ?? new Set();
-      if (!known.has(text)) engine.ledger.emit({ type: 'agent.note', agent: id, text });
+      if (!known.has(text)) run.ledger.emit({ type: 'agent.note', agent: id, text });
       this.noted.set(id, known.add(text));
     }
   }
 }
 
-function show({ engine, id }: Actor, activity: Activity): void {
-  engine.ledger.emit({ type: 'agent.activity', agent: id, activity });
+function show({ run, id }: AgentContext, activity: Activity): void {
+  run.ledger.emit({ type: 'agent.activity', agent: id, activity });
 }

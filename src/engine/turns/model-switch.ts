@@ -1,6 +1,6 @@
 import { splitModel } from '../../models/endpoint';
 import type { RunSummary } from '../../protocol/state';
-import type { Actor } from '../core/context';
+import type { AgentContext } from '../core/context';
 
 /** Whether the user has turned away from this model, or from its provider, after a failure paused the run. */
 export function isAbandoned({ model: chosen, abandonedModels = [] }: RunSummary, model: string): boolean {
@@ -10,7 +10,7 @@ export function isAbandoned({ model: chosen, abandonedModels = [] }: RunSummary,
   );
 }
 
-export function moveAgent({ engine: { ledger }, id }: Actor, from: string, model: string): void {
+export function moveAgent({ run: { ledger }, id }: AgentContext, from: string, model: string): void {
   ledger.emit({ type: 'agent.moved', agent: id, model });
   ledger.emit({ type: 'agent.note', agent: id, text: `${from} is not available, so this agent uses ${model}.` });
 }

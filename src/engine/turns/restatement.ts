@@ -1,4 +1,4 @@
-import type { Actor } from '../core/context';
+import type { AgentContext } from '../core/context';
 import { setAside } from '../core/set-aside';
 import { textTokens } from '../core/token-estimate';
 import { textOf, type Passage } from '../core/verbatim';
@@ -23,13 +23,13 @@ export function passageTokens(passages: readonly Passage[]): number {
 }
 
 /** The passages again, as pieces of one message, each under the name of whoever said it. */
-export function restate(actor: Actor, passages: Passage[], allowance: Allowance): string[] {
-  const { engine, id } = actor;
-  const inHand = new Set(engine.memory.of(id).verbatim.inHand);
+export function restate(context: AgentContext, passages: Passage[], allowance: Allowance): string[] {
+  const { run, id } = context;
+  const inHand = new Set(run.engineState.of(id).verbatim.inHand);
   const words = passages.filter(({ kind }) => kind !== 'skill');
   const left = leftOut(passages, [words.find((passage) => inHand.has(passage)), words.at(-1)], allowance);
   const section = (members: Passage[], title?: string) => {
-    const pieces = members.filter((passage) => !left.has(passage)).map((passage) => present(actor, passage));
+    const pieces = members.filter((passage) => !left.has(passage)).map((passage) => present(context, passage));
     return title && pieces.length > 0 ? [notice(title), ...pieces] : pieces;
   };
   const pieces = [
@@ -44,7 +44,7 @@ export function restate(actor: Actor, passages: Passage[], allowance: Allowance)
     ...section(passages.filter(({ kind }) => kind === 'skill')),
   ];
   if (left.size === 0) return pieces;
-  const file = setAside(engine, `told-${id}`, passages.map(forFile).join('\n\n'));
+  const file = setAside(run, `told-${id}`, passages.map(forFile).join('\n\n'));
   const advice = `${left.size} of your messages and skills are too long to repeat here, and still hold. All are in ${file}`;
   return [...pieces, notice(advice)];
 }
@@ -69,10 +69,10 @@ function leftOut(passages: Passage[], foremost: (Passage | undefined)[], { usual
   return left;
 }
 
-function present({ engine, id }: Actor, passage: Passage): string {
-  if (passage.kind === 'mail') return envelope(engine, id, passage.mail);
+function present({ run, id }: AgentContext, passage: Passage): string {
+  if (passage.kind === 'mail') return envelope(run, id, passage.mail);
   if (passage.kind === 'skill') return notice(`A skill that you loaded:\n${passage.text}`);
-  const answer = envelope(engine, id, { from: 'user', kind: 'message', text: passage.text, urgent: true });
+  const answer = envelope(run, id, { from: 'user', kind: 'message', text: passage.text, urgent: true });
   return `${notice(passage.occasion)}\n${answer}`;
 }
 

@@ -1,7 +1,7 @@
 import { untilAborted } from '../../protocol/abort';
 import { agentOf, ROOT } from '../../protocol/state';
 import { formatTokens, totalTokens, type Usage } from '../../protocol/usage';
-import type { Engine } from '../core/context';
+import type { RunContext } from '../core/context';
 
 /** The part of what is left under a cap that may be in flight before output limits are rationed. */
 const GENEROUS_SHARE = 1 / 3;
@@ -25,17 +25,17 @@ export class Spending {
   /** Agents whose last reply was cut short. */
   private readonly starved = new Set<string>();
 
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly run: RunContext) {}
 
   /** Reserves, or returns something to wait for before asking again. */
   reserve(agent: string, demand: Demand, signal: AbortSignal): Promise<void> | undefined {
-    const { state, ledger } = this.engine;
+    const { state, ledger } = this.run;
     this.release(agent);
     const used = agentOf(state, ROOT).subtreeUsage;
     const reached = this.reachedCap(used.cost, totalTokens(used));
     if (reached) {
       ledger.pause({ cause: 'cap', message: `The run has reached its cap of ${reached}. Raise it to go on.` });
-      return ledger.hold(signal);
+      return ledger.waitIfPaused(signal);
     }
     if (
       this.reserved.size > 0 &&
@@ -80,7 +80,7 @@ export class Spending {
    */
   private ration(agent: string, { least, most }: Demand): Usage {
     if (most.outputTokens === least.outputTokens || !Number.isFinite(most.cost)) return least;
-    const { state } = this.engine;
+    const { state } = this.run;
     const { subtreeUsage: used, activeBelow } = agentOf(state, ROOT);
     const [share, sharers] = this.starved.has(agent) ? [1, 1] : [GENEROUS_SHARE, activeBelow + 1];
     const affordable = (cap: number, spent: number, inFlight: number, extra: number) =>
@@ -113,7 +113,7 @@ export class Spending {
   }
 
   private reachedCap(cost: number, tokens: number): string | undefined {
-    const { caps } = this.engine.state.summary;
+    const { caps } = this.run.state.summary;
     if (caps.cost > 0 && cost >= caps.cost) return `$${caps.cost}`;
     return caps.tokens > 0 && tokens >= caps.tokens ? `${formatTokens(caps.tokens)} tokens` : undefined;
   }

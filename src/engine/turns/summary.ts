@@ -1,6 +1,6 @@
 import { ModelError } from '../../models/errors';
 import type { Message } from '../../protocol/conversation';
-import type { Actor } from '../core/context';
+import type { AgentContext } from '../core/context';
 import { markQuoted, oneLine } from '../core/quoting';
 import { setAside } from '../core/set-aside';
 import { textTokens } from '../core/token-estimate';
@@ -28,29 +28,29 @@ export interface Sizes {
 /** A model reads every message to its end, in as many requests as that takes. */
 export async function summarise(
   requests: ModelRequests,
-  actor: Actor,
+  context: AgentContext,
   messages: readonly Message[],
   given: Sizes,
 ): Promise<string> {
   const sizes = { ...given, part: Math.max(given.part, SMALLEST_PART) };
   let text = messages.map(quote).join('\n\n');
   for (let round = 0; round < MOST_ROUNDS; round++) {
-    const shorter = await inParts(requests, actor, text, sizes);
+    const shorter = await inParts(requests, context, text, sizes);
     if (Buffer.byteLength(shorter) <= sizes.summary) return shorter;
     const hasShrunk = shorter.length < text.length;
     text = shorter;
     if (!hasShrunk) break;
   }
-  return withPointer(actor, head(Buffer.from(text), sizes.summary).toString(), text);
+  return withPointer(context, head(Buffer.from(text), sizes.summary).toString(), text);
 }
 
-async function inParts(requests: ModelRequests, actor: Actor, text: string, sizes: Sizes): Promise<string> {
+async function inParts(requests: ModelRequests, context: AgentContext, text: string, sizes: Sizes): Promise<string> {
   const summaries: string[] = [];
   for (let rest = Buffer.from(text); rest.length > 0;) {
     const part = head(rest, sizes.part);
-    const intro = summaries.length > 0 ? laterPart(actor, summaries.length + 1, sizes.part) : '';
+    const intro = summaries.length > 0 ? laterPart(context, summaries.length + 1, sizes.part) : '';
     try {
-      summaries.push(await summaryOf(requests, actor, intro, part.toString()));
+      summaries.push(await summaryOf(requests, context, intro, part.toString()));
       rest = rest.subarray(part.length);
     } catch (error) {
       if (!(error instanceof ModelError && error.kind === 'overflow') || part.length < SMALLEST_PART) throw error;
@@ -61,23 +61,23 @@ async function inParts(requests: ModelRequests, actor: Actor, text: string, size
 }
 
 /** Only the task tells what matters in a part that does not hold it. */
-function laterPart({ engine, id }: Actor, number: number, size: number): string {
-  const [task] = engine.memory.of(id).verbatim.inHand;
+function laterPart({ run, id }: AgentContext, number: number, size: number): string {
+  const [task] = run.engineState.of(id).verbatim.inHand;
   const start = task && head(Buffer.from(textOf(task)), Math.min(LONGEST_TASK, size / 8)).toString();
   return `[Part ${number}.${start ? ` The agent's task begins: ${markQuoted(oneLine(start))}` : ''}]\n\n`;
 }
 
-async function summaryOf(requests: ModelRequests, actor: Actor, intro: string, part: string): Promise<string> {
+async function summaryOf(requests: ModelRequests, context: AgentContext, intro: string, part: string): Promise<string> {
   const text = intro + part;
   const request = { system: SUMMARISER, tools: [], messages: [{ role: 'user', text } as const] };
-  const reply = await requests.call(actor, request, { inputTokens: textTokens(SUMMARISER + text), streams: false });
-  actor.engine.ledger.emit({ type: 'agent.spent', agent: actor.id, usage: reply.usage });
+  const reply = await requests.call(context, request, { inputTokens: textTokens(SUMMARISER + text), streams: false });
+  context.run.ledger.emit({ type: 'agent.spent', agent: context.id, usage: reply.usage });
   const summary = reply.message.text.trim();
-  return summary && !reply.truncated ? summary : withPointer(actor, summary, part);
+  return summary && !reply.truncated ? summary : withPointer(context, summary, part);
 }
 
-function withPointer({ engine, id }: Actor, summary: string, whole: string): string {
-  return `${summary}\n[Some is missing here. All of it is in ${setAside(engine, `history-${id}`, whole)}]`.trim();
+function withPointer({ run, id }: AgentContext, summary: string, whole: string): string {
+  return `${summary}\n[Some is missing here. All of it is in ${setAside(run, `history-${id}`, whole)}]`.trim();
 }
 
 /** At most `size` bytes, ending with a line or a word where one is near, and never within a character. */

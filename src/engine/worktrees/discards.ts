@@ -8,18 +8,18 @@ import { OwnRepository } from '../../workspace/git/own-repository';
 import { mergeEntry, sameContent, type Edit } from '../../workspace/merge/three-way';
 import { displayPath } from '../../workspace/paths/paths';
 import { byPath } from '../changes/changes';
-import type { Actor } from '../core/context';
+import type { AgentContext } from '../core/context';
 
 /**
  * Edits that give a worktree back the work that it started with, where git has taken that out, as
  * `git reset --hard origin/main` does. Without them, the merge would take it out of the parent's checkout too.
  * Call `settle` once they are applied, so that the same git commands are not held against later edits.
  */
-export async function discardedByGit(actor: Actor, root: string, work: Edit[]) {
-  const { state, memory, host, paths } = actor.engine;
-  const repository = new OwnRepository(root, { env: host.env, signal: actor.signal });
+export async function discardedByGit(context: AgentContext, root: string, work: Edit[]) {
+  const { state, engineState, host, paths } = context.run;
+  const repository = new OwnRepository(root, { env: host.env, signal: context.signal });
   const history = await repository.history();
-  const commands = subtreeOf(state, actor.id).flatMap((member) => memory.of(member.id).commands);
+  const commands = subtreeOf(state, context.id).flatMap((member) => engineState.of(member.id).commands);
   const calls = gitCalls(commands.filter(({ order }) => order >= history.commands).map(({ text }) => text));
   const next = commands.reduce((most, { order }) => Math.max(most, order + 1), history.commands);
   const settle = () => repository.settle(next);
@@ -41,7 +41,7 @@ export async function discardedByGit(actor: Actor, root: string, work: Edit[]) {
   const replaced = head.files && (await repository.replaced(start, head.files, names));
   const [originals, tracked] = await Promise.all([repository.versions(committed, names), repository.names(start)]);
   const uncommitted = repository.exists ? await repository.changed(committed, start) : new Set(names);
-  const writes = byPath([...memory.work.changes.values()]);
+  const writes = byPath([...engineState.work.changes.values()]);
   const load = async (digest?: string) => (digest ? { bytes: await loadContent(paths.contents, digest) } : undefined);
   const repairs: Edit[] = [];
   for (const { file, from: given, to: now } of work) {

@@ -3,15 +3,15 @@ import path from 'node:path';
 import { NO_HOOKS, tryGit } from '../../workspace/git/git';
 import { OwnRepository } from '../../workspace/git/own-repository';
 import type { Location } from '../../workspace/paths/storage';
-import type { Engine } from '../core/context';
-import type { Folded } from '../core/ledger';
+import type { RunContext } from '../core/context';
+import type { Projections } from '../core/ledger';
 import { worktreeRoot } from '../core/worktree-paths';
 import type { RunPaths } from '../journal/run-paths';
 import { sendNotice } from '../mail/mail';
 
 /** A worktree names its repository by the old path. */
-export async function reconnectWorktrees({ folder, env }: Location, paths: RunPaths, { memory }: Folded) {
-  const roots = [...memory.work.worktrees.keys()].map((agent) => worktreeRoot(paths, agent));
+export async function reconnectWorktrees({ folder, env }: Location, paths: RunPaths, { engineState }: Projections) {
+  const roots = [...engineState.work.worktrees.keys()].map((agent) => worktreeRoot(paths, agent));
   const linked: string[] = [];
   for (const root of roots.filter((one) => existsSync(path.join(one, '.git')))) {
     const repository = new OwnRepository(root, { env });
@@ -22,9 +22,9 @@ export async function reconnectWorktrees({ folder, env }: Location, paths: RunPa
 }
 
 /** The agents are told too, as their conversations are full of the old path. */
-export function recordMove(engine: Engine, from: string): void {
-  const { host, state, memory, ledger } = engine;
+export function recordMove(run: RunContext, from: string): void {
+  const { host, state, engineState, ledger } = run;
   ledger.emit({ type: 'run.moved', folder: host.folder });
   const text = `The project's folder has moved from ${from} to ${host.folder}. Use the new path.`;
-  for (const id of state.agents.keys()) if (memory.of(id).history.length > 0) sendNotice(engine, id, text);
+  for (const id of state.agents.keys()) if (engineState.of(id).history.length > 0) sendNotice(run, id, text);
 }

@@ -14,15 +14,15 @@ import { withoutSetUp, workBetween } from '../../workspace/snapshots/set-up-chan
 import type { Difference, SnapshotStore } from '../../workspace/snapshots/snapshot-store';
 import { takeSnapshot, type SnapshotOptions } from '../../workspace/snapshots/snapshots';
 import { applyOptions, listFiles } from '../changes/changes';
-import type { Actor, Engine } from '../core/context';
+import type { AgentContext, RunContext } from '../core/context';
 import { snapshotsOf, worktreeRoot } from '../core/worktree-paths';
 import type { Toolbox } from '../profiles/toolbox';
 import { discardedByGit } from './discards';
 
 /** A checkout's files, with the ignored ones that are configured to go along. `prefix` is the working folder in it. */
-export async function snapshotForWorktree(engine: Engine, top: string, prefix: string, options: SnapshotOptions) {
-  const also = copiedFiles(engine.host, prefix);
-  return (await takeSnapshot(snapshotsOf(engine), top, { ...options, also })).tree;
+export async function snapshotForWorktree(run: RunContext, top: string, prefix: string, options: SnapshotOptions) {
+  const also = copiedFiles(run.host, prefix);
+  return (await takeSnapshot(snapshotsOf(run), top, { ...options, also })).tree;
 }
 
 /** One isolated agent's checkout. Its callers hold the lock on `root`. */
@@ -36,40 +36,40 @@ export class Worktree {
   private readonly store: SnapshotStore;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly run: RunContext,
     private readonly toolbox: Toolbox,
     readonly owner: AgentState,
   ) {
-    this.root = worktreeRoot(engine.paths, owner.id);
-    this.source = agentOf(engine.state, owner.parent ?? ROOT).workspace;
+    this.root = worktreeRoot(run.paths, owner.id);
+    this.source = agentOf(run.state, owner.parent ?? ROOT).workspace;
     this.target = path.resolve(this.source, path.relative(owner.workspace, this.root));
-    this.origin = agentOf(engine.state, ROOT).workspace;
-    this.store = snapshotsOf(engine);
+    this.origin = agentOf(run.state, ROOT).workspace;
+    this.store = snapshotsOf(run);
   }
 
   /** Undefined while there is no checkout. */
   get state(): WorktreeState | undefined {
-    const state = this.engine.memory.work.worktrees.get(this.owner.id);
+    const state = this.run.engineState.work.worktrees.get(this.owner.id);
     return state && existsSync(this.root) ? state : undefined;
   }
 
   /** The files that its agents have written with file tools, or merged into it, relative to `root`. */
   written(): string[] {
-    const files = [...this.engine.memory.work.changes.values()].map((change) => change.path);
+    const files = [...this.run.engineState.work.changes.values()].map((change) => change.path);
     return [...new Set(files)].filter((file) => isInside(this.root, file)).map((file) => displayPath(this.root, file));
   }
 
   async create(start: string | undefined, signal: AbortSignal): Promise<void> {
-    const { engine, root, store } = this;
-    const { env } = engine.host;
+    const { run, root, store } = this;
+    const { env } = run.host;
     try {
       await createCheckout(root, { cwd: this.source, env, signal });
       const base = start ?? (await this.snapshot(this.target, { signal }));
       await store.extract(base, root, signal);
       if (layoutOf(this.origin, env).exclude) await new OwnRepository(root, { env, signal }).create(this.origin);
       await mkdir(this.owner.workspace, { recursive: true });
-      const confined = engine.state.summary.mode === 'auto';
-      const ran = await runSetUp(engine.host, { cwd: this.owner.workspace, source: this.source, signal, confined });
+      const confined = run.state.summary.mode === 'auto';
+      const ran = await runSetUp(run.host, { cwd: this.owner.workspace, source: this.source, signal, confined });
       const prepared = ran ? await this.snapshot(root, { since: base, signal }) : base;
       signal.throwIfAborted();
       markUsed(root);
@@ -96,14 +96,14 @@ export class Worktree {
   }
 
   /** Puts back the parent's work that git has taken out of it. Returns the files that this changed. */
-  async repair(actor: Actor, work: Edit[]): Promise<string[]> {
+  async repair(context: AgentContext, work: Edit[]): Promise<string[]> {
     const { root, target } = this;
     if (!existsSync(path.join(root, '.git'))) return [];
     const here = work.map((edit) => ({ ...edit, file: path.join(root, path.relative(target, edit.file)) }));
-    const { repairs, settle } = await discardedByGit(actor, root, here);
+    const { repairs, settle } = await discardedByGit(context, root, here);
     if (repairs.length === 0) return settle().then(() => []);
     let changed: string[] = [];
-    const options = applyOptions(this.engine);
+    const options = applyOptions(this.run);
     const beforeWrite = (files: string[]) => options.beforeWrite((changed = files));
     const { applied, conflicts } = await applyEdits(repairs, { ...options, beforeWrite, layConflicts: true });
     if (!applied) {
@@ -121,7 +121,7 @@ export class Worktree {
     const tree = await this.snapshot(this.target, { since: base, signal });
     const theirs = await withoutSetUp(this.store, await this.store.differences(base, tree), 'from', setUp);
     const edits = await this.store.edits(theirs, this.root);
-    const outcome = await applyEdits(edits, { ...applyOptions(this.engine), layConflicts: true });
+    const outcome = await applyEdits(edits, { ...applyOptions(this.run), layConflicts: true });
     if (!outcome.applied) return outcome;
     this.record({ base: tree, setUp });
     await this.takeOver(merged ? undefined : edits);
@@ -130,7 +130,7 @@ export class Worktree {
 
   /** Call it only when all of its work is merged. */
   async remove(): Promise<void> {
-    const { ledger } = this.engine;
+    const { ledger } = this.run;
     ledger.emit({ type: 'worktree.removed', agent: this.owner.id });
     if (!ledger.flush()) return;
     markUnused(this.root);
@@ -138,7 +138,7 @@ export class Worktree {
   }
 
   private async discard(): Promise<void> {
-    const { folder: cwd, env } = this.engine.host;
+    const { folder: cwd, env } = this.run.host;
     await this.toolbox.leave(this.owner.workspace);
     await this.store.forgetIndex(this.root);
     // A file that is open or read-only can keep the folder there. It stays marked, and the next sweep tries again.
@@ -148,19 +148,19 @@ export class Worktree {
   /** Commits what came from the parent. It is done whole, as it follows a change that a stop does not take back. */
   private async takeOver(edits?: Edit[]): Promise<void> {
     const names = edits?.map(({ file }) => displayPath(this.root, file));
-    await new OwnRepository(this.root, { env: this.engine.host.env }).takeOver(names).catch((error: unknown) => {
+    await new OwnRepository(this.root, { env: this.run.host.env }).takeOver(names).catch((error: unknown) => {
       // The agent can leave its repository in any state. The merge does not depend on it.
       if (!(error instanceof GitError)) throw error;
     });
   }
 
   private record(state: WorktreeState): void {
-    this.engine.ledger.emit({ type: 'worktree.based', agent: this.owner.id, ...state });
-    this.engine.ledger.flush();
+    this.run.ledger.emit({ type: 'worktree.based', agent: this.owner.id, ...state });
+    this.run.ledger.flush();
   }
 
   private snapshot(top: string, options: SnapshotOptions): Promise<string> {
     const prefix = toPosix(path.relative(this.root, this.owner.workspace));
-    return snapshotForWorktree(this.engine, top, prefix, { ...options, files: this.written() });
+    return snapshotForWorktree(this.run, top, prefix, { ...options, files: this.written() });
   }
 }

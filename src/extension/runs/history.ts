@@ -1,5 +1,5 @@
 import { writeFile } from 'node:fs/promises';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { deleteRun, exportParts, exportRun, listRuns, runIds } from '../../engine/history';
 import { Refusal } from '../../protocol/errors';
@@ -69,7 +69,7 @@ function pickRun(location: Location) {
     const rows: Row[] = [];
     for (const run of listRuns(location)) {
       if (rows.push(rowOf(run)) % 20 === 0) picker.items = [...rows];
-      await breathe();
+      await nextTick();
       if (!open) return;
     }
     picker.items = rows;

@@ -1,4 +1,4 @@
-import type { Command } from '../commands';
+import type { RunCommand } from '../commands';
 import type { Caps } from '../events';
 import type { LogEntry } from '../log';
 import type { Prompt } from '../prompts';
@@ -89,7 +89,7 @@ export interface RunRequests {
   listChanges(params: { agent: string; subtree: boolean }): ChangedFile[];
   /** Everything that differs from before the run, and whether a restore can be undone. */
   checkpoint(params: object): CheckpointView;
-  command(params: Command): void;
+  command(params: RunCommand): void;
 }
 
 /** Flows that the editor runs with its own pickers and dialogs. */

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { Refusal } from '../../protocol/errors';
-import { replaceFile, withFileLock } from './files';
+import { replaceFile, withKeyedLock } from './files';
 
 export function digestOf(bytes: Buffer): string {
   return createHash('sha256').update(bytes).digest('hex');
@@ -13,7 +13,7 @@ export function digestOf(bytes: Buffer): string {
 export async function storeContent(store: string, bytes: Buffer): Promise<string> {
   const digest = digestOf(bytes);
   const file = path.join(store, digest);
-  await withFileLock(file, async () => (existsSync(file) ? undefined : replaceFile(file, bytes)));
+  await withKeyedLock(file, async () => (existsSync(file) ? undefined : replaceFile(file, bytes)));
   return digest;
 }
 

@@ -95,7 +95,7 @@ const queues = new Map<string, Promise<unknown>>();
  * Runs `work` after all earlier work on the same real path, whichever run of this process queued it. The signal ends the
  * wait for a turn. Work that has begun is always awaited.
  */
-export function withFileLock<T>(file: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+export function withKeyedLock<T>(file: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const giveUp = () => reject(signal?.reason as Error);
@@ -114,5 +114,5 @@ export function withFileLock<T>(file: string, work: () => Promise<T>, signal?: A
 
 /** Takes the locks in one order, so that two callers never wait for each other. */
 export function withFileLocks<T>(files: string[], work: () => Promise<T>): Promise<T> {
-  return [...new Set(files)].sort().reduceRight((inner, file) => () => withFileLock(file, inner), work)();
+  return [...new Set(files)].sort().reduceRight((inner, file) => () => withKeyedLock(file, inner), work)();
 }

@@ -1,5 +1,5 @@
 import { hasRoom, putEntry, readEntry, removeEntry, type Entry } from '../files/entries';
-import { removeFile, withFileLock } from '../files/files';
+import { removeFile, withKeyedLock } from '../files/files';
 import { mergeAnySize } from './merge-large';
 import { MARKERS } from './merge-text';
 
@@ -35,7 +35,7 @@ const NEWLINE = 10;
 export function applyEdits(edits: Edit[], options: ApplyOptions): Promise<Outcome> {
   const files = [...new Set(edits.map((edit) => edit.file))].sort();
   const withAllLocks = files.reduceRight(
-    (work, file) => () => withFileLock(file, work),
+    (work, file) => () => withKeyedLock(file, work),
     () => applyLocked(files, edits, options),
   );
   return withAllLocks();

@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import path from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 
 const FILES_AT_A_STRETCH = 1000;
 
@@ -16,7 +16,7 @@ export async function measureFolder(folder: string): Promise<number> {
   let [total, files] = [0, 0];
   for (const size of sizesIn(folder)) {
     total += size;
-    if (++files % FILES_AT_A_STRETCH === 0) await breathe();
+    if (++files % FILES_AT_A_STRETCH === 0) await nextTick();
   }
   return total;
 }

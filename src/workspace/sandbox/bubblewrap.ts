@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs';
 import { isFolder, isInside, realPath } from '../paths/paths';
 import type { Environment } from '../paths/storage';
 import { findProgram } from '../process/processes';
-import type { Wall } from './path-rules';
+import type { PathRule } from './path-rules';
 
-// Root would otherwise be able to mount the walls away. It keeps its right to use other users' files.
+// Root would otherwise be able to mount the path rules away. It keeps its right to use other users' files.
 const ROOT_KEEPS = ['CAP_DAC_OVERRIDE', 'CAP_FOWNER', 'CAP_CHOWN'].flatMap((name) => ['--cap-add', name]);
 const BASE = [
   ...['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '--unshare-pid', '--unshare-ipc'],
@@ -28,24 +28,25 @@ export function whyNoBubblewrap(env: Environment): string | undefined {
   return complaints.get(program);
 }
 
-function mount({ path, writable, hidden, standIn = '/dev/null' }: Wall): string[] {
+function mount({ path, writable, hidden, standIn = '/dev/null' }: PathRule): string[] {
   if (!hidden) return [writable ? '--bind' : '--ro-bind', path, path];
   return isFolder(path) ? ['--tmpfs', path] : ['--ro-bind', standIn, path];
 }
 
-export function bubblewrap(planned: Wall[], cwd: string, env: Environment): string[] {
-  const walls = planned.filter((wall) => existsSync(wall.path));
+export function bubblewrap(planned: PathRule[], cwd: string, env: Environment): string[] {
+  const pathRules = planned.filter((pathRule) => existsSync(pathRule.path));
   const real = (places: string[]) => places.filter(existsSync).map((place) => realPath(cwd, place));
-  const hasNoWall = (place: string) => !walls.some((wall) => !wall.hidden && isInside(place, wall.path));
+  const hasNoWall = (place: string) =>
+    !pathRules.some((pathRule) => !pathRule.hidden && isInside(place, pathRule.path));
   const sockets = real(SERVICE_SOCKETS).filter(hasNoWall);
   const desktopSession = real([env.XDG_RUNTIME_DIR ?? '']).filter(hasNoWall);
   return [
     findProgram('bwrap', env) ?? 'bwrap',
     ...BASE,
-    ...walls.flatMap(mount),
+    ...pathRules.flatMap(mount),
     ...sockets.flatMap((path) => mount({ path, writable: false, hidden: true })),
     // Last, as what is shown in a hidden folder needs a place made for it there.
-    ...walls.filter(({ path, hidden }) => hidden && isFolder(path)).flatMap(({ path }) => ['--remount-ro', path]),
+    ...pathRules.filter(({ path, hidden }) => hidden && isFolder(path)).flatMap(({ path }) => ['--remount-ro', path]),
     ...desktopSession.flatMap(hideSession),
     ...['--chdir', cwd, '--'],
   ];

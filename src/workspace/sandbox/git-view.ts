@@ -6,20 +6,20 @@ import { isInside } from '../paths/paths';
 import { folderStorage } from '../paths/storage';
 import { nearest } from './boundaries';
 import { writeGitWrapper } from './git-wrapper';
-import { configuredPath, gitFolders, type Confinement, type Wall } from './path-rules';
+import { configuredPath, gitFolders, type Confinement, type PathRule } from './path-rules';
 
 /** Beyond this, git lists everything faster than it matches each. */
 const MOST_PATHSPECS = 100;
 
 export interface GitView {
   /** They go after all others. */
-  walls: Wall[];
+  pathRules: PathRule[];
   /** Goes first on the PATH. */
   programs?: string;
   release(): void;
 }
 
-const PLAIN: GitView = { walls: [], release: () => undefined };
+const PLAIN: GitView = { pathRules: [], release: () => undefined };
 
 /** The files that git lists at or below the places, and perhaps others. */
 export async function listedAt(
@@ -36,7 +36,11 @@ export async function listedAt(
 }
 
 /** Makes git find the tracked files that rules hide unchanged: neither deleted, nor with their uncommitted text. */
-export async function gitView(walls: Wall[], confinement: Confinement, shown: readonly string[]): Promise<GitView> {
+export async function gitView(
+  pathRules: PathRule[],
+  confinement: Confinement,
+  shown: readonly string[],
+): Promise<GitView> {
   const { denied, checkout } = confinement;
   if (!denied || denied.git === 'unused') return PLAIN;
   if (denied.git === 'writes') {
@@ -48,7 +52,7 @@ export async function gitView(walls: Wall[], confinement: Confinement, shown: re
   }
   // Seatbelt hides only a file's data, so git finds it in place.
   if (process.platform !== 'linux' && denied.git === 'reads') return PLAIN;
-  const hidden = new Map(walls.map((wall) => [wall.path, wall.hidden]));
+  const hidden = new Map(pathRules.map((pathRule) => [pathRule.path, pathRule.hidden]));
   const places = denied.read.map((one) => one.path).filter((one) => isInside(checkout, one) && nearest(hidden, one));
   const tracked = (await listedAt(places, ['ls-files'], confinement)).filter((file) => nearest(hidden, file));
   if (tracked.length === 0) return PLAIN;
@@ -68,7 +72,7 @@ async function passingOver(files: string[], confinement: Confinement): Promise<G
   const unmarked = files.filter((file) => !marked.has(file));
   if (!own || unmarked.length === 0) return PLAIN;
   const programs = await writeGitWrapper(unmarked, own, confinement);
-  return { walls: [], programs, release: () => remove(programs) };
+  return { pathRules: [], programs, release: () => remove(programs) };
 }
 
 function remove(folder: string): void {
@@ -77,14 +81,14 @@ function remove(folder: string): void {
 
 async function withCopies(
   { env, mainFolder }: Confinement,
-  make: (folder: string) => Promise<Wall[]>,
+  make: (folder: string) => Promise<PathRule[]>,
 ): Promise<GitView> {
   const parent = path.join(folderStorage(env, mainFolder), 'git-views');
   await mkdir(parent, { recursive: true });
   const folder = await mkdtemp(parent + path.sep);
   const release = () => remove(folder);
   try {
-    return { walls: await make(folder), release };
+    return { pathRules: await make(folder), release };
   } catch (error) {
     release();
     throw error;
@@ -92,7 +96,7 @@ async function withCopies(
 }
 
 /** Git that writes needs the real index, so each edited file is covered with what the index has for it. */
-async function asStaged(files: string[], folder: string, { checkout: cwd, env }: Confinement): Promise<Wall[]> {
+async function asStaged(files: string[], folder: string, { checkout: cwd, env }: Confinement): Promise<PathRule[]> {
   const inner = await git(['rev-parse', '--show-prefix'], { cwd, env });
   const input = files.map((file) => `${path.relative(cwd, file)}\0`).join('');
   // It fails for a file in conflict, which then has no stand-in and cannot be read.
@@ -105,7 +109,7 @@ async function asStaged(files: string[], folder: string, { checkout: cwd, env }:
 }
 
 /** Git that only reads gets a copy of the index that tells it not to look at the files. */
-async function indexWithout(files: string[], folder: string, { checkout: cwd, env }: Confinement): Promise<Wall[]> {
+async function indexWithout(files: string[], folder: string, { checkout: cwd, env }: Confinement): Promise<PathRule[]> {
   const own = (await gitFolders(cwd, env))?.own;
   if (!own) return [];
   const [real, index] = [path.join(own, 'index'), path.join(folder, 'index')];

@@ -4,7 +4,7 @@ import { artifactsFolder, isInside, realPath } from '../paths/paths';
 import { folderStorage, swarmHome, userHome } from '../paths/storage';
 import { fewEnough, nearest, upwardsFrom } from './boundaries';
 import { findCredentials, standInFor } from './credentials';
-import { configuredPath, type Confinement, type Wall } from './path-rules';
+import { configuredPath, type Confinement, type PathRule } from './path-rules';
 
 /** Whether each path is closed. */
 type Layer = Map<string, boolean>;
@@ -15,8 +15,8 @@ const OPEN_IN_STORAGE = ['worktrees', 'attachments', 'commands', 'branch-guards'
 
 type Settings = Record<'hidden' | 'shown' | 'writable', readonly string[]>;
 
-/** The walls, with what rules deny made read-only or hidden, and with credentials hidden. Outer ones come first. */
-export function withDenials(walls: Wall[], confinement: Confinement, settings: Settings): Wall[] {
+/** The path rules, with what rules deny made read-only or hidden, and with credentials hidden. Outer ones come first. */
+export function withDenials(pathRules: PathRule[], confinement: Confinement, settings: Settings): PathRule[] {
   const { env, checkout, mainFolder, temp, denied } = confinement;
   const credentials = findCredentials(env, checkout);
   const shown = placesOf(settings.shown, confinement);
@@ -44,20 +44,21 @@ export function withDenials(walls: Wall[], confinement: Confinement, settings: S
     layer(fewEnough(denied?.read ?? []), shown, own),
     layer(all(placesOf(settings.hidden, confinement)), [], [...shown, ...own, checkout]),
   ];
-  const planned = merge(walls, fewEnough(denied?.edit ?? []), hiding);
+  const planned = merge(pathRules, fewEnough(denied?.edit ?? []), hiding);
 
   const contents = new Map(credentials.map((credential) => [credential.path, credential.content]));
-  return planned.map((wall) => {
-    const content = wall.hidden && !hiding.slice(1).some((one) => nearest(one, wall.path)) && contents.get(wall.path);
-    return content ? { ...wall, standIn: standInFor(content, folderStorage(env, mainFolder)) } : wall;
+  return planned.map((pathRule) => {
+    const content =
+      pathRule.hidden && !hiding.slice(1).some((one) => nearest(one, pathRule.path)) && contents.get(pathRule.path);
+    return content ? { ...pathRule, standIn: standInFor(content, folderStorage(env, mainFolder)) } : pathRule;
   });
 }
 
-function merge(walls: Wall[], readOnly: Layer, hiding: Layer[]): Wall[] {
-  const base = new Map(walls.map((wall) => [wall.path, wall.writable]));
+function merge(pathRules: PathRule[], readOnly: Layer, hiding: Layer[]): PathRule[] {
+  const base = new Map(pathRules.map((pathRule) => [pathRule.path, pathRule.writable]));
   const isHidden = (place: string) => hiding.some((layer) => nearest(layer, place));
   const isWritable = (place: string) => Boolean(nearest(base, place)) && !nearest(readOnly, place);
-  // A folder with a wall of its own cannot be renamed, which would take what is in it out of a rule's reach.
+  // A folder with a path rule of its own cannot be renamed, which would take what is in it out of a rule's reach.
   const pinned = new Set<string>();
   for (const [place, closed] of [readOnly, ...hiding].flatMap((layer) => [...layer])) {
     if (!closed || (!readOnly.get(place) && !existsSync(place))) continue;
@@ -68,7 +69,7 @@ function merge(walls: Wall[], readOnly: Layer, hiding: Layer[]): Wall[] {
   }
 
   const places = new Set([...base.keys(), ...pinned, ...[readOnly, ...hiding].flatMap((layer) => [...layer.keys()])]);
-  const planned = new Map<string, Wall>();
+  const planned = new Map<string, PathRule>();
   for (const place of [...places].sort((a, b) => a.length - b.length)) {
     const { hidden: wasHidden = false, writable: wasWritable = false } = nearest(planned, place) ?? {};
     const hidden = isHidden(place);

@@ -39,8 +39,8 @@ export interface Denied extends Record<'read' | 'edit', Boundary[]> {
   lent: string[];
 }
 
-/** Holds for a path and all below it, up to the next wall. What no wall covers is read-only. */
-export interface Wall {
+/** Holds for a path and all below it, up to the next path rule. What no path rule covers is read-only. */
+export interface PathRule {
   path: string;
   writable: boolean;
   hidden?: boolean;
@@ -48,33 +48,33 @@ export interface Wall {
   standIn?: string;
 }
 
-/** Outer walls come before inner ones. A path may not exist. */
-export async function planWalls(confinement: Confinement, moreWritable: readonly string[]): Promise<Wall[]> {
+/** Outer path rules come before inner ones. A path may not exist. */
+export async function planWalls(confinement: Confinement, moreWritable: readonly string[]): Promise<PathRule[]> {
   const { env, checkout, mainFolder, mayEdit, opened } = confinement;
   const home = realPath(checkout, userHome(env));
-  const walls = new Map<string, boolean>();
-  const allow = (place: string) => walls.set(realPath(checkout, place), true);
+  const pathRules = new Map<string, boolean>();
+  const allow = (place: string) => pathRules.set(realPath(checkout, place), true);
   const protect = (place: string) => {
     const real = realPath(checkout, place);
-    if (!opened.some((file) => isInside(real, file))) walls.set(real, false);
+    if (!opened.some((file) => isInside(real, file))) pathRules.set(real, false);
   };
 
   for (const temp of ['/tmp', env.TMPDIR || '/tmp'].map((folder) => realPath(checkout, folder))) {
     allow(temp);
     // A project that lives in the temp folder does not make its neighbours temporary files.
     for (const kept of [home, swarmHome(env), mainFolder].filter((folder) => isInside(temp, path.dirname(folder)))) {
-      walls.set(path.join(temp, path.relative(temp, kept).split(path.sep)[0] ?? ''), false);
+      pathRules.set(path.join(temp, path.relative(temp, kept).split(path.sep)[0] ?? ''), false);
     }
   }
   const chosen = moreWritable.map((folder) => configuredPath(folder, confinement));
   [confinement.temp, ...packageCaches(home, env), ...chosen.filter(existsSync)].forEach(allow);
   for (const file of opened) if (!isInside(checkout, file)) allow(existingFolderOf(file));
   [swarmHome(env), mainFolder, ...confinement.configuration.filter(existsSync)].forEach(protect);
-  walls.set(checkout, mayEdit);
+  pathRules.set(checkout, mayEdit);
   if (confinement.needsCaches) runnerCaches(checkout, mainFolder).forEach(allow);
 
   if (mayEdit) {
-    // A wall of its own keeps a folder from being renamed, and the protected ones in it with it.
+    // A path rule of its own keeps a folder from being renamed, and the protected ones in it with it.
     const github = path.join(checkout, '.github');
     if (isPlain(github)) allow(github);
     PROTECTED_NAMES.filter((name) => name !== '.git' || !confinement.runsGit).forEach(protect);
@@ -92,7 +92,7 @@ export async function planWalls(confinement: Confinement, moreWritable: readonly
   const artifacts = artifactsFolder(mainFolder);
   if (confinement.mayEditArtifacts && existsSync(artifacts) && isPlain(artifacts)) allow(artifacts);
 
-  return [...walls].map(([path, writable]) => ({ path, writable })).sort((a, b) => a.path.length - b.path.length);
+  return [...pathRules].map(([path, writable]) => ({ path, writable })).sort((a, b) => a.path.length - b.path.length);
 }
 
 export function configuredPath(written: string, { checkout, env }: Confinement): string {

@@ -15,7 +15,7 @@ import path from 'node:path';
 import { codeOf } from '../../protocol/errors';
 import { isInside, PROTECTED_NAMES, realPath } from '../paths/paths';
 import { processStamp } from '../process/process-stamp';
-import type { Wall } from './path-rules';
+import type { PathRule } from './path-rules';
 
 /** The sticky bit tells a placeholder from a folder of the user's, also after a crash. */
 const MARK = 0o1000;
@@ -27,12 +27,14 @@ const holds = new Map<string, Map<string, number>>();
  * bubblewrap can protect only what exists, so each missing path in the checkout becomes an empty folder, which git
  * does not see. Removing one lifts its wall in every sandbox, so they stay until the last command has ended.
  */
-export function holdPlaceholders(storage: string, checkout: string, walls: Wall[]): () => void {
+export function holdPlaceholders(storage: string, checkout: string, pathRules: PathRule[]): () => void {
   const counts = holds.get(storage) ?? new Map<string, number>();
   const note = path.join(holdersFolder(storage), String(process.pid));
   mkdirSync(holdersFolder(storage), { recursive: true });
   if (counts.size === 0) writeFileSync(note, processStamp(process.pid) ?? '');
-  const missing = walls.map((wall) => wall.path).filter((place) => isInside(checkout, place) && !existsSync(place));
+  const missing = pathRules
+    .map((pathRule) => pathRule.path)
+    .filter((place) => isInside(checkout, place) && !existsSync(place));
   const usual = usualPlaces(checkout);
   const others = missing.filter((place) => !usual.includes(place));
   if (others.length > 0) {

@@ -8,7 +8,7 @@ import { withDenials } from './hiding';
 import { joinPrivateNetwork } from './network';
 import { planWalls, type Confinement } from './path-rules';
 import { holdPlaceholders } from './placeholders';
-import { SEATBELT, seatbelt } from './seatbelt';
+import { seatbelt, SEATBELT } from './seatbelt';
 
 export const SandboxSettings = z
   .strictObject({
@@ -55,21 +55,25 @@ export async function confine(confinement: Confinement, settings: SandboxSetting
   const shown = settings.shown.map((entry) => (entry.startsWith('$') && env[entry.slice(1)]) || entry);
   const planned = withDenials(await planWalls(confinement, settings.writable), confinement, { ...settings, shown });
   const view = await gitView(planned, confinement, shown);
-  const walls = [...planned, ...view.walls];
+  const pathRules = [...planned, ...view.pathRules];
   // Before the sandbox starts, since a command can read the environment of bubblewrap itself.
   const changes = variables.flatMap((name) => ['-u', name]);
   if (view.programs) changes.push(`PATH=${view.programs}:${env.PATH}`);
   const environment = changes.length > 0 ? ['/usr/bin/env', ...changes] : [];
-  const fixed = walls.filter((wall) => !wall.writable).map((wall) => wall.path);
+  const fixed = pathRules.filter((pathRule) => !pathRule.writable).map((pathRule) => pathRule.path);
   if (process.platform === 'darwin')
-    return { wrapper: [...environment, ...seatbelt(walls, settings.network)], fixed, release: () => view.release() };
+    return {
+      wrapper: [...environment, ...seatbelt(pathRules, settings.network)],
+      fixed,
+      release: () => view.release(),
+    };
 
   let network: Awaited<ReturnType<typeof joinPrivateNetwork>> | undefined;
   try {
     if (!settings.network) network = await joinPrivateNetwork(env);
-    const removePlaceholders = holdPlaceholders(folderStorage(env, mainFolder), checkout, walls);
+    const removePlaceholders = holdPlaceholders(folderStorage(env, mainFolder), checkout, pathRules);
     return {
-      wrapper: [...environment, ...(network?.wrapper ?? []), ...bubblewrap(walls, checkout, env)],
+      wrapper: [...environment, ...(network?.wrapper ?? []), ...bubblewrap(pathRules, checkout, env)],
       fixed,
       release: () => (removePlaceholders(), view.release(), network?.leave()),
     };

@@ -1,4 +1,4 @@
-import type { Wall } from './path-rules';
+import type { PathRule } from './path-rules';
 
 export const SEATBELT = '/usr/bin/sandbox-exec';
 
@@ -14,13 +14,13 @@ const FILES = [
 const ONLY_THIS_MACHINE = ['(deny network-outbound)', '(allow network-outbound (remote ip "localhost:*"))'];
 
 /** The last rule that matches wins. Paths are parameters, so that no character in one can change the profile. */
-export function seatbelt(walls: Wall[], network: boolean): string[] {
-  const rules = walls.flatMap(({ writable, hidden }, index) => [
+export function seatbelt(pathRules: PathRule[], network: boolean): string[] {
+  const rules = pathRules.flatMap(({ writable, hidden }, index) => [
     `(${writable ? 'allow' : 'deny'} file-write* (subpath (param "WALL_${index}")))`,
     `(deny file-write-unlink (literal (param "WALL_${index}")))`,
     // Only the data, so that a path can still lead through a hidden folder to one that is shown.
     `(${hidden ? 'deny' : 'allow'} file-read-data (subpath (param "WALL_${index}")))`,
   ]);
   const profile = [...FILES, ...rules, ...(network ? [] : ONLY_THIS_MACHINE)].join('\n');
-  return [SEATBELT, '-p', profile, ...walls.map(({ path }, index) => `-DWALL_${index}=${path}`), '--'];
+  return [SEATBELT, '-p', profile, ...pathRules.map(({ path }, index) => `-DWALL_${index}=${path}`), '--'];
 }

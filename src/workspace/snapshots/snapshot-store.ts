@@ -4,7 +4,7 @@ import path from 'node:path';
 import type { FileKind } from '../../protocol/work';
 import { digestOf } from '../files/contents';
 import type { Entry } from '../files/entries';
-import { statOf, withFileLock } from '../files/files';
+import { statOf, withKeyedLock } from '../files/files';
 import { git, gitBytes, NO_CONVERSION, NO_HOOKS, parseBlobs, type GitOptions } from '../git/git';
 import type { Edit } from '../merge/three-way';
 import type { Environment } from '../paths/storage';
@@ -54,7 +54,7 @@ export class SnapshotStore {
 
   create(): Promise<void> {
     const attributes = path.join(this.folder, 'info', 'attributes');
-    return withFileLock(this.folder, async () => {
+    return withKeyedLock(this.folder, async () => {
       if (existsSync(attributes)) return this.markBorrowedInUse();
       await mkdir(path.dirname(attributes), { recursive: true, mode: 0o700 });
       const init = ['init', '--quiet', '--bare', '--template=', '--object-format=sha1'];
@@ -78,7 +78,7 @@ export class SnapshotStore {
 
   /** Keeps a tree for as long as the run exists. */
   async keep(tree: string): Promise<void> {
-    await withFileLock(this.folder, () => this.git(['update-ref', `refs/runs/${this.run}/${tree}`, tree]));
+    await withKeyedLock(this.folder, () => this.git(['update-ref', `refs/runs/${this.run}/${tree}`, tree]));
   }
 
   async extract(tree: string, top: string, signal: AbortSignal): Promise<void> {

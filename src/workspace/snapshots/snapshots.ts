@@ -4,7 +4,7 @@ import { access, cp, readFile, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { Refusal } from '../../protocol/errors';
 import { blockerOf } from '../files/entries';
-import { DRAFT_SUFFIX, statOf, withFileLock } from '../files/files';
+import { DRAFT_SUFFIX, statOf, withKeyedLock } from '../files/files';
 import { layoutOf, NO_HOOKS, type Layout } from '../git/checkouts';
 import { git, GitError } from '../git/git';
 import { isInside, toPosix } from '../paths/paths';
@@ -72,7 +72,7 @@ export async function takeSnapshot(store: SnapshotStore, folder: string, options
       await rm(index, { force: true });
     }
   };
-  return withFileLock(shared, () => attempt(1), options.signal);
+  return withKeyedLock(shared, () => attempt(1), options.signal);
 }
 
 /** One pass over a folder. Names are relative to the top of its checkout. */

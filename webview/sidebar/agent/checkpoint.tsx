@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { Command } from '../../../src/protocol/commands';
+import type { RunCommand } from '../../../src/protocol/commands';
 import { agentOf, ROOT } from '../../../src/protocol/state';
 import { plural } from '../../common/format';
 import { Button } from '../../toolkit';
@@ -20,7 +20,7 @@ export function Checkpoint({ run }: { run: RunView }) {
   if (!value) return <p className="explanation muted">{error ?? 'Comparing with the checkpoint…'}</p>;
 
   const { files, restored, notes = [] } = value;
-  const send = (sent: Command) => {
+  const send = (sent: RunCommand) => {
     setConfirming(false);
     void attempt('command', sent).then(refresh);
   };
