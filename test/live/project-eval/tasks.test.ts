@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { beforeEach, expect, test } from 'vitest';
-import { needSandbox } from '../../sandbox/support';
 import { bash, read, write } from '../../support/acting';
 import { byAgent, call, scratchFor, setUp } from '../../support/harness';
 import { delegate } from '../../support/scripts';
+import { needSandbox } from '../../workspace/sandbox/support';
 import { attempt } from '../attempt';
 import { projectTasks } from './tasks';
 
