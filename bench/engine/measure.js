@@ -8,7 +8,6 @@ import { json, text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
 const TASK = 'Delegate the reading.';
-const THROUGH_FETCH = 'Swarm through fetch';
 const DATA = `${'Sixty-four bytes of text in each line of the file that is read.\n'.repeat(63)}the last line of the data\n`;
 const LONG_READER = '---\nname: long-reader\ndescription: Reads.\ntools: Read\nmax_turns: 5000\n---\nRead.\n';
 
@@ -25,7 +24,6 @@ export const CONTENDERS = {
   'bare openai': peer('openai.js'),
   '@openai/agents': peer('agents-sdk.js'),
   Swarm: swarm,
-  [THROUGH_FETCH]: swarm,
 };
 
 /** Runs one contender against a fresh server, from the start of its process to its exit. */
@@ -39,15 +37,13 @@ export async function measure(contender, scenario, nodeFlags = []) {
   try {
     const [port] = await once(server, 'message');
     const args = CONTENDERS[contender](`http://127.0.0.1:${port}/v1`, scenario);
-    // Naming a proxy makes Swarm use `fetch`, though loopback requests do not go through the proxy.
-    const proxy = contender === THROUGH_FETCH && { HTTPS_PROXY: `http://127.0.0.1:${port}` };
     const started = performance.now();
     const child = spawn(
       process.execPath,
       [...nodeFlags, '--import', import.meta.resolve('./report-usage.js'), ...args],
       {
         cwd,
-        env: { PATH: process.env.PATH, HOME: home, USERPROFILE: home, TMPDIR: root, ...proxy },
+        env: { PATH: process.env.PATH, HOME: home, USERPROFILE: home, TMPDIR: root },
         stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
       },
     );

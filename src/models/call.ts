@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { untilAborted } from '../protocol/abort';
 import { messageOf } from '../protocol/errors';
 import type { Usage } from '../protocol/usage';
-import type { Endpoint } from './endpoint';
 import { ModelError } from './errors';
 import { explain, isUnknownModel } from './explain';
 import { estimateInput, estimateTokens, incoming, isEndless, sizeOf } from './history';
 import type { Model } from './model';
 import type { CallOptions, ModelReply } from './models';
 import { USUAL_OUTPUT_TOKENS } from './output-limit';
-import type { ModelRequest, Provider, ProviderReply, ProviderRequest } from './provider';
+import type { ModelRequest, ProviderReply, ProviderRequest } from './provider';
+import type { Route } from './route';
 import { backoff, type Scheduler, type Slot } from './scheduler';
 import { Watchdog } from './watchdog';
 
@@ -21,15 +21,6 @@ const REFUSAL_TOLERANCE = 5;
 const LONGEST_SILENCE_MS = 300_000;
 /** For the bill of a broken attempt whose thinking was not streamed. */
 const UNSEEN_TOKENS_PER_SECOND = 50;
-
-/** The way to one provider, as it stands for one attempt. */
-export interface Route {
-  provider: Provider;
-  /** Absent for a provider of the host's, which words its own errors. */
-  endpoint?: Endpoint;
-  stallMs: number;
-  outageMs: number;
-}
 
 /** One request, through as many attempts as it takes. Nothing of a failed attempt reaches the reply. */
 export class Call {

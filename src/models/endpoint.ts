@@ -1,9 +1,7 @@
 import type { Environment } from '../workspace/paths/storage';
 import { keyFromEnvironment } from './keys';
 import { isPresetId, PRESETS, type Preset } from './presets';
-import type { Adapter } from './provider';
 import { familyOf, type Family } from './schemas/families';
-import { withAcceptedSchemas } from './schemas/translate';
 import type { ProviderSettings } from './settings';
 
 /** Where a provider is, how it speaks and what lets us in. */
@@ -16,6 +14,8 @@ export interface Endpoint {
   /** The variable to name when the key is missing or wrong. */
   keyVariable?: string;
   workspace?: string;
+  /** Extra request headers, with names in lower case. */
+  headers: Record<string, string>;
 }
 
 export function splitModel(model: string): [provider: string, name: string] {
@@ -36,6 +36,7 @@ export function endpointOf(name: string, settings: ProviderSettings, env: Enviro
     key: storedKey?.trim() || (variable ? env[variable]?.trim() : keyFromEnvironment(name, env)) || undefined,
     keyVariable: variable ?? named?.keyVariables[0],
     workspace: settings.workspace_id ?? ((name === 'anthropic' && env.ANTHROPIC_WORKSPACE_ID?.trim()) || undefined),
+    headers: headersFromEnvironment(name, preset, env),
   };
 }
 
@@ -56,18 +57,13 @@ export function familyAt({ preset }: Endpoint, model: string): Family {
   return preset.family ?? familyOf(model);
 }
 
-export async function loadAdapter(endpoint: Endpoint): Promise<Adapter> {
-  const adapter = await adapterFor(endpoint);
-  return { ...adapter, complete: withAcceptedSchemas(adapter, (model) => familyAt(endpoint, model)) };
-}
-
-async function adapterFor(endpoint: Endpoint): Promise<Adapter> {
-  switch (endpoint.preset.api) {
-    case 'anthropic':
-      return (await import('./adapters/anthropic')).anthropic(endpoint);
-    case 'responses':
-      return (await import('./adapters/responses')).responses(endpoint);
-    case 'chat':
-      return (await import('./adapters/chat')).chatCompletions(endpoint);
+/** The headers that OpenAI's and Anthropic's own SDKs take from the environment, such as for a company's gateway. */
+function headersFromEnvironment(name: string, preset: Preset, env: Environment): Record<string, string> {
+  const lines = preset.api === 'anthropic' ? [env.ANTHROPIC_CUSTOM_HEADERS ?? ''] : [];
+  if (name === 'openai') {
+    const { OPENAI_ORG_ID: organization = '', OPENAI_PROJECT_ID: project = '', OPENAI_CUSTOM_HEADERS: custom } = env;
+    lines.push(`openai-organization: ${organization}`, `openai-project: ${project}`, custom ?? '');
   }
+  const fields = [...lines.join('\n').matchAll(/^([^:\n]+):(.*\S)/gm)];
+  return Object.fromEntries(fields.map(([, field = '', value = '']) => [field.trim().toLowerCase(), value.trim()]));
 }

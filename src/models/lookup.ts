@@ -1,6 +1,6 @@
 import { untilAborted } from '../protocol/abort';
-import type { Route } from './call';
 import type { Listing } from './provider';
+import type { Route } from './route';
 
 const WAIT_SECONDS = 5;
 /** A server of the user's own may be started, or started again with a longer window, at any time. */

@@ -1,5 +1,4 @@
 import type { Usage } from '../protocol/usage';
-import type { Route } from './call';
 import { Charges } from './charges';
 import { familyAt, type Endpoint } from './endpoint';
 import { ModelError } from './errors';
@@ -12,6 +11,7 @@ import { OutputLimit, USUAL_OUTPUT_TOKENS } from './output-limit';
 import { listedWindow, usageOf } from './prices';
 import type { ModelRequest, Provider, ProviderRequest, TokenCounts } from './provider';
 import { RefusedTools } from './refused-tools';
+import type { Route } from './route';
 import type { ModelOptions } from './settings';
 import { unreadPrompt } from './unread-prompt';
 

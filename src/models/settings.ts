@@ -17,7 +17,7 @@ const ProviderSettings = z.strictObject({
     .regex(/^[\w-]+$/, 'Expected an id such as wrkspc_…')
     .optional(),
   concurrency: z.int().positive().optional(),
-  /** Node's `fetch` gives up after 300 seconds of silence, whatever is asked of it. */
+  /** How long a stream may be silent before its request is sent again. */
   stall_seconds: z.number().positive().max(300).optional(),
   outage_seconds: z.number().nonnegative().max(86_400).optional(),
 });

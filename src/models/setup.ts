@@ -1,6 +1,7 @@
 import { Refusal } from '../protocol/errors';
-import type { Environment } from '../workspace/paths/storage';
-import { endpointOf, loadAdapter, whatIsMissing } from './endpoint';
+import type { Environment } from '../workspace/storage';
+import { loadAdapter } from './adapters';
+import { endpointOf, whatIsMissing } from './endpoint';
 import { ModelError } from './errors';
 import { explain } from './explain';
 import { versionOf } from './model-family';

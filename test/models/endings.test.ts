@@ -1,5 +1,4 @@
-import { afterEach, describe, expect, test } from 'vitest';
-import { setDirect } from '../../src/models/network';
+import { describe, expect, test } from 'vitest';
 import { LONGEST_REPLY } from '../../src/models/provider';
 import { byAgent, play } from '../support/harness';
 import { eventsFor, named } from './replies';
@@ -9,8 +8,6 @@ import { connect, delta, finish, frames, says, stream, toolCall, usage, user } f
 const A = '{"file_path":"a"}';
 const read = (id: string) => ({ id, name: 'Read', args: A });
 const APIS = ['anthropic/claude-sonnet-4-6', 'openai/gpt-5.4', 'llamacpp/qwen3'];
-
-afterEach(() => setDirect(false));
 
 describe.each(APIS)('%s', (model) => {
   test('a call that comes twice under one id is one call, and two ids are two', async () => {
@@ -232,17 +229,12 @@ test.each([
   await expect.poll(() => state.isClosed).toBe(true);
 });
 
-describe.each([
-  ['anthropic', false],
-  ['openai', false],
-  ['custom', true],
-])('%s (direct: %s)', (provider, isDirect) => {
+describe.each(['anthropic', 'openai', 'custom'])('%s', (provider) => {
   test.each([
     ['line', 'data: {"a":"', 200, 'text/event-stream', 1],
     ['JSON body', '{"a":"', 200, 'application/json', 1],
     ['error body', '{"error":"', 400, 'application/json', 0],
   ])('an endless %s fails the request once', async (_, start, status, type, bills) => {
-    setDirect(isDirect);
     const { state, answer } = endless(start, PIECE, status, type);
     const { ask, requests, told } = await connect(`${provider}/m`, [answer]);
     await expect(ask()).rejects.toMatchObject({ kind: 'request' });

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Gateway } from '../../src/models/gateway';
-import { setDirect } from '../../src/models/network';
 import { ModelSettings } from '../../src/models/settings';
 import { connect, delta, stalled, user } from './wire';
 
@@ -34,23 +33,11 @@ async function holding(model, answers, tuning?) {
   return { closed, ...(await connect(model, [hold], tuning)) };
 }
 
-describe.each([
-  ['custom/model', 'fetch'],
-  ['openai/gpt-5', 'fetch'],
-  ['anthropic/claude-sonnet-4-6', 'fetch'],
-  ['custom/model', 'sockets'],
-  ['openai/gpt-5', 'sockets'],
-])('after a garbage collection, %s through %s', (model, transport) => {
-  const useTransport = () => {
-    setDirect(transport === 'sockets');
-    onTestFinished(() => setDirect(false));
-  };
-
+describe.each(Object.keys(OPENINGS))('after a garbage collection, %s', (model) => {
   test.each([
     ['in mid-reply', true],
     ['before any answer', false],
   ])('hangs up when it is stopped %s', async (_, answers) => {
-    useTransport();
     const { ask, told, closed } = await holding(model, answers);
     const stop = new AbortController();
     const asked = ask({}, { signal: stop.signal });
@@ -62,7 +49,6 @@ describe.each([
   });
 
   test('hangs up on a stalled reply and asks again', async () => {
-    useTransport();
     const { ask, told, closed } = await holding(model, true, { provider: { stall_seconds: 1.5 } });
     const stop = new AbortController();
     const asked = ask({}, { signal: stop.signal });

@@ -1,12 +1,14 @@
-import Anthropic from '@anthropic-ai/sdk';
+import type Anthropic from '@anthropic-ai/sdk';
 import type { Endpoint } from '../endpoint';
 import { ModelError } from '../errors';
 import type { Adapter, ProviderReply, ProviderRequest, StreamOptions } from '../provider';
 import { AnthropicReply } from './anthropic-reply';
 import { anthropicBody, type Features } from './anthropic-request';
-import { fromResponse, readEvents } from './event-stream';
-import { asFailure } from './failures';
-import { CLIENT_OPTIONS } from './wire';
+import { readEvents } from './event-stream';
+import { HttpClient } from './http';
+
+/** The version of the API that the SDK's types describe. */
+const API_VERSION = '2026-10-21';
 
 /** For when the list of models does not say. */
 const THINKS_ADAPTIVELY = /claude-(opus|sonnet)-4[.-][6-9]\b|claude-[a-z]+-([5-9]|\d\d)\b/;
@@ -21,10 +23,14 @@ const REFUSALS: [keyof Features, RegExp][] = [
   ['effort', /output_config|effort/],
 ];
 
-export function anthropic({ name, address, key, workspace }: Endpoint): Adapter {
-  const baseURL = address?.replace(/\/v1(\/messages)?\/?$/, '');
-  const defaultHeaders = workspace ? { 'anthropic-workspace-id': workspace } : undefined;
-  const client = new Anthropic({ ...CLIENT_OPTIONS, baseURL, apiKey: key, authToken: null, defaultHeaders });
+export function anthropic({ name, address = '', key, workspace, headers }: Endpoint): Adapter {
+  const baseUrl = address.replace(/(\/v1(\/messages)?)?\/?$/, '');
+  const http = new HttpClient({
+    'anthropic-version': API_VERSION,
+    ...(key && { authorization: `Bearer ${key}` }),
+    ...headers,
+    ...(workspace && { 'anthropic-workspace-id': workspace }),
+  });
   const capabilities = new Map<string, Anthropic.ModelCapabilities | null>();
   const refused = new Map<string, Partial<Features>>();
 
@@ -46,8 +52,8 @@ export function anthropic({ name, address, key, workspace }: Endpoint): Adapter 
     const features = featuresOf(request.model);
     const reply = new AnthropicReply(options.onText);
     try {
-      const pending = client.post('/v1/messages', { body: anthropicBody(request, features), signal: options.signal });
-      return reply.result(name, await readEvents(pending.asResponse().then(fromResponse), reply, options));
+      const pending = http.post(`${baseUrl}/v1/messages`, anthropicBody(request, features), options.signal);
+      return reply.result(name, await readEvents(pending, reply, options));
     } catch (error) {
       if (!(error instanceof ModelError) || error.kind !== 'request') throw error;
       const [feature] = REFUSALS.find(([one, sign]) => features[one] && sign.test(error.message)) ?? [];
@@ -58,11 +64,8 @@ export function anthropic({ name, address, key, workspace }: Endpoint): Adapter 
   }
 
   async function list(signal: AbortSignal): Promise<Anthropic.ModelInfo[]> {
-    try {
-      return (await client.models.list({ limit: 1000 }, { signal })).data;
-    } catch (error) {
-      throw asFailure(error);
-    }
+    const page = await http.getJson(`${baseUrl}/v1/models?limit=1000`, signal);
+    return (page as { data?: Anthropic.ModelInfo[] } | undefined)?.data ?? [];
   }
 
   return {

@@ -36,9 +36,9 @@ export async function describe(
   model: string,
   signal: AbortSignal,
 ): Promise<Listing> {
-  const beside = (path: string) => client.baseURL.replace(/(\/v1)?\/?$/, path);
-  const get = (path: string) => client.get<unknown>(path, { signal });
-  const { data } = List.parse(await get('/models'));
+  const beside = (path: string) => client.baseUrl.replace(/(\/v1)?\/?$/, path);
+  const get = (url: string) => client.http.getJson(url, signal);
+  const { data } = List.parse(await get(`${client.baseUrl}/models`));
   // llama.cpp answers to any name, and OpenRouter takes endings such as `:nitro`.
   const entry =
     [model, `${model}:latest`, model.replace(/:\w+$/, '')]
@@ -50,7 +50,7 @@ export async function describe(
     const loaded = async () =>
       OllamaLoaded.parse(await get(beside('/api/ps'))).models.find(({ name }) => name === (entry?.id ?? model));
     // Ollama chooses the window when it loads a model, which a request with no prompt makes it do.
-    const load = () => client.post(beside('/api/generate'), { body: { model, stream: false }, signal }).then(loaded);
+    const load = () => client.http.postJson(beside('/api/generate'), { model, stream: false }, signal).then(loaded);
     return { contextWindow: ((await loaded()) ?? (await load()))?.context_length };
   }
   if (preset === PRESETS.lmstudio || owner === 'organization_owner') {

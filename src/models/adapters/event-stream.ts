@@ -1,3 +1,5 @@
+import type { IncomingMessage } from 'node:http';
+import { finished } from 'node:stream';
 import { createParser } from 'eventsource-parser';
 import { ModelError } from '../errors';
 import { LONGEST_REPLY, type StreamOptions } from '../provider';
@@ -11,25 +13,6 @@ const LONGEST_EVENT = 3 * LONGEST_REPLY;
 const LONGEST_STREAM = 64 * LONGEST_REPLY;
 /** What a call, a block or an item counts for in a reply's size, so that there cannot be endless empty ones. */
 export const PART_SIZE = 50;
-
-/** The body of a successful response. */
-export interface Incoming {
-  type: string;
-  /** Hands over each chunk, and rejects if the connection breaks or `take` throws. */
-  read(take: (chunk: Uint8Array) => void): Promise<void>;
-  close(): void;
-}
-
-export function fromResponse({ headers, body }: Response): Incoming {
-  const reader = body?.getReader() as ReadableStreamDefaultReader<Uint8Array> | undefined;
-  return {
-    type: headers.get('content-type') ?? '',
-    close: () => void reader?.cancel().catch(() => undefined),
-    async read(take) {
-      for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) take(chunk.value);
-    },
-  };
-}
 
 /** Builds one reply from a stream's events. */
 export interface Assembler<Event> {
@@ -51,12 +34,12 @@ export interface Assembler<Event> {
  * for its size.
  */
 export async function readEvents<Event>(
-  pending: Promise<Incoming>,
+  pending: Promise<IncomingMessage>,
   assembler: Assembler<Event>,
   { signal, onActivity, onProgress }: StreamOptions,
 ): Promise<boolean> {
-  const response = await pending.catch((error: unknown) => Promise.reject(asFailure(error)));
-  const { type } = response;
+  const response = await pending;
+  const type = response.headers['content-type'] ?? '';
   let events = 0;
   let done = false;
   let [total, unparsed] = [0, 0];
@@ -80,16 +63,13 @@ export async function readEvents<Event>(
 
   // A server that ignores `stream`, or reports an error with a 200, sends one JSON document.
   let document = type.includes('application/json') ? '' : undefined;
-  const decoder = new TextDecoder();
   let closing: NodeJS.Timeout | undefined;
-  // A `fetch` that the editor has replaced may not pass the signal on, and an open response is paid for.
-  const close = () => response.close();
-  signal.addEventListener('abort', close);
+  const close = () => void response.destroy();
   try {
     signal.throwIfAborted();
     if (type.includes('text/html')) throw new ModelError('request', 'it sent a web page', { status: 404 });
-    await response.read((chunk) => {
-      const text = decoder.decode(chunk, { stream: true });
+    await forEachChunk(response, (chunk) => {
+      const text = total === 0 ? chunk.replace(/^\uFEFF/, '') : chunk;
       total += text.length;
       unparsed += text.length;
       try {
@@ -117,12 +97,26 @@ export async function readEvents<Event>(
     if (!assembler.finished) throw asFailure(error);
   } finally {
     clearTimeout(closing);
-    signal.removeEventListener('abort', close);
   }
   return false;
 }
 
 class Endless extends Error {}
+
+/** Hands over each chunk of a body as text. Rejects if the connection breaks or `take` throws. */
+function forEachChunk(response: IncomingMessage, take: (text: string) => void): Promise<void> {
+  return new Promise((resolve, reject: (error: Error) => void) => {
+    finished(response, (error) => (error ? reject(error) : resolve()));
+    response.setEncoding('utf8').on('data', (text: string) => {
+      try {
+        if (!response.destroyed) take(text);
+      } catch (error) {
+        reject(error as Error);
+        response.destroy();
+      }
+    });
+  });
+}
 
 /** The fields of a reply that say how long it was. One that was cut off counts as the longest. */
 export function extent({ size }: Assembler<never>, isCutOff: boolean, atLimit: boolean) {

@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import { codeOf, messageOf } from '../../protocol/errors';
 import { ModelError, type FailureKind } from '../errors';
 
@@ -27,12 +28,12 @@ const BAD_REQUEST = /invalid_request|invalid_prompt|content_filter|tool_use_fail
 const STATED_WINDOW = /maximum context length is (\d+)|(\d+) maximum context length|tokens > (\d+) maximum/i;
 const NO_CONNECTION =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT|EPROTO)$|CERT|SSL|SIGNATURE/;
-const NO_WAY_THROUGH = /redirect|bad port|includes credentials|Proxy response \(4/;
+const NO_WAY_THROUGH = /redirect|Proxy response \(4/;
 
 type Fields = Record<string, unknown>;
 
 /** Reads an error body of any provider's shape: from a failed response or, with no status, from inside a stream. */
-export function failureFrom(body: unknown, httpStatus?: number, headers?: Headers): ModelError {
+export function failureFrom(body: unknown, httpStatus?: number, headers?: IncomingHttpHeaders): ModelError {
   const fields = innermost(body);
   const status = httpStatus ?? (typeof fields.code === 'number' && fields.code >= 400 ? fields.code : undefined);
   const message = wordsOf(fields);
@@ -50,11 +51,9 @@ export function failureFrom(body: unknown, httpStatus?: number, headers?: Header
   });
 }
 
-/** For whatever an SDK or `fetch` throws. Both SDKs' errors carry a failed response's status, headers and body. */
+/** Turns an error of the connection into a `ModelError`. */
 export function asFailure(error: unknown): ModelError {
   if (error instanceof ModelError) return error;
-  const { status, headers, error: body } = fieldsOf(error);
-  if (typeof status === 'number') return failureFrom(body ?? messageOf(error), status, headers as Headers);
   let cause = error;
   while (cause instanceof Error && cause.cause instanceof Error) cause = cause.cause;
   const code = String(codeOf(cause));
@@ -79,11 +78,11 @@ function kindOf(status: number | undefined, text: string, hasRetryAfter: boolean
   return status === 408 || status === 409 || status >= 500 ? 'transient' : 'request';
 }
 
-function retryAfter(headers: Headers | undefined, { details }: Fields): number | undefined {
-  const header = headers?.get('retry-after') ?? '';
+function retryAfter(headers: IncomingHttpHeaders | undefined, { details }: Fields): number | undefined {
+  const header = headers?.['retry-after'] ?? '';
   const googleDelay = Array.isArray(details) && details.map((detail) => fieldsOf(detail).retryDelay).find(Boolean);
   const readings = [
-    parseFloat(headers?.get('retry-after-ms') ?? ''),
+    parseFloat(String(headers?.['retry-after-ms'])),
     parseFloat(header) * 1000,
     Date.parse(header) - Date.now(),
     typeof googleDelay === 'string' ? parseFloat(googleDelay) * 1000 : NaN,

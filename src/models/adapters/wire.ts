@@ -2,41 +2,6 @@ import { createHash } from 'node:crypto';
 import type { Image, ToolSpec } from '../../protocol/conversation';
 import type { ProviderRequest } from '../provider';
 
-/** For both SDKs. Retrying and timing out are the gateway's job. */
-export const CLIENT_OPTIONS = {
-  maxRetries: 0,
-  logLevel: 'off',
-  fetch: fetchWithoutRedirect,
-} as const;
-
-/** In bytes. An error's body is read whole, and so is a list of models. */
-export const LONGEST_ERROR = 100_000;
-const LONGEST_LIST = 32_000_000;
-
-/** The start of a body. The rest is hung up on. */
-export async function startOf(body: AsyncIterable<Uint8Array>, longest: number): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    chunks.push(chunk);
-    if ((size += chunk.length) >= longest) break;
-  }
-  return Buffer.concat(chunks).toString('utf8', 0, longest);
-}
-
-/** A redirect would carry the key to another host. With `redirect: 'error'`, a garbage collection disconnects the signal. */
-async function fetchWithoutRedirect(input: string | URL | Request, init?: RequestInit): Promise<Response> {
-  // Looked up at each call: VS Code replaces the global `fetch` with one that follows its proxy settings.
-  const response = await fetch(input, { ...init, redirect: 'manual' });
-  const { status, headers, body, ok } = response;
-  if (status >= 300 && status < 400) {
-    await body?.cancel();
-    throw new Error('unexpected redirect');
-  }
-  if (!body || (ok && init?.method !== 'GET')) return response;
-  return new Response(await startOf(body, ok ? LONGEST_LIST : LONGEST_ERROR), { status, headers });
-}
-
 /** Stands in for an empty message, which several providers refuse. */
 export const NOTHING = '(nothing)';
 

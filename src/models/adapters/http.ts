@@ -1,0 +1,119 @@
+// The one HTTP transport to model providers. It goes through the global agents of `node:http` and `node:https`, which
+// VS Code and the command each set up for proxies and certificates. A bundled undici would pass VS Code's settings by,
+// and `fetch` takes twice the processor time for a stream.
+import type { ClientRequest, IncomingMessage } from 'node:http';
+import { TLSSocket } from 'node:tls';
+import { urlToHttpOptions } from 'node:url';
+import request from 'simple-get';
+import { codeOf } from '../../protocol/errors';
+import { ModelError } from '../errors';
+import { parsed } from './event-stream';
+import { asFailure, failureFrom } from './failures';
+
+/** Without a connect timeout, a firewall that drops packets would pass for a model that thinks. */
+const CONNECT_SECONDS = 10;
+const MAX_ERROR_BYTES = 100_000;
+const MAX_JSON_BYTES = 32_000_000;
+
+const COMMON_HEADERS = {
+  accept: 'application/json',
+  'user-agent': 'swarm',
+  // VS Code's agent asks the server to close each connection unless the request says otherwise.
+  connection: 'keep-alive',
+};
+const POST_HEADERS = { 'content-type': 'application/json', 'accept-encoding': 'identity' };
+
+type HeaderFields = Record<string, string>;
+type RequestOptions = Exclude<Parameters<typeof request>[0], string>;
+
+/** Sends requests with one provider's headers. Every failure is a `ModelError`. */
+export class HttpClient {
+  private readonly headers: HeaderFields;
+
+  constructor(headers: HeaderFields) {
+    this.headers = { ...COMMON_HEADERS, ...headers };
+  }
+
+  /** Posts a body, as an object or as encoded JSON, and returns the successful response unread. */
+  post(url: string, body: object, signal: AbortSignal): Promise<IncomingMessage> {
+    const encoded = body instanceof Uint8Array ? body : JSON.stringify(body);
+    const headers = { ...POST_HEADERS, ...this.headers };
+    // simple-get's types leave out the bytes that it takes.
+    return exchange(url, { method: 'POST', headers, body: encoded as string, signal });
+  }
+
+  /** Returns the response's JSON, or `undefined` if it holds none. */
+  async getJson(url: string, signal: AbortSignal): Promise<unknown> {
+    return parsed(await readText(await exchange(url, { headers: this.headers, signal }), MAX_JSON_BYTES));
+  }
+
+  async postJson(url: string, body: object, signal: AbortSignal): Promise<unknown> {
+    return parsed(await readText(await this.post(url, body, signal), MAX_JSON_BYTES));
+  }
+}
+
+async function exchange(url: string, options: Partial<RequestOptions>): Promise<IncomingMessage> {
+  const response = await send({
+    ...urlToHttpOptions(new URL(url)),
+    ...options,
+    // Given a URL, simple-get would use `url.parse`, of which newer Nodes warn.
+    url: '',
+    // A redirect would carry the key to another address.
+    followRedirects: false,
+    // Node's default agent times out after 5 s of silence. Stalls are the watchdog's job.
+    timeout: 0,
+  }).catch((error: unknown) => Promise.reject(asFailure(error)));
+  const { statusCode: status = 0, socket } = response;
+  if (status < 300) return response;
+  // VS Code hands on a proxy's refusal of a tunnel as if it were the provider's response.
+  const isFromProxy = status === 407 || (/^https:/i.test(url) && !(socket instanceof TLSSocket));
+  if (isFromProxy || status < 400) {
+    response.destroy();
+    throw asFailure(new Error(isFromProxy ? `Proxy response (${status})` : 'unexpected redirect'));
+  }
+  const text = await readText(response, MAX_ERROR_BYTES);
+  throw failureFrom(parsed(text) ?? text, status, response.headers);
+}
+
+function send(options: RequestOptions): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const outgoing = request(options, (error, response) => {
+      clearTimeout(connectTimer);
+      if (response) return resolve(response);
+      // The server had closed this idle connection, and never saw the request.
+      const isStale = outgoing.reusedSocket && /ECONNRESET|EPIPE/.test(String(codeOf(error)));
+      if (isStale) resolve(send(options));
+      else reject(error as Error);
+    });
+    const connectTimer = setTimeout(() => {
+      reject(new ModelError('transient', `no connection in ${CONNECT_SECONDS} s`, { unreachable: true }));
+      outgoing.destroy();
+    }, CONNECT_SECONDS * 1000);
+    onceConnected(outgoing, () => clearTimeout(connectTimer));
+  });
+}
+
+/** A socket may be connected before the request gets it: one that is reused, or a tunnel through a proxy. */
+function onceConnected(outgoing: ClientRequest, listener: () => void): void {
+  outgoing.once('socket', (socket) => {
+    if (outgoing.reusedSocket) listener();
+    else if (socket instanceof TLSSocket) socket.once('secureConnect', listener);
+    else if (socket.connecting) socket.once('connect', listener);
+    else listener();
+  });
+}
+
+/** Reads a body up to `maxBytes`, and hangs up on the rest. */
+async function readText(response: AsyncIterable<Uint8Array>, maxBytes: number): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of response) {
+      chunks.push(chunk);
+      if ((size += chunk.length) >= maxBytes) break;
+    }
+  } catch (error) {
+    throw asFailure(error);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks).subarray(0, maxBytes));
+}
