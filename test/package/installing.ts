@@ -38,6 +38,6 @@ export async function installAndRun(source: string) {
   ]);
   const dist = path.join(prefix, 'node_modules/swarm/dist');
   expect(existsSync(path.join(dist, 'webview'))).toBe(false);
-  expect(readFileSync(path.join(dist, 'THIRD-PARTY-NOTICES.txt'), 'utf8')).toMatch(/^openai .*\s+Apache License/m);
+  expect(readFileSync(path.join(dist, 'THIRD-PARTY-NOTICES.txt'), 'utf8')).toMatch(/^simple-get .*\s+The MIT License/m);
   expect((await run(swarm, ['--version'], { env })).stdout.trim()).toBe(version);
 }
