@@ -4,13 +4,14 @@ import { messageOf } from '../protocol/errors';
 import type { Usage } from '../protocol/usage';
 import { ModelError } from './errors';
 import { explain, isUnknownModel } from './explain';
-import { estimateInput, estimateTokens, incoming, isEndless, sizeOf } from './history';
+import { estimateInput, incoming, isEndless, sizeOf } from './history';
 import type { Model } from './model';
 import type { CallOptions, ModelReply } from './models';
 import { USUAL_OUTPUT_TOKENS } from './output-limit';
 import type { ModelRequest, ProviderReply, ProviderRequest } from './provider';
 import type { Route } from './route';
 import { backoff, type Scheduler, type Slot } from './scheduler';
+import { estimateTokens } from './token-estimate';
 import { Watchdog } from './watchdog';
 
 const LEAST_ATTEMPTS = 3;

@@ -3,10 +3,10 @@ import type { AssistantMessage, Message, ReasoningState, ToolCall, ToolSpec } fr
 import { withoutRepeats } from './adapters/repeated-calls';
 import { digest } from './adapters/wire';
 import { LONGEST_REPLY, type ModelRequest, type ProviderReply } from './provider';
+import { estimateTokens } from './token-estimate';
 
 const VALID_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 const UNSEEN = '[An image is left out here, because this model cannot see images. Say so if it matters.]';
-const CHARACTERS_PER_TOKEN = 4;
 /** Of a reply that never ended. The rest would be paid for again with every later request. */
 const KEPT_OF_ENDLESS = 4000;
 
@@ -81,10 +81,6 @@ export function estimateInput({ system, tools, messages }: ModelRequest): number
   const toolSize = toolSizes.get(tools) ?? JSON.stringify(tools).length;
   toolSizes.set(tools, toolSize);
   return estimateTokens(messages.reduce((sum, message) => sum + sizeOf(message), system.length + toolSize));
-}
-
-export function estimateTokens(characters: number): number {
-  return Math.ceil(characters / CHARACTERS_PER_TOKEN);
 }
 
 export function sizeOf(message: Message): number {

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { ModelError } from '../../../models/errors';
-import { estimateTokens } from '../../../models/history';
+import { estimateTokens } from '../../../models/token-estimate';
 import type { Provider, ProviderReply, ProviderRequest, StreamOptions } from '../../../models/provider';
 import { familyOf } from '../../../models/schemas/families';
 import { withAcceptedSchemas } from '../../../models/schemas/translate';

@@ -1,5 +1,5 @@
 import type * as vscode from 'vscode';
-import { estimateTokens } from '../../../models/history';
+import { estimateTokens } from '../../../models/token-estimate';
 import type { ProviderRequest } from '../../../models/provider';
 import type { Message } from '../../../protocol/conversation';
 
