@@ -1,15 +1,12 @@
-import type { Message } from '../../protocol/conversation';
-import type { Profile } from '../../protocol/events';
+import { BYTES_PER_TOKEN, tokensWithMargin as textTokens } from '../models/token-estimate';
+import type { Message } from '../protocol/conversation';
+import type { Profile } from '../protocol/events';
 
-// On the high side for prose and code, so that caps and windows are met early rather than late.
-export const BYTES_PER_TOKEN = 3;
+export { BYTES_PER_TOKEN, textTokens };
+
 const TOKENS_PER_IMAGE = 1600;
 
 const fixedTokens = new WeakMap<Profile, number>();
-
-export function textTokens(text: string): number {
-  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
-}
 
 export function messageTokens(message: Message): number {
   const more =
