@@ -40,13 +40,14 @@ export function incoming(reply: ProviderReply, { tools, messages }: ModelRequest
   const { truncated } = reply;
   const message = isEndless(reply) ? startOf(reply.message) : reply.message;
   if (message.calls.length === 0) return message;
-  const taken = new Set(messages.flatMap((one) => (one.role === 'assistant' ? one.calls.map(({ id }) => id) : [])));
+  const taken = new Set<string>();
+  for (const earlier of messages) if (earlier.role === 'assistant') for (const { id } of earlier.calls) taken.add(id);
   // The adapters have done this, to keep reasoning in step with the calls. A host's provider has not.
   const distinct = message.calls.length > 1 ? withoutRepeats(message.calls) : message.calls;
   const calls = distinct.map((call, index) => {
     const id = call.id && !taken.has(call.id) ? call.id : `call_${randomUUID().replaceAll('-', '')}`;
     taken.add(id);
-    const name = tools.find((spec) => wireName(spec.name) === call.name)?.name ?? call.name;
+    const name = tools[withWireNames(tools).findIndex((spec) => spec.name === call.name)]?.name ?? call.name;
     const args = call.arguments.trim() ? call.arguments : '{}';
     // Some servers close the JSON of a call that the limit cut short. Left open, it is reported rather than run.
     const isCut = truncated && index === distinct.length - 1;

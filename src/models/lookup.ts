@@ -9,6 +9,7 @@ const KEPT_MS = { selfHosted: 60_000, otherwise: 3_600_000 };
 /** What a provider says of one model, asked once for all agents. */
 export class Lookup {
   listing?: Listing;
+  /** The latest lookup. `until` is infinite while it runs, and 0 if it was stopped. */
   private last?: { route: Route; until: number; done: Promise<void> };
 
   constructor(private readonly model: string) {}
@@ -17,7 +18,9 @@ export class Lookup {
     // Again if the agent that was asking has been stopped.
     do {
       const { last } = this;
-      if (!last || last.route.provider !== route.provider || Date.now() >= last.until) {
+      const isCurrent = last?.route.provider === route.provider && Date.now() < last.until;
+      if (isCurrent && last.until !== Infinity) return;
+      if (!isCurrent) {
         const next = { route, until: Infinity, done: Promise.resolve() };
         next.done = this.ask(route, signal).then((keptMs) => void (next.until = keptMs && Date.now() + keptMs));
         this.last = next;

@@ -91,9 +91,10 @@ export class Model {
 
   /** The whole output limit, and no cache hit. Writing to the cache can cost more than plain input, or less. */
   mostUsage(input: number, { rationed, mayWait }: Sizing = {}): Usage {
-    const tokens = { input, cached: 0, output: this.limitWithin(rationed ? USUAL_OUTPUT_TOKENS : Infinity) };
+    const output = this.limitWithin(rationed ? USUAL_OUTPUT_TOKENS : Infinity);
     const cacheWrittenLong = mayWait && familyAt(this.sources.endpoint(), this.name) === 'anthropic' ? input : 0;
-    const [plain, written] = [this.usage(tokens), this.usage({ ...tokens, cacheWritten: input, cacheWrittenLong })];
+    const plain = this.usage({ input, cached: 0, output });
+    const written = this.usage({ input, cached: 0, output, cacheWritten: input, cacheWrittenLong });
     const most = written.cost > plain.cost ? written : plain;
     if (this.sources.options().price) return most;
     return { ...most, cost: this.charges.mostFor(most, this.sources.endpoint().preset.statesCharges) };

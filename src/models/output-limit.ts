@@ -24,14 +24,16 @@ const STATED_LIMIT =
 /** The most that one model may write in a reply. */
 export class OutputLimit {
   private refusedAbove = MOST_OUTPUT_TOKENS;
+  private readonly familyLimit?: number;
 
-  constructor(private readonly model: string) {}
+  constructor(model: string) {
+    this.familyLimit = BY_FAMILY.find(([name]) => name.test(model.toLowerCase()))?.[1];
+  }
 
   /** At most a quarter of the window, which the history has to share. */
   tokens(listing: Listing | undefined, contextWindow = Infinity): number {
-    const ofFamily = BY_FAMILY.find(([name]) => name.test(this.model.toLowerCase()))?.[1];
     // A server that lists a window and no limit has only the window.
-    const own = listing?.maxOutputTokens ?? ofFamily ?? listing?.contextWindow ?? USUAL_OUTPUT_TOKENS;
+    const own = listing?.maxOutputTokens ?? this.familyLimit ?? listing?.contextWindow ?? USUAL_OUTPUT_TOKENS;
     return Math.min(own, this.refusedAbove, Math.max(LEAST_OUTPUT_TOKENS, Math.floor(contextWindow / 4)));
   }
 

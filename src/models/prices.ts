@@ -34,13 +34,15 @@ export function usageOf(
   model: string,
 ): Usage {
   const cached = Math.min(tokens.cached, tokens.input);
-  const counts = { ...tokens, cached, cacheWritten: Math.min(tokens.cacheWritten ?? 0, tokens.input - cached) };
-  const usage = { inputTokens: tokens.input, cachedTokens: cached, outputTokens: tokens.output, unpricedTokens: 0 };
+  const { input, output } = tokens;
+  // Written out, not spread: this runs several times for each request.
+  const counts = { input, cached, cacheWritten: Math.min(tokens.cacheWritten ?? 0, input - cached), output };
+  const usage: Usage = { inputTokens: input, cachedTokens: cached, outputTokens: output, unpricedTokens: 0, cost: 0 };
   const cost = price ? costAt(price, counts) : (tokens.cost ?? listedCost(counts, priceList, model));
-  if (cost !== undefined) return { ...usage, cost };
+  if (cost !== undefined) return Object.assign(usage, { cost });
   const prices = priceList && fallbackFor(priceList, model)?.prices;
-  if (!prices) return { ...usage, cost: 0, unpricedTokens: tokens.input + tokens.output };
-  const highest = Math.max(...prices.map((listed) => costAt(tierFor(tokens.input, listed), counts)));
+  if (!prices) return Object.assign(usage, { unpricedTokens: input + output });
+  const highest = Math.max(...prices.map((listed) => costAt(tierFor(input, listed), counts)));
   return { ...usage, cost: highest, isUpperBound: true };
 }
 

@@ -164,13 +164,12 @@ export class ChatReply implements Assembler<Chunk> {
 
   private takeDelta(delta: Delta): void {
     const { content, reasoning_content: usual, reasoning, reasoning_details: details } = delta;
-    const parts = Array.isArray(content) ? content : [{ type: 'text', text: content || delta.refusal || '' }];
-    for (const { type, text, thinking } of parts) {
-      if (thinking) this.size += JSON.stringify(thinking).length;
-      if (type !== 'text' || !text) continue;
-      this.size += text.length;
-      this.hasText = true;
-      this.content.add(text);
+    if (!Array.isArray(content)) this.takeText(content || delta.refusal);
+    else {
+      for (const { type, text, thinking } of content) {
+        if (thinking) this.size += JSON.stringify(thinking).length;
+        if (type === 'text') this.takeText(text);
+      }
     }
     const thought = usual || (typeof reasoning === 'string' ? reasoning : '');
     if (thought && !usual) this.thoughtField = 'reasoning';
@@ -179,8 +178,15 @@ export class ChatReply implements Assembler<Chunk> {
     const detailed = details?.reduce((sum, one) => sum + (one.text ?? one.summary ?? JSON.stringify(one)).length, 0);
     this.size += Math.max(thought.length, detailed ?? 0);
     details?.forEach((detail) => this.takeDetail(detail));
-    callsOf(delta).forEach((part) => this.takeCall(part));
+    for (const part of callsOf(delta)) this.takeCall(part);
     this.looseSignature ??= delta.extra_content?.google?.thought_signature;
+  }
+
+  private takeText(text: string | null | undefined): void {
+    if (!text) return;
+    this.size += text.length;
+    this.hasText = true;
+    this.content.add(text);
   }
 
   /** `index` may be missing or always 0, and ids may be empty, so neither alone says where a call starts. */

@@ -24,6 +24,9 @@ const END = Buffer.from(']}');
 /** Every turn sends the whole history again, so each message and tool list is encoded once and then only copied. */
 const encoded = new WeakMap<object, { dialect: Dialect; bytes: Buffer }>();
 
+/** The encoded system message, by the tool list that it goes with: agents of one kind share both. */
+const systemMessages = new WeakMap<readonly ToolSpec[], { system: string; bytes: Buffer }>();
+
 /** Fields that are `undefined` are not sent: Gemini and Mistral refuse any that they do not know. */
 export function chatBody(request: ProviderRequest, dialect: Dialect): Buffer {
   const { model, tools, effort, replySchema: schema } = request;
@@ -45,8 +48,12 @@ export function chatBody(request: ProviderRequest, dialect: Dialect): Buffer {
       TOOLS,
       encodeOnce(tools, dialect, () => tools.map((spec) => toolOf(spec, isGemini))),
     );
-  const messages = messagesOf(request, dialect).flatMap((message) => [COMMA, message]);
-  return Buffer.concat([...parts, MESSAGES, ...messages.slice(1), END]);
+  parts.push(MESSAGES);
+  messagesOf(request, dialect).forEach((message, index) =>
+    index > 0 ? parts.push(COMMA, message) : parts.push(message),
+  );
+  parts.push(END);
+  return Buffer.concat(parts);
 }
 
 function encode(value: object): Buffer {
@@ -59,18 +66,25 @@ function encodeOnce(source: object, dialect: Dialect, translate: () => object): 
   return known.bytes;
 }
 
+function systemMessage(system: string, tools: readonly ToolSpec[]): Buffer {
+  let known = systemMessages.get(tools);
+  if (known?.system !== system)
+    systemMessages.set(tools, (known = { system, bytes: encode({ role: 'system', content: system }) }));
+  return known.bytes;
+}
+
 /** Gemini refuses an object with no properties, so a tool without parameters must declare none. */
 function toolOf({ name, description, parameters }: ToolSpec, isGemini: boolean): object {
   const isBare = isGemini && Object.keys(parameters.properties ?? {}).length === 0;
   return { type: 'function', function: { name, description, parameters: isBare ? undefined : parameters } };
 }
 
-function messagesOf({ model, system, messages, mayWait }: ProviderRequest, dialect: Dialect): Buffer[] {
+function messagesOf({ model, system, tools, messages, mayWait }: ProviderRequest, dialect: Dialect): Buffer[] {
   // A mark after the system prompt lets agents share it; the request's own mark covers only one conversation.
   const marked = dialect.cacheControl?.test(model) && [
     { type: 'text', text: system, cache_control: cacheMark(mayWait) },
   ];
-  const wire = system ? [encode({ role: 'system', content: marked || system })] : [];
+  const wire = system ? [marked ? encode({ role: 'system', content: marked }) : systemMessage(system, tools)] : [];
   // A tool message cannot hold an image, so images follow the last result.
   let shown: Image[] = [];
   let previous: Message | undefined;

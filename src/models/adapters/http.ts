@@ -29,22 +29,23 @@ type RequestOptions = Exclude<Parameters<typeof request>[0], string>;
 /** Sends requests with one provider's headers. Every failure is a `ModelError`. */
 export class HttpClient {
   private readonly headers: HeaderFields;
+  private readonly postHeaders: HeaderFields;
 
   constructor(headers: HeaderFields) {
     this.headers = { ...COMMON_HEADERS, ...headers };
+    this.postHeaders = { ...POST_HEADERS, ...this.headers };
   }
 
   /** Posts a body, as an object or as encoded JSON, and returns the successful response unread. */
   post(url: string, body: object, signal: AbortSignal): Promise<IncomingMessage> {
     const encoded = body instanceof Uint8Array ? body : JSON.stringify(body);
-    const headers = { ...POST_HEADERS, ...this.headers };
     // simple-get's types leave out the bytes that it takes.
-    return exchange(url, { method: 'POST', headers, body: encoded as string, signal });
+    return exchange(url, this.postHeaders, signal, encoded as string);
   }
 
   /** Returns the response's JSON, or `undefined` if it holds none. */
   async getJson(url: string, signal: AbortSignal): Promise<unknown> {
-    return parsed(await readText(await exchange(url, { headers: this.headers, signal }), MAX_JSON_BYTES));
+    return parsed(await readText(await exchange(url, this.headers, signal), MAX_JSON_BYTES));
   }
 
   async postJson(url: string, body: object, signal: AbortSignal): Promise<unknown> {
@@ -52,10 +53,22 @@ export class HttpClient {
   }
 }
 
-async function exchange(url: string, options: Partial<RequestOptions>): Promise<IncomingMessage> {
+/** Sends a GET, or with a body a POST, and throws for any response but a success. */
+async function exchange(
+  url: string,
+  headers: HeaderFields,
+  signal: AbortSignal,
+  body?: string,
+): Promise<IncomingMessage> {
+  const { protocol, hostname, port, path } = urlToHttpOptions(new URL(url));
   const response = await send({
-    ...urlToHttpOptions(new URL(url)),
-    ...options,
+    protocol,
+    hostname,
+    port,
+    path,
+    headers,
+    signal,
+    body,
     // Given a URL, simple-get would use `url.parse`, of which newer Nodes warn.
     url: '',
     // A redirect would carry the key to another address.
@@ -66,7 +79,7 @@ async function exchange(url: string, options: Partial<RequestOptions>): Promise<
   const { statusCode: status = 0, socket } = response;
   if (status < 300) return response;
   // VS Code hands on a proxy's refusal of a tunnel as if it were the provider's response.
-  const isFromProxy = status === 407 || (/^https:/i.test(url) && !(socket instanceof TLSSocket));
+  const isFromProxy = status === 407 || (protocol === 'https:' && !(socket instanceof TLSSocket));
   if (isFromProxy || status < 400) {
     response.destroy();
     throw asFailure(new Error(isFromProxy ? `Proxy response (${status})` : 'unexpected redirect'));
