@@ -10,7 +10,7 @@ import type { CallOptions, ModelReply } from './models';
 import { USUAL_OUTPUT_TOKENS } from './output-limit';
 import type { ModelRequest, ProviderReply, ProviderRequest } from './provider';
 import type { Route } from './route';
-import { backoff, type Scheduler, type Slot } from './scheduler';
+import type { Scheduler, Slot } from './scheduler';
 import { estimateTokens } from './token-estimate';
 import { Watchdog } from './watchdog';
 
@@ -184,7 +184,7 @@ export class Call {
         throw this.explained(new ModelError(othersSucceed ? 'request' : 'outage', error.message, error.details), route);
       }
     }
-    const wait = Math.ceil(Math.max(backoff(this.failures), Math.min(retryAfterMs, route.outageMs)));
+    const wait = Math.ceil(Math.max(this.scheduler.backoff(this.failures), Math.min(retryAfterMs, route.outageMs)));
     this.options.onDelay(reason, now + wait);
     return wait;
   }

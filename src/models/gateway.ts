@@ -30,6 +30,8 @@ export interface GatewayOptions {
   storedKey?: (provider: string) => string | undefined;
   /** Providers that only the host has, such as the editor's models. */
   providers?: Record<string, Provider>;
+  /** The wait before a first retry, in place of the scheduler's own. */
+  firstBackoffMs?: number;
 }
 
 export class Gateway implements Models {
@@ -151,7 +153,7 @@ export class Gateway implements Models {
     scheduler = new Scheduler(() => {
       const own = this.settingsOf(name)?.concurrency ?? this.endpoint(name).preset.concurrency;
       return Math.min(this.options.settings().concurrency, own ?? Infinity);
-    });
+    }, this.options.firstBackoffMs);
     this.schedulers.set(name, scheduler);
     return scheduler;
   }

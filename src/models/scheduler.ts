@@ -19,11 +19,6 @@ interface Waiter {
   onDelay: (reason: string, until?: number) => void;
 }
 
-/** Doubles with each failure. The jitter keeps agents that failed together from returning together. */
-export function backoff(failures: number): number {
-  return Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (failures - 1)) * (0.75 + Math.random() / 4);
-}
-
 /** Decides when each request to one provider may go, and learns from refusals how many the provider takes at once. */
 export class Scheduler {
   /** When a request last succeeded. */
@@ -39,7 +34,15 @@ export class Scheduler {
   private pausedUntil = 0;
   private timer?: NodeJS.Timeout;
 
-  constructor(private readonly ceiling: () => number) {}
+  constructor(
+    private readonly ceiling: () => number,
+    private readonly firstBackoffMs = FIRST_BACKOFF_MS,
+  ) {}
+
+  /** The wait before a retry, which doubles with each failure. Jitter keeps agents from retrying together. */
+  backoff(failures: number): number {
+    return Math.min(LONGEST_BACKOFF_MS, this.firstBackoffMs * 2 ** (failures - 1)) * (0.75 + Math.random() / 4);
+  }
 
   /** Returns a slot at once if one is free. A promise rejects with the signal's reason. */
   acquire(lane: Lane, signal: AbortSignal, onDelay: Waiter['onDelay']): Slot | Promise<Slot> {
@@ -93,7 +96,8 @@ export class Scheduler {
       this.limit.refusedAt(this.inFlight);
     } else this.limit.refusedAgain();
 
-    const ownWait = startsWave && (retryAfterMs === undefined || this.wavesInARow > 2) ? backoff(this.wavesInARow) : 0;
+    const ownWait =
+      startsWave && (retryAfterMs === undefined || this.wavesInARow > 2) ? this.backoff(this.wavesInARow) : 0;
     const until = now + Math.ceil(Math.max(retryAfterMs ?? 0, ownWait));
     const isNews = startsWave || until > this.pausedUntil + 1000;
     this.pausedUntil = Math.max(this.pausedUntil, until);

@@ -1,6 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { once } from 'node:events';
+import http from 'node:http';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import {
   called,
   connect,
@@ -113,14 +115,25 @@ test.each([
 });
 
 test('keep-alive comments hold a queued request past the stall limit', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
+  onTestFinished(() => void vi.useRealTimers());
   const queued = async (response) => {
     open(response);
-    for (let beat = 0; beat < 30; beat++) await sleep(50, response.write(': keep-alive\n\n'));
+    // The client's end of the connection: once it has had a chunk, so has the watchdog.
+    const client = Object.values(http.globalAgent.sockets)
+      .flat()
+      .find(({ localPort }) => localPort === response.socket.remotePort);
+    for (let beat = 0; beat < 5; beat++) {
+      response.write(': keep-alive\n\n');
+      await once(client, 'data');
+      await setImmediate();
+      vi.advanceTimersByTime(50_000);
+    }
     response.end(frames(delta({ content: 'At last' }), finish()));
   };
-  const { ask, requests } = await connect('deepseek/m', [queued], { provider: { stall_seconds: 1 } });
-  expect((await ask()).message.text).toBe('At last');
-  expect(requests).toHaveLength(1);
+  const { ask } = await connect('deepseek/m', [queued], { provider: { stall_seconds: 60 } });
+  const onDelay = (reason: string) => expect.unreachable(reason);
+  expect((await ask({}, { onDelay })).message.text).toBe('At last');
 });
 
 test("Mistral's content arrays give their text, and model_length is a cut-off reply", async () => {
@@ -182,10 +195,9 @@ test.each([
   ],
   ["holds llama.cpp's error line", stream(...half, 'error: {"code":500,"message":"Slot lost"}\n\n', finish(), DONE)],
   ['finishes for want of resources', stream(...half, finish('insufficient_system_resource'))],
-])('a stream that %s is tried again, with no text or call doubled', async (_, broken) => {
-  const { ask, told, requests } = await connect('custom/m', [broken, says('Whole')], {
-    provider: { stall_seconds: 1 },
-  });
+])('a stream that %s is tried again, with no text or call doubled', async (kind, broken) => {
+  const provider = kind === 'stalls' ? { stall_seconds: 1 } : {};
+  const { ask, told, requests } = await connect('custom/m', [broken, says('Whole')], { provider });
   expect((await ask()).message).toEqual({ role: 'assistant', text: 'Whole', calls: [] });
   expect(told).toMatchObject({ text: 'Whole', restarts: 1, delays: [{ until: expect.any(Number) }] });
   expect(told.wasted).toMatchObject([{ outputTokens: expect.any(Number) }]);

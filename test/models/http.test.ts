@@ -41,7 +41,7 @@ test.each([
   ['stalls', stalled(half), 'stalled'],
   ['reports an error', stalled(half, { error: { code: 502, message: 'Gone' } }), 'server error'],
 ])('a request that %s is sent again', async (_, broken, reason) => {
-  const provider = reason === 'stalled' ? { stall_seconds: 0.5 } : {};
+  const provider = reason === 'stalled' ? { stall_seconds: 1 } : {};
   const { ask, told } = await connect('custom/m', [broken, says('Whole')], { provider });
   expect([(await ask()).message.text, told.text, told.delays[0].reason]).toEqual(['Whole', 'Whole', reason]);
 });

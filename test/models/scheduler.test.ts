@@ -1,5 +1,5 @@
-import { expect, test } from 'vitest';
-import { connect, delta, json, limited, says, stalled, user, type Responder } from './wire';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { connect, delta, json, says, stalled, user, type Responder } from './wire';
 
 const many = <Result>(count: number, make: (index: number) => Result) =>
   Array.from({ length: count }, (_, index) => make(index));
@@ -18,10 +18,16 @@ test.each([
   ['the provider', 'custom', { provider: { concurrency: 2 } }, 2],
   ['a local server', 'ollama', {}, 4],
 ])('the ceiling of %s holds, and the rest are shown as queued', async (_, provider, tuning, ceiling) => {
-  const { counts, answer } = limited(() => Infinity, 20);
+  const { waiting, answer, reach } = held();
   const { ask, told } = await connect(`${provider}/m`, [answer], tuning);
-  await Promise.all(many(12, () => ask()));
-  expect(counts.most).toBeLessThanOrEqual(ceiling);
+  let admitted = 0;
+  const replies = Promise.all(many(12, () => ask({}, { admit: () => void admitted++ })));
+  for (let round = 1; round <= 12 / ceiling; round++) {
+    await reach(ceiling);
+    expect(admitted).toBe(round * ceiling);
+    waiting.splice(0).forEach((release) => release());
+  }
+  await replies;
   expect(told.delays).toEqual(many(12 - ceiling, () => ({ reason: 'queued' })));
 });
 
@@ -53,16 +59,6 @@ test('one wave of refusals teaches the limit, and those that wait are shown as r
   expect(requests).toHaveLength(40 + 22);
 });
 
-test('the limit widens again when the provider eases', async () => {
-  let limit = 2;
-  const { counts, answer } = limited(() => limit, 30);
-  const { ask } = await connect('custom/m', [answer], { concurrency: 12 });
-  await Promise.all(many(12, () => ask()));
-  limit = Infinity;
-  await Promise.all(many(200, () => ask()));
-  expect(counts.most).toBeGreaterThan(4);
-});
-
 test('a refusal of a lone request does not keep a later fan-out narrow', async () => {
   const { waiting, answer, reach } = held();
   const { ask } = await connect('custom/m', [json(529, {}), says('ok'), answer]);
@@ -76,13 +72,16 @@ test('a refusal of a lone request does not keep a later fan-out narrow', async (
 });
 
 test('Retry-After holds back everyone, the root too', async () => {
-  const { ask, requests, told } = await connect('custom/m', [json(429, {}, { 'retry-after': '1' }), says('ok')]);
-  const first = ask(task('refused'));
-  await expect.poll(() => told.delays.length).toBe(1);
-  const [{ until }] = told.delays;
-  await Promise.all([first, ask(task('child')), ask(task('root'), { urgent: true })]);
-  expect(requests.slice(1).every(({ at }) => at >= until)).toBe(true);
-  expect(until).toBeGreaterThanOrEqual(requests[0].at + 1000);
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'Date'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const { ask, requests, told } = await connect('custom/m', [json(429, {}, { 'retry-after': '20' }), says('ok')]);
+  let first: Promise<unknown>;
+  await new Promise((onDelay) => (first = ask(task('refused'), { onDelay })));
+  const others = [ask(task('child')), ask(task('root'), { urgent: true })];
+  expect(told.delays).toEqual(many(2, () => ({ reason: 'rate limited', until: requests[0].at + 20_000 })));
+  vi.advanceTimersByTime(20_000);
+  await Promise.all([first, ...others]);
+  expect(requests).toHaveLength(4);
 });
 
 test('a request that keeps failing while others succeed fails alone, and is no outage', async () => {

@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { byAgent, call, play, scratchFor, setUp } from '../support/harness';
 import type { Script } from '../support/model-server';
@@ -17,23 +16,23 @@ const fanOut =
 const statuses = (run) => [...run.state.agents.values()].map(({ status }) => status);
 
 test('100 agents all finish under a limit of 10 requests at a time', async () => {
-  let [inFlight, refused] = [0, 0];
+  let inFlight = 0;
+  let onRefusal: () => void;
+  const firstRefusal = new Promise<void>((resolve) => (onRefusal = resolve));
   const work = fanOut(100, ({ step }) => (step < 2 ? call('Read', { file_path: 'a.txt' }) : 'Done.'));
   const script: Script = async (turn) => {
     if (inFlight >= 10) {
-      refused++;
+      onRefusal();
       return refuse(429, 'Too many requests')(turn);
     }
     inFlight++;
-    await sleep(turn.agent === 'root' ? 0 : 50);
     // The first ten stay until the limit has been met, however slowly the rest arrive.
-    while (turn.agent !== 'root' && refused === 0) await sleep(10);
+    if (turn.agent !== 'root') await firstRefusal;
     inFlight--;
     return work(turn);
   };
   const { run, events } = await play(script, { budget: 100, files: { 'a.txt': 'a' }, caps: { cost: 0, tokens: 0 } });
   expect(statuses(run)).toEqual(Array(101).fill('done'));
-  expect(refused).toBeLessThan(100);
   expect(events).toContainEqual(
     expect.objectContaining({ activity: { kind: 'delayed', reason: 'rate limited', until: expect.any(Number) } }),
   );

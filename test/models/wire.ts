@@ -107,7 +107,7 @@ export function gatewayTo(url: string, model: string, tuning: Tuning = {}) {
     providers: { [model.split('/')[0]]: { base_url: url, ...tuning.provider } },
     models: { [model]: tuning.model ?? {} },
   });
-  const gateway = new Gateway({ settings: () => settings, env: {}, storedKey: () => KEY });
+  const gateway = new Gateway({ settings: () => settings, env: {}, storedKey: () => KEY, firstBackoffMs: 2 });
   const told = { text: '', restarts: 0, delays: [] as { reason: string; until?: number }[], wasted: [] as Usage[] };
   const ask = (request: Partial<ModelRequest> = {}, options: Partial<CallOptions> = {}) =>
     gateway.call(
@@ -141,25 +141,4 @@ export async function connect(model: string, answers: Responder[], tuning?: Tuni
       return server.requests.at(-1).body;
     },
   };
-}
-
-/** Takes `limit()` requests at a time, each for `ms`, and refuses the rest. */
-export function limited(limit: () => number, ms: number, headers = {}) {
-  const counts = { open: 0, most: 0, refused: 0 };
-  const answer: Responder = (response, seen) => {
-    if (counts.open >= limit()) {
-      counts.refused++;
-      return json(
-        429,
-        { error: { message: 'Too many at once', code: 'rate_limit_exceeded' } },
-        headers,
-      )(response, seen);
-    }
-    counts.most = Math.max(counts.most, ++counts.open);
-    setTimeout(() => {
-      counts.open--;
-      says('ok')(response, seen);
-    }, ms);
-  };
-  return { counts, answer };
 }
