@@ -5,6 +5,9 @@ import { isIPv6 } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { Client, EnvHttpProxyAgent, setGlobalDispatcher } from 'undici';
 
+/** A proxy that never answers would keep the command from exiting. */
+const TUNNEL_TIMEOUT_MS = 10_000;
+
 interface Proxies {
   httpProxy: string;
   httpsProxy: string;
@@ -36,7 +39,10 @@ function tunnelThrough(proxy: URL, agent: http.Agent, noProxy: string): void {
 async function openTunnel({ origin, username, password }: URL, authority: string): Promise<Duplex> {
   const login = Buffer.from(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`).toString('base64');
   const headers = { host: authority, ...(username && { 'proxy-authorization': `Basic ${login}` }) };
-  const { statusCode, socket } = await new Client(origin).connect({ path: authority, headers });
+  const { statusCode, socket } = await new Client(origin, { headersTimeout: TUNNEL_TIMEOUT_MS }).connect({
+    path: authority,
+    headers,
+  });
   if (statusCode === 200) return socket;
   socket.on('error', () => undefined).destroy();
   throw new Error(`Proxy response (${statusCode})`);

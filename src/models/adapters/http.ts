@@ -61,7 +61,7 @@ async function exchange(
   body?: string,
 ): Promise<IncomingMessage> {
   const { protocol, hostname, port, path } = urlToHttpOptions(new URL(url));
-  const response = await send({
+  const { response, isOverTls } = await send({
     protocol,
     hostname,
     port,
@@ -76,10 +76,10 @@ async function exchange(
     // Node's default agent times out after 5 s of silence. Stalls are the watchdog's job.
     timeout: 0,
   }).catch((error: unknown) => Promise.reject(asFailure(error)));
-  const { statusCode: status = 0, socket } = response;
+  const { statusCode: status = 0 } = response;
   if (status < 300) return response;
   // VS Code hands on a proxy's refusal of a tunnel as if it were the provider's response.
-  const isFromProxy = status === 407 || (protocol === 'https:' && !(socket instanceof TLSSocket));
+  const isFromProxy = status === 407 || (protocol === 'https:' && !isOverTls);
   if (isFromProxy || status < 400) {
     response.destroy();
     throw asFailure(new Error(isFromProxy ? `Proxy response (${status})` : 'unexpected redirect'));
@@ -88,11 +88,11 @@ async function exchange(
   throw failureFrom(parsed(text) ?? text, status, response.headers);
 }
 
-function send(options: RequestOptions): Promise<IncomingMessage> {
+function send(options: RequestOptions): Promise<{ response: IncomingMessage; isOverTls: boolean }> {
   return new Promise((resolve, reject) => {
     const outgoing = request(options, (error, response) => {
       clearTimeout(connectTimer);
-      if (response) return resolve(response);
+      if (response) return resolve({ response, isOverTls: outgoing.socket instanceof TLSSocket });
       // The server had closed this idle connection, and never saw the request.
       const isStale = outgoing.reusedSocket && /ECONNRESET|EPIPE/.test(String(codeOf(error)));
       if (isStale) resolve(send(options));
