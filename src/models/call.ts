@@ -4,7 +4,7 @@ import { messageOf } from '../protocol/errors';
 import type { Usage } from '../protocol/usage';
 import { ModelError } from './errors';
 import { explain, isUnknownModel } from './explain';
-import { estimateInput, incoming, isEndless, sizeOf } from './history';
+import { estimateInput, normalizeReply, isTooLong, sizeOf } from './history';
 import type { Model } from './model';
 import type { CallOptions, ModelReply } from './models';
 import { USUAL_OUTPUT_TOKENS } from './output-limit';
@@ -15,15 +15,15 @@ import { estimateTokens } from './token-estimate';
 import { Watchdog } from './watchdog';
 
 const LEAST_ATTEMPTS = 3;
-/** For a request that keeps failing while others succeed. */
+/** The attempts allowed to a request that keeps failing while others succeed. */
 const MOST_ATTEMPTS = 5;
-/** Allowances are per minute, so refusals get longer to clear than failures do. */
+/** How many times the outage limit a rate limit may last. Quotas are per minute, so they clear slowly. */
 const REFUSAL_TOLERANCE = 5;
 const LONGEST_SILENCE_MS = 300_000;
-/** For the bill of a broken attempt whose thinking was not streamed. */
+/** The assumed speed of thinking that is not streamed, to estimate the cost of a broken attempt. */
 const UNSEEN_TOKENS_PER_SECOND = 50;
 
-/** One request, through as many attempts as it takes. Nothing of a failed attempt reaches the reply. */
+/** One model request, with its retries. Nothing of a failed attempt reaches the reply. */
 export class Call {
   private failures = 0;
   private firstFailedAt?: number;
@@ -57,7 +57,7 @@ export class Call {
         } finally {
           this.scheduler.release();
         }
-        if (outcome instanceof Promise) await this.waitOut(outcome);
+        if (outcome instanceof Promise) await this.waitForAdmission(outcome);
         else if (typeof outcome !== 'number') return outcome;
         else if (outcome > 0) await sleep(outcome, undefined, { signal });
       }
@@ -67,8 +67,8 @@ export class Call {
     }
   }
 
-  /** The time for which the engine holds a request, as in a pause, is no part of an outage. */
-  private async waitOut(hold: Promise<void>): Promise<void> {
+  /** Waits while the engine holds the request back, as in a pause. That time does not count towards an outage. */
+  private async waitForAdmission(hold: Promise<void>): Promise<void> {
     const since = Date.now();
     await hold;
     if (this.firstFailedAt !== undefined) this.firstFailedAt += Date.now() - since;
@@ -101,20 +101,20 @@ export class Call {
       if (watchdog.signal.aborted) return;
       streamed += text.length;
       // The host's providers may report nothing but text.
-      if (!route.endpoint) watchdog.hear(0);
+      if (!route.endpoint) watchdog.noteActivity(0);
       options.onText(text);
     };
     try {
       const { signal } = watchdog;
       // A provider that ignores the signal must not hold up a stop.
       const reply = await untilAborted(
-        route.provider.complete(sent, { signal, onText, onRestart, onProgress, onActivity: watchdog.hear }),
+        route.provider.complete(sent, { signal, onText, onRestart, onProgress, onActivity: watchdog.noteActivity }),
         signal,
       );
       this.scheduler.succeeded(slot);
       model.answered(sent, reply.tokens);
       return {
-        message: incoming(reply, request),
+        message: normalizeReply(reply, request),
         usage: this.usageOf(reply),
         truncated: reply.truncated,
         warning: model.warning(request, reply.tokens),
@@ -156,7 +156,7 @@ export class Call {
     throw this.explained(this.model.isUnknown ? new ModelError('model', error.message, error.details) : error, route);
   }
 
-  /** However often it is refused, a request keeps its place for as long as the provider answers anyone. */
+  /** Handles a rate limit. The request is retried for as long as the provider answers any other. */
   private afterRefusal(error: ModelError, route: Route, slot: Slot): number {
     const { retryAfterMs = 0 } = error.details;
     if (/token/i.test(error.message) && route.endpoint?.preset.api !== 'anthropic') this.tokenRefusals++;
@@ -164,7 +164,7 @@ export class Call {
       this.scheduler.refused(slot, error.details.retryAfterMs);
       return 0;
     }
-    this.scheduler.forgive();
+    this.scheduler.resetRefusals();
     const asked = retryAfterMs > 0 ? ` It asks for a wait of ${Math.ceil(retryAfterMs / 60_000)} min.` : '';
     throw this.explained(new ModelError('outage', error.message + asked, error.details), route);
   }
@@ -189,12 +189,12 @@ export class Call {
     return wait;
   }
 
-  /** A reply that was hung up on has no final count. */
+  /** A reply's usage, estimated where the provider gave no final count. */
   private usageOf(reply: ProviderReply): Usage {
     const { tokens, message, size = sizeOf(message) } = reply;
     const output = estimateTokens(size);
     if (!tokens) return this.estimate(output);
-    return this.model.usage(isEndless(reply) ? { ...tokens, output: Math.max(tokens.output, output) } : tokens);
+    return this.model.usage(isTooLong(reply) ? { ...tokens, output: Math.max(tokens.output, output) } : tokens);
   }
 
   private estimate(output: number): Usage {

@@ -2,9 +2,9 @@ import type { Usage } from '../protocol/usage';
 import type { TokenCounts } from './provider';
 
 /** What a provider's stated charges show about the most that a request to one model can cost. */
-export class Charges {
+export class StatedCharges {
   private isAnswered = false;
-  /** Dollars a token. Each is an upper bound, since it lays a whole charge on one side of the request. */
+  /** Dollars a token. Each rate is an upper bound, since it puts a whole charge on input or on output. */
   private rates?: { input: number; output: number };
   /** The most that a charge has been above the list's price, as a factor. */
   private markup = 1;
@@ -21,7 +21,7 @@ export class Charges {
     };
   }
 
-  /** A model that is not listed could cost anything until its provider, if it states charges, has stated one. */
+  /** The most that a request can cost. For an unlisted model that is infinite, until the provider states a charge. */
   mostFor({ inputTokens, outputTokens, cost, unpricedTokens, isUpperBound }: Usage, statesCharges = false): number {
     const byList = cost * this.markup;
     if (unpricedTokens === 0 && !isUpperBound) return byList;

@@ -4,7 +4,7 @@ import { isPresetId, PRESETS, type Preset } from './presets';
 import { familyOf, type Family } from './schemas/families';
 import type { ProviderSettings } from './settings';
 
-/** Where a provider is, how it speaks and what lets us in. */
+/** A provider's address, API and credentials. */
 export interface Endpoint {
   name: string;
   label: string;
@@ -23,7 +23,9 @@ export function splitModel(model: string): [provider: string, name: string] {
   return slash < 0 ? ['', model] : [model.slice(0, slash).toLowerCase(), model.slice(slash + 1)];
 }
 
-/** A preset's variables go to the provider of that name alone, so that no second server is sent its key. */
+/**
+ * Builds a provider's endpoint. A preset's variables apply only to the provider of that name, so no other gets its key.
+ */
 export function endpointOf(name: string, settings: ProviderSettings, env: Environment, storedKey?: string): Endpoint {
   const named = isPresetId(name) ? PRESETS[name] : undefined;
   const preset = settings.type ? PRESETS[settings.type] : (named ?? PRESETS.custom);
@@ -52,7 +54,7 @@ export function whatIsMissing({ name, label, preset, address, key, keyVariable }
   return `${label} needs a key. Set ${keyVariable ?? `providers.${name}.api_key_env`}, or enter it in Swarm's model set-up.`;
 }
 
-/** A provider's own API has its rules for every name. Elsewhere, as on OpenRouter, the model's name tells. */
+/** The family whose schema rules apply: the provider's own, or else the one that the model's name suggests. */
 export function familyAt({ preset }: Endpoint, model: string): Family {
   return preset.family ?? familyOf(model);
 }

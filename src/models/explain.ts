@@ -15,7 +15,7 @@ const CONNECTION_HINTS: [sign: RegExp, next: string][] = [
 
 const NO_TOOLS = /support tool use|not support (tools|tool calling|function calling)/i;
 
-/** Or one that no agent can use. */
+/** Whether a failure means that the model does not exist, or cannot call tools. */
 export function isUnknownModel({ kind, message, details }: ModelError): boolean {
   const said = /model_not_found|DeploymentNotFound|invalid.model|not a valid model|model not exist/i;
   return (

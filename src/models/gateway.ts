@@ -18,12 +18,12 @@ import type { ModelSettings, ProviderSettings } from './settings';
 import { isTier, tierOf } from './tiers';
 
 const STALL_SECONDS = 120;
-/** The host's models deliver a call whole, however long it takes to write. */
+/** The stall limit for the host's models, which send nothing until a tool call is complete. */
 const HOST_STALL_SECONDS = 300;
 const OUTAGE_SECONDS = 60;
 
 export interface GatewayOptions {
-  /** Read at each use, so that a corrected address counts without a restart. */
+  /** The settings are read at each use, so that a corrected address counts without a restart. */
   settings: () => ModelSettings;
   env: Environment;
   /** A key that the host keeps for a provider. It beats the environment's. */
@@ -93,7 +93,7 @@ export class Gateway implements Models {
     return `There is no provider "${provider}". Use one of ${Object.keys(PRESETS).join(', ')}, or give its address in providers.${provider}.base_url or --base-url.`;
   }
 
-  /** An agent file may name a local server that its author ran. It counts only if this user has chosen that server too. */
+  /** Whether an agent may use a model. A local server that an agent file names counts only if the user chose it too. */
   private isUsable(model: string, chosen: string[]): boolean {
     if (this.problemWith(model) || this.models.get(model)?.isUnknown) return false;
     const [provider] = splitModel(model);
@@ -123,7 +123,7 @@ export class Gateway implements Models {
     return { provider: await adapter.loaded, endpoint, stallMs, outageMs };
   }
 
-  /** The same object for as long as the settings and the stored key stay the same. */
+  /** A provider's endpoint, cached for as long as its settings and stored key stay the same. */
   private endpoint(name: string): Endpoint {
     const [settings, stored] = [this.settingsOf(name), this.options.storedKey?.(name)];
     const known = this.endpoints.get(name);

@@ -7,8 +7,8 @@ import { estimateTokens } from './token-estimate';
 
 const VALID_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 const UNSEEN = '[An image is left out here, because this model cannot see images. Say so if it matters.]';
-/** Of a reply that never ended. The rest would be paid for again with every later request. */
-const KEPT_OF_ENDLESS = 4000;
+/** The characters kept of a reply that was too long. The rest would be paid for again with every later request. */
+const KEPT_OF_TOO_LONG = 4000;
 
 // A history is sent again with every turn, so the work on each message and tool list is done once.
 const cleaned = new WeakMap<Message, Message>();
@@ -17,7 +17,7 @@ const toolSizes = new WeakMap<readonly ToolSpec[], number>();
 const refusedReasoning = new WeakSet<ReasoningState>();
 
 /** The request's tools and messages in a form that any provider takes, with no other provider's reasoning. */
-export function outgoing({ tools, messages }: ModelRequest, provider: string, vision: boolean) {
+export function normalizeRequest({ tools, messages }: ModelRequest, provider: string, vision: boolean) {
   return {
     tools: withWireNames(tools),
     messages: messages.map((original): Message => {
@@ -35,10 +35,12 @@ export function outgoing({ tools, messages }: ModelRequest, provider: string, vi
   };
 }
 
-/** The reply with Swarm's tool names, call ids that are unique in the conversation, and no cut-off call that could run. */
-export function incoming(reply: ProviderReply, { tools, messages }: ModelRequest): AssistantMessage {
+/**
+ * The reply with Swarm's tool names, call ids that are unique in the conversation, and no cut-off call that could run.
+ */
+export function normalizeReply(reply: ProviderReply, { tools, messages }: ModelRequest): AssistantMessage {
   const { truncated } = reply;
-  const message = isEndless(reply) ? startOf(reply.message) : reply.message;
+  const message = isTooLong(reply) ? shortened(reply.message) : reply.message;
   if (message.calls.length === 0) return message;
   const taken = new Set<string>();
   for (const earlier of messages) if (earlier.role === 'assistant') for (const { id } of earlier.calls) taken.add(id);
@@ -56,14 +58,14 @@ export function incoming(reply: ProviderReply, { tools, messages }: ModelRequest
   return { ...message, calls };
 }
 
-export function isEndless({ message, truncated, size = sizeOf(message) }: ProviderReply): boolean {
+export function isTooLong({ message, truncated, size = sizeOf(message) }: ProviderReply): boolean {
   return truncated && size >= LONGEST_REPLY;
 }
 
-/** A model that never stops is not to be trusted with any of its calls, so only the last stays, to be reported as cut. */
-function startOf({ text, calls }: AssistantMessage): AssistantMessage {
+/** Shortens a reply that was too long. None of its calls may run, so only the last stays, to be reported as cut. */
+function shortened({ text, calls }: AssistantMessage): AssistantMessage {
   const last = calls.slice(-1).map((call) => ({ ...call, name: call.name.slice(0, 64), arguments: '{' }));
-  return { role: 'assistant', text: text.slice(0, KEPT_OF_ENDLESS).toWellFormed(), calls: last };
+  return { role: 'assistant', text: text.slice(0, KEPT_OF_TOO_LONG).toWellFormed(), calls: last };
 }
 
 /** Stops replaying the reasoning that these messages hold. False if they hold none. */
@@ -77,7 +79,7 @@ export function hasImages(messages: readonly Message[]): boolean {
   return messages.some((message) => message.role !== 'assistant' && message.images?.length);
 }
 
-/** For a server that reports no usage, and to notice one that reports too little. */
+/** Estimates a request's input tokens, for a server that reports no usage or too little. */
 export function estimateInput({ system, tools, messages }: ModelRequest): number {
   const toolSize = toolSizes.get(tools) ?? JSON.stringify(tools).length;
   toolSizes.set(tools, toolSize);
@@ -89,14 +91,14 @@ export function sizeOf(message: Message): number {
   return calls.reduce((sum, call) => sum + call.name.length + call.arguments.length, message.text.length);
 }
 
-/** Half a surrogate pair, as cutting text can leave, is not JSON to some servers. */
+/** Repairs a message for sending. Half a surrogate pair, as cutting text can leave, is not JSON to some servers. */
 function clean(message: Message): Message {
   const text = message.text.toWellFormed();
   if (message.role === 'assistant') return { ...message, text, calls: message.calls.map(cleanCall) };
   return text === message.text ? message : { ...message, text };
 }
 
-/** Servers parse the calls in a history, so one broken call would fail every later request. Its result says what it was. */
+/** Replaces a call's broken arguments with `{}`. Servers parse them, so they would fail every later request. */
 function cleanCall({ id, name, arguments: args }: ToolCall): ToolCall {
   return { id, name: wireName(name), arguments: isJsonObject(args) ? args : '{}' };
 }

@@ -19,21 +19,23 @@ const NO_VISION = new RegExp(
 const STATED_COUNT =
   /(?:at most|up to|only include|more than|maximum of) (\d+) image|too many images\D*(?:\d+ > )?(\d+)/i;
 
-/** Below this, images are not why a request is too large. */
+/** Below this many bytes, images are not why a request is too large. */
 const HEAVY_BYTES = 500_000;
 const TOO_MANY = 'the model takes no more images, and this is among the oldest';
 
 interface Measure {
-  /** 0 for bytes that are no image. */
+  /** The longer side in pixels, or 0 for bytes that are no image. */
   side: number;
   image: Image;
 }
 
 const measures = new WeakMap<Image, Measure>();
 
-/** Which images one model is sent. One that it refuses stays in the history, and would fail every later request. */
-export class Images {
-  /** It has said that it sees none. */
+/**
+ * Chooses the images that one model is sent. A refused image stays in the history, and would fail every later request.
+ */
+export class ImageFilter {
+  /** The model has said that it takes no images. */
   refusesAll = false;
   private readonly refused = new WeakMap<Image, string>();
   private readonly accepted = new WeakSet<Image>();
@@ -53,7 +55,7 @@ export class Images {
   filter(messages: readonly Message[]): { messages: readonly Message[]; reasons: string[] } {
     const all = imagesIn(messages).map((image) => measure(image).image);
     if (all.length === 0) return { messages, reasons: [] };
-    const reasons = all.map((image) => this.objectionTo(image));
+    const reasons = all.map((image) => this.reasonToOmit(image));
     const usable = all.flatMap((image, index) => (reasons[index] ? [] : { image, index }));
     const hasLarge = this.isClaude && usable.some(({ image }) => measure(image).side > CLAUDE.longestSideOfMany);
     const most = Math.min(this.mostImages, hasLarge ? CLAUDE.manyImages : Infinity);
@@ -82,7 +84,7 @@ export class Images {
     }
   }
 
-  /** True if the refusal is about images. Fewer are then sent. */
+  /** Learns from a refusal. Returns true if it is about images, of which fewer are then sent. */
   learn({ kind, message, details }: ModelError, sent: readonly Message[]): boolean {
     const images = imagesIn(sent);
     const said = message.replaceAll(this.model.length > 3 ? this.model : '\0', '');
@@ -108,7 +110,7 @@ export class Images {
     return this.refuse(this.suspects(images), `the provider refused it: ${said.slice(0, 200).replace(/\.$/, '')}`);
   }
 
-  /** A refusal seldom says which image it means. */
+  /** The images that may have caused a refusal, which seldom names one. */
   private suspects(images: Image[]): Image[] {
     const untried = images.filter((image) => !this.accepted.has(image));
     const unreadable = untried.filter((image) => measure(image).side === 0);
@@ -121,14 +123,14 @@ export class Images {
     return true;
   }
 
-  private objectionTo(image: Image): string | undefined {
+  private reasonToOmit(image: Image): string | undefined {
     if (measure(image).side > this.longestSide) return `it is over ${this.longestSide} pixels wide or high`;
     if (this.isClaude && image.base64.length > 5 * 2 ** 20) return 'it is over 3.75 MB';
     return this.refused.get(image);
   }
 }
 
-/** Also corrects the media type, which is often only a file's ending or a server's word. */
+/** Measures an image and corrects its media type, which is often only a guess from a file name. */
 function measure(given: Image): Measure {
   let known = measures.get(given);
   if (known) return known;

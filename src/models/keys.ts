@@ -2,7 +2,7 @@ import type { Environment } from '../workspace/paths/storage';
 import { isPresetId, PRESETS } from './presets';
 import type { ModelSettings } from './settings';
 
-/** Hiding anything shorter would mangle messages, and it is a placeholder rather than a secret. */
+/** A shorter key is a placeholder, and redacting it would mangle messages. */
 const SHORTEST_SECRET = 6;
 
 export function keyFromEnvironment(provider: string, env: Environment): string | undefined {
@@ -21,7 +21,7 @@ export function withoutProviderKeys(env: Environment, settings?: Pick<ModelSetti
   return Object.fromEntries(Object.entries(env).filter(([name]) => !hidden.has(name.toUpperCase())));
 }
 
-/** Servers quote the key that they refuse, whole or with its middle starred out. */
+/** Removes a key from text. Servers quote the key that they refuse, whole or with its middle starred out. */
 export function redact(text: string, key: string | undefined): string {
   const withoutKey = key && key.length >= SHORTEST_SECRET ? text.replaceAll(key, '[key]') : text;
   return withoutKey.replace(/\bsk-[\w*.-]{8,}/g, '[key]').replace(/(?<=:\/\/)[^\s/@]+@/g, '');

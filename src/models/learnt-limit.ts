@@ -1,29 +1,31 @@
-/** Rounds of successes before one more request is tried. A failed try stalls everyone, so each makes the next rarer. */
-const PATIENCE = { afterOneRefusal: 2, afterSeveral: 8, growth: 8, most: 64 };
-/** Rounds for which one more request must be accepted before the provider counts as having eased. */
-const TRIAL_ROUNDS = 2;
+/**
+ * Rounds of successes before a higher limit is probed. A failed probe stalls everyone, so each makes the next rarer.
+ */
+const ROUNDS_BEFORE_PROBE = { afterOneRefusal: 2, afterSeveral: 8, growth: 8, most: 64 };
+/** Rounds for which a probe must succeed before the limit grows freely again. */
+const PROBE_ROUNDS = 2;
 
-/** How many requests a provider takes at once, as far as its refusals show. */
+/** A provider's concurrency limit, as learnt from its rate-limit refusals. */
 export class LearntLimit {
   value = Infinity;
-  private phase: 'growing' | 'holding' | 'trying' = 'growing';
-  private patience = 0;
+  private phase: 'growing' | 'holding' | 'probing' = 'growing';
+  private roundsBeforeProbe = 0;
   private successes = 0;
 
   /** A request succeeded while every slot was taken. */
-  held(): void {
+  succeededAtLimit(): void {
     // One more for each success doubles the limit every round.
     if (this.phase === 'growing') return void this.value++;
-    if (++this.successes < this.value * (this.phase === 'trying' ? TRIAL_ROUNDS : this.patience)) return;
-    this.phase = this.phase === 'trying' ? 'growing' : 'trying';
+    if (++this.successes < this.value * (this.phase === 'probing' ? PROBE_ROUNDS : this.roundsBeforeProbe)) return;
+    this.phase = this.phase === 'probing' ? 'growing' : 'probing';
     this.successes = 0;
     this.value++;
   }
 
-  /** The first refusal of a wave. */
+  /** Records the first refusal of a wave: the requests that were in flight together. */
   refusedAt(inFlight: number): void {
-    const longer = Math.min(PATIENCE.most, this.patience * PATIENCE.growth);
-    this.patience = this.phase === 'trying' ? longer : PATIENCE.afterOneRefusal;
+    const longer = Math.min(ROUNDS_BEFORE_PROBE.most, this.roundsBeforeProbe * ROUNDS_BEFORE_PROBE.growth);
+    this.roundsBeforeProbe = this.phase === 'probing' ? longer : ROUNDS_BEFORE_PROBE.afterOneRefusal;
     this.phase = 'holding';
     this.successes = 0;
     this.value = Math.min(this.value, inFlight);
@@ -31,11 +33,11 @@ export class LearntLimit {
   }
 
   refusedAgain(): void {
-    this.patience = Math.max(this.patience, PATIENCE.afterSeveral);
+    this.roundsBeforeProbe = Math.max(this.roundsBeforeProbe, ROUNDS_BEFORE_PROBE.afterSeveral);
     this.narrow();
   }
 
-  /** Each refusal takes one off the number that was in flight, which leaves the number that was accepted. */
+  /** Lowers the limit by one. After a whole wave, that leaves the number of requests that were accepted. */
   private narrow(): void {
     // When none was accepted, the limit is on a span of time, and says nothing of how many may go after it.
     if (this.value === 1) this.phase = 'growing';

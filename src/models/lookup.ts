@@ -3,11 +3,11 @@ import type { Listing } from './provider';
 import type { Route } from './route';
 
 const WAIT_SECONDS = 5;
-/** A server of the user's own may be started, or started again with a longer window, at any time. */
+/** How long a listing is cached. A self-hosted server may be restarted with another window at any time. */
 const KEPT_MS = { selfHosted: 60_000, otherwise: 3_600_000 };
 
-/** What a provider says of one model, asked once for all agents. */
-export class Lookup {
+/** The limits that a provider lists for one model, fetched once for all agents. */
+export class ListingCache {
   listing?: Listing;
   /** The latest lookup. `until` is infinite while it runs, and 0 if it was stopped. */
   private last?: { route: Route; until: number; done: Promise<void> };
@@ -29,7 +29,7 @@ export class Lookup {
     } while (this.last?.until === 0);
   }
 
-  /** Returns for how long the outcome holds. A provider that does not say is used without knowing. */
+  /** Fetches the listing, and returns for how long to cache the outcome. A failure leaves the limits unknown. */
   private async ask({ provider, endpoint }: Route, signal: AbortSignal): Promise<number> {
     if (!provider.describe) return KEPT_MS.otherwise;
     const timeout = AbortSignal.timeout((endpoint?.preset.lookupSeconds ?? WAIT_SECONDS) * 1000);

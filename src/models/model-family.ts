@@ -12,8 +12,8 @@ export function versionOf(name: string): number | undefined {
  * as in `claude-nova-1` or `prod-gpt-5-mini`, belongs with every model of its brand that has the rest of its words.
  */
 export function relativesOf<Model extends { id: string }>(name: string, models: readonly Model[]): Model[] {
-  const listed = models.map((model) => ({ model, words: wordsOf(model.id) }));
-  const own = wordsOf(name);
+  const listed = models.map((model) => ({ model, words: messageIn(model.id) }));
+  const own = messageIn(name);
   const known = own.filter((word) => listed.some(({ words }) => words.includes(word)));
   // Without the brand, a deployment called "fast" would pass for the cheap model that has that word in its name.
   const brand = listed.filter(({ words }) => own.some((word) => word === words[0]));
@@ -22,7 +22,7 @@ export function relativesOf<Model extends { id: string }>(name: string, models: 
   return ([versions, related].find((group) => group.length > 0) ?? brand).map(({ model }) => model);
 }
 
-function wordsOf(name: string): string[] {
+function messageIn(name: string): string[] {
   const withoutVendor = name.slice(name.lastIndexOf('/') + 1).toLowerCase();
   return [...new Set(withoutVendor.match(/(?<![a-z\d])[a-z]+/g))].filter((word) => !LABELS.has(word));
 }

@@ -1,11 +1,11 @@
 import type { Usage } from '../protocol/usage';
-import { Charges } from './charges';
+import { StatedCharges } from './charges';
 import { familyAt, type Endpoint } from './endpoint';
 import { ModelError } from './errors';
-import { dropReasoning, hasImages, outgoing } from './history';
-import { Images } from './images';
+import { dropReasoning, hasImages, normalizeRequest } from './history';
+import { ImageFilter } from './images';
 import { redact } from './keys';
-import { Lookup } from './lookup';
+import { ListingCache } from './lookup';
 import type { ModelFacts, Sizing } from './models';
 import { OutputLimit, USUAL_OUTPUT_TOKENS } from './output-limit';
 import { listedWindow, usageOf } from './prices';
@@ -17,7 +17,7 @@ import { unreadPrompt } from './unread-prompt';
 
 const SMALLEST_WINDOW = 2048;
 const SMALL_MODEL_PARAMETERS = 4e9;
-/** As in `llama3.2:3b`. The `a3b` of `qwen3-30b-a3b` is only the part that is active. */
+/** The parameter count in a name such as `llama3.2:3b`. The `a3b` of `qwen3-30b-a3b` is only the active part. */
 const BILLIONS_IN_NAME = /[-_:](\d+(?:\.\d+)?)b\b/i;
 const WARNING_INTERVAL_MS = 600_000;
 
@@ -34,12 +34,12 @@ interface Sources {
 export class Model {
   /** The provider has said that there is no such model. */
   isUnknown = false;
-  private readonly charges = new Charges();
+  private readonly charges = new StatedCharges();
   private statedWindow?: number;
   private listedWindow?: number;
-  private readonly lookup: Lookup;
+  private readonly lookup: ListingCache;
   private readonly outputLimit: OutputLimit;
-  private readonly images: Images;
+  private readonly images: ImageFilter;
   private readonly tools: RefusedTools;
   private readonly countInName: number;
   private refusesForcedCalls = false;
@@ -51,9 +51,9 @@ export class Model {
     private readonly sources: Sources,
   ) {
     this.countInName = Number(BILLIONS_IN_NAME.exec(name)?.[1]) * 1e9;
-    this.lookup = new Lookup(name);
+    this.lookup = new ListingCache(name);
     this.outputLimit = new OutputLimit(name);
-    this.images = new Images(name, familyAt(sources.endpoint(), name) === 'anthropic');
+    this.images = new ImageFilter(name, familyAt(sources.endpoint(), name) === 'anthropic');
     this.tools = new RefusedTools(`${provider}/${name}`);
   }
 
@@ -89,7 +89,7 @@ export class Model {
     return { ...usage, cost: usage.cost + (priced({ input, cached: 0, output: 0 }).cost * long) / input };
   }
 
-  /** The whole output limit, and no cache hit. Writing to the cache can cost more than plain input, or less. */
+  /** The most that a request can use: the whole output limit, no cache hit, and a cache write if that costs more. */
   mostUsage(input: number, { rationed, mayWait }: Sizing = {}): Usage {
     const output = this.limitWithin(rationed ? USUAL_OUTPUT_TOKENS : Infinity);
     const cacheWrittenLong = mayWait && familyAt(this.sources.endpoint(), this.name) === 'anthropic' ? input : 0;
@@ -110,7 +110,7 @@ export class Model {
   /** The request as this model takes it, and a sentence for each thing that is left out. */
   prepare(request: ModelRequest, outputLimit: number): { sent: ProviderRequest; omissions: string[] } {
     const { reasoning_effort: effort, tool_calls: toolCalls } = this.sources.options();
-    const whole = outgoing(request, this.provider, this.hasVision);
+    const whole = normalizeRequest(request, this.provider, this.hasVision);
     const { tools, notes } = this.tools.select(whole.tools);
     const { messages, reasons } = this.images.filter(whole.messages);
     const mustCall = request.mustCall && tools.length > 0 && !this.refusesForcedCalls;
@@ -157,8 +157,9 @@ export class Model {
   /** What the user should know about a request that succeeded. */
   warning(request: ModelRequest, tokens: TokenCounts | undefined): string | undefined {
     const id = `${this.provider}/${this.name}`;
-    const news = request.messages.slice(request.messages.findLastIndex(({ role }) => role === 'assistant') + 1);
-    if (hasImages(news) && !this.hasVision) return `${id} cannot see images, so it was told that one was left out.`;
+    const newMessages = request.messages.slice(request.messages.findLastIndex(({ role }) => role === 'assistant') + 1);
+    if (hasImages(newMessages) && !this.hasVision)
+      return `${id} cannot see images, so it was told that one was left out.`;
 
     const { windowSetting } = this.sources.endpoint().preset;
     const isDue = Date.now() >= this.warnedAt + WARNING_INTERVAL_MS;
@@ -168,7 +169,7 @@ export class Model {
     return warning;
   }
 
-  /** A configured limit is never lowered. */
+  /** The output limit, lowered to `most` unless the user has configured one. */
   private limitWithin(most: number): number {
     return this.sources.options().max_output_tokens ?? Math.min(this.facts().maxOutputTokens, most);
   }

@@ -3,7 +3,7 @@ import type { Usage } from '../protocol/usage';
 import type { ModelRequest, StreamOptions } from './provider';
 
 export interface CallOptions extends StreamOptions {
-  /** The user's conversation with the root goes first. */
+  /** The request passes the queue, as the user's conversation with the root does. */
   urgent: boolean;
   /** The text streamed so far is void: the request will be tried again. */
   onRestart: () => void;
@@ -32,14 +32,14 @@ export interface ModelReply {
 
 export interface ModelFacts {
   contextWindow?: number;
-  /** It is self-hosted, and has so few parameters that it needs a short prompt and help with its calls. */
+  /** The model is self-hosted, and so small that it needs a short prompt and help with its calls. */
   isSmall?: boolean;
   /** The output limit that requests to this model carry, while the run's caps leave room. */
   maxOutputTokens: number;
 }
 
 export interface Sizing extends Pick<ModelRequest, 'mayWait'> {
-  /** With the lowest output limit that a cap may impose. */
+  /** Size the request with the lowest output limit that a cap may impose. */
   rationed?: boolean;
 }
 

@@ -1,13 +1,13 @@
 import type { ModelError } from './errors';
 import type { Listing } from './provider';
 
-/** For a model of which nothing is known, and the least that a cap leaves a request. */
+/** The output limit for an unknown model, and the lowest that a cap imposes. */
 export const USUAL_OUTPUT_TOKENS = 16_384;
 const MOST_OUTPUT_TOKENS = 128_000;
 const LEAST_OUTPUT_TOKENS = 1024;
 
-/** For providers that list no limits. Where it is too high, the refusal corrects it. */
-const BY_FAMILY: [name: RegExp, tokens: number][] = [
+/** Output limits for providers that list none. Where one is too high, the refusal corrects it. */
+const LIMIT_BY_FAMILY: [name: RegExp, tokens: number][] = [
   [/claude-(opus|sonnet)-4[.-][6-9]\b|claude-[a-z]+-([5-9]|\d\d)\b/, 128_000],
   [/claude-[a-z]+-4/, 64_000],
   [/gpt-[5-9](?!.*chat)/, 128_000],
@@ -27,17 +27,17 @@ export class OutputLimit {
   private readonly familyLimit?: number;
 
   constructor(model: string) {
-    this.familyLimit = BY_FAMILY.find(([name]) => name.test(model.toLowerCase()))?.[1];
+    this.familyLimit = LIMIT_BY_FAMILY.find(([name]) => name.test(model.toLowerCase()))?.[1];
   }
 
-  /** At most a quarter of the window, which the history has to share. */
+  /** The output limit: at most a quarter of the context window, which the history has to share. */
   tokens(listing: Listing | undefined, contextWindow = Infinity): number {
     // A server that lists a window and no limit has only the window.
     const own = listing?.maxOutputTokens ?? this.familyLimit ?? listing?.contextWindow ?? USUAL_OUTPUT_TOKENS;
     return Math.min(own, this.refusedAbove, Math.max(LEAST_OUTPUT_TOKENS, Math.floor(contextWindow / 4)));
   }
 
-  /** True if the refusal is about the limit that was sent. */
+  /** Learns from a refusal. Returns true if it is about the output limit that was sent. */
   learn({ kind, message, details }: ModelError, sent: number): boolean {
     // Groq and OpenAI count the limit against a minute's allowance.
     const exceedsAllowance =

@@ -2,44 +2,44 @@ import type { Family } from './schemas/families';
 
 /** How a Chat Completions server departs from the usual. */
 export interface ChatQuirks {
-  /** It refuses `stream_options`, and reports usage unasked. */
+  /** The server refuses `stream_options`, and reports usage unasked. */
   noStreamOptions?: boolean;
-  /** The field that it demands on earlier replies, even on those that had none. Other servers may refuse it. */
+  /** The field that the server demands on earlier replies, even on those that had none. Others may refuse it. */
   replays?: 'thought_signature' | 'reasoning_content';
   /** Call ids must be nine letters or digits, and no user message may follow a tool result. */
   strictHistory?: boolean;
-  /** It refuses the reasoning that it sent. */
+  /** The server refuses the reasoning that it sent. */
   refusesReasoning?: boolean;
-  /** It caches by `prompt_cache_key`. */
+  /** The server caches by `prompt_cache_key`. */
   cacheKey?: boolean;
   /** The models that cache only when the request has `cache_control`. */
   cacheControl?: RegExp;
-  /** It takes `reasoning: { effort }` in place of `reasoning_effort`. */
+  /** The server takes `reasoning: { effort }` in place of `reasoning_effort`. */
   nestedEffort?: boolean;
-  /** It answers a prompt that is too long with an empty stream. */
+  /** The server answers a prompt that is too long with an empty stream. */
   emptyMeansOverflow?: boolean;
 }
 
 export interface Preset {
   label: string;
   api: 'responses' | 'anthropic' | 'chat';
-  /** Whose rules for schemas hold, whatever the model is called. */
+  /** The family whose schema rules apply, whatever the model is called. */
   family?: Family;
-  /** Absent when the user must give one. */
+  /** The default address. Absent when the user must give one. */
   address?: string;
   addressVariable?: string;
   needsKey: boolean;
-  /** The first one that is set counts. */
+  /** The environment variables for the key. The first that is set counts. */
   keyVariables: string[];
-  /** Its id in genai-prices. */
+  /** The provider's id in genai-prices. */
   priceList?: string;
   /** Each reply says what it cost. */
   statesCharges?: boolean;
   /** A lower ceiling, for a server that queues what it cannot take and so never says that it is full. */
   concurrency?: number;
-  /** For a server that is silent while a model reasons, loads or reads its prompt. */
+  /** A longer stall limit, for a server that is silent while a model reasons, loads or reads its prompt. */
   stallSeconds?: number;
-  /** For a server that must load a model before it knows the window. */
+  /** A longer wait for the listing, for a server that must load a model before it knows the window. */
   lookupSeconds?: number;
   /** How to give a model a longer window, for a server whose owner chooses it. */
   windowSetting?: string;

@@ -15,7 +15,7 @@ interface Fallback {
 let data: typeof PriceData | undefined;
 const fallbacks = new Map<string, Fallback>();
 
-/** The price lists take a megabyte, so they load when a provider that is in them is first used. */
+/** Loads the price lists. They take a megabyte, so they wait until a listed provider is first used. */
 export async function loadPrices(): Promise<void> {
   data ??= await import('@pydantic/genai-prices');
 }
@@ -26,7 +26,7 @@ export function listedWindow(priceList: string | undefined, model: string): numb
   return listed?.model.context_window ?? fallbackFor(priceList, model)?.window;
 }
 
-/** The user's own price comes first, then what the provider says it charged, then its price list. */
+/** Prices token counts: by the user's own price, else the provider's stated charge, else its price list. */
 export function usageOf(
   tokens: TokenCounts,
   price: ModelOptions['price'],
@@ -65,12 +65,12 @@ function listedCost(tokens: TokenCounts, priceList: string | undefined, model: s
   return listed && pricesText(listed.model_price) ? listed.total_price : undefined;
 }
 
-/** Some entries have no price for text, which the package adds up to 0. */
+/** Whether an entry prices text. The package adds up one that does not to 0. */
 function pricesText(price: PriceData.ModelPrice): boolean {
   return price.input_mtok !== undefined && price.output_mtok !== undefined;
 }
 
-/** A long prompt can raise every rate of its request. */
+/** The rates for a prompt of this size. A long prompt can raise every rate of its request. */
 function tierFor(inputTokens: number, price: PriceData.ModelPrice): Price {
   const rate = (listed: PriceData.ModelPrice[string]) =>
     typeof listed === 'object'
@@ -84,7 +84,7 @@ function tierFor(inputTokens: number, price: PriceData.ModelPrice): Price {
   };
 }
 
-/** From the model's family, else from all of its provider's models. */
+/** The fallback for an unlisted model: from its family, else from all of its provider's models. */
 function fallbackFor(priceList: string, model: string): Fallback | undefined {
   if (!data) return undefined;
   const key = `${priceList}/${model}`;
@@ -97,13 +97,13 @@ function fallbackFor(priceList: string, model: string): Fallback | undefined {
   return fallback;
 }
 
-/** Azure's list leaves most of its models to their makers' lists. */
+/** The models in a price list, with those that it leaves to their makers' lists, as Azure's does. */
 function modelsIn(priceList: string): PriceData.ModelInfo[] {
   const resold = data?.findProvider({ providerId: priceList })?.fallback_model_providers ?? [];
   return [priceList, ...resold].flatMap((providerId) => data?.findProvider({ providerId })?.models ?? []);
 }
 
-/** A model has several if its price depends on the hour, or is due to change. */
+/** A model's present and coming prices. It has several if they depend on the hour, or are due to change. */
 function pricesOf({ prices }: PriceData.ModelInfo): PriceData.ModelPrice[] {
   const all = Array.isArray(prices) ? prices : [{ prices }];
   const present = all.findLastIndex(
@@ -115,7 +115,7 @@ function pricesOf({ prices }: PriceData.ModelInfo): PriceData.ModelPrice[] {
     .filter(pricesText);
 }
 
-/** That of the nearest version. A name without a version stands for the newest. */
+/** The context window of the nearest version. A name without a version stands for the newest. */
 function nearestWindow(model: string, family: PriceData.ModelInfo[]): number | undefined {
   const version = versionOf(model) ?? Math.max(...family.map(({ id }) => versionOf(id) ?? 0));
   const windows = family.flatMap(({ id, context_window: window }) =>

@@ -1,7 +1,7 @@
 import type { AssistantMessage, Message, ToolSpec } from '../protocol/conversation';
 import type { ModelOptions } from './settings';
 
-/** In characters of text, thinking and arguments together. A reply is cut off here, whatever its server would allow. */
+/** The longest reply, in characters of text, thinking and arguments. It is cut off here, whatever its server allows. */
 export const LONGEST_REPLY = 2_000_000;
 
 export interface ModelRequest {
@@ -9,13 +9,13 @@ export interface ModelRequest {
   model: string;
   system: string;
   tools: readonly ToolSpec[];
-  /** Holds earlier calls and their results even when `tools` is empty, as on an agent's last call. */
+  /** The history. It holds earlier calls and results even when `tools` is empty, as on an agent's last call. */
   messages: readonly Message[];
   /** The reply must be a call, where the provider can be told so. */
   mustCall?: boolean;
   /** Tools that the agent keeps calling with one result. A reply that is held to a schema cannot call them. */
   stuckOn?: readonly string[];
-  /** The same for all requests of one agent, which share a cache. */
+  /** An id shared by all requests of one agent, which keys its prompt cache. */
   conversation?: string;
   /** The next request may come only after a long wait, so the cache should last. */
   mayWait?: boolean;
@@ -32,7 +32,7 @@ export interface ProviderRequest extends ModelRequest {
 }
 
 export interface TokenCounts {
-  /** Includes the tokens read from the cache and written to it. */
+  /** Input tokens, with those read from the cache and written to it. */
   input: number;
   cached: number;
   cacheWritten?: number;
@@ -45,11 +45,11 @@ export interface TokenCounts {
 
 export interface ProviderReply {
   message: AssistantMessage;
-  /** Absent when the server reports none. */
+  /** The token counts. Absent when the server reports none. */
   tokens?: TokenCounts;
   /** The output limit cut the reply short. */
   truncated: boolean;
-  /** Its characters, with its thinking. Above `LONGEST_REPLY`, it was cut off there. */
+  /** The reply's characters, with its thinking. Above `LONGEST_REPLY`, it was cut off there. */
   size?: number;
 }
 
@@ -74,10 +74,10 @@ export interface Listing {
 /** One attempt at one request. Failures are `ModelError`s; retrying is the gateway's job. */
 export interface Provider {
   complete(request: ProviderRequest, options: StreamOptions): Promise<ProviderReply>;
-  /** For a provider that knows its models without asking a server. */
+  /** Whether the model exists, for a provider that knows without asking a server. */
   has?(model: string): boolean;
   facts?(model: string): { contextWindow?: number; vision?: boolean } | undefined;
-  /** For a provider that must ask its server. */
+  /** Fetches a model's limits from the provider's server. */
   describe?(model: string, signal: AbortSignal): Promise<Listing>;
 }
 

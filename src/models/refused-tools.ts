@@ -4,7 +4,7 @@ import type { ModelError } from './errors';
 const ABOUT_SCHEMAS =
   /schema|function_?declarations|grammar|\btools\b.{0,40}(param|name|description)|invalid.(tool|function)/i;
 const ABOUT_COUNT = /(too (many|long)|more than|at most|maximum (number|length|of)|exceed)/i;
-/** Gemini's comes first, since it wraps all declarations in `tools[0]`. */
+/** How refusals give a tool's position. Gemini's form comes first, since it wraps all declarations in `tools[0]`. */
 const POSITIONS = [/function_?declarations\[(\d+)\]/i, /\btools(?:\.|\[|["'], ?)(\d+)(?!\]\.function_?decl)\b/i];
 
 interface Selection {
@@ -15,11 +15,11 @@ interface Selection {
 /** The MCP tools that one model's provider will not take. Swarm's own are never left out, and a new run tries anew. */
 export class RefusedTools {
   private readonly refused = new WeakMap<ToolSpec, string>();
-  /** Left out until a request succeeds, to find the tool behind a refusal that names none. */
+  /** Tools left out until a request succeeds, to find the one behind a refusal that names none. */
   private readonly suspended = new Set<ToolSpec>();
   private readonly cleared = new WeakSet<ToolSpec>();
   private mostTools = Infinity;
-  /** The same list each time, since the work on a list is done once. */
+  /** Cached selections, so that later steps get the same list each time and can cache their work on it. */
   private selections = new WeakMap<readonly ToolSpec[], Selection>();
 
   constructor(private readonly model: string) {}
@@ -37,7 +37,7 @@ export class RefusedTools {
     this.selections = new WeakMap();
   }
 
-  /** True if the refusal is about one of these tools, or their number. Fewer are then sent. */
+  /** Learns from a refusal. Returns true if it is about one of these tools or their number; fewer are then sent. */
   learn({ message, details }: ModelError, sent: readonly ToolSpec[]): boolean {
     const said = `${details.param ?? ''} ${message}`;
     const foreign = sent.filter(isForeign);

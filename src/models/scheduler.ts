@@ -2,15 +2,15 @@ import { LearntLimit } from './learnt-limit';
 
 const FIRST_BACKOFF_MS = 250;
 const LONGEST_BACKOFF_MS = 30_000;
-/** Refusals further apart than this belong to different spells. */
-const SPELL_GAP_MS = 60_000;
+/** After this long without a refusal, the count of refusals starts again. */
+const REFUSAL_GAP_MS = 60_000;
 
-/** In the order in which they are served. */
+/** The queues, in the order in which they are served. */
 export type Lane = 'urgent' | 'retry' | 'normal';
 
 /** The right to have one request in flight. */
 export interface Slot {
-  /** How many waves of refusals had come when it was granted. */
+  /** How many waves of refusals had come when the slot was granted. */
   wave: number;
 }
 
@@ -62,7 +62,7 @@ export class Scheduler {
       signal.addEventListener('abort', leave, { once: true });
       this.lanes[lane].add(waiter);
       this.setTimer();
-      this.tell(waiter);
+      this.reportDelay(waiter);
     });
   }
 
@@ -74,14 +74,14 @@ export class Scheduler {
 
   succeeded(slot: Slot): void {
     this.answeredAt = Date.now();
-    this.forgive();
-    // Only a full house says anything about the limit.
-    if (slot.wave === this.wave && this.inFlight >= this.limit.value) this.limit.held();
+    this.resetRefusals();
+    // A success says something about the limit only if every slot was taken.
+    if (slot.wave === this.wave && this.inFlight >= this.limit.value) this.limit.succeededAtLimit();
   }
 
   /** For how long every request has been refused. */
   refusedFor(): number {
-    if (Date.now() > this.pausedUntil + SPELL_GAP_MS) this.forgive();
+    if (Date.now() > this.pausedUntil + REFUSAL_GAP_MS) this.resetRefusals();
     return this.refusedSince === undefined ? 0 : Date.now() - this.refusedSince;
   }
 
@@ -99,13 +99,13 @@ export class Scheduler {
     const ownWait =
       startsWave && (retryAfterMs === undefined || this.wavesInARow > 2) ? this.backoff(this.wavesInARow) : 0;
     const until = now + Math.ceil(Math.max(retryAfterMs ?? 0, ownWait));
-    const isNews = startsWave || until > this.pausedUntil + 1000;
+    const isLongerWait = startsWave || until > this.pausedUntil + 1000;
     this.pausedUntil = Math.max(this.pausedUntil, until);
-    if (isNews) for (const lane of this.queues) lane.forEach((waiter) => this.tell(waiter));
+    if (isLongerWait) for (const lane of this.queues) lane.forEach((waiter) => this.reportDelay(waiter));
   }
 
-  /** Ends a spell of refusals. */
-  forgive(): void {
+  /** Forgets the refusals so far, so that the next backoff is the shortest again. */
+  resetRefusals(): void {
     this.refusedSince = undefined;
     this.wavesInARow = 0;
   }
@@ -134,7 +134,9 @@ export class Scheduler {
     this.setTimer();
   }
 
-  /** Runs only while someone waits out a pause, so that it never keeps a stopped run's process alive. */
+  /**
+   * Sets the timer that ends a rate-limit pause. It runs only while a request waits, so it never keeps a process alive.
+   */
   private setTimer(): void {
     if (this.queues.some((lane) => lane.size > 0) && this.hasFreeSlot()) {
       this.timer ??= setTimeout(
@@ -150,7 +152,7 @@ export class Scheduler {
     }
   }
 
-  private tell({ onDelay }: Waiter): void {
+  private reportDelay({ onDelay }: Waiter): void {
     if (Date.now() < this.pausedUntil) onDelay('rate limited', this.pausedUntil);
     else onDelay(this.limit.value < this.ceiling() ? 'rate limited' : 'queued');
   }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Message, ToolSpec } from '../protocol/conversation';
-import { parsed } from './adapters/event-stream';
+import { parseJson } from './parse-json';
 import { ModelError } from './errors';
 import type { Provider, ProviderReply, ProviderRequest } from './provider';
 
@@ -15,7 +15,7 @@ const FORM =
   'Each reply of yours is exactly one tool call, as JSON on one line: {"name": "TOOL", "arguments": {...}}. ' +
   'Its result comes back in the next message.';
 
-/** Without it, a small model that has finished makes its last call again. */
+/** A reminder after each result. Without it, a small model that has finished makes its last call again. */
 const NEXT = 'If your task is now done, call Answer. Otherwise take the next step.';
 
 interface Parameters {
@@ -30,7 +30,7 @@ const Call = z.object({ name: z.string(), arguments: z.record(z.string(), z.unkn
  * each reply is held to the schema of one call: for a small model, and for one that must call and has never done so.
  */
 export function withSchemaCalls(complete: Provider['complete'], isSelfHosted: boolean): Provider['complete'] {
-  /** By model. `native` once it has made a call of its own, or its server has refused a schema. */
+  /** How each model makes calls: `native` once it has made one of its own, or its server has refused a schema. */
   const learnt = new Map<string, ProviderRequest['toolCalls']>();
   return async (request, options) => {
     const { model, tools, toolCalls, mustCall, isSmall } = request;
@@ -41,9 +41,9 @@ export function withSchemaCalls(complete: Provider['complete'], isSelfHosted: bo
       return reply;
     }
     // Its chat template may have no way to show the calls in its history.
-    if (tools.length === 0) return complete({ ...request, messages: inPlain(request.messages) }, options);
+    if (tools.length === 0) return complete({ ...request, messages: asPlainMessages(request.messages) }, options);
     try {
-      const reply = asNative(await complete(held(request), { ...options, onText: () => undefined }));
+      const reply = asNative(await complete(constrainToSchema(request), { ...options, onText: () => undefined }));
       options.onText(reply.message.text);
       return reply;
     } catch (error) {
@@ -61,19 +61,19 @@ function refusesSchema(error: unknown): boolean {
 }
 
 /** The same conversation in plain messages, which need nothing of the model's chat template. */
-function held(request: ProviderRequest): ProviderRequest {
+function constrainToSchema(request: ProviderRequest): ProviderRequest {
   const tools = [...request.tools, ANSWER];
   return {
     ...request,
     system: `${request.system}\n\n# Tools\n\n${tools.map(describe).join('\n')}\n\n${FORM}`,
     tools: [],
     mustCall: false,
-    messages: inPlain(request.messages),
+    messages: asPlainMessages(request.messages),
     replySchema: { anyOf: tools.filter(({ name }) => !request.stuckOn?.includes(name)).map(callSchema) },
   };
 }
 
-/** The server holds the types, so the model is told only the names and meanings. Nested arguments need their schema. */
+/** Describes a tool by names and meanings, since the server enforces the types. Nested arguments need their schema. */
 function describe({ name, description, parameters }: ToolSpec): string {
   const { properties = {}, required = [] } = parameters as Parameters;
   const fields = Object.entries(properties);
@@ -95,7 +95,7 @@ function callSchema({ name, parameters }: ToolSpec): object {
   };
 }
 
-function inPlain(messages: readonly Message[]): Message[] {
+function asPlainMessages(messages: readonly Message[]): Message[] {
   return messages.map(plain).reduce(joinUserMessages, []);
 }
 
@@ -112,7 +112,7 @@ function plain(message: Message): Message {
   return { role: 'assistant', text: calls.join('\n') || message.text, calls: [] };
 }
 
-/** Some chat templates insist that the two sides take turns. */
+/** Joins neighbouring user messages, since some chat templates insist that the two sides take turns. */
 function joinUserMessages(messages: Message[], next: Message): Message[] {
   const last = messages.at(-1);
   if (last?.role !== 'user' || next.role !== 'user') messages.push(next);
@@ -123,9 +123,9 @@ function joinUserMessages(messages: Message[], next: Message): Message[] {
   return messages;
 }
 
-/** Anything but one whole call stays text, as when the server ignores the schema, and so nothing of it runs. */
+/** Turns a reply that is one whole JSON call into a tool call. Anything else stays text, and so nothing of it runs. */
 function asNative(reply: ProviderReply): ProviderReply {
-  const call = Call.safeParse(parsed(reply.message.text)).data;
+  const call = Call.safeParse(parseJson(reply.message.text)).data;
   if (!call) return reply;
   const message =
     call.name === ANSWER.name

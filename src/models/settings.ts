@@ -11,7 +11,7 @@ const ProviderSettings = z.strictObject({
     .string()
     .regex(/^[A-Za-z_]\w*$/, 'Expected the name of an environment variable, not the key itself')
     .optional(),
-  /** For an Anthropic key that can act in several workspaces. */
+  /** The workspace to use, for an Anthropic key that can act in several. */
   workspace_id: z
     .string()
     .regex(/^[\w-]+$/, 'Expected an id such as wrkspc_…')
@@ -49,10 +49,10 @@ export const ModelSettings = z.object({
   strong_model: z.string().optional(),
   concurrency: z.int().positive().default(32),
   providers: z.record(z.string(), ProviderSettings).default({}),
-  /** By `provider/name`. */
+  /** Options for each model, by `provider/name`. */
   models: z.record(z.string(), ModelOptions).default({}),
 });
 export type ModelSettings = z.infer<typeof ModelSettings>;
 
-/** Never read from a workspace's files: an address would be sent the user's key, and a price of 0 would lift the cap. */
+/** Keys that a workspace may not set: its address would be sent the user's key, and a price of 0 would lift the cap. */
 export const USER_ONLY_MODEL_KEYS = ['providers', 'models'] as const satisfies (keyof ModelSettings)[];

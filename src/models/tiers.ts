@@ -1,4 +1,4 @@
-/** Other tools' agent files name tiers by Anthropic's and Google's model families. */
+/** Whether a name is a tier. Other tools' agent files name tiers by Anthropic's and Google's model families. */
 export function isTier(name: string): boolean {
   return /^(default|fast|strong|sonnet|haiku|opus|flash|pro)$/i.test(name);
 }

@@ -8,7 +8,7 @@ const LEAST_SHARE_READ = 0.6;
 const SHORTEST_PROMPT = 2048;
 const SHORTEST_TOOLS = 400;
 
-/** A self-hosted server can leave out the tools or part of the prompt without a word. Only its token count shows it. */
+/** Warns when a token count shows that a self-hosted server has silently dropped the tools or part of the prompt. */
 export function unreadPrompt(
   request: ModelRequest,
   read: number,

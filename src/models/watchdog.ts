@@ -1,14 +1,16 @@
-/** Keep-alives alone hold a request this long. DeepSeek queues one for up to ten minutes. */
+/** How long keep-alives alone may hold a request open. DeepSeek queues one for up to ten minutes. */
 const LONGEST_QUEUE_MS = 900_000;
 
-/** The signal for one attempt. It aborts with the caller's, or when the stream stalls. A chunk costs one clock reading. */
+/**
+ * The signal for one attempt. It aborts with the caller's, or when the stream stalls. A chunk costs one clock reading.
+ */
 export class Watchdog {
   events = 0;
   stalled = false;
   private readonly controller = new AbortController();
   readonly signal = this.controller.signal;
-  private heardAt = performance.now();
-  private progressedAt = this.heardAt;
+  private activeAt = performance.now();
+  private progressedAt = this.activeAt;
   private timer: NodeJS.Timeout;
 
   constructor(
@@ -19,9 +21,9 @@ export class Watchdog {
     this.timer = setTimeout(this.check, silenceMs);
   }
 
-  readonly hear = (events: number): void => {
-    this.heardAt = performance.now();
-    if (events > 0) this.progressedAt = this.heardAt;
+  readonly noteActivity = (events: number): void => {
+    this.activeAt = performance.now();
+    if (events > 0) this.progressedAt = this.activeAt;
     this.events += events;
   };
 
@@ -33,7 +35,7 @@ export class Watchdog {
   private readonly abort = (): void => this.controller.abort(this.outer.reason);
 
   private readonly check = (): void => {
-    const left = Math.min(this.heardAt + this.silenceMs, this.progressedAt + LONGEST_QUEUE_MS) - performance.now();
+    const left = Math.min(this.activeAt + this.silenceMs, this.progressedAt + LONGEST_QUEUE_MS) - performance.now();
     if (left > 0) this.timer = setTimeout(this.check, left);
     else {
       this.stalled = true;

@@ -12,7 +12,7 @@ function send(limit: LearntLimit, accepted: number, requests: number) {
       limit.refusedAt(inFlight);
       for (let more = accepted + 1; more < inFlight; more++) limit.refusedAgain();
       refused += inFlight - accepted;
-    } else for (let one = 0; one < inFlight; one++) limit.held();
+    } else for (let one = 0; one < inFlight; one++) limit.succeededAtLimit();
     done += Math.min(inFlight, accepted);
   }
   return refused;

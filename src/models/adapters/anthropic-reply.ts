@@ -2,9 +2,9 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { ToolCall } from '../../protocol/conversation';
 import { ModelError } from '../errors';
 import type { ProviderReply, TokenCounts } from '../provider';
-import { endedEarly, endedWith, extent, lostCall, PART_SIZE, type Assembler } from './event-stream';
+import { endedEarly, endedWith, sizeFields, lostCall, PART_SIZE, type Assembler } from './event-stream';
 import { failureFrom } from './failures';
-import { extended, withoutRepeats } from './repeated-calls';
+import { appendFragment, withoutRepeats } from './repeated-calls';
 
 type Kept = Anthropic.ThinkingBlockParam | Anthropic.RedactedThinkingBlockParam | Anthropic.TextBlockParam;
 type Event = Anthropic.RawMessageStreamEvent | { type: 'error' };
@@ -68,7 +68,7 @@ export class AnthropicReply implements Assembler<Event> {
     return {
       message: { role: 'assistant', text, calls, ...(thinks && { reasoning: { provider, data } }) },
       tokens: this.tokens(),
-      ...extent(this, isCutOff, this.stop === 'max_tokens'),
+      ...sizeFields(this, isCutOff, this.stop === 'max_tokens'),
     };
   }
 
@@ -92,7 +92,7 @@ export class AnthropicReply implements Assembler<Event> {
       this.size += delta.text.length;
       this.onText(delta.text);
     } else if (block?.type === 'tool_use' && delta.type === 'input_json_delta') {
-      block.call.arguments = extended(block.call.arguments, delta.partial_json);
+      block.call.arguments = appendFragment(block.call.arguments, delta.partial_json);
       this.size += delta.partial_json.length;
     } else if (block?.type === 'thinking' && delta.type === 'thinking_delta') {
       block.thinking += delta.thinking;
@@ -100,7 +100,7 @@ export class AnthropicReply implements Assembler<Event> {
     } else if (block?.type === 'thinking' && delta.type === 'signature_delta') block.signature = delta.signature;
   }
 
-  /** The counts are running totals, and a later event may leave some out. */
+  /** Records token counts. They are running totals, and a later event may leave some out. */
   private count(reported: Anthropic.Usage | Anthropic.MessageDeltaUsage | undefined): void {
     const { usage } = this;
     usage.input = reported?.input_tokens ?? usage.input;
@@ -111,7 +111,7 @@ export class AnthropicReply implements Assembler<Event> {
     usage.output = reported?.output_tokens ?? usage.output;
   }
 
-  /** Anthropic's `input_tokens` leaves out what was read from the cache or written to it. */
+  /** The token counts, with the cache's reads and writes, which Anthropic's `input_tokens` leaves out. */
   private tokens(): TokenCounts | undefined {
     const input = this.usage.input + this.usage.cached + this.usage.cacheWritten;
     return input > 0 ? { ...this.usage, input } : undefined;

@@ -10,7 +10,7 @@ import { HttpClient } from './http';
 /** The version of the API that the SDK's types describe. */
 const API_VERSION = '2026-10-21';
 
-/** For when the list of models does not say. */
+/** The models with adaptive thinking, for when the list of models does not say. */
 const THINKS_ADAPTIVELY = /claude-(opus|sonnet)-4[.-][6-9]\b|claude-[a-z]+-([5-9]|\d\d)\b/;
 
 /** What an older model, or a gateway in front of the API, says of a field that it does not take. */

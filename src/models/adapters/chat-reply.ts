@@ -1,9 +1,9 @@
 import { ModelError } from '../errors';
 import type { ChatQuirks } from '../presets';
 import type { ProviderReply, ProviderRequest, TokenCounts } from '../provider';
-import { endedEarly, endedWith, extent, lostCall, PART_SIZE, type Assembler } from './event-stream';
+import { endedEarly, endedWith, sizeFields, lostCall, PART_SIZE, type Assembler } from './event-stream';
 import { failureFrom } from './failures';
-import { extended, isRestated, wholeArguments, withoutRepeats, type StreamedCall } from './repeated-calls';
+import { appendFragment, isRestated, wholeArguments, withoutRepeats, type StreamedCall } from './repeated-calls';
 import type { TaggedContent } from './think-tags';
 
 // Servers have many words for each ending. Any other is no finish.
@@ -21,7 +21,7 @@ export interface ChatReasoning {
   /** Thinking that came in the reply's text, with its tags. */
   tagged?: string;
   details?: Detail[];
-  /** One for each call, empty where it had none. */
+  /** One thought signature for each call, empty where it had none. */
   signatures?: string[];
 }
 
@@ -31,7 +31,7 @@ interface Signed {
   extra_content?: { google?: { thought_signature?: string } };
 }
 
-/** The SDK's types promise fields that many servers leave out. */
+/** A fragment of a tool call. The SDK's types promise fields that many servers leave out. */
 interface CallDelta extends Signed {
   index?: number | null;
   id?: string | null;
@@ -138,11 +138,11 @@ export class ChatReply implements Assembler<Chunk> {
     return {
       message: { role: 'assistant', text, calls, ...(data && { reasoning: { provider, data } }) },
       tokens,
-      ...extent(this, isCutOff, isStopped || isSpent),
+      ...sizeFields(this, isCutOff, isStopped || isSpent),
     };
   }
 
-  /** After fragments, a whole message repeats them, perhaps with new ids, and may hold more. */
+  /** Takes a whole message. After fragments it repeats them, perhaps with new ids, and may hold more. */
   private takeMessage(message: Delta): void {
     if (this.size === 0) return this.takeDelta(message);
     if (!this.hasText) this.takeDelta({ content: message.content });
@@ -189,7 +189,10 @@ export class ChatReply implements Assembler<Chunk> {
     this.content.add(text);
   }
 
-  /** `index` may be missing or always 0, and ids may be empty, so neither alone says where a call starts. */
+  /**
+   * Takes a call's fragment. `index` may be missing or always 0, and ids empty, so neither alone says where a call
+   * starts.
+   */
   private takeCall(delta: CallDelta): void {
     const { index, id, function: part, extra_content: extra } = delta;
     const signature = extra?.google?.thought_signature;
@@ -206,7 +209,7 @@ export class ChatReply implements Assembler<Chunk> {
     }
     call.id ||= id ?? '';
     call.name ||= part?.name ?? '';
-    call.arguments = extended(call.arguments, args);
+    call.arguments = appendFragment(call.arguments, args);
     call.signature ??= signature;
     if (args || part?.name) call.pieces++;
     this.size += args.length;
@@ -214,7 +217,7 @@ export class ChatReply implements Assembler<Chunk> {
     if (call.id) this.byId.set(call.id, call);
   }
 
-  /** Text comes in fragments, and its signature in a fragment of its own. */
+  /** Takes a reasoning detail. Its text comes in fragments, and its signature in a fragment of its own. */
   private takeDetail(detail: Detail): void {
     const isFragment = detail.type === 'reasoning.text' || detail.type === 'reasoning.summary';
     const whole = isFragment && this.details.findLast((one) => one.type === detail.type && one.index === detail.index);
@@ -234,14 +237,16 @@ export class ChatReply implements Assembler<Chunk> {
   }
 }
 
-/** Groq reports a call that it cannot parse as an error. As a call with broken arguments, the model gets to hear of it. */
+/**
+ * Groq reports a call that it cannot parse as an error. As a call with broken arguments, the model gets to hear of it.
+ */
 export function malformedCall({ message, details: { failedCall = '' } }: ModelError): ProviderReply {
   const name = /(?:<function=|"name":\s*")([\w-]+)/.exec(failedCall)?.[1] ?? 'unknown';
   const calls = [{ id: '', name, arguments: `(${message}) ${failedCall}` }];
   return { message: { role: 'assistant', text: '', calls }, truncated: false };
 }
 
-/** A server may send a call in both forms. */
+/** A delta's calls. Where a server sends both forms, the newer one counts. */
 function callsOf({ tool_calls: calls, function_call: older }: Delta): CallDelta[] {
   return calls?.length ? calls : older ? [{ function: older }] : [];
 }
@@ -250,7 +255,7 @@ function argumentsOf({ function: part }: CallDelta): string {
   return typeof part?.arguments === 'string' ? part.arguments : part?.arguments ? JSON.stringify(part.arguments) : '';
 }
 
-/** Some servers repeat the name with every fragment. */
+/** Whether a named fragment starts another call. Some servers repeat the name with every fragment. */
 function startsAnother(call: OpenCall, id: string | null | undefined, name: string, args: string): boolean {
   if (name !== call.name || (id && call.id && id !== call.id)) return true;
   if (!args.trimStart().startsWith('{') || !call.arguments) return false;

@@ -13,7 +13,7 @@ export type Dialect = ChatQuirks & {
 };
 
 const NINE_CHARACTERS = /^[a-zA-Z0-9]{9}$/;
-/** Google's value for a call that no Gemini model made. */
+/** Google's thought signature for a call that no Gemini model made. */
 const UNSIGNED = 'skip_thought_signature_validator';
 
 const TOOLS = Buffer.from(',"tools":');
@@ -27,7 +27,7 @@ const encoded = new WeakMap<object, { dialect: Dialect; bytes: Buffer }>();
 /** The encoded system message, by the tool list that it goes with: agents of one kind share both. */
 const systemMessages = new WeakMap<readonly ToolSpec[], { system: string; bytes: Buffer }>();
 
-/** Fields that are `undefined` are not sent: Gemini and Mistral refuse any that they do not know. */
+/** Encodes a request. Fields that are `undefined` are not sent: Gemini and Mistral refuse any that they do not know. */
 export function chatBody(request: ProviderRequest, dialect: Dialect): Buffer {
   const { model, tools, effort, replySchema: schema } = request;
   const fields = {
@@ -73,7 +73,7 @@ function systemMessage(system: string, tools: readonly ToolSpec[]): Buffer {
   return known.bytes;
 }
 
-/** Gemini refuses an object with no properties, so a tool without parameters must declare none. */
+/** Declares a tool. Gemini refuses an object with no properties, so a tool without parameters declares none. */
 function toolOf({ name, description, parameters }: ToolSpec, isGemini: boolean): object {
   const isBare = isGemini && Object.keys(parameters.properties ?? {}).length === 0;
   return { type: 'function', function: { name, description, parameters: isBare ? undefined : parameters } };

@@ -28,9 +28,9 @@ export function chatCompletions(endpoint: Endpoint): Adapter {
       if (!(error instanceof ModelError) || error.kind !== 'request') throw error;
       const isMalformed = error.details.code?.includes('tool_use_failed') && !/tool choice/i.test(error.message);
       if (isMalformed) return malformedCall(error);
-      const lesson = lessonOf(error.message, used);
-      if (!lesson) throw error;
-      dialect = { ...dialect, ...lesson };
+      const correction = dialectFromRefusal(error.message, used);
+      if (!correction) throw error;
+      dialect = { ...dialect, ...correction };
       return complete(request, options);
     }
   }
@@ -43,16 +43,15 @@ export function chatCompletions(endpoint: Endpoint): Adapter {
   };
 }
 
-/** An unknown server says which of the disputed fields it refuses or demands. */
-function lessonOf(complaint: string, used: Dialect): Dialect | undefined {
-  if (!used.noStreamOptions && complaint.includes('stream_options')) return { noStreamOptions: true };
-  if (!used.maxCompletionTokens && /use .?max_completion_tokens/i.test(complaint)) return { maxCompletionTokens: true };
-  if (!used.replays && /reasoning_content.*must be passed back/.test(complaint))
-    return { replays: 'reasoning_content' };
-  if (!used.noThought && /reasoning_content.? is (missing|required)|missing .?reasoning_content/i.test(complaint))
+/** The change of dialect that a refusal asks for, if it names a field on which servers differ. */
+function dialectFromRefusal(refusal: string, used: Dialect): Dialect | undefined {
+  if (!used.noStreamOptions && refusal.includes('stream_options')) return { noStreamOptions: true };
+  if (!used.maxCompletionTokens && /use .?max_completion_tokens/i.test(refusal)) return { maxCompletionTokens: true };
+  if (!used.replays && /reasoning_content.*must be passed back/.test(refusal)) return { replays: 'reasoning_content' };
+  if (!used.noThought && /reasoning_content.? is (missing|required)|missing .?reasoning_content/i.test(refusal))
     return { replays: 'reasoning_content', noThought: ' ' };
   const isUnknownField = /unsupported|not (permitted|allowed|supported)|unknown|unrecognized|unexpected|extra/i;
-  if (!used.refusesReasoning && /\breasoning(_content)?\b/.test(complaint) && isUnknownField.test(complaint))
+  if (!used.refusesReasoning && /\breasoning(_content)?\b/.test(refusal) && isUnknownField.test(refusal))
     return { refusesReasoning: true };
   return undefined;
 }

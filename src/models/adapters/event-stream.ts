@@ -2,14 +2,17 @@ import type { IncomingMessage } from 'node:http';
 import { finished } from 'node:stream';
 import { createParser } from 'eventsource-parser';
 import { ModelError } from '../errors';
+import { parseJson } from '../parse-json';
 import { LONGEST_REPLY, type StreamOptions } from '../provider';
 import { asFailure, failureFrom } from './failures';
 
 /** After the last event, the time that a server gets to close the response, which frees the connection for reuse. */
 const CLOSING_MS = 1000;
-/** One event can hold a whole reply, escaped, and the request's tools too. */
+/** The longest event. One can hold a whole reply, escaped, and the request's tools too. */
 const LONGEST_EVENT = 3 * LONGEST_REPLY;
-/** For events that add nothing to the reply. A real one takes about a hundred characters of stream for one of its own. */
+/**
+ * The longest stream, against events that add nothing. A real reply takes about 100 characters of stream for each one.
+ */
 const LONGEST_STREAM = 64 * LONGEST_REPLY;
 /** What a call, a block or an item counts for in a reply's size, so that there cannot be endless empty ones. */
 export const PART_SIZE = 50;
@@ -46,13 +49,13 @@ export async function readEvents<Event>(
   const take = (data: string, name?: string) => {
     unparsed = 0;
     if (data.startsWith('[DONE]')) done = true;
-    else if (name === 'error') throw failureFrom(parsed(data) ?? data);
+    else if (name === 'error') throw failureFrom(parseJson(data) ?? data);
     else if (data.trim()) {
-      const event = parsed(data);
+      const event = parseJson(data);
       if (!event) throw new ModelError('transient', 'part of the stream was not JSON');
       assembler.take(event as Event);
       events++;
-      if (assembler.size > LONGEST_REPLY) throw new Endless();
+      if (assembler.size > LONGEST_REPLY) throw new ReplyTooLong();
     }
   };
   const parser = createParser({
@@ -78,16 +81,16 @@ export async function readEvents<Event>(
       } finally {
         onProgress?.(assembler.size, assembler.thinksUnseen ?? false);
       }
-      if (unparsed > LONGEST_EVENT || total > LONGEST_STREAM) throw new Endless();
+      if (unparsed > LONGEST_EVENT || total > LONGEST_STREAM) throw new ReplyTooLong();
       onActivity?.(events);
       events = 0;
       if (done || assembler.closed) closing ??= setTimeout(close, CLOSING_MS);
     });
-    if (document && parsed(document)) take(document);
+    if (document && parseJson(document)) take(document);
     else parser.feed(`${document ?? ''}\n\n`);
   } catch (error) {
     close();
-    if (error instanceof Endless && (!assembler.finished || assembler.size > LONGEST_REPLY)) {
+    if (error instanceof ReplyTooLong && (!assembler.finished || assembler.size > LONGEST_REPLY)) {
       if (assembler.size > 0) return true;
       if (unparsed > LONGEST_EVENT) onProgress?.(LONGEST_REPLY, false);
       // Not `transient`: another try would be paid for in the same way.
@@ -101,7 +104,7 @@ export async function readEvents<Event>(
   return false;
 }
 
-class Endless extends Error {}
+class ReplyTooLong extends Error {}
 
 /** Hands over each chunk of a body as text. Rejects if the connection breaks or `take` throws. */
 function forEachChunk(response: IncomingMessage, take: (text: string) => void): Promise<void> {
@@ -119,28 +122,20 @@ function forEachChunk(response: IncomingMessage, take: (text: string) => void): 
 }
 
 /** The fields of a reply that say how long it was. One that was cut off counts as the longest. */
-export function extent({ size }: Assembler<never>, isCutOff: boolean, atLimit: boolean) {
+export function sizeFields({ size }: Assembler<never>, isCutOff: boolean, atLimit: boolean) {
   return { truncated: isCutOff || atLimit, size: isCutOff ? Math.max(size, LONGEST_REPLY) : size };
 }
 
-/** Such as `abort`: the server gave up, so what came is no answer. */
+/** The failure for a finish reason such as `abort`: the server gave up, so what came is no answer. */
 export function endedWith(reason: string): ModelError {
   return new ModelError('transient', `the reply ended with "${reason}"`);
 }
 
-/** The server could not read the model's call and dropped it, so the text before it is no answer. */
+/** The failure for a tool call that the server could not read and dropped. The text before it is no answer. */
 export function lostCall(): ModelError {
   return new ModelError('transient', 'the reply ended for a tool call, but held none');
 }
 
 export function endedEarly(): ModelError {
   return new ModelError('transient', 'the stream ended before the reply did');
-}
-
-export function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

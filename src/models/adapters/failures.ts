@@ -28,7 +28,7 @@ const BAD_REQUEST = /invalid_request|invalid_prompt|content_filter|tool_use_fail
 const STATED_WINDOW = /maximum context length is (\d+)|(\d+) maximum context length|tokens > (\d+) maximum/i;
 const NO_CONNECTION =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT|EPROTO)$|CERT|SSL|SIGNATURE/;
-const NO_WAY_THROUGH = /redirect|Proxy response \(4/;
+const BLOCKED_ROUTE = /redirect|Proxy response \(4/;
 
 type Fields = Record<string, unknown>;
 
@@ -36,7 +36,7 @@ type Fields = Record<string, unknown>;
 export function failureFrom(body: unknown, httpStatus?: number, headers?: IncomingHttpHeaders): ModelError {
   const fields = innermost(body);
   const status = httpStatus ?? (typeof fields.code === 'number' && fields.code >= 400 ? fields.code : undefined);
-  const message = wordsOf(fields);
+  const message = messageIn(fields);
   const names = [fields.type, fields.code, fields.status, fieldsOf(fields.details).error_code];
   const code = names.filter((name) => typeof name === 'string').join(' ');
   const retryAfterMs = retryAfter(headers, fields);
@@ -60,7 +60,7 @@ export function asFailure(error: unknown): ModelError {
   const said = messageOf(cause) || code;
   const message = /wrong version number|packet length too long/.test(said) ? 'it does not speak TLS' : said;
   return new ModelError('transient', message, {
-    unreachable: NO_CONNECTION.test(code) || NO_WAY_THROUGH.test(message),
+    unreachable: NO_CONNECTION.test(code) || BLOCKED_ROUTE.test(message),
   });
 }
 
@@ -100,7 +100,7 @@ function innermost(body: unknown): Fields {
   return fields.error ? innermost(fields.error) : fields;
 }
 
-function wordsOf(fields: Fields): string {
+function messageIn(fields: Fields): string {
   const said = fields.message ?? fields.detail ?? fields;
   // OpenRouter's own message is "Provider returned error"; the cause is in the metadata.
   const { raw } = fieldsOf(fields.metadata);

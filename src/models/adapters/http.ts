@@ -7,7 +7,7 @@ import { urlToHttpOptions } from 'node:url';
 import request from 'simple-get';
 import { codeOf } from '../../protocol/errors';
 import { ModelError } from '../errors';
-import { parsed } from './event-stream';
+import { parseJson } from '../parse-json';
 import { asFailure, failureFrom } from './failures';
 
 /** Without a connect timeout, a firewall that drops packets would pass for a model that thinks. */
@@ -45,11 +45,11 @@ export class HttpClient {
 
   /** Returns the response's JSON, or `undefined` if it holds none. */
   async getJson(url: string, signal: AbortSignal): Promise<unknown> {
-    return parsed(await readText(await exchange(url, this.headers, signal), MAX_JSON_BYTES));
+    return parseJson(await readText(await exchange(url, this.headers, signal), MAX_JSON_BYTES));
   }
 
   async postJson(url: string, body: object, signal: AbortSignal): Promise<unknown> {
-    return parsed(await readText(await this.post(url, body, signal), MAX_JSON_BYTES));
+    return parseJson(await readText(await this.post(url, body, signal), MAX_JSON_BYTES));
   }
 }
 
@@ -85,7 +85,7 @@ async function exchange(
     throw asFailure(new Error(isFromProxy ? `Proxy response (${status})` : 'unexpected redirect'));
   }
   const text = await readText(response, MAX_ERROR_BYTES);
-  throw failureFrom(parsed(text) ?? text, status, response.headers);
+  throw failureFrom(parseJson(text) ?? text, status, response.headers);
 }
 
 function send(options: RequestOptions): Promise<{ response: IncomingMessage; isOverTls: boolean }> {

@@ -1,22 +1,22 @@
 import type { ToolCall } from '../../protocol/conversation';
-import { parsed } from './event-stream';
+import { parseJson } from '../parse-json';
 
 export interface StreamedCall extends ToolCall {
-  /** How many events it came in. */
+  /** How many events the call came in. */
   pieces?: number;
-  /** Its place among the reply's calls, if the server gave one. */
+  /** The call's place among the reply's calls, if the server gave one. */
   index?: number;
 }
 
 /** The arguments without their spacing, if they are a whole JSON object. */
 export function wholeArguments(text: string): string | undefined {
   const trimmed = text.trim();
-  const value = trimmed.startsWith('{') && trimmed.endsWith('}') && parsed(trimmed);
+  const value = trimmed.startsWith('{') && trimmed.endsWith('}') && parseJson(trimmed);
   return value ? JSON.stringify(value) : undefined;
 }
 
 /** Adds a fragment, unless it is all of the arguments over again. */
-export function extended(args: string, fragment: string): string {
+export function appendFragment(args: string, fragment: string): string {
   const whole = args && wholeArguments(fragment);
   return whole && whole === wholeArguments(args) ? args : args + fragment;
 }

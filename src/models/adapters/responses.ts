@@ -13,7 +13,7 @@ import type { Endpoint } from '../endpoint';
 import { ModelError } from '../errors';
 import { PRESETS } from '../presets';
 import type { Adapter, ProviderReply, ProviderRequest, StreamOptions } from '../provider';
-import { endedEarly, endedWith, extent, PART_SIZE, readEvents, type Assembler } from './event-stream';
+import { endedEarly, endedWith, sizeFields, PART_SIZE, readEvents, type Assembler } from './event-stream';
 import { failureFrom } from './failures';
 import { OpenAiClient } from './openai-client';
 import { withoutRepeats } from './repeated-calls';
@@ -147,9 +147,12 @@ class ResponsesReply implements Assembler<ResponseStreamEvent> {
     const atLimit = reason === 'max_output_tokens' || reason === 'max_tokens';
     if (!atLimit && (this.isIncomplete || (status && status !== 'completed')))
       throw endedWith(reason ?? status ?? 'incomplete');
-    const done = once(this.items);
+    const done = withoutRepeatedCalls(this.items);
     // An item that the limit cut short may have had no event of its own.
-    const items = once([...done, ...(output?.slice(done.length) ?? (isCutOff && this.begun ? [this.begun] : []))]);
+    const items = withoutRepeatedCalls([
+      ...done,
+      ...(output?.slice(done.length) ?? (isCutOff && this.begun ? [this.begun] : [])),
+    ]);
     const calls = items.flatMap((item) => callIn(item) ?? []);
     const data = layoutOf(items);
     const cache = usage?.input_tokens_details;
@@ -163,7 +166,7 @@ class ResponsesReply implements Assembler<ResponseStreamEvent> {
             output: usage.output_tokens,
           }
         : undefined,
-      ...extent(this, isCutOff, atLimit),
+      ...sizeFields(this, isCutOff, atLimit),
     };
   }
 }
@@ -177,7 +180,7 @@ function sizeOf(item: ResponseOutputItem): number {
 }
 
 /** The items with each call only once. */
-function once(items: ResponseOutputItem[]): ResponseOutputItem[] {
+function withoutRepeatedCalls(items: ResponseOutputItem[]): ResponseOutputItem[] {
   const calls = items.map(callIn);
   const kept = new Set(withoutRepeats(calls.filter((call) => call !== undefined)));
   return items.flatMap((item, index) => {
@@ -187,7 +190,7 @@ function once(items: ResponseOutputItem[]): ResponseOutputItem[] {
   });
 }
 
-/** Nothing is stored on the server, so reasoning can be replayed only with its encrypted content. */
+/** The layout to store for replay. The server keeps nothing, so reasoning needs its encrypted content. */
 function layoutOf(items: ResponseOutputItem[]): Layout | undefined {
   const thoughts = items.filter((item) => item.type === 'reasoning');
   const hasPhase = items.some((item) => item.type === 'message' && item.phase);

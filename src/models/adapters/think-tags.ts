@@ -1,13 +1,13 @@
 import type { StreamOptions } from '../provider';
 import { TAGS, ThoughtScanner } from './thought-scanner';
 
-/** These end a thought that a chat template may have opened. */
+/** Closing tags that end a thought which a chat template may have opened. */
 const LONE_CLOSINGS = ['</think>', '</thinking>', '</seed:think>', '◁/think▷', '<|END_THINKING|>'];
 const END_OF_ANSWER = /<\|(?:return|end|END_RESPONSE)\|>\s*$/;
 
 export interface Content {
   text: string;
-  /** With its tags. */
+  /** The thinking, with its tags. */
   thought: string;
   /** The thought had only a closing tag, so the chat template opens it. */
   wasOpened: boolean;
@@ -32,7 +32,10 @@ export class TaggedContent {
     this.stream(this.scanner.add(more));
   }
 
-  /** Only the whole shows whether a lone closing tag ends a thought, so what was streamed may be withdrawn. */
+  /**
+   * Splits the whole content. Only then is it known whether a lone closing tag ends a thought, so text may be
+   * withdrawn.
+   */
   finish(truncated: boolean, mayBeOpened: boolean): Content {
     const start = this.content.trimStart();
     const opensItself = TAGS.some(({ opening }) => start.startsWith(opening));

@@ -1,6 +1,6 @@
 export interface Tag {
   opening: string;
-  /** Any of these ends it. With none, it is a mark that stands alone. */
+  /** The tags that end the thought. With none, the opening tag stands alone. */
   closings: string[];
 }
 
@@ -18,9 +18,9 @@ export const TAGS: Tag[] = [
 ];
 const LONGEST_TAG = 32;
 
-/** Parts text from thinking as it comes. A thought opens at the start of a line, outside code fences. */
+/** Separates text from thinking as it streams. A thought opens at the start of a line, outside code fences. */
 export class ThoughtScanner {
-  /** With its tags. Special tokens and what they hold are left out: chat templates refuse them in a message. */
+  /** The thinking, with its tags. Special tokens and their contents are left out: chat templates refuse them. */
   thought = '';
   hasTags = false;
   /** What has come and is not yet known to be text or thinking. */
@@ -63,7 +63,7 @@ export class ThoughtScanner {
     const { pending, place } = this;
     const start = place === 'line start' ? pending.replace(/^ {1,3}/, '') : pending.trimStart();
     const tag = TAGS.find(({ opening }) => start.startsWith(opening));
-    // Endless white space must not be scanned again and again.
+    // ReplyTooLong white space must not be scanned again and again.
     if (place === 'after tag' || (!start && pending.length > LONGEST_TAG * 2)) this.pending = start;
     if (tag) {
       this.pending = start.slice(tag.opening.length);

@@ -20,12 +20,12 @@ export function cacheKey({ system, tools, conversation }: ProviderRequest): stri
   return key;
 }
 
-/** For Claude's cache, which otherwise lasts five minutes. */
+/** A `cache_control` value for Claude. Its cache lasts five minutes, or on request an hour. */
 export function cacheMark(lastsAnHour = false) {
   return { type: 'ephemeral', ttl: lastsAnHour ? '1h' : undefined } as const;
 }
 
-/** An id made by another provider may not suit this one. The same id always gets the same stand-in. */
+/** A call id that this provider accepts. Another provider's id may not suit it, and always gets the same stand-in. */
 export function callId(id: string, allowed = /^[\w-]{1,64}$/): string {
   return allowed.test(id) ? id : digest(id, 9);
 }

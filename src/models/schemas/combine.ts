@@ -9,12 +9,12 @@ export function either(shapes: Shape[]): Shape {
   const anything = options.find(({ type }) => !type);
   if (anything) return anything;
   const lists = groupBy(options, (one) => (one.enum ? one.type : one));
-  const anyOf = lists.map((list) => (list.length > 1 ? blend(list) : list[0]));
+  const anyOf = lists.map((list) => (list.length > 1 ? mergeSameType(list) : list[0]));
   return { ...(description && { description }), ...(anyOf.length > 1 ? { anyOf } : anyOf[0]) };
 }
 
 /** One shape for several of one type. */
-export function blend(shapes: Shape[]): Shape {
+export function mergeSameType(shapes: Shape[]): Shape {
   const [first = {}] = shapes;
   if (shapes.length < 2) return first;
   const blended: Shape = { type: first.type };
@@ -57,12 +57,14 @@ export function both(a: Shape, b: Shape): Shape {
   return joined;
 }
 
-/** Some providers refuse a `type` beside `anyOf`, and copying an object into each option would multiply its size. */
+/**
+ * Intersects two shapes. Some providers refuse a `type` beside `anyOf`, and copying into each option multiplies size.
+ */
 function narrowed(a: Shape, b: Shape): Shape {
   const [union, plain] = a.anyOf ? [a, b] : [b, a];
   if (!plain.type) return { ...b, ...a };
   const fitting = optionsOf(union).filter(({ type }) => type === plain.type);
-  return both(plain, blend(fitting));
+  return both(plain, mergeSameType(fitting));
 }
 
 export function groupBy<Item>(items: Item[], keyOf: (item: Item) => unknown): [Item, ...Item[]][] {

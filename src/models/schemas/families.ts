@@ -1,8 +1,8 @@
-import { blend, groupBy } from './combine';
-import { COUNTS, HOLDS, isOfType, propertyOf, REAL_NAME, saying, TYPES, type Shape } from './shape';
+import { mergeSameType, groupBy } from './combine';
+import { COUNTS, HOLDS, isOfType, propertyOf, REAL_NAME, withNote, TYPES, type Shape } from './shape';
 import { simplify } from './simplify';
 
-/** Whose rules a tool's schema must meet. `other` suits the strictest of the remaining servers. */
+/** The model family whose rules a tool's schema must meet. `other` suits the strictest of the remaining servers. */
 export type Family = 'anthropic' | 'openai' | 'gemini' | 'other';
 
 interface Rules {
@@ -13,7 +13,7 @@ interface Rules {
 }
 
 const LONGEST_NAME = 64;
-/** llama.cpp unrolls a count into grammar rules, and refuses too many. */
+/** The largest count in a schema. llama.cpp unrolls a count into grammar rules, and refuses too many. */
 const LARGEST_COUNT = 1000;
 const NOT_IN_ANTHROPIC_NAMES = /[^\w.-]/g;
 const OPENAI_FORMATS = /^(date-time|time|date|duration|email|hostname|ipv4|ipv6|uuid)$/;
@@ -29,14 +29,16 @@ const RULES: Record<Family, Rules> = {
   other: { refusedInNames: NOT_IN_ANTHROPIC_NAMES, node: forOthers },
 };
 
-/** By a model's name, wherever it is served. */
+/** The family that a model's name suggests, wherever it is served. */
 export function familyOf(model: string): Family {
   if (/gemini/i.test(model)) return 'gemini';
   if (/claude/i.test(model)) return 'anthropic';
   return /(^|\/)(gpt-\d|o\d\b|codex)/i.test(model) ? 'openai' : 'other';
 }
 
-/** Any schema of a tool's arguments, as the family accepts it. What it cannot take as a keyword goes into a description. */
+/**
+ * Any schema of a tool's arguments, as the family accepts it. What it cannot take as a keyword goes into a description.
+ */
 export function reduceSchema(schema: unknown, family: Family): Shape {
   const top = withChildren(simplify(schema), RULES[family]);
   if (family === 'gemini') delete top.additionalProperties;
@@ -85,7 +87,7 @@ function inWords(shape: Shape, keywords: readonly Exclude<keyof Shape, symbol>[]
   for (const keyword of keywords) {
     const value = shape[keyword];
     if (value === undefined) continue;
-    said = saying(said, `(${keyword}: ${typeof value === 'string' ? value : JSON.stringify(value)})`);
+    said = withNote(said, `(${keyword}: ${typeof value === 'string' ? value : JSON.stringify(value)})`);
     delete said[keyword];
   }
   return said;
@@ -109,7 +111,10 @@ function compiles(pattern: string): boolean {
   }
 }
 
-/** Servers that turn a schema into a grammar know few patterns and formats, and some want a type on all that is described. */
+/**
+ * Servers that turn a schema into a grammar know few patterns and formats, and some want a type on all that is
+ * described.
+ */
 function forOthers(shape: Shape): Shape {
   const large = COUNTS.filter((keyword) => (shape[keyword] ?? 0) > LARGEST_COUNT);
   const said = inWords(shape, ['pattern', 'format', ...large]);
@@ -120,7 +125,7 @@ function forOthers(shape: Shape): Shape {
 function forGemini({ anyOf, additionalProperties: others, ...shape }: Shape): Shape {
   if (anyOf) {
     const options = anyOf.filter(({ type }) => type !== 'null');
-    const kinds = groupBy(options, ({ type }) => type).map(blend);
+    const kinds = groupBy(options, ({ type }) => type).map(mergeSameType);
     const nullable = options.length < anyOf.length && { nullable: true };
     if (kinds.length === 1) return forGemini({ ...kinds[0], ...shape, ...nullable });
     return asText(shape, anyOf);
@@ -148,6 +153,6 @@ function forGemini({ anyOf, additionalProperties: others, ...shape }: Shape): Sh
 /** A string that holds the value as JSON. It is read back before the tool sees it. */
 function asText({ description }: Shape, options: Shape[]): Shape {
   const what = options === ANY_VALUE ? 'Any value' : options.map((option) => JSON.stringify(option)).join(' or ');
-  const text = saying({ type: 'string', description }, `Written as JSON: ${what}.`);
+  const text = withNote({ type: 'string', description }, `Written as JSON: ${what}.`);
   return { ...text, [HOLDS]: options.flatMap(({ type }) => type ?? []) };
 }

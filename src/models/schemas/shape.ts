@@ -47,7 +47,7 @@ export function propertyOf({ properties = {} }: Shape, name: string): Shape | un
 }
 
 /** Adds a sentence to the description, for what a provider cannot be told in keywords. */
-export function saying(shape: Shape, sentence: string): Shape {
+export function withNote(shape: Shape, sentence: string): Shape {
   const before = shape.description?.replace(/(?<=[^.!?\s])$/, '.');
   return { ...shape, description: before ? `${before} ${sentence}` : sentence };
 }

@@ -1,5 +1,5 @@
 import { isMap } from '../../protocol/is-map';
-import { blend, both, either } from './combine';
+import { mergeSameType, both, either } from './combine';
 import { BOUNDS, COUNTS, isOfType, optionsOf, typeOf, TYPES, type JsonType, type Shape } from './shape';
 
 type Schema = Record<string, unknown>;
@@ -16,7 +16,9 @@ const SIGNS: [JsonType, string[]][] = [
   ['number', ['minimum', 'maximum']],
 ];
 
-/** Any schema of a tool's arguments, valid or not, as one object with no references. It may allow more than the schema. */
+/**
+ * Any schema of a tool's arguments, valid or not, as one object with no references. It may allow more than the schema.
+ */
 export function simplify(schema: unknown): Shape {
   let shape: Shape = {};
   for (const depth of REFERENCE_DEPTHS) {
@@ -24,7 +26,7 @@ export function simplify(schema: unknown): Shape {
     shape = reader.read(schema, 0, [schema]);
     if (reader.copies <= MOST_COPIES) break;
   }
-  const top = blend(optionsOf(shape).filter(({ type }) => type === 'object'));
+  const top = mergeSameType(optionsOf(shape).filter(({ type }) => type === 'object'));
   const { description, properties = {}, required, additionalProperties } = top;
   return defined({ type: 'object', description, properties, required, additionalProperties });
 }
@@ -83,7 +85,7 @@ class Reader {
     return defined({ type, description: names[0] && `Its fields: ${names.join(', ')}.`, additionalProperties: true });
   }
 
-  /** Only within the schema: nothing is fetched. */
+  /** Resolves a reference within the schema. Nothing is fetched. */
   private find(reference: string): unknown {
     const [base = '', pointer = ''] = reference.split('#');
     this.anchors ??= anchorsIn(this.root);

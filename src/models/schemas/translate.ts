@@ -1,6 +1,6 @@
 import type { AssistantMessage, Message, ToolSpec } from '../../protocol/conversation';
 import { isMap } from '../../protocol/is-map';
-import { parsed } from '../adapters/event-stream';
+import { parseJson } from '../parse-json';
 import type { Provider } from '../provider';
 import { reduceSchema, type Family } from './families';
 import { HOLDS, isOfType, optionsOf, REAL_NAME, type Shape } from './shape';
@@ -36,7 +36,7 @@ class Translation {
     if (!message.calls.some(({ name }) => this.altered.has(name))) return message;
     const calls = message.calls.map((call) => {
       const shape = this.altered.get(call.name);
-      const input = shape && parsed(call.arguments);
+      const input = shape && parseJson(call.arguments);
       return shape && input ? { ...call, arguments: JSON.stringify(convert(input, shape, direction)) } : call;
     });
     return { ...message, calls };
@@ -68,7 +68,7 @@ function convert(value: unknown, shape: Shape, direction: Direction): unknown {
   const held = shape[HOLDS];
   if (held) {
     if (typeof value !== 'string') return direction === 'toModel' ? JSON.stringify(value) : value;
-    const read = direction === 'toTool' ? parsed(value) : undefined;
+    const read = direction === 'toTool' ? parseJson(value) : undefined;
     return read !== undefined && held.some((type) => isOfType(read, type)) ? read : value;
   }
   const options = optionsOf(shape);
