@@ -1,7 +1,7 @@
 import type { Endpoint } from '../endpoint';
 import { ModelError } from '../errors';
 import type { Adapter, ProviderReply, ProviderRequest, StreamOptions } from '../provider';
-import { withSchemaCalls } from '../schema-calls';
+import { withSchemaCalls } from './schema-calls';
 import { describe } from './chat-listing';
 import { ChatReply, malformedCall } from './chat-reply';
 import { chatBody, type Dialect } from './chat-request';
