@@ -96,7 +96,7 @@ function send(options: RequestOptions): Promise<{ response: IncomingMessage; isO
       // The server had closed this idle connection, and never saw the request.
       const isStale = outgoing.reusedSocket && /ECONNRESET|EPIPE/.test(String(codeOf(error)));
       if (isStale) resolve(send(options));
-      else reject(error as Error);
+      else reject(error);
     });
     const connectTimer = setTimeout(() => {
       reject(new ModelError('transient', `no connection in ${CONNECT_SECONDS} s`, { unreachable: true }));
