@@ -61,13 +61,12 @@ async function exchange(
   body?: string,
 ): Promise<IncomingMessage> {
   const { protocol, hostname, port, path } = urlToHttpOptions(new URL(url));
-  const { response, isOverTls } = await send({
+  const options = {
     protocol,
     hostname,
     port,
     path,
     headers,
-    signal,
     body,
     // Given a URL, simple-get would use `url.parse`, of which newer Nodes warn.
     url: '',
@@ -75,7 +74,10 @@ async function exchange(
     followRedirects: false,
     // Node's default agent times out after 5 s of silence. Stalls are the watchdog's job.
     timeout: 0,
-  }).catch((error: unknown) => Promise.reject(asFailure(error)));
+  };
+  const { response, isOverTls } = await send(options, signal).catch((error: unknown) =>
+    Promise.reject(asFailure(error)),
+  );
   const { statusCode: status = 0 } = response;
   if (status < 300) return response;
   // VS Code hands on a proxy's refusal of a tunnel as if it were the provider's response.
@@ -88,20 +90,33 @@ async function exchange(
   throw failureFrom(parseJson(text) ?? text, status, response.headers);
 }
 
-function send(options: RequestOptions): Promise<{ response: IncomingMessage; isOverTls: boolean }> {
+function send(
+  options: RequestOptions,
+  signal: AbortSignal,
+): Promise<{ response: IncomingMessage; isOverTls: boolean }> {
   return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
     const outgoing = request(options, (error, response) => {
       clearTimeout(connectTimer);
       if (response) return resolve({ response, isOverTls: outgoing.socket instanceof TLSSocket });
       // The server had closed this idle connection, and never saw the request.
-      const isStale = outgoing.reusedSocket && /ECONNRESET|EPIPE/.test(String(codeOf(error)));
-      if (isStale) resolve(send(options));
-      else reject(error);
+      const isStale = !signal.aborted && outgoing.reusedSocket && /ECONNRESET|EPIPE/.test(String(codeOf(error)));
+      if (isStale) resolve(send(options, signal));
+      else reject(asFailure(error));
     });
-    const connectTimer = setTimeout(() => {
-      reject(new ModelError('transient', `no connection in ${CONNECT_SECONDS} s`, { unreachable: true }));
+    const hangUp = (failure: ModelError) => {
+      clearTimeout(connectTimer);
+      reject(failure);
       outgoing.destroy();
-    }, CONNECT_SECONDS * 1000);
+    };
+    // Node's `signal` option destroys the socket with an error, which nobody catches if the response is just ending.
+    const onAbort = () => hangUp(asFailure(signal.reason));
+    signal.addEventListener('abort', onAbort);
+    const connectTimer = setTimeout(
+      () => hangUp(new ModelError('transient', `no connection in ${CONNECT_SECONDS} s`, { unreachable: true })),
+      CONNECT_SECONDS * 1000,
+    );
+    outgoing.once('close', () => signal.removeEventListener('abort', onAbort));
     onceConnected(outgoing, () => clearTimeout(connectTimer));
   });
 }

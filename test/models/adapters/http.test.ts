@@ -175,3 +175,12 @@ test.each([
 ])('NO_PROXY=%s exempts %s: %s', (noProxy, host, expected) => {
   expect(isExempt(host, 443, noProxy)).toBe(expected);
 });
+
+test('a stop with the last chunk of a response leaves no uncaught error on its connection', async () => {
+  const { url } = await serve((response) => response.end('all'));
+  const stop = new AbortController();
+  const response = await new HttpClient({}).post(url, {}, stop.signal);
+  const closed = once(response.socket, 'close');
+  response.on('data', () => stop.abort());
+  await expect(closed).resolves.toEqual([false]);
+});
