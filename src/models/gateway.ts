@@ -1,6 +1,6 @@
 import { Refusal } from '../protocol/errors';
 import type { Usage } from '../protocol/usage';
-import type { Environment } from '../workspace/storage';
+import type { Environment } from '../workspace/paths/storage';
 import { loadAdapter } from './adapters';
 import { Call } from './calls/call';
 import { endpointOf, splitModel, whatIsMissing, type Endpoint } from './endpoint';

@@ -1,5 +1,5 @@
 import { Refusal } from '../protocol/errors';
-import type { Environment } from '../workspace/storage';
+import type { Environment } from '../workspace/paths/storage';
 import { loadAdapter } from './adapters';
 import { endpointOf, whatIsMissing } from './endpoint';
 import { ModelError } from './errors';

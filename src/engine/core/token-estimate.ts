@@ -1,6 +1,6 @@
-import { BYTES_PER_TOKEN, tokensWithMargin as textTokens } from '../models/token-estimate';
-import type { Message } from '../protocol/conversation';
-import type { Profile } from '../protocol/events';
+import { BYTES_PER_TOKEN, tokensWithMargin as textTokens } from '../../models/token-estimate';
+import type { Message } from '../../protocol/conversation';
+import type { Profile } from '../../protocol/events';
 
 export { BYTES_PER_TOKEN, textTokens };
 
