@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
-import { NO_HOOKS } from '../workspace/git/checkouts';
-import { tryGitSync } from '../workspace/git/git';
+import { NO_HOOKS, tryGitSync } from '../workspace/git/git';
 import { isFolder, realPath } from '../workspace/paths/paths';
 import type { Environment } from '../workspace/paths/storage';
 import { upwardsFrom } from '../workspace/sandbox/boundaries';

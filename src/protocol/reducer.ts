@@ -1,6 +1,15 @@
 import type { AgentCreated, AgentStatus, RunEvent } from './events';
 import type { Receipt } from './receipt';
-import { agentOf, ancestorsOf, isActive, isUnfinished, subtreeOf, type AgentState, type RunState } from './state';
+import {
+  agentOf,
+  ancestorsOf,
+  isActive,
+  isUnfinished,
+  lineageOf,
+  subtreeOf,
+  type AgentState,
+  type RunState,
+} from './state';
 import { addUsage, noUsage } from './usage';
 
 export function emptyState(): RunState {
@@ -78,10 +87,10 @@ export function reduce(state: RunState, event: RunEvent): AgentState[] {
     case 'agent.spent':
     case 'agent.replied': {
       const agent = agentOf(state, event.agent);
-      const line = [agent, ...ancestorsOf(state, agent.id)];
+      const lineage = lineageOf(state, agent.id);
       agent.usage = addUsage(agent.usage, event.usage);
-      for (const member of line) member.subtreeUsage = addUsage(member.subtreeUsage, event.usage);
-      return line;
+      for (const member of lineage) member.subtreeUsage = addUsage(member.subtreeUsage, event.usage);
+      return lineage;
     }
     case 'budget.moved':
       return moveBudget(state, event);

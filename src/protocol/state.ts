@@ -100,10 +100,15 @@ export function childrenOf(state: RunState, id: string): AgentState[] {
   return (state.children.get(id) ?? []).map((child) => agentOf(state, child));
 }
 
-/** Nearest first. */
+/** The agent's ancestors, nearest first. */
 export function ancestorsOf(state: Pick<RunState, 'agents'>, id: string): AgentState[] {
   const { parent } = agentOf(state, id);
   return parent === undefined ? [] : [agentOf(state, parent), ...ancestorsOf(state, parent)];
+}
+
+/** The agent and its ancestors, nearest first. */
+export function lineageOf(state: Pick<RunState, 'agents'>, id: string): AgentState[] {
+  return [agentOf(state, id), ...ancestorsOf(state, id)];
 }
 
 /** The agent and everyone below it, children before their parents. */

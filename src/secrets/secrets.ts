@@ -1,7 +1,6 @@
 import path from 'node:path';
 import { setImmediate as nextTick } from 'node:timers/promises';
-import { NO_HOOKS } from '../workspace/git/checkouts';
-import { tryGitSync } from '../workspace/git/git';
+import { NO_HOOKS, tryGitSync } from '../workspace/git/git';
 import { realPath } from '../workspace/paths/paths';
 import { userHome, type Location } from '../workspace/paths/storage';
 import { Masker } from './masker';

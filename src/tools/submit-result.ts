@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { AGENT_ROLES } from '../definitions/config/backlog-config';
 import { Refusal } from '../protocol/errors';
+import { joinSections } from '../protocol/join-sections';
 import type { ToolContext } from './context';
 import { defineTool, unlisted, type Tool } from './tool';
 
@@ -26,7 +27,7 @@ const Ticket = Proposal.extend({
   description: unlisted(z.string()),
   labels: unlisted(z.array(z.string())),
 }).transform(({ description, labels: _labels, ...ticket }): Proposal => {
-  return { ...ticket, body: [...new Set([description, ticket.body])].filter(Boolean).join('\n\n') };
+  return { ...ticket, body: joinSections([...new Set([description, ticket.body])]) };
 });
 
 function withRoleOfLabels(given: unknown): unknown {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { messageOf, Refusal } from '../protocol/errors';
+import { joinSections } from '../protocol/join-sections';
 import type { AccessRequest, ToolContext } from './context';
 import { defineTool } from './tool';
 
@@ -37,7 +38,7 @@ export const webFetch = defineTool({
         const more = text.length > end && `[There is more. Go on with offset ${end}.]`;
         const moved = address.href !== first.href && `[Redirected to ${address.href}]`;
         const page = text.slice(offset, end).toWellFormed() || '[Nothing here.]';
-        return { text: [moved, page, more].filter(Boolean).join('\n\n') };
+        return { text: joinSections([moved, page, more]) };
       },
     };
   },

@@ -2,6 +2,7 @@ import type { Access } from '../../permissions/access';
 import { decide, type Policy } from '../../permissions/decide';
 import { ALL_EDITS, suggestRule } from '../../permissions/suggest';
 import { Refusal } from '../../protocol/errors';
+import { joinSections } from '../../protocol/join-sections';
 import type { PermissionRequest } from '../../protocol/prompts';
 import { formatRule, type Rule } from '../../protocol/rules';
 import type { AccessRequest } from '../../tools/context';
@@ -34,7 +35,7 @@ export async function authorize(
   if (!run.host.attended) {
     const remedy = rules.length > 0 && `The user can allow it with the rule ${rules.map(formatRule).join(' and ')}.`;
     const sentences = ['Permission denied: this needs approval, and there is nobody to ask.', reason, remedy];
-    throw new Refusal(sentences.filter(Boolean).join(' '));
+    throw new Refusal(joinSections(sentences, ' '));
   }
   const request: PermissionRequest = {
     kind: 'permission',

@@ -3,8 +3,8 @@ import type { Access } from '../../permissions/access';
 import { Refusal } from '../../protocol/errors';
 import {
   agentOf,
-  ancestorsOf,
   isUnfinished,
+  lineageOf,
   pathOf,
   subtreeOf,
   type AgentState,
@@ -26,7 +26,7 @@ export function checkMayWrite(run: RunContext, id: string, file: string): void {
   const { state, host } = run;
   const { workspace } = agentOf(state, id);
   const shown = displayPath(workspace, file);
-  const given = lineOf(state, id).find((agent) => agent.files)?.files;
+  const given = lineageOf(state, id).find((agent) => agent.files)?.files;
   const bound = given && isInside(workspace, file) && !isInside(artifactsFolder(host.folder), file);
   if (bound && !matchesGlobs(given, shown)) {
     throw new Refusal(`${shown} is outside the files that you were given (${given.join(', ')}). ${ADVICE}`);
@@ -77,12 +77,12 @@ async function claimsBelow(
   folder: string,
   filesOf: (workspace: string) => Promise<string[]>,
 ): Promise<string[]> {
-  const strangers = otherRunClaimants(run);
-  const rivals = [...rivalsOf(run, lineOf(run.state, id)), ...strangers.flatMap(({ given }) => given ?? [])];
+  const otherRuns = otherRunClaimants(run);
+  const rivals = [...rivalsOf(run, lineageOf(run.state, id)), ...otherRuns.flatMap(({ given }) => given ?? [])];
   const given = rivals.flatMap(({ workspace, files = [] }) =>
     files.flatMap((glob) => alternatives(glob)).map((glob) => path.join(workspace, glob)),
   );
-  const claims = [...run.engineState.holders.keys(), ...strangers.flatMap(({ held }) => [...held]), ...given];
+  const claims = [...run.engineState.holders.keys(), ...otherRuns.flatMap(({ held }) => [...held]), ...given];
   const reaching = rivals.find(
     ({ workspace, files = [] }) =>
       isInside(workspace, folder) && files.some((glob) => globsOverlap(glob, `${displayPath(workspace, folder)}/**`)),
@@ -101,24 +101,27 @@ async function listFiles(workspace: string, signal: AbortSignal): Promise<string
 /** Refuses a change to files of which one is held by, or was given to, an agent other than this one and those above it. */
 export function checkUnclaimed(run: RunContext, id: string, files: string[], advice?: string): void {
   const { state, engineState, host } = run;
-  const line = lineOf(state, id);
-  const rivals = rivalsOf(run, line);
-  const strangers = otherRunClaimants(run);
+  const lineage = lineageOf(state, id);
+  const rivals = rivalsOf(run, lineage);
+  const otherRuns = otherRunClaimants(run);
   for (const file of files.filter((one) => !isInside(artifactsFolder(host.folder), one))) {
-    const shown = displayPath(line.find(({ workspace }) => isInside(workspace, file))?.workspace ?? host.folder, file);
+    const shown = displayPath(
+      lineage.find(({ workspace }) => isInside(workspace, file))?.workspace ?? host.folder,
+      file,
+    );
     const held = (name: string, usual: string) =>
       new Refusal(`${shown} is held by ${name} until that agent ends. ${advice ?? usual}`);
     const given = (name: string, usual: string) => new Refusal(`${shown} was given to ${name}. ${advice ?? usual}`);
     const holders = [...(engineState.holders.get(file) ?? [])];
-    const holder = holders.find((other) => !line.some((own) => own.id === other));
+    const holder = holders.find((other) => !lineage.some((own) => own.id === other));
     if (holder) throw held(nameOf(state, holder), ADVICE);
     const owner = rivals.find((other) => wasGiven(other, file));
     if (owner) throw given(nameOf(state, owner.id), ADVICE);
     // A reopened run brings its old claims back. They must not lock out an agent that has written the file since.
     if (holders.length > 0) continue;
-    for (const stranger of strangers) {
-      if (stranger.held.has(file) && stranger.isOpen()) throw held(stranger.name, LEAVE_IT);
-      if (stranger.given && wasGiven(stranger.given, file) && stranger.isOpen()) throw given(stranger.name, LEAVE_IT);
+    for (const claimant of otherRuns) {
+      if (claimant.held.has(file) && claimant.isOpen()) throw held(claimant.name, LEAVE_IT);
+      if (claimant.given && wasGiven(claimant.given, file) && claimant.isOpen()) throw given(claimant.name, LEAVE_IT);
     }
   }
 }
@@ -138,21 +141,21 @@ export function claimForChild(
   const { state } = run;
   const { workspace } = agentOf(state, parent);
   const globs = wanted.map((glob) => normalizeGlob(glob, workspace));
-  const line = lineOf(state, parent);
-  const given = line.find((agent) => agent.files)?.files;
+  const lineage = lineageOf(state, parent);
+  const given = lineage.find((agent) => agent.files)?.files;
   const beyond = given && globs.find((glob) => !globCovers(given, glob));
   if (beyond)
     throw new Refusal(`You can pass on only the files that you were given (${given.join(', ')}), not ${beyond}.`);
-  if (!isolated) checkFree(run, globs, workspace, [...line, ...teamsBefore(state, after)]);
+  if (!isolated) checkFree(run, globs, workspace, [...lineage, ...teamsBefore(state, after)]);
   return globs;
 }
 
 /** While an agent and its ancestors were ended, their files may have gone to others. */
 export function checkMayWake(run: RunContext, id: string): void {
-  const line = lineOf(run.state, id);
-  for (const [index, agent] of line.entries()) {
+  const lineage = lineageOf(run.state, id);
+  for (const [index, agent] of lineage.entries()) {
     if (!agent.files || keepsFiles(run, agent)) continue;
-    const own = [...line.slice(index), ...subtreeOf(run.state, agent.id), ...teamsBefore(run.state, agent.after)];
+    const own = [...lineage.slice(index), ...subtreeOf(run.state, agent.id), ...teamsBefore(run.state, agent.after)];
     checkFree(run, agent.files, agent.workspace, own);
   }
 }
@@ -198,10 +201,6 @@ function rivalsOf(run: RunContext, own: AgentState[]): AgentState[] {
 
 function keepsFiles({ engineState }: RunContext, { id, status }: AgentState): boolean {
   return isUnfinished(status) && !engineState.of(id).abandoned;
-}
-
-function lineOf(state: RunState, id: string): AgentState[] {
-  return [agentOf(state, id), ...ancestorsOf(state, id)];
 }
 
 function nameOf(state: RunState, id: string): string {

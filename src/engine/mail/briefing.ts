@@ -1,5 +1,6 @@
 import { opendirSync } from 'node:fs';
 import path from 'node:path';
+import { joinSections } from '../../protocol/join-sections';
 import { agentOf, ROOT, type AgentState } from '../../protocol/state';
 import { formatTodos } from '../../protocol/todos';
 import { artifactsFolder, displayPath } from '../../workspace/paths/paths';
@@ -40,7 +41,7 @@ export function briefing(run: RunContext, id: string): string {
       `Agents defined in this run: ${[...state.definitions.keys()].join(', ')}.`,
   ];
   const lines = [
-    own.filter(Boolean).join(' '),
+    joinSections(own, ' '),
     `Today is ${new Date().toLocaleDateString('sv')}.${repository(run)}`,
     topOfTree(workspace),
     siblings(run, agent),
@@ -49,7 +50,7 @@ export function briefing(run: RunContext, id: string): string {
     todos?.length &&
       `Your checklist:\n${formatTodos(todos.map((todo) => ({ ...todo, content: oneLine(todo.content) })))}`,
   ];
-  return notice(lines.filter(Boolean).join('\n'));
+  return notice(joinSections(lines, '\n'));
 }
 
 function repository({ engineState: { survey } }: RunContext): string {

@@ -1,6 +1,6 @@
 import type { RanCommand, Receipt } from '../../protocol/receipt';
 import { fromTestOn } from '../../protocol/receipt-text';
-import { agentOf, ancestorsOf, subtreeOf, type AgentState, type RunState } from '../../protocol/state';
+import { agentOf, lineageOf, subtreeOf, type AgentState, type RunState } from '../../protocol/state';
 import type { RecordedChange } from '../../protocol/work';
 import { displayPath, isInside } from '../../workspace/paths/paths';
 import type { RunContext } from '../core/context';
@@ -35,8 +35,11 @@ export function receiptOf({ state, engineState }: Pick<RunContext, 'state' | 'en
 
 /** Relative to the checkout that the file is in, which after a merge is an ancestor's. */
 function shownPath(state: RunState, { agent, path }: RecordedChange): string {
-  const line = [agentOf(state, agent), ...ancestorsOf(state, agent)];
-  return displayPath(line.find(({ workspace }) => isInside(workspace, path))?.workspace ?? state.summary.folder, path);
+  const lineage = lineageOf(state, agent);
+  return displayPath(
+    lineage.find(({ workspace }) => isInside(workspace, path))?.workspace ?? state.summary.folder,
+    path,
+  );
 }
 
 function latest(commands: RanCommand[]): RanCommand[] {

@@ -4,6 +4,7 @@ import { matchesWildcard } from '../../permissions/match';
 import type { ToolSpec } from '../../protocol/conversation';
 import type { AgentDefinition } from '../../protocol/definition';
 import type { Profile } from '../../protocol/events';
+import { joinSections } from '../../protocol/join-sections';
 import { agentOf, ROOT } from '../../protocol/state';
 import { Secrets } from '../../secrets/secrets';
 import { describeSkills } from '../../tools/skill';
@@ -94,7 +95,7 @@ export function buildProfile(
     const listing = listingFor(spec.name, host, definition, isCramped(model));
     return listing ? { ...spec, description: `${spec.description}\n\n${listing}` } : spec;
   });
-  const fixed = { definition, system: sections.filter(Boolean).join('\n\n'), ...fitTools(tools, definition, model) };
+  const fixed = { definition, system: joinSections(sections), ...fitTools(tools, definition, model) };
   return { id: createHash('sha256').update(JSON.stringify(fixed)).digest('hex').slice(0, 12), ...fixed };
 }
 

@@ -5,6 +5,7 @@ import { foreground, startCommand, waitFor, type Rights } from '../../exec/run-c
 import { onlyReads } from '../../permissions/access';
 import { Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
+import { joinSections } from '../../protocol/join-sections';
 import { agentOf } from '../../protocol/state';
 import type { AgentShell, ShellLine } from '../../tools/context';
 import { familyEnds, familyIsAlive } from '../../workspace/process/process-family';
@@ -114,7 +115,7 @@ export class Shell {
       started.terms && !onlyReads(job.accesses) && (await this.afterSandbox(context, job, started.terms, text)),
     ];
     return {
-      text: `${text.trimEnd()}\n[${notes.filter(Boolean).join(' ')}]`.replace(/^\n/, ''),
+      text: `${text.trimEnd()}\n[${joinSections(notes, ' ')}]`.replace(/^\n/, ''),
       isError: exitCode !== 0,
       command: { text: job.command, exitCode },
     };
@@ -132,7 +133,7 @@ export class Shell {
       await removeNewDenied(this.prompts, context, accesses, terms),
       explainSandboxError(output, terms, host.project().config.sandbox, agentOf(state, context.id).workspace),
     ];
-    return notes.filter(Boolean).join(' ');
+    return joinSections(notes, ' ');
   }
 
   private async start(context: AgentContext, job: Job): Promise<ToolResult> {

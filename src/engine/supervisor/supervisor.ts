@@ -8,6 +8,7 @@ import {
   childrenOf,
   isActive,
   isUnfinished,
+  lineageOf,
   subtreeOf,
   type AgentState,
 } from '../../protocol/state';
@@ -94,9 +95,9 @@ export class Supervisor {
   reopen(id: string): void {
     const { state, ledger } = this.run;
     checkMayWake(this.run, id);
-    const line = [agentOf(state, id), ...ancestorsOf(state, id)];
-    const firstActive = line.findIndex((agent) => isActive(agent.status));
-    for (const agent of line.slice(0, firstActive < 0 ? undefined : firstActive).reverse()) {
+    const lineage = lineageOf(state, id);
+    const firstActive = lineage.findIndex((agent) => isActive(agent.status));
+    for (const agent of lineage.slice(0, firstActive < 0 ? undefined : firstActive).reverse()) {
       ledger.emit({ type: 'agent.status', agent: agent.id, status: 'waiting' });
     }
   }
@@ -119,8 +120,8 @@ export class Supervisor {
   /** A stop in progress that covers this agent. Ask again after waiting for it. */
   pendingStop(id: string): Promise<void> | undefined {
     if (this.stopping.size === 0) return undefined;
-    const line = [agentOf(this.run.state, id), ...ancestorsOf(this.run.state, id)];
-    return line.map((agent) => this.stopping.get(agent.id)).find(Boolean);
+    const lineage = lineageOf(this.run.state, id);
+    return lineage.map((agent) => this.stopping.get(agent.id)).find(Boolean);
   }
 
   /** Aborts a subtree at once. Its ends are recorded, children first, only when its loops and processes are gone. */

@@ -1,3 +1,4 @@
+import { joinSections } from '../../protocol/join-sections';
 import { agentOf, childrenOf, isUnfinished, subtreeOf, type AgentState, type RunState } from '../../protocol/state';
 import { formatProgress, formatTodos } from '../../protocol/todos';
 import type { RunContext } from '../core/context';
@@ -41,5 +42,5 @@ function row(state: RunState, agent: AgentState, inFull: boolean): string {
     todos.length > 0 && `checklist: ${formatProgress(todos)}`,
   ];
   const checklist = inFull && todos.length > 0 ? `\n${formatTodos(todos).replace(/^/gm, '  ')}` : '';
-  return escapeTags(`- ${name} (${id}, ${definition}): ${facts.filter(Boolean).join('; ')}${checklist}`);
+  return escapeTags(`- ${name} (${id}, ${definition}): ${joinSections(facts, '; ')}${checklist}`);
 }

@@ -1,5 +1,5 @@
 import type { Message } from '../../protocol/conversation';
-import { agentOf, ancestorsOf, childrenOf, type RunState } from '../../protocol/state';
+import { agentOf, childrenOf, lineageOf, type RunState } from '../../protocol/state';
 import type { AgentContext } from '../core/context';
 import { oneLine } from '../core/quoting';
 import { BYTES_PER_TOKEN, contextTokens, messageTokens, profileTokens } from '../core/token-estimate';
@@ -71,7 +71,7 @@ export async function compact(requests: ModelRequests, context: AgentContext): P
 /** Its children, and the commands that it and its team have running. */
 function underWay(state: RunState, id: string): string {
   const team = childrenOf(state, id).map((child) => `${child.name} (${child.id}): ${child.status}`);
-  const isOurs = (agent: string) => agent === id || ancestorsOf(state, agent).some((above) => above.id === id);
+  const isOurs = (agent: string) => lineageOf(state, agent).some((member) => member.id === id);
   const commands = [...state.processes.values()]
     .filter(({ running, agent }) => running && isOurs(agent))
     .map(({ id: process, agent, command }) => {

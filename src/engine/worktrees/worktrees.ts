@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { AgentCreated, Ending } from '../../protocol/events';
-import { agentOf, ancestorsOf, isUnfinished, type AgentState } from '../../protocol/state';
+import { agentOf, isUnfinished, lineageOf, type AgentState } from '../../protocol/state';
 import type { WorktreeState } from '../../protocol/work';
 import { withKeyedLock } from '../../workspace/files/files';
 import { layoutOf } from '../../workspace/git/checkouts';
@@ -57,8 +57,8 @@ export class Worktrees {
   prepare(context: AgentContext): Promise<void> | undefined {
     const { run, id } = context;
     // The outermost first: each is a copy of the one around it.
-    const line = [agentOf(run.state, id), ...ancestorsOf(run.state, id)].reverse();
-    const waitedFor = line
+    const lineage = lineageOf(run.state, id).reverse();
+    const waitedFor = lineage
       .filter((agent) => agent.isolated)
       .map((owner) => this.of(owner))
       .find(({ state, root }) => !state || state.merged || this.merging.has(root));

@@ -1,5 +1,5 @@
 import type { RunEvent } from '../events';
-import { agentOf, ancestorsOf, type RunState } from '../state';
+import { lineageOf, type RunState } from '../state';
 import type { PathStep } from './dashboard';
 
 /** An agent's unbroken work, from when it was created or woken. `cause` is the work that created or woke it. */
@@ -35,7 +35,7 @@ export class CriticalPath {
         return;
       case 'agent.ended': {
         const stretch = this.finish(event.agent);
-        const told = [agentOf(this.state, event.agent), ...ancestorsOf(this.state, event.agent)];
+        const told = lineageOf(this.state, event.agent);
         if (stretch) for (const { id } of told) this.news.set(id, stretch);
       }
     }

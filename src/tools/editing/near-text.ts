@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import { joinSections } from '../../protocol/join-sections';
 import { skeleton, spellOut } from '../differences';
 
 const SAMPLES = 32;
@@ -35,7 +36,7 @@ export function nearestText(text: string, given: string, wholeLines = false): st
   const line = text.slice(0, first).split('\n').length;
   const cut = quote.length > LONGEST_QUOTE ? '\n[Read the file for the rest.]' : '';
   const notes = [wanted !== given && 'Leave out the line numbers.', causeOf(real, wanted), spellOut(real, wanted)];
-  const intro = [`The nearest text is at line ${line}.`, ...notes, 'Copy it exactly:'].filter(Boolean).join(' ');
+  const intro = joinSections([`The nearest text is at line ${line}.`, ...notes, 'Copy it exactly:'], ' ');
   return `${intro}\n${quote.slice(0, LONGEST_QUOTE).toWellFormed()}${cut}`;
 }
 
