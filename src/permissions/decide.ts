@@ -24,6 +24,7 @@ export interface AgentPolicy {
   readOnly?: boolean;
 }
 
+/** Everything that decides what one agent may do. Facts that are slow to find, and seldom needed, are functions. */
 export interface Policy {
   mode: Mode;
   agent: AgentPolicy;
@@ -37,9 +38,9 @@ export interface Policy {
   granted: readonly Rule[];
   places: Places;
   /** Whether a sandbox will hold the checkout read-only for an agent that may not edit. */
-  sandboxed: boolean;
+  hasSandbox: () => boolean;
   /** Whether another agent has unfinished work in the same checkout. */
-  othersAreWriting: boolean;
+  othersAreWriting: () => boolean;
   /** For asking git which files a command would reach. */
   env?: Environment;
 }
@@ -65,7 +66,7 @@ export function decide(access: Access, policy: Policy): Decision {
   if (denial) return denial;
 
   // No earlier answer can cover work that others have done since.
-  if (access.kind === 'bash' && access.unwrappedForms.some(disturbsCheckout) && policy.othersAreWriting) {
+  if (access.kind === 'bash' && access.unwrappedForms.some(disturbsCheckout) && policy.othersAreWriting()) {
     return { action: 'ask', reason: 'Other agents are writing in this checkout, and this can undo their work.' };
   }
   if (access.kind === 'bash' && access.stash && isOthersStash(access.stash, places.temp, policy.env)) {
@@ -178,7 +179,7 @@ export function runsOnlyReads(rules: readonly Rule[]): boolean {
 
 /** Whether the agent's commands run in the sandbox. */
 export function isConfined(policy: Policy): boolean {
-  return (policy.mode === 'auto' || staysInSandbox(policy.agent)) && policy.sandboxed;
+  return (policy.mode === 'auto' || staysInSandbox(policy.agent)) && policy.hasSandbox();
 }
 
 function deniedByDefinition(access: Access, rule: Rule, { name, rules, tools, grantsAll }: AgentPolicy): Decision {
@@ -218,8 +219,8 @@ function staysInSandbox({ rules }: AgentPolicy): boolean {
 const unconfined = ({ name }: AgentPolicy) => `${name} may not edit, and no sandbox keeps this command from doing so.`;
 
 /** Whether the agent may change files other than design documents. */
-export function mayEdit(limits: AgentPolicy, places: Places): boolean {
-  return hasToolFor(anyEdit(places), limits) && findRule(limits.rules, anyEdit(places), places)?.action !== 'deny';
+export function mayEdit(agent: AgentPolicy, places: Places): boolean {
+  return hasToolFor(anyEdit(places), agent) && findRule(agent.rules, anyEdit(places), places)?.action !== 'deny';
 }
 
 /** Whether no source forbids the agent to edit, so that its commands may too. */
@@ -288,7 +289,7 @@ function byMode(access: Access, policy: Policy): Decision {
     case 'bash':
       if (access.readOnly) return ALLOW;
       if (mode !== 'auto') return ASK;
-      if (shellMayEdit(policy) || policy.sandboxed) return ALLOW;
+      if (shellMayEdit(policy) || policy.hasSandbox()) return ALLOW;
       return { action: 'ask', reason: unconfined(agent) };
   }
 }

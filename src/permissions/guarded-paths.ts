@@ -28,7 +28,7 @@ export function pathGuards(access: PathAccess, places: Places): Guard[] {
   }
   const [home, skill] = [homeOf(file, places), skillOf(file, places)];
   const segments = `/${displayPath(home ?? places.workspace, file).toLowerCase()}/`;
-  const configured = places.configuration?.find((place) => isInside(place, file) && !isInside(place, home ?? ''));
+  const configured = places.configuration?.().find((place) => isInside(place, file) && !isInside(place, home ?? ''));
   const name = PROTECTED_NAMES.find((candidate) => segments.includes(`/${candidate}/`));
   const marker = name ?? path.basename(configured ?? skill ?? '').toLowerCase();
   if (marker) mentioning(`${marker} controls what runs and what is allowed.`, marker);

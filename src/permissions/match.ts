@@ -18,7 +18,7 @@ export interface Places {
   /** Loaded skills' folders, which count as inside for reading. */
   skills?: readonly string[];
   /** Further files and folders whose content configures Swarm. */
-  configuration?: readonly string[];
+  configuration?: () => readonly string[];
 }
 
 /** The last rule that matches. Of a command's spellings, the one that fares worst decides. */

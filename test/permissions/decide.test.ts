@@ -77,7 +77,7 @@ describe('the order of decision', () => {
     { user: [rule('edit', '*', 'deny')] },
   ])('in auto, one that may not edit gets commands only in a sandbox (%#)', (policy) => {
     expect(answer(make, { ...policy, mode: 'auto' })).toBe('ask');
-    expect(answer(make, { ...policy, mode: 'auto', sandboxed: true })).toBe('allow');
+    expect(answer(make, { ...policy, mode: 'auto', hasSandbox: () => true })).toBe('allow');
   });
 });
 
@@ -158,8 +158,8 @@ describe('for any policy', () => {
     user: rules,
     project: rules,
     granted: grants,
-    sandboxed: fc.boolean(),
-    othersAreWriting: fc.boolean(),
+    hasSandbox: fc.boolean().map((value) => () => value),
+    othersAreWriting: fc.boolean().map((value) => () => value),
   });
   const strictness = (...args) => STRICTNESS.indexOf(answer(...args));
 
@@ -171,8 +171,8 @@ describe('for any policy', () => {
         { user: [...base.user, denial] },
         { project: [...base.project, denial] },
         { ancestors: [...base.ancestors, ancestor] },
-        { othersAreWriting: true },
-        { sandboxed: false },
+        { othersAreWriting: () => true },
+        { hasSandbox: () => false },
       ]) {
         expect(strictness(wanted, { ...base, ...tighter })).toBeGreaterThanOrEqual(before);
       }
@@ -193,7 +193,7 @@ describe('for any policy', () => {
 
   test('the rule that a card offers answers that card', () => {
     const property = fc.property(access, policy, (wanted, base) => {
-      const quiet = { ...base, othersAreWriting: false };
+      const quiet = { ...base, othersAreWriting: () => false };
       const granted = [suggestRule(wanted, policyWith().places)];
       expect(answer(wanted, { ...quiet, granted })).toBe(answer(wanted, quiet) === 'deny' ? 'deny' : 'allow');
     });

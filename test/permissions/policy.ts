@@ -15,8 +15,8 @@ export function policyWith(changes: Partial<Policy> = {}, workspace = WORKSPACE)
     project: [],
     granted: [],
     places: { workspace, mainFolder: workspace, inside: ['/no-such-folder/temp'] },
-    sandboxed: false,
-    othersAreWriting: false,
+    hasSandbox: () => false,
+    othersAreWriting: () => false,
     ...changes,
   };
 }

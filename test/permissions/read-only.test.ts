@@ -11,7 +11,7 @@ const answersTo = (line, policy) => Promise.all(MODES.map((mode) => answerTo(lin
 
 describe('bash: read-only, whatever the user allows', () => {
   const everything = [rule('bash', '*', 'allow'), rule('bash', 'npm test *', 'allow')];
-  const policy = { agent: limits(rules, ['Bash']), sandboxed: true, user: everything, granted: everything };
+  const policy = { agent: limits(rules, ['Bash']), hasSandbox: () => true, user: everything, granted: everything };
 
   test.each([
     'git status --short && git log --oneline -5',

@@ -206,13 +206,13 @@ describe('while others are writing in the checkout', () => {
     'git pull --rebase',
     'sh -c "git stash"',
   ])('%j asks in spite of every allow', async (line) => {
-    expect(await answerTo(line, { ...policy, othersAreWriting: true })).toBe('ask');
+    expect(await answerTo(line, { ...policy, othersAreWriting: () => true })).toBe('ask');
     expect(await answerTo(line, policy)).toBe('allow');
   });
 
   test.each(['git stash list', 'git reset a.txt', 'git clean -nd', 'git restore --staged a', 'git commit -m stash'])(
     '%j does not',
-    async (line) => expect(await answerTo(line, { ...policy, othersAreWriting: true })).toBe('allow'),
+    async (line) => expect(await answerTo(line, { ...policy, othersAreWriting: () => true })).toBe('allow'),
   );
 });
 

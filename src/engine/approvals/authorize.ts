@@ -50,8 +50,7 @@ export async function authorize(
 }
 
 function allows(accesses: Access[], policy: Policy, added: Rule[] = []): boolean {
-  // Not spread, which would work out the parts of a policy that are found on demand.
-  const widened = Object.create(policy, { granted: { value: [...policy.granted, ...added] } }) as Policy;
+  const widened = { ...policy, granted: [...policy.granted, ...added] };
   return accesses.every((access) => decide(access, widened).action === 'allow');
 }
 

@@ -2,6 +2,7 @@ import { hasSandbox } from '../../exec/run-command';
 import type { PathAccess } from '../../permissions/access';
 import { decide, mayEdit, type AgentPolicy, type Policy } from '../../permissions/decide';
 import { pathGuards } from '../../permissions/guarded-paths';
+import type { Places } from '../../permissions/match';
 import type { Profile } from '../../protocol/events';
 import { agentOf, ancestorsOf, isUnfinished } from '../../protocol/state';
 import { artifactsFolder, isInside, PROTECTED_NAMES, realPath } from '../../workspace/paths/paths';
@@ -9,7 +10,7 @@ import { anotherRunWritesIn } from '../changes/other-runs';
 import type { RunContext } from '../core/context';
 import { callableTools } from '../profiles/tool-set';
 
-const limits = new WeakMap<Profile, AgentPolicy>();
+const agentPolicies = new WeakMap<Profile, AgentPolicy>();
 
 /** Everything that decides what one agent may do, as it stands now. What a read does not need is found on demand. */
 export function policyOf(run: RunContext, id: string): Policy {
@@ -17,8 +18,8 @@ export function policyOf(run: RunContext, id: string): Policy {
   const project = host.project();
   const own = engineState.of(id);
   const { workspace } = agentOf(state, id);
-  let linked: string[] | undefined;
-  return {
+  let configuration: string[] | undefined;
+  const policy: Policy = {
     mode: state.summary.mode,
     agent: agentPolicyOf(own.profile),
     ancestors: ancestorsOf(state, id)
@@ -36,20 +37,16 @@ export function policyOf(run: RunContext, id: string): Policy {
       inside: [paths.output, paths.temp, paths.attachments],
       temp: paths.temp,
       skills: [...engineState.skillFolders].filter((folder) => !isInside(folder, workspace)),
-      get configuration() {
-        return (linked ??= [
+      configuration: () =>
+        (configuration ??= [
           ...project.configurationPaths,
           ...PROTECTED_NAMES.map((name) => realPath(workspace, name)),
-        ]);
-      },
+        ]),
     },
-    get sandboxed() {
-      return hasSandbox(host);
-    },
-    get othersAreWriting() {
-      return othersAreWriting(run, id, this) || anotherRunWritesIn(run, workspace);
-    },
+    hasSandbox: () => hasSandbox(host),
+    othersAreWriting: () => othersAreWriting(run, id, policy.places) || anotherRunWritesIn(run, workspace),
   };
+  return policy;
 }
 
 /** Whether a search that was allowed in `root` may show what is in a file below it. */
@@ -66,7 +63,7 @@ export function mayShow(run: RunContext, id: string, file: string, root: string)
 }
 
 /** An agent counts while it is at work and may edit, or holds files that it has written. */
-function othersAreWriting({ state, engineState }: RunContext, id: string, { places }: Policy): boolean {
+function othersAreWriting({ state, engineState }: RunContext, id: string, places: Places): boolean {
   const held = [...engineState.holders].filter(([file]) => !isInside(artifactsFolder(places.mainFolder), file));
   const holders = new Set(held.flatMap(([, agents]) => [...agents]));
   return [...state.agents.values()].some(
@@ -81,7 +78,7 @@ function othersAreWriting({ state, engineState }: RunContext, id: string, { plac
 
 function agentPolicyOf(profile: Profile): AgentPolicy {
   const { name, rules, disposableCheckout, grantsAll, readOnly } = profile.definition;
-  const known = limits.get(profile) ?? {
+  const known = agentPolicies.get(profile) ?? {
     name,
     rules,
     disposableCheckout,
@@ -89,6 +86,6 @@ function agentPolicyOf(profile: Profile): AgentPolicy {
     readOnly,
     tools: callableTools(profile),
   };
-  limits.set(profile, known);
+  agentPolicies.set(profile, known);
   return known;
 }

@@ -25,7 +25,7 @@ export type Terms = Rights & Pick<Confinement, 'denied' | 'readable' | 'approved
 /** What the sandbox lets an authorized line write, or undefined when it runs outside. */
 export function rightsFor({ run, id }: AgentContext, { accesses }: ShellLine, wasAuto: boolean): Rights | undefined {
   const policy = policyOf(run, id);
-  const confined = wasAuto ? policy.sandboxed : isConfined(policy);
+  const confined = wasAuto ? policy.hasSandbox() : isConfined(policy);
   if (!confined || accesses.some((access) => access.kind === 'named' && access.subject === UNSANDBOXED)) {
     // What was left to the sandbox to stop has to be refused here.
     for (const access of isConfined(policy) ? accesses : []) {
