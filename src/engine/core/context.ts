@@ -1,9 +1,10 @@
+import type { Activity } from '../../protocol/events';
 import type { Rule } from '../../protocol/rules';
 import type { RunState } from '../../protocol/state';
 import type { Secrets } from '../../secrets/secrets';
 import type { RunPaths } from '../journal/run-paths';
 import type { ClaimLog } from './claim-log';
-import type { EngineState } from './engine-state';
+import type { AgentRecord, EngineState } from './engine-state';
 import type { Host } from './host';
 import type { Ledger } from './ledger';
 
@@ -27,4 +28,14 @@ export interface AgentContext {
   run: RunContext;
   id: string;
   signal: AbortSignal;
+}
+
+/** The engine's record of the agent that is at work. */
+export function recordOf({ run, id }: AgentContext): AgentRecord {
+  return run.engineState.of(id);
+}
+
+/** Journals what the agent is spending its time on, for the tree to show. */
+export function showActivity({ run, id }: AgentContext, activity: Activity): void {
+  run.ledger.emit({ type: 'agent.activity', agent: id, activity });
 }

@@ -1,9 +1,8 @@
 import { ModelError } from '../../models/errors';
 import type { ModelReply } from '../../models/models';
 import type { ModelRequest } from '../../models/provider';
-import type { Activity } from '../../protocol/events';
 import { agentOf, ROOT } from '../../protocol/state';
-import type { AgentContext, RunContext } from '../core/context';
+import { showActivity, type AgentContext, type RunContext } from '../core/context';
 import { maskEarlierHistory } from './earlier-history';
 import { isAbandoned, moveAgent } from './model-switch';
 import type { Spending } from './spending';
@@ -39,7 +38,7 @@ export class ModelRequests {
     const mayWait = request.tools.some(({ name }) => name === 'DelegateTask');
 
     for (;;) {
-      if (state.summary.pause) show(context, { kind: 'delayed', reason: 'paused' });
+      if (state.summary.pause) showActivity(context, { kind: 'delayed', reason: 'paused' });
       await ledger.unpaused(signal);
       if (isAbandoned(state.summary, agent.model)) moveAgent(context, agent.model, state.summary.model);
       const { model } = agent;
@@ -87,7 +86,7 @@ export class ModelRequests {
         urgent: id === ROOT,
         onText: (text) => streams && ledger.stream({ type: 'text.streamed', agent: id, text }),
         onRestart: () => ledger.stream({ type: 'text.streamed', agent: id, text: '', restart: true }),
-        onDelay: (reason, until) => show(context, { kind: 'delayed', reason, until }),
+        onDelay: (reason, until) => showActivity(context, { kind: 'delayed', reason, until }),
         admit() {
           // Prices load on first use, and are ready only by now.
           const worst = (rationed: boolean) =>
@@ -96,7 +95,7 @@ export class ModelRequests {
             ledger.waitIfPaused(signal) ?? spending.reserve(id, { least: worst(true), most: worst(false) }, signal);
           isUnderWay = !wait;
           const reason = state.summary.pause ? 'paused' : 'near the cap';
-          show(context, wait ? { kind: 'delayed', reason } : { kind: 'model' });
+          showActivity(context, wait ? { kind: 'delayed', reason } : { kind: 'model' });
           return wait;
         },
         outputLimit: () => spending.outputLimit(id),
@@ -120,8 +119,4 @@ export class ModelRequests {
       this.noted.set(id, known.add(text));
     }
   }
-}
-
-function show({ run, id }: AgentContext, activity: Activity): void {
-  run.ledger.emit({ type: 'agent.activity', agent: id, activity });
 }

@@ -75,7 +75,7 @@ export class Worktree {
       markUsed(root);
       this.record({ base, setUp: prepared === base ? undefined : [base, prepared] });
     } catch (error) {
-      await this.discard();
+      await this.deleteCheckout();
       throw error;
     }
   }
@@ -128,16 +128,16 @@ export class Worktree {
     return outcome;
   }
 
-  /** Call it only when all of its work is merged. */
+  /** Journals the removal, then deletes the checkout with whatever it holds. */
   async remove(): Promise<void> {
     const { ledger } = this.run;
     ledger.emit({ type: 'worktree.removed', agent: this.owner.id });
     if (!ledger.flush()) return;
     markUnused(this.root);
-    await this.discard();
+    await this.deleteCheckout();
   }
 
-  private async discard(): Promise<void> {
+  private async deleteCheckout(): Promise<void> {
     const { folder: cwd, env } = this.run.host;
     await this.toolbox.leave(this.owner.workspace);
     await this.store.forgetIndex(this.root);
