@@ -2,16 +2,15 @@ import type { ToolCall } from '../../protocol/conversation';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
 import { agentOf } from '../../protocol/state';
-import { DELEGATION_TOOLS } from '../../protocol/tools/tool-names';
 import type { PreparedCall, Tool } from '../../tools/tool';
 import { authorize } from '../approvals/authorize';
 import { canChangeFiles, checkpointBefore } from '../checkpoints/checkpoint';
-import type { AgentContext } from '../core/context';
+import { recordOf, showActivity, type AgentContext } from '../core/context';
 import { INTERRUPTED } from '../core/interrupted-call';
 import { pauseOf } from '../core/pause';
 import { giveFolderInstructions } from '../mail/folder-instructions';
-import { mayCall } from '../profiles/tool-set';
 import type { Toolbox } from '../profiles/toolbox';
+import { resolveCall, type ResolvedCall } from './resolve-call';
 import { maskResult, noteSecrets, refreshSecrets, unmasked } from './secrets';
 import { toolContext, type ToolServices } from './tool-context';
 
@@ -48,29 +47,18 @@ export class Calls {
   }
 
   private async attempt(context: AgentContext, call: ToolCall): Promise<Performed> {
-    const { toolbox } = this.services;
-    const { run, id, signal } = context;
-    const { ledger } = run;
-    if (run.engineState.of(id).startedCall === call.id) throw new Refusal(INTERRUPTED);
-    // The arguments come first: a call that was cut off may have lost its name too.
-    const input = parseArguments(call.arguments, toolbox.find(call.name)?.bareText);
-    const tool = this.toolFor(context, call.name);
-    toolbox.checkPaths(tool, input, agentOf(run.state, id).workspace);
+    if (recordOf(context).startedCall === call.id) throw new Refusal(INTERRUPTED);
+    const { tool, input } = this.beforePrepare(context, call);
     let prepared = await tool.prepare(input, toolContext(this.services, context));
     await refreshSecrets(context, tool, prepared);
-    const real = call.arguments.includes('secret:') && (await unmasked(context, tool, input, prepared));
-    if (real) prepared = await tool.prepare(real, toolContext(this.services, context));
+    const realInput = call.arguments.includes('secret:') && (await unmasked(context, tool, input, prepared));
+    if (realInput) prepared = await tool.prepare(realInput, toolContext(this.services, context));
     await this.waitUntilAllowed(context, prepared);
-    signal.throwIfAborted();
-    ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: prepared.label } });
-    if (!prepared.repeatable) {
-      // On disk before it starts, so that a resumed run never does it twice.
-      ledger.emit({ type: 'tool.started', agent: id, callId: call.id });
-      while (!ledger.flush()) await ledger.unpaused(signal);
-      // A power cut must not make a resumed run push or deploy again. A repeated edit is refused by its own checks.
-      if (prepared.accesses?.some((access) => access.kind !== 'edit' && canChangeFiles(access))) await ledger.sync();
-      signal.throwIfAborted();
-    }
+    context.signal.throwIfAborted();
+
+    showActivity(context, { kind: 'tool', label: prepared.label });
+    if (!prepared.repeatable) await journalStart(context, call, prepared);
+    context.signal.throwIfAborted();
     let result: ToolResult;
     try {
       result = await prepared.run();
@@ -78,6 +66,19 @@ export class Calls {
       // A command may have made a secret and printed it.
       await refreshSecrets(context, tool, prepared, true);
     }
+    return this.afterResult(context, tool, prepared, result);
+  }
+
+  /** The step before `prepare`, and the place to refuse a call or change its input before any permission rule sees it. */
+  private beforePrepare(context: AgentContext, call: ToolCall): ResolvedCall {
+    const { toolbox } = this.services;
+    const { tool, input } = resolveCall(toolbox, context, call);
+    toolbox.checkPaths(tool, input, agentOf(context.run.state, context.id).workspace);
+    return { tool, input };
+  }
+
+  /** The step after a tool has returned, and the place to add to its result. Masking and journalling come later. */
+  private afterResult(context: AgentContext, tool: Tool, prepared: PreparedCall, result: ToolResult): Performed {
     noteSecrets(context, tool, prepared, result);
     return { result, paths: prepared.paths ?? (result.path ? [result.path] : []) };
   }
@@ -94,31 +95,16 @@ export class Calls {
       await wait;
     }
   }
-
-  private toolFor({ run, id }: AgentContext, spelling: string): Tool {
-    const { profile } = run.engineState.of(id);
-    const { tools, definition } = profile;
-    const tool = this.services.toolbox.find(spelling);
-    const names = tools.map((spec) => spec.name);
-    if (tool && mayCall(profile, tool.spec.name)) return tool;
-    const name = tool?.spec.name;
-    const needsBudget = DELEGATION_TOOLS.some((other) => other === name && definition.tools.includes(other));
-    const problem = name
-      ? `You do not have the tool ${name}${needsBudget ? ', as you have no budget' : ''}`
-      : `Unknown tool ${spelling}`;
-    throw new Refusal(`${problem}. Your tools: ${names.join(', ') || 'none'}.`);
-  }
 }
 
-function parseArguments(text: string, bareText: string | undefined): unknown {
-  if (bareText && !/^\s*[{"]/.test(text)) return { [bareText]: text };
-  let parsed: unknown;
-  try {
-    parsed = JSON.parse(text.trim() || '{}');
-  } catch (error) {
-    const advice = 'If they were cut off for length, do the work in smaller calls.';
-    throw new Refusal(`The arguments are not valid JSON (${messageOf(error)}), so nothing was done. ${advice}`);
-  }
-  if (bareText && typeof parsed === 'string' && !parsed.startsWith('{')) return { [bareText]: parsed };
-  return parsed;
+/** Puts a call's start on disk before it runs, so that a resumed run never repeats it. */
+async function journalStart(
+  { run: { ledger }, id, signal }: AgentContext,
+  call: ToolCall,
+  { accesses }: PreparedCall,
+): Promise<void> {
+  ledger.emit({ type: 'tool.started', agent: id, callId: call.id });
+  while (!ledger.flush()) await ledger.unpaused(signal);
+  // A power cut must not make a resumed run push or deploy again. A repeated edit is refused by its own checks.
+  if (accesses?.some((access) => access.kind !== 'edit' && canChangeFiles(access))) await ledger.sync();
 }
