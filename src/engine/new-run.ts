@@ -7,6 +7,7 @@ import type { Mode } from '../protocol/rules';
 import { statedBudget } from '../protocol/stated-budget';
 import type { Host } from './core/host';
 import { fromUser } from './mail/mail';
+import { modelForRun } from './profiles/agent-model';
 import type { SpawnRequest } from './supervisor/spawn';
 
 /** What is left out comes from the configuration. */
@@ -33,10 +34,7 @@ export function planRun(host: Host, request: NewRun) {
   const project = host.project();
   const { config } = project;
   if (!request.task.trim()) throw new Refusal('Say what the swarm should do.');
-  const model = request.model ?? config.model;
-  if (!model)
-    throw new Refusal('No model is chosen. Set `model` in ~/.swarm/config.yaml, or pass --model PROVIDER/NAME.');
-  host.models.check(model);
+  const model = modelForRun(host, request.model);
 
   const literal = typeof request.agent === 'object';
   const addressed = literal

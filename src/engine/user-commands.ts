@@ -7,6 +7,7 @@ import { redo, undo } from './changes/undo';
 import { restoreCheckpoint, undoRestore } from './checkpoints/checkpoint';
 import type { RunContext } from './core/context';
 import { fromSwarm, fromUser, sendNotice } from './mail/mail';
+import { modelForAgent } from './profiles/agent-model';
 import type { Profiles } from './profiles/profiles';
 import type { Services } from './services';
 import type { Supervisor } from './supervisor/supervisor';
@@ -71,12 +72,12 @@ function message(
 }
 
 function recast(run: RunContext, profiles: Profiles, definition: AgentDefinition): void {
-  const { state, host, ledger } = run;
+  const { state, ledger } = run;
   const root = agentOf(state, ROOT);
   // A command may run as the same agent with other limits.
   if (JSON.stringify(run.engineState.of(ROOT).profile.definition) === JSON.stringify(definition)) return;
   if (root.status === 'working') throw new Refusal(`${root.name} is working. Wait for it or stop it, then switch.`);
-  const { model, note } = host.models.resolve(definition.model, state.summary.model, state.summary.model);
+  const { model, note } = modelForAgent(run, definition);
   const profile = profiles.for(definition, { isRoot: true, hasBudget: root.budget > 0, model });
   ledger.emit({ type: 'agent.recast', agent: ROOT, profile: profile.id, name: definition.name, model });
   ledger.emit({ type: 'agent.note', agent: ROOT, text: `${definition.name} has taken over. ${note ?? ''}`.trim() });

@@ -1,42 +1,39 @@
 import type { AgentDefinition } from '../../protocol/definition';
 import type { AgentCreated } from '../../protocol/events';
-import { agentOf } from '../../protocol/state';
 import type { RunContext } from '../core/context';
+import { modelForAgent } from '../profiles/agent-model';
 import type { Profiles } from '../profiles/profiles';
 import { planWorktree } from '../worktrees/worktrees';
 
-export type SpawnRequest = Pick<
-  AgentCreated,
-  'parent' | 'budget' | 'counted' | 'task' | 'files' | 'workspace' | 'after'
-> & {
+/** The fields that go into the `agent.created` event unchanged. */
+type JournalledFields = Pick<AgentCreated, 'parent' | 'budget' | 'counted' | 'task' | 'files' | 'workspace' | 'after'>;
+
+export interface SpawnRequest extends JournalledFields {
   definition: AgentDefinition;
+  /** By default the definition's name. A number is added if a sibling has it. */
   name?: string;
+  /** Whether the agent's end wakes its parent while other children still work. */
   notify?: boolean;
-  /** It gets a worktree, as its definition also may say. */
+  /** Whether the agent gets a worktree. By default its definition decides. */
   isolate?: boolean;
-  /** The snapshot that its worktree starts from. Without one, that is the parent's checkout when it starts. */
-  start?: string;
-};
+  /** The snapshot that the worktree is made from. By default, the parent's checkout when the agent starts. */
+  baseSnapshot?: string;
+}
 
 /** Journals a new agent and returns its id. The budget is spent in this same step, so no two calls can overspend it. */
 export function createAgent(
   run: RunContext,
   profiles: Profiles,
-  { definition, name, notify = false, isolate, start, ...request }: SpawnRequest,
+  { definition, name, notify = false, isolate, baseSnapshot, ...fields }: SpawnRequest,
 ): string {
-  const { state, ledger, host } = run;
-  const { parent, budget } = request;
+  const { state, ledger } = run;
+  const { parent, budget } = fields;
   const id = `a${state.agents.size}`;
-  const runModel = state.summary.model;
-  const { model, note } = host.models.resolve(
-    definition.model,
-    parent ? agentOf(state, parent).model : runModel,
-    runModel,
-  );
+  const { model, note } = modelForAgent(run, definition, parent);
   const profile = profiles.for(definition, { isRoot: parent === undefined, hasBudget: budget > 0, model });
   const wanted = name?.replace(/\s+/g, ' ').trim() || definition.name;
   const unique = parent ? uniqueName(run, parent, wanted) : wanted;
-  if (parent && (isolate ?? definition.isolation)) Object.assign(request, planWorktree(run, id, parent, start));
+  if (parent && (isolate ?? definition.isolation)) Object.assign(fields, planWorktree(run, id, parent, baseSnapshot));
   const askedName = name?.trim() && unique !== wanted ? wanted : undefined;
   ledger.emit({
     type: 'agent.created',
@@ -46,10 +43,10 @@ export function createAgent(
     profile: profile.id,
     model,
     notify,
-    ...request,
+    ...fields,
   });
   if (note) ledger.emit({ type: 'agent.note', agent: id, text: note });
-  if (!parent && definition.isolation && !request.workspace) {
+  if (!parent && definition.isolation && !fields.workspace) {
     const text = 'It leads the conversation, so it works in your folder: `isolation` holds only for a child.';
     ledger.emit({ type: 'agent.note', agent: id, text });
   }

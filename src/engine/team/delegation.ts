@@ -11,7 +11,7 @@ import { predecessorsOf } from '../core/start-order';
 import { sendNotice } from '../mail/mail';
 import { asReadOnly } from '../profiles/read-only';
 import type { Supervisor } from '../supervisor/supervisor';
-import { startingPoint } from '../worktrees/worktrees';
+import { snapshotParentCheckout } from '../worktrees/worktrees';
 
 const CORE_ROLES = ['coordinator', 'lead', 'specialist'];
 const MOST_NAMED = 20;
@@ -62,9 +62,9 @@ export function delegate(
   if (!(delegation.isolation ?? definition.isolation) || delegation.after?.length)
     return startChild(supervisor, context, delegation, definition);
   checkBudget(context.run, context.id, 1 + budgetFor(definition, delegation));
-  return startingPoint(context).then((start) => {
+  return snapshotParentCheckout(context).then((baseSnapshot) => {
     context.signal.throwIfAborted();
-    return startChild(supervisor, context, delegation, definition, start);
+    return startChild(supervisor, context, delegation, definition, baseSnapshot);
   });
 }
 
@@ -77,7 +77,7 @@ function startChild(
   context: AgentContext,
   delegation: Delegation,
   definition: AgentDefinition,
-  start?: string,
+  baseSnapshot?: string,
 ): ToolResult {
   const { run, id } = context;
   const { task, done_when, name, notify, files } = delegation;
@@ -95,7 +95,7 @@ function startChild(
     files: files?.length ? claimForChild(run, id, files, isolate, after) : undefined,
     after: after.length > 0 ? after : undefined,
     isolate,
-    start,
+    baseSnapshot,
     task: { from: id, kind: 'task', text: done_when ? `${task}\n\nDone when: ${done_when}` : task, urgent: true },
   });
   const kept = delegation.budget && !budget ? ' It cannot delegate, so it got no budget.' : '';

@@ -17,7 +17,7 @@ import { snapshotForWorktree, Worktree } from './worktree';
 const WELCOME =
   'Your working folder is your own copy of the project. When you are done it is merged for you: do not commit.';
 /** The parent's checkout as it is now. Taken during the delegation, it holds none of the parent's later edits. */
-export function startingPoint({ run, id, signal }: AgentContext): Promise<string> {
+export function snapshotParentCheckout({ run, id, signal }: AgentContext): Promise<string> {
   const { top, prefix } = layoutOf(agentOf(run.state, id).workspace, run.host.env);
   return snapshotForWorktree(run, top, prefix, { signal });
 }
