@@ -1,7 +1,8 @@
 // The engine's entry for driving runs. `history` is the other, so that reading stored runs does not load the loop.
 
 export type { Host } from './core/host';
-export type { Changes, Listener } from './core/ledger';
+export type { Listener } from './core/ledger';
+export type { Changes } from './core/projections';
 export { planRun, type NewRun } from './new-run';
 export { openRun, previewRestore, type PastRun } from './open-run';
 export { buildProfile } from './profiles/profiles';

@@ -3,8 +3,9 @@ import type { Rule } from '../../protocol/rules';
 import type { RunState } from '../../protocol/state';
 import type { Secrets } from '../../secrets/secrets';
 import type { RunPaths } from '../journal/run-paths';
+import type { AgentRecord } from './agent-record';
 import type { ClaimLog } from './claim-log';
-import type { AgentRecord, EngineState } from './engine-state';
+import type { EngineState } from './engine-state';
 import type { Host } from './host';
 import type { Ledger } from './ledger';
 

@@ -1,67 +1,10 @@
-import type { Message, ToolCall } from '../../protocol/conversation';
-import type { Ending, Mail, Profile, RepositoryStatus, RunEvent, ToolResult } from '../../protocol/events';
+import type { Profile, RepositoryStatus, RunEvent, ToolResult } from '../../protocol/events';
 import type { Prompt } from '../../protocol/prompts';
-import type { Receipt } from '../../protocol/receipt';
 import type { Rule } from '../../protocol/rules';
 import { agentOf, subtreeOf, type RunState } from '../../protocol/state';
+import { AgentRecord } from './agent-record';
 import { PartlySeen } from './partly-seen';
-import { markQuoted, oneLine, withoutMarks } from './quoting';
-import { Repeats } from './repeats';
-import { messageTokens } from './token-estimate';
-import { Verbatim } from './verbatim';
 import { WorkRecord } from './work-record';
-
-const LONGEST_TARGET = 200;
-
-/** What the engine keeps for one agent, beyond what the tree shows. */
-export class AgentRecord {
-  history: Message[] = [];
-  inbox: Mail[];
-  /** Since it last ended. */
-  turns = 0;
-  /** The text of each of its replies since it last ended. */
-  said: string[] = [];
-  /** What its parent got when it last ended. */
-  report?: Mail;
-  /** The siblings that were to start after it. */
-  readonly followers: string[] = [];
-  /** The user's messages to it, after its task. */
-  readonly fromUser: string[] = [];
-  readonly verbatim = new Verbatim();
-  /** The calls of its latest reply that have no result yet. */
-  openCalls: ToolCall[] = [];
-  /** The open call that may already have had its effect. */
-  startedCall?: string;
-  /** Its latest reply asked to wait, and it has read nothing since. */
-  waits = false;
-  /** How it will end once it has no open calls. */
-  pendingEnd?: Ending;
-  /** It is blocked, and an agent above it has ended without answering, so its files are free. */
-  abandoned = false;
-  readonly repeats = new Repeats();
-  readonly granted: Rule[] = [];
-  /** The newest child that was renamed, by the name that was asked for it, in lower case. */
-  readonly namesakes = new Map<string, string>();
-  /** The names that a new child cannot have, in lower case, each with the first number to try after it. */
-  readonly childNames = new Map([
-    ['parent', 2],
-    ['user', 2],
-  ]);
-  /** The content that it last read or wrote, by path. */
-  readonly seen = new Map<string, string>();
-  readonly instructionsGiven = new Set<string>();
-  readonly commands: (Receipt['commands'][number] & { order: number })[] = [];
-  /** The provider's count for the first `messages` of the history, with the prompt and tools. */
-  measured?: { tokens: number; messages: number };
-
-  constructor(
-    public profile: Profile,
-    task: Mail,
-    readonly notify: boolean,
-  ) {
-    this.inbox = [task];
-  }
-}
 
 /** The engine's own fold over the events. */
 export class EngineState {
@@ -106,18 +49,11 @@ export class EngineState {
       case 'agent.refitted':
         this.of(event.agent).profile = this.profile(event.profile);
         break;
-      case 'agent.recast': {
-        const record = this.of(event.agent);
-        record.profile = this.profile(event.profile);
-        record.granted.length = 0;
-        replaceHistory(record, record.history);
+      case 'agent.recast':
+        this.of(event.agent).switchProfile(this.profile(event.profile));
         break;
-      }
       case 'agent.ended': {
-        const record = this.of(event.agent);
-        Object.assign(record, { turns: 0, pendingEnd: undefined, waits: false, said: [], report: event.report });
-        record.repeats.forget();
-        if (event.status === 'done') record.verbatim.done();
+        this.of(event.agent).end(event.status, event.report);
         if (event.status !== 'blocked') this.releaseFiles(event.agent, state);
         const { parent } = agentOf(state, event.agent);
         if (parent && event.report) this.of(parent).inbox.push(event.report);
@@ -126,34 +62,18 @@ export class EngineState {
       case 'agent.status':
         this.of(event.agent).abandoned = false;
         break;
-      case 'agent.replied': {
-        const record = this.of(event.agent);
-        const { inputTokens, outputTokens } = event.usage;
-        const messages = record.history.push(event.message);
-        // Output that left nothing to send back, as hidden thinking or a cut reply does, takes no room.
-        const kept = event.message.reasoning ? outputTokens : Math.min(outputTokens, messageTokens(event.message));
-        record.measured = { tokens: inputTokens + kept, messages };
-        record.openCalls = event.message.calls.map(withoutMarks);
-        record.turns++;
-        record.repeats.replied();
-        if (event.message.text) record.said.push(event.message.text);
-        record.waits = false;
+      case 'agent.replied':
+        this.of(event.agent).addReply(event.message, event.usage);
         break;
-      }
-      case 'history.compacted': {
-        const record = this.of(event.agent);
-        const kept = record.history.slice(record.history.length - event.kept);
-        record.verbatim.compacted(record.history.length - kept.length);
-        replaceHistory(record, [{ role: 'user', text: event.summary }, ...kept]);
-        record.instructionsGiven.clear();
+      case 'history.compacted':
+        this.of(event.agent).compact(event.summary, event.kept);
         break;
-      }
       case 'mail.sent':
         this.of(event.agent).inbox.push(event.mail);
         if (event.mail.from === 'user') this.of(event.agent).fromUser.push(event.mail.text);
         break;
       case 'mail.delivered':
-        this.deliver(event.agent, event.count, event.text, state);
+        this.of(event.agent).deliver(event.count, event.text, agentOf(state, event.agent).parent);
         break;
       case 'prompt.opened':
         this.openPrompts.set(event.prompt.id, event.prompt);
@@ -196,39 +116,17 @@ export class EngineState {
     return profile;
   }
 
-  private deliver(agent: string, count: number, text: string, state: RunState): void {
-    const record = this.of(agent);
-    const { parent } = agentOf(state, agent);
-    const delivered = record.inbox.splice(0, count);
-    const position = record.history.push({ role: 'user', text }) - 1;
-    for (const mail of delivered) {
-      if (mail.from === 'user' || mail.from === parent) record.verbatim.add({ kind: 'mail', mail, position });
-    }
-    if (delivered.some(isNews)) record.repeats.forget();
-    record.waits = false;
-  }
-
   private closePrompt(id: string, words: string | undefined): void {
     const prompt = this.openPrompts.get(id);
     this.openPrompts.delete(id);
-    if (!prompt || !words) return;
-    const { verbatim, history } = this.of(prompt.agent);
-    // The words reach it in the result of the call that asked.
-    verbatim.add({ kind: 'answer', occasion: occasionOf(prompt), text: words, position: history.length });
+    if (prompt && words) this.of(prompt.agent).addAnswer(prompt, words);
   }
 
   private finishCall(agent: string, callId: string, result: ToolResult): void {
-    const record = this.of(agent);
-    const call = record.openCalls.shift();
+    const call = this.of(agent).openCalls[0];
     if (call?.id !== callId) throw new Error(`Agent ${agent} has no open call ${callId}.`);
-    const { text, isError = false, images } = result;
-    const position = record.history.push({ role: 'tool', callId, text: markQuoted(text), isError, images }) - 1;
-    if (result.skillFolder) record.verbatim.add({ kind: 'skill', text, position });
-    record.startedCall = undefined;
-    record.pendingEnd ??= result.ends;
-    record.waits ||= result.waits ?? false;
+    this.of(agent).finishCall(call, result);
     if (result.command) this.noteCommand(agent, result.command.text, result.command.exitCode);
-    record.repeats.note(call, result);
   }
 
   private noteCommand(agent: string, text: string, exitCode: number | null): void {
@@ -245,29 +143,11 @@ export class EngineState {
   }
 }
 
-function isNews({ from }: Mail): boolean {
-  return from !== 'swarm';
-}
-
-function occasionOf(prompt: Prompt): string {
-  if (prompt.kind === 'question') return `The user's answer to your question ${JSON.stringify(prompt.question)}`;
-  const target = oneLine(prompt.target.slice(0, LONGEST_TARGET).toWellFormed());
-  return `Why the user did not let you ${prompt.verb} ${JSON.stringify(target)}`;
-}
-
 function skillFoldersIn(event: RunEvent): (string | undefined)[] {
   if (event.type === 'profile.created') return event.profile.definition.skillFolders ?? [];
   if (event.type === 'agent.created') return [event.task.skillFolder];
   if (event.type === 'mail.sent') return [event.mail.skillFolder];
   return event.type === 'tool.finished' ? [event.result.skillFolder] : [];
-}
-
-/** Providers bind reasoning state to the exact prompt and history before it, so none survives a rewrite. */
-function replaceHistory(record: AgentRecord, history: Message[]): void {
-  record.history = history.map((message) =>
-    message.role === 'assistant' ? { ...message, reasoning: undefined } : message,
-  );
-  record.measured = undefined;
 }
 
 function addTo(sets: Map<string, Set<string>>, key: string, member: string): void {

@@ -1,36 +1,15 @@
 import { untilAborted } from '../../protocol/abort';
 import { messageOf } from '../../protocol/errors';
 import type { EventBody, Pause, RunEvent, StreamEvent } from '../../protocol/events';
-import { Logs, type LogChange } from '../../protocol/log';
-import { emptyState, reduce } from '../../protocol/reducer';
-import type { AgentState } from '../../protocol/state';
 import type { Secrets } from '../../secrets/secrets';
 import type { Journal } from '../journal/journal';
-import { EngineState } from './engine-state';
 import { maskEvent, maskForJournal } from './mask-event';
-
-export interface Changes {
-  agents: AgentState[];
-  log: LogChange[];
-}
+import type { Changes, Projections } from './projections';
 
 /** Called after the event is folded in. A listener that sends a command must not do so within the call. */
 export type Listener = (event: RunEvent | StreamEvent, changes: Changes) => void;
 
 const NO_CHANGES: Changes = { agents: [], log: [] };
-
-/** Everything that is known about a run, folded from its events. */
-export class Projections {
-  readonly state = emptyState();
-  readonly engineState = new EngineState();
-  readonly logs = new Logs();
-
-  apply(event: RunEvent): Changes {
-    const agents = reduce(this.state, event);
-    this.engineState.apply(event, this.state);
-    return { agents, log: this.logs.apply(event, (id) => this.state.agents.get(id)?.parent) };
-  }
-}
 
 /** The one way in which a live run changes: an event is masked, journalled, folded in and passed on. */
 export class Ledger {

@@ -14,7 +14,7 @@ import { killOrphans } from '../../workspace/process/orphans';
 import { lockHolder } from '../../workspace/process/process-lock';
 import { SnapshotStore } from '../../workspace/snapshots/snapshot-store';
 import { changedFiles } from '../changes/changes';
-import { Projections } from '../core/ledger';
+import { Projections } from '../core/projections';
 import { sweepWorktrees } from '../core/worktree-paths';
 import { deferText } from '../journal/parts';
 import { formatOf, JournalReader } from '../journal/reader';

@@ -1,8 +1,8 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Ending } from '../../protocol/events';
 import type { Calls } from '../calls/calls';
+import type { AgentRecord } from '../core/agent-record';
 import type { AgentContext } from '../core/context';
-import type { AgentRecord } from '../core/engine-state';
 import { pauseOf } from '../core/pause';
 import { beforeBriefing } from '../mail/before-briefing';
 import { afterAnswer, deliverMail, fromSwarm } from '../mail/mail';

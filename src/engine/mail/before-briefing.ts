@@ -2,8 +2,8 @@ import { untilAborted } from '../../protocol/abort';
 import { agentOf, ROOT } from '../../protocol/state';
 import { builtInToolName } from '../../protocol/tools/tool-names';
 import { repositoryStatus } from '../../workspace/git/repository-status';
+import type { AgentRecord } from '../core/agent-record';
 import type { AgentContext, RunContext } from '../core/context';
-import type { AgentRecord } from '../core/engine-state';
 
 /** By parent, so that a thousand children share one subscription. */
 const teamsForming = new WeakMap<AgentRecord, Promise<void>>();

@@ -5,7 +5,7 @@ import type { ToolSpec } from '../../protocol/conversation';
 import type { AgentDefinition } from '../../protocol/definition';
 import type { Profile } from '../../protocol/events';
 import { isMap } from '../../protocol/is-map';
-import type { AgentRecord } from '../core/engine-state';
+import type { AgentRecord } from '../core/agent-record';
 import { textTokens } from '../core/token-estimate';
 import type { Toolbox } from './toolbox';
 

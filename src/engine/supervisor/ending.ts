@@ -1,7 +1,7 @@
 import type { Ending, Mail } from '../../protocol/events';
 import { agentOf, isUnfinished } from '../../protocol/state';
+import { INTERRUPTED } from '../core/agent-record';
 import type { RunContext } from '../core/context';
-import { INTERRUPTED } from '../core/interrupted-call';
 import { receiptOf } from '../mail/receipts';
 
 /** Closes an agent's books: its open calls, its budget and the report to its parent. */

@@ -1,6 +1,6 @@
 import type { ModelRequest } from '../../models/provider';
+import type { AgentRecord } from '../core/agent-record';
 import type { AgentContext } from '../core/context';
-import type { AgentRecord } from '../core/engine-state';
 
 type Request = Omit<ModelRequest, 'model'>;
 type Message = Request['messages'][number];

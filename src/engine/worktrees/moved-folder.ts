@@ -4,7 +4,7 @@ import { NO_HOOKS, tryGit } from '../../workspace/git/git';
 import { OwnRepository } from '../../workspace/git/own-repository';
 import type { Location } from '../../workspace/paths/storage';
 import type { RunContext } from '../core/context';
-import type { Projections } from '../core/ledger';
+import type { Projections } from '../core/projections';
 import { worktreeRoot } from '../core/worktree-paths';
 import type { RunPaths } from '../journal/run-paths';
 import { sendNotice } from '../mail/mail';

@@ -1,0 +1,145 @@
+import type { AssistantMessage, Message, ToolCall } from '../../protocol/conversation';
+import type { Ending, EndStatus, Mail, Profile, ToolResult } from '../../protocol/events';
+import type { Prompt } from '../../protocol/prompts';
+import type { Receipt } from '../../protocol/receipt';
+import type { Rule } from '../../protocol/rules';
+import type { Usage } from '../../protocol/usage';
+import { markQuoted, oneLine, withoutMarks } from './quoting';
+import { Repeats } from './repeats';
+import { messageTokens } from './token-estimate';
+import { Verbatim } from './verbatim';
+
+const LONGEST_TARGET = 200;
+
+/** The result of a call that had started when its agent was stopped or its run was killed. */
+export const INTERRUPTED =
+  'This call was interrupted, and was not run again. It may have had all, some or none of its effect. Check first.';
+
+/** What the engine keeps for one agent, beyond what the tree shows. */
+export class AgentRecord {
+  history: Message[] = [];
+  inbox: Mail[];
+  /** Since it last ended. */
+  turns = 0;
+  /** The text of each of its replies since it last ended. */
+  said: string[] = [];
+  /** What its parent got when it last ended. */
+  report?: Mail;
+  /** The siblings that were to start after it. */
+  readonly followers: string[] = [];
+  /** The user's messages to it, after its task. */
+  readonly fromUser: string[] = [];
+  readonly verbatim = new Verbatim();
+  /** The calls of its latest reply that have no result yet. */
+  openCalls: ToolCall[] = [];
+  /** The open call that may already have had its effect. */
+  startedCall?: string;
+  /** Its latest reply asked to wait, and it has read nothing since. */
+  waits = false;
+  /** How it will end once it has no open calls. */
+  pendingEnd?: Ending;
+  /** It is blocked, and an agent above it has ended without answering, so its files are free. */
+  abandoned = false;
+  readonly repeats = new Repeats();
+  readonly granted: Rule[] = [];
+  /** The newest child that was renamed, by the name that was asked for it, in lower case. */
+  readonly namesakes = new Map<string, string>();
+  /** The names that a new child cannot have, in lower case, each with the first number to try after it. */
+  readonly childNames = new Map([
+    ['parent', 2],
+    ['user', 2],
+  ]);
+  /** The content that it last read or wrote, by path. */
+  readonly seen = new Map<string, string>();
+  readonly instructionsGiven = new Set<string>();
+  readonly commands: (Receipt['commands'][number] & { order: number })[] = [];
+  /** The provider's count for the first `messages` of the history, with the prompt and tools. */
+  measured?: { tokens: number; messages: number };
+
+  constructor(
+    public profile: Profile,
+    task: Mail,
+    readonly notify: boolean,
+  ) {
+    this.inbox = [task];
+  }
+
+  addReply(message: AssistantMessage, { inputTokens, outputTokens }: Usage): void {
+    const messages = this.history.push(message);
+    // Output that left nothing to send back, as hidden thinking or a cut reply does, takes no room.
+    const kept = message.reasoning ? outputTokens : Math.min(outputTokens, messageTokens(message));
+    this.measured = { tokens: inputTokens + kept, messages };
+    this.openCalls = message.calls.map(withoutMarks);
+    this.turns++;
+    this.repeats.replied();
+    if (message.text) this.said.push(message.text);
+    this.waits = false;
+  }
+
+  /** Adds the result of `call`, which is the first open call. */
+  finishCall(call: ToolCall, result: ToolResult): void {
+    this.openCalls.shift();
+    const { text, isError = false, images } = result;
+    const position = this.history.push({ role: 'tool', callId: call.id, text: markQuoted(text), isError, images }) - 1;
+    if (result.skillFolder) this.verbatim.add({ kind: 'skill', text, position });
+    this.startedCall = undefined;
+    this.pendingEnd ??= result.ends;
+    this.waits ||= result.waits ?? false;
+    this.repeats.note(call, result);
+  }
+
+  /** Moves the first `count` pieces of mail from the inbox into the history, as one message of `text`. */
+  deliver(count: number, text: string, parent: string | undefined): void {
+    const delivered = this.inbox.splice(0, count);
+    const position = this.history.push({ role: 'user', text }) - 1;
+    for (const mail of delivered) {
+      if (mail.from === 'user' || mail.from === parent) this.verbatim.add({ kind: 'mail', mail, position });
+    }
+    if (delivered.some(({ from }) => from !== 'swarm')) this.repeats.forget();
+    this.waits = false;
+  }
+
+  /** Keeps what the user typed at a prompt. The model reads it in the result of the call that asked. */
+  addAnswer(prompt: Prompt, text: string): void {
+    this.verbatim.add({ kind: 'answer', occasion: occasionOf(prompt), text, position: this.history.length });
+  }
+
+  /** Replaces all but the last `keptCount` messages with the summary. */
+  compact(summary: string, keptCount: number): void {
+    const kept = this.history.slice(this.history.length - keptCount);
+    this.verbatim.compacted(this.history.length - kept.length);
+    this.replaceHistory([{ role: 'user', text: summary }, ...kept]);
+    this.instructionsGiven.clear();
+  }
+
+  /** Another definition takes over the conversation, without the permissions that the last one was granted. */
+  switchProfile(profile: Profile): void {
+    this.profile = profile;
+    this.granted.length = 0;
+    this.replaceHistory(this.history);
+  }
+
+  end(status: EndStatus, report: Mail | undefined): void {
+    this.turns = 0;
+    this.pendingEnd = undefined;
+    this.waits = false;
+    this.said = [];
+    this.report = report;
+    this.repeats.forget();
+    if (status === 'done') this.verbatim.done();
+  }
+
+  /** Providers bind reasoning state to the exact prompt and history before it, so none survives a rewrite. */
+  private replaceHistory(history: Message[]): void {
+    this.history = history.map((message) =>
+      message.role === 'assistant' ? { ...message, reasoning: undefined } : message,
+    );
+    this.measured = undefined;
+  }
+}
+
+function occasionOf(prompt: Prompt): string {
+  if (prompt.kind === 'question') return `The user's answer to your question ${JSON.stringify(prompt.question)}`;
+  const target = oneLine(prompt.target.slice(0, LONGEST_TARGET).toWellFormed());
+  return `Why the user did not let you ${prompt.verb} ${JSON.stringify(target)}`;
+}
