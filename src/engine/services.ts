@@ -2,6 +2,7 @@ import { Prompts } from './approvals/prompts';
 import { Calls } from './calls/calls';
 import type { RunContext } from './core/context';
 import { AgentLoop } from './loop/loop';
+import { BriefingFacts } from './mail/briefing-facts';
 import { Profiles } from './profiles/profiles';
 import type { Toolbox } from './profiles/toolbox';
 import { Shell } from './shell/shell';
@@ -22,9 +23,12 @@ export function wireServices(run: RunContext, toolbox: Toolbox) {
   const spending = new Spending(run);
   const requests = new ModelRequests(run, spending);
   // The one recursion: an agent's tools start agents. The supervisor does not know what their task does.
-  const supervisor: Supervisor = new Supervisor(run, shell, profiles, (context, settle) => loop.run(context, settle));
+  const supervisor: Supervisor = new Supervisor(run, shell, profiles, (context, settle) =>
+    loop.runAgent(context, settle),
+  );
   const calls = new Calls({ toolbox, prompts, shell, supervisor });
   const loop = new AgentLoop({
+    briefingFacts: new BriefingFacts(run),
     profiles,
     calls,
     worktrees,

@@ -4,7 +4,7 @@ import type { Calls } from '../calls/calls';
 import type { AgentRecord } from '../core/agent-record';
 import type { AgentContext } from '../core/context';
 import { pauseOf } from '../core/pause';
-import { beforeBriefing } from '../mail/before-briefing';
+import type { BriefingFacts } from '../mail/briefing-facts';
 import { afterAnswer, deliverMail, fromSwarm } from '../mail/mail';
 import { wholeReport } from '../mail/report';
 import type { Profiles } from '../profiles/profiles';
@@ -21,6 +21,7 @@ const CALLS_AT_A_STRETCH = 20;
 export type BeforeDone = (context: AgentContext, ending: Ending) => Promise<Ending> | undefined;
 
 export interface LoopServices {
+  briefingFacts: BriefingFacts;
   profiles: Profiles;
   calls: Calls;
   worktrees: Worktrees;
@@ -38,16 +39,16 @@ export class AgentLoop {
    * Runs an agent until it waits or ends. Each step is read from the agent's record, so the same loop starts it, wakes
    * it and resumes it. `settle` is called in the same tick as the check that led to it, so no mail can slip between.
    */
-  async run(context: AgentContext, settle: (outcome: Ending | 'wait') => void): Promise<void> {
+  async runAgent(context: AgentContext, settle: (outcome: Ending | 'wait') => void): Promise<void> {
     const { run, id, signal } = context;
-    const { profiles, calls, worktrees, takeTurn } = this.services;
+    const { briefingFacts, profiles, calls, worktrees, takeTurn } = this.services;
     const record = run.engineState.of(id);
     const maxTurns = record.profile.definition.maxTurns ?? DEFAULT_MAX_TURNS;
     const lapses = new Lapses();
     let fresh = replyLeftUnjudged(record);
     let steps = 0;
     if (record.history.length === 0) {
-      await beforeBriefing(context);
+      await briefingFacts.gather(context);
       await profiles.fitToModel(context);
     }
 

@@ -3,7 +3,7 @@ import type { ModelReply } from '../../models/models';
 import type { ModelRequest } from '../../models/provider';
 import { agentOf, ROOT } from '../../protocol/state';
 import { showActivity, type AgentContext, type RunContext } from '../core/context';
-import { maskEarlierHistory } from './earlier-history';
+import { EarlierHistoryMasker } from './earlier-history';
 import { isAbandoned, moveAgent } from './model-switch';
 import type { Spending } from './spending';
 
@@ -18,6 +18,7 @@ export class ModelRequests {
   private readonly modelWatchers = new Set<() => void>();
   /** By agent, the omissions that its log has been told of. */
   private readonly noted = new Map<string, Set<string>>();
+  private readonly earlierHistory = new EarlierHistoryMasker();
 
   constructor(
     { ledger }: RunContext,
@@ -33,7 +34,7 @@ export class ModelRequests {
     const { run, id, signal } = context;
     const { state, ledger, host } = run;
     const agent = agentOf(state, id);
-    const request = maskEarlierHistory(context, given);
+    const request = this.earlierHistory.mask(context, given);
     const conversation = `${run.paths.id}/${id}`;
     const mayWait = request.tools.some(({ name }) => name === 'DelegateTask');
 
