@@ -1,0 +1,23 @@
+// One line for each built-in tool. `Skill` and `SubmitResult` are not here, since they are made for each run.
+export { applyPatch } from './apply-patch';
+export { askUser } from './ask-user';
+export { bash } from './bash';
+export { bashOutput } from './bash-output';
+export { defineSubagent } from './define-subagent';
+export { delegateTask } from './delegate-task';
+export { diagnostics } from './diagnostics';
+export { edit } from './edit';
+export { glob } from './glob';
+export { grep } from './grep';
+export { killShell } from './kill-shell';
+export { listAgents } from './list-agents';
+export { ls } from './ls';
+export { multiEdit } from './multi-edit';
+export { openUrl } from './open-url';
+export { read } from './read';
+export { sendMessage } from './send-message';
+export { stopAgent } from './stop-agent';
+export { todoWrite } from './todo-write';
+export { wait } from './wait';
+export { webFetch } from './web-fetch';
+export { write } from './write';
