@@ -1,3 +1,4 @@
+import { MIMEType, TextDecoder } from 'node:util';
 import { z } from 'zod';
 import { messageOf, Refusal } from '../protocol/errors';
 import { joinSections } from '../protocol/join-sections';
@@ -98,9 +99,18 @@ async function bodyOf(response: Response, type: string): Promise<Body> {
     size += chunk.length;
     if (size > MOST_BYTES) break;
   }
-  const charset = /charset="?([\w-]+)/i.exec(type)?.[1];
-  const content = new TextDecoder(charset).decode(Buffer.concat(chunks).subarray(0, MOST_BYTES));
+  const content = decoderFor(type).decode(Buffer.concat(chunks).subarray(0, MOST_BYTES));
   return { content, isHtml: /html/i.test(type), isCut: size > MOST_BYTES };
+}
+
+/** Reads UTF-8 unless the header names a known charset. `fetch` joins a repeated header with commas. */
+function decoderFor(contentType: string): TextDecoder {
+  try {
+    const [first = ''] = contentType.split(',');
+    return new TextDecoder(new MIMEType(first).params.get('charset') ?? 'utf-8');
+  } catch {
+    return new TextDecoder();
+  }
 }
 
 /** All of the text, or well over `needed` characters of it. Converting a long page whole holds up every agent. */

@@ -59,3 +59,19 @@ test('the parts of a long page join up', async () => {
   const parts = results('root').map(({ text }) => text.replace(/\n\n\[There is more.*/, ''));
   expect(parts.join('')).toBe(lines.join('\n\n'));
 });
+
+test('a page is decoded by the charset that its header names, or else as UTF-8', async () => {
+  const pages: [type: string, encoding: BufferEncoding][] = [
+    ['text/plain; Charset="ISO-8859-1"', 'latin1'],
+    ['text/plain; charset=latin1, text/plain; charset=latin1', 'latin1'],
+    ['text/plain; charset=unknown', 'utf8'],
+    ['json', 'utf8'],
+  ];
+  const site = await serve(({ url }, response) => {
+    const [type, encoding] = pages[Number(url.slice(1))];
+    response.writeHead(200, { 'content-type': type }).end(Buffer.from('Café', encoding));
+  });
+  const calls = pages.map((_, index) => call('WebFetch', { url: `${site}/${index}` }));
+  const { results } = await play(byAgent({ root: [calls] }), { agent: 'build', mode: 'auto' });
+  expect(results('root').map(({ text }) => text)).toEqual(pages.map(() => 'Café'));
+});
