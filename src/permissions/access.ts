@@ -67,7 +67,7 @@ export interface Sweep {
   listings?: string[][];
 }
 
-export interface NamedAccess {
+interface NamedAccess {
   kind: 'named';
   /** `delegate`, `webfetch`, `skill`, `openurl`, `unsandboxed`, or an MCP tool's name. */
   subject: string;

@@ -45,7 +45,7 @@ export interface Policy {
   env?: Environment;
 }
 
-export interface Decision {
+interface Decision {
   action: 'allow' | 'ask' | 'deny';
   /** Given for every denial, and for a question that no mode would skip. */
   reason?: string;

@@ -7,7 +7,7 @@ import { leavesWorkspace } from './path-pattern';
 export const SECRET_FILE =
   /^\.(?:env|dev\.vars)(?=$|[._~\d-])(?!.*[._-](?:example|sample|template|dist)~?$)|\.env(?=~$|\.(?:bak|old|orig|local)$)|\.(?:env|pem|key|p12|pfx|keystore|jks)$|^id_(?:rsa|dsa|ecdsa|ed25519)$|^\.(?:envrc|flaskenv|netrc|npmrc|pypirc|git-credentials)$/;
 
-export interface Guard {
+interface Guard {
   reason: string;
   /** Whether an allow rule's pattern names what is guarded, rather than covering it by accident. */
   isNamedBy(pattern: string): boolean;

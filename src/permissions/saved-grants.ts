@@ -28,6 +28,6 @@ export function saveGrants(storage: string, added: Rule[]): Rule[] {
   return rules;
 }
 
-export function grantsFile(storage: string): string {
+function grantsFile(storage: string): string {
   return path.join(storage, 'allowed.yaml');
 }

@@ -6,7 +6,7 @@ import { namesPaths } from './shell-paths';
 import { valueOf, type Word } from './shell-syntax';
 import { programOf } from './wrappers';
 
-export interface SweepingCommand {
+interface SweepingCommand {
   program: string;
   args: Word[];
   effects: Effects;

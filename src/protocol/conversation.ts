@@ -1,7 +1,7 @@
 /** A conversation in Swarm's own terms. Each provider adapter translates it when it calls. */
 export type Message = UserMessage | AssistantMessage | ToolMessage;
 
-export interface UserMessage {
+interface UserMessage {
   role: 'user';
   text: string;
   images?: Image[];
@@ -14,7 +14,7 @@ export interface AssistantMessage {
   reasoning?: ReasoningState;
 }
 
-export interface ToolMessage {
+interface ToolMessage {
   role: 'tool';
   callId: string;
   text: string;

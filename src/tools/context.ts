@@ -24,7 +24,7 @@ export interface ToolContext {
   editor: Editor;
 }
 
-export type Preview = Pick<PermissionRequest, 'verb' | 'target' | 'diff'>;
+type Preview = Pick<PermissionRequest, 'verb' | 'target' | 'diff'>;
 
 export interface AccessRequest {
   /** For the tree: "editing rooms.go". */

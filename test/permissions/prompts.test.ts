@@ -1,6 +1,5 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { grantsFile } from '../../src/permissions/saved-grants';
 import { pathOf } from '../../src/protocol/state';
 import { folderStorage } from '../../src/workspace/paths/storage';
 import { act, bash, cast, NO_SANDBOX, read, rule, write } from '../support/acting';
@@ -60,7 +59,7 @@ test.each([
 test('saved grants are read as people save them, and a broken file is named', async () => {
   const saving = (text: string) => ({
     mode: 'ask',
-    before: ({ write, env, folder }) => write({ [grantsFile(folderStorage(env, folder))]: text }),
+    before: ({ write, env, folder }) => write({ [`${folderStorage(env, folder)}/allowed.yaml`]: text }),
   });
   const { results } = await act([version], saving('\uFEFF- subject: Bash\r\n  pattern: git version *\r\n\r\n'));
   expect(results[0].command.exitCode).toBe(0);

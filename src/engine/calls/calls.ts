@@ -14,7 +14,7 @@ import { resolveCall, type ResolvedCall } from './resolve-call';
 import { maskResult, noteSecrets, refreshSecrets, unmasked } from './secrets';
 import { toolContext, type ToolServices } from './tool-context';
 
-export interface CallServices extends ToolServices {
+interface CallServices extends ToolServices {
   toolbox: Toolbox;
 }
 

@@ -7,7 +7,7 @@ import type { RunContext } from '../core/context';
 import type { RunPaths } from '../journal/run-paths';
 
 /** An agent of another run. Its claims count only if that `isOpen`. */
-export interface OtherRunClaimant extends Claimant {
+interface OtherRunClaimant extends Claimant {
   isOpen: () => boolean;
 }
 

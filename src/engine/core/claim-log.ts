@@ -27,7 +27,7 @@ export interface Claimant {
 }
 
 /** The claims of one run, as far as its file has been read. */
-export class RunClaims {
+class RunClaims {
   header?: Header;
   readonly agents = new Map<string, Claimant>();
   private position = 0;

@@ -10,12 +10,12 @@ import { locate, runPaths } from '../journal/run-paths';
 import { runIds } from './history';
 
 /** What Swarm keeps about one folder. */
-export interface Store extends Required<Location> {
+interface Store extends Required<Location> {
   /** The folder is no longer where it was last seen. */
   isGone: boolean;
 }
 
-export interface StoreSize {
+interface StoreSize {
   folder: string;
   storage: string;
   isGone: boolean;

@@ -23,7 +23,7 @@ const POSITIONAL = /^[ \t]*([\w-]+)\(\s*["']/gm;
 const FIELD = /"(\w+)"\s*:/g;
 
 /** `possible` is what ordinary code or data also looks like, such as a call's arguments alone. */
-export type Likelihood = 'certain' | 'possible';
+type Likelihood = 'certain' | 'possible';
 
 /**
  * Whether a reply holds what its model may have meant as a call. Inline code and block quotes do not count, which

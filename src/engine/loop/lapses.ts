@@ -6,7 +6,7 @@ import { callInText } from './call-in-text';
 export type Reply = Pick<ModelReply, 'message' | 'truncated'>;
 
 /** A reply without calls that is no answer either. */
-export interface Lapse {
+interface Lapse {
   /** What the model is told. */
   advice: string;
   /** How many in a row end the agent. */

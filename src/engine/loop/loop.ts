@@ -18,9 +18,9 @@ const DEFAULT_MAX_TURNS = 200;
 const CALLS_AT_A_STRETCH = 20;
 
 /** A step between an agent's last answer and its end as done. It gives the ending that then holds, or has nothing to do. */
-export type BeforeDone = (context: AgentContext, ending: Ending) => Promise<Ending> | undefined;
+type BeforeDone = (context: AgentContext, ending: Ending) => Promise<Ending> | undefined;
 
-export interface LoopServices {
+interface LoopServices {
   briefingFacts: BriefingFacts;
   profiles: Profiles;
   calls: Calls;

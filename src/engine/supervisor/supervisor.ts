@@ -22,7 +22,7 @@ import { recordEnd } from './ending';
 import { createAgent, type SpawnRequest } from './spawn';
 
 /** Runs an agent until it waits or ends, and tells which through `settle`. */
-export type AgentTask = (context: AgentContext, settle: (outcome: Ending | 'wait') => void) => Promise<void>;
+type AgentTask = (context: AgentContext, settle: (outcome: Ending | 'wait') => void) => Promise<void>;
 
 /** Creates, starts, wakes and ends agents. Only a working agent has a loop; a waiting or ended one is just data. */
 export class Supervisor {

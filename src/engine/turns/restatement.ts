@@ -12,7 +12,7 @@ const EARLIER = 'What you were told earlier, word for word. You have reported on
 const IN_HAND = 'Your task in hand, and what you have been told since, word for word and oldest first.';
 
 /** In tokens. */
-export interface Allowance {
+interface Allowance {
   usual: number;
   /** What the task in hand and the newest words may take, when all the rest has made way. */
   utmost: number;

@@ -7,7 +7,7 @@ import type { RunContext } from '../core/context';
 const GENEROUS_SHARE = 1 / 3;
 
 /** A request's worst case with the lowest output limit that it may get, and with the model's own. */
-export interface Demand {
+interface Demand {
   least: Usage;
   most: Usage;
 }

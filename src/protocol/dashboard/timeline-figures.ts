@@ -3,7 +3,7 @@ import { PHASES, type Lane, type Phase, type RunOverview } from './dashboard';
 import { noTimes, spansOf, timesOf, type Times } from './timeline-spans';
 
 /** The time that one agent spent in one phase while it was on the critical path. */
-export interface HoldUp {
+interface HoldUp {
   agent: string;
   phase: Phase;
   time: number;
