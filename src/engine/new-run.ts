@@ -51,7 +51,7 @@ export function planRun(host: Host, request: NewRun) {
   const caps = request.caps ?? { cost: config.max_cost, tokens: config.max_tokens };
   return {
     root,
-    run: {
+    settings: {
       goal: request.title ?? request.task,
       model,
       mode: request.mode ?? config.mode,

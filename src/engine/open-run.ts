@@ -64,7 +64,7 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
     await run.secrets.refresh(host.folder);
     if (listener) run.ledger.subscribe(listener);
     if (plan) {
-      run.ledger.emit({ type: 'run.started', run: paths.id, folder: host.folder, ...plan.run });
+      run.ledger.emit({ type: 'run.started', run: paths.id, folder: host.folder, ...plan.settings });
       services.supervisor.spawn(plan.root);
       run.ledger.flush();
     } else {
@@ -73,7 +73,7 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
       if (goesOn) services.supervisor.restartAll();
     }
     for (const text of failures) run.ledger.emit({ type: 'agent.note', agent: ROOT, text });
-    const release = () => {
+    const releaseLock = () => {
       try {
         if (journal?.isComplete) saveSummary(paths, projections.state, journalStamp(paths));
       } finally {
@@ -85,7 +85,7 @@ export async function openRun(given: Host, request: NewRun | PastRun, listener?:
       run,
       services,
       projections.logs,
-      release,
+      releaseLock,
       plan || drivenBy === request.drivenBy ? undefined : drivenBy,
     );
   } catch (error) {

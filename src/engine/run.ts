@@ -7,7 +7,7 @@ import type { ChangedFile, Receipt } from '../protocol/receipt';
 import { agentOf, isActive, ROOT, type RunState } from '../protocol/state';
 import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
 import { changedFiles } from './changes/changes';
-import { undoingOver } from './changes/undo';
+import { undoFinished } from './changes/undo';
 import { outlineCheckpoint, viewCheckpoint } from './checkpoints/checkpoint';
 import type { RunContext } from './core/context';
 import type { Listener } from './core/ledger';
@@ -23,20 +23,20 @@ export class Run {
   private closing?: Promise<void>;
 
   constructor(
-    private readonly run: RunContext,
+    private readonly context: RunContext,
     private readonly services: Services,
     readonly logs: Logs,
-    private readonly release: () => void,
+    private readonly releaseLock: () => void,
     /** The client that started the run, when another has reopened it. */
     private readonly absentDriver: Driver | undefined,
   ) {
-    this.id = run.paths.id;
-    this.state = run.state;
+    this.id = context.paths.id;
+    this.state = context.state;
   }
 
   /** Returns what ends the subscription. */
   subscribe(listener: Listener): () => void {
-    return this.run.ledger.subscribe(listener);
+    return this.context.ledger.subscribe(listener);
   }
 
   /** Rejects with a `Refusal`, whose message is for the user, when the command cannot be carried out. */
@@ -45,7 +45,7 @@ export class Run {
     // It would go on without its driver's guards, and nothing would collect its result.
     if (this.absentDriver && (command.type === 'continue' || command.type === 'message'))
       throw new Refusal(`Run ${this.id} ${DRIVERS[this.absentDriver]}`);
-    await handleCommand(this.run, this.services, command);
+    await handleCommand(this.context, this.services, command);
   }
 
   /** Its root has not ended. It may be paused. */
@@ -70,20 +70,20 @@ export class Run {
   }
 
   receipt(agent: string): Receipt {
-    return receiptOf(this.run, agent);
+    return receiptOf(this.context, agent);
   }
 
   changes(agent: string, subtree: boolean): Promise<ChangedFile[]> {
-    return changedFiles(this.run, agent, subtree);
+    return changedFiles(this.context, agent, subtree);
   }
 
   /** Rejects with a `Refusal` when the run has no checkpoint. */
   checkpoint(): Promise<CheckpointView> {
-    return viewCheckpoint(this.run);
+    return viewCheckpoint(this.context);
   }
 
   checkpointOutline(): Promise<CheckpointView<FileOutline>> {
-    return outlineCheckpoint(this.run);
+    return outlineCheckpoint(this.context);
   }
 
   /** Ends its requests and processes and lets go of it. An unfinished run can be resumed. */
@@ -93,8 +93,7 @@ export class Run {
 
   /** A step that fails skips no other, so nothing is left running or locked. The first failure is thrown at the end. */
   private async shutDown(): Promise<void> {
-    const { run } = this;
-    const { ledger, paths } = run;
+    const { ledger, paths } = this.context;
     const { supervisor, shell, toolbox, worktrees } = this.services;
     const failures: unknown[] = [];
     const attempt = (...steps: (() => unknown)[]) =>
@@ -108,10 +107,10 @@ export class Run {
       () => shell.killAll(),
       () => toolbox.close(),
     );
-    await attempt(() => undoingOver(run));
+    await attempt(() => undoFinished(this.context));
     await attempt(() => worktrees.tidy());
     await attempt(() => ledger.close());
-    await attempt(() => this.release());
+    await attempt(() => this.releaseLock());
     if (!this.isActive) await attempt(() => rm(paths.temp, { recursive: true, force: true }));
     if (failures.length > 0) throw failures[0];
   }

@@ -33,7 +33,7 @@ export function wireServices(run: RunContext, toolbox: Toolbox) {
     calls,
     worktrees,
     supervisor,
-    takeTurn: (context, asking) => takeTurn(requests, context, asking),
+    takeTurn: (context, options) => takeTurn(requests, context, options),
     beforeDone: [(context, ending) => worktrees.merge(context, ending)],
   });
   return { toolbox, prompts, shell, profiles, worktrees, spending, supervisor };

@@ -62,7 +62,7 @@ function message(
   const addressed = interpret(text, host.project(), state.definitions);
   if (addressed.kind === 'plain') return supervisor.wake(agent, fromUser('message', addressed, attachments));
   if (addressed.kind === 'lead') {
-    recast(run, profiles, addressed.agent);
+    switchDefinition(run, profiles, addressed.agent);
     return supervisor.wake(ROOT, fromUser('message', addressed, attachments));
   }
   if (!isActive(agentOf(state, ROOT).status)) supervisor.reopen(ROOT);
@@ -71,7 +71,7 @@ function message(
   sendNotice(run, ROOT, `The user gave ${addressed.agent.name} (${child}) this task: ${addressed.text}`);
 }
 
-function recast(run: RunContext, profiles: Profiles, definition: AgentDefinition): void {
+function switchDefinition(run: RunContext, profiles: Profiles, definition: AgentDefinition): void {
   const { state, ledger } = run;
   const root = agentOf(state, ROOT);
   // A command may run as the same agent with other limits.

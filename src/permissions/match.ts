@@ -30,10 +30,10 @@ export function findRule(rules: readonly Rule[], access: Access, places: Places)
   if (access.kind !== 'bash') return relevant.findLast((rule) => matchesPath(rule, access.path, places));
 
   const usable = access.understood ? relevant : relevant.filter(restricts);
-  const [plain, ...disguised] = [access.text, ...access.unwrappedForms].map((text) =>
+  const [plain, ...unwrapped] = [access.text, ...access.unwrappedForms].map((text) =>
     usable.findLast((rule) => (rule.pattern === READ_ONLY ? access.readOnly : matchesCommand(rule, text))),
   );
-  const specific = disguised.filter((rule) => rule && !isCatchAll(rule.pattern));
+  const specific = unwrapped.filter((rule) => rule && !isCatchAll(rule.pattern));
   const found = [plain, ...specific, ...usable.filter((rule) => matchesLine(rule, access.line))];
   return found.find((rule) => rule?.action === 'deny') ?? found.find((rule) => rule?.action === 'ask') ?? plain;
 }

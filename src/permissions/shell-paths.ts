@@ -17,7 +17,7 @@ export function expand(folder: string, word: Word, most = MOST_MATCHES): string[
 }
 
 /** Where a copy or a move puts its sources: under their own names if the target is a folder. */
-export function landings(folder: string, target: Word, sources: Word[]): string[] {
+export function destinationsOf(folder: string, target: Word, sources: Word[]): string[] {
   const names = sources.flatMap((source) => matchesOf(folder, source, MOST_MATCHES)).map((file) => path.basename(file));
   return expand(folder, target).flatMap((place) =>
     target.text.endsWith('/') || isFolder(place) ? names.map((name) => realPath(place, `./${name}`)) : place,

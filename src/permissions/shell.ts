@@ -4,7 +4,7 @@ import { realPath } from '../workspace/paths/paths';
 import type { Access, CommandAccess, PathAccess } from './access';
 import { gitEffects, withoutGitOptions } from './git-commands';
 import { effectsOf } from './known-commands';
-import { expand, landings, namesPaths } from './shell-paths';
+import { destinationsOf, expand, namesPaths } from './shell-paths';
 import { parseShell, valueOf, type ShellPart, type Word } from './shell-syntax';
 import { StashUse } from './stash-entries';
 import { feedsChanges, sweepsOf } from './sweeping-commands';
@@ -58,18 +58,18 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
     feeds: boolean,
     outermost: boolean,
   ) => {
-    const spelt = written.some((word) => word.choices);
-    const words = spelt ? written.flatMap((word) => word.choices ?? word) : written;
+    const hasBraces = written.some((word) => word.choices);
+    const words = hasBraces ? written.flatMap((word) => word.choices ?? word) : written;
     const inner = unwrap(words);
     const [name, ...args] = inner;
     const program = programOf(inner);
     const effects = program === 'git' ? gitEffects(args) : effectsOf(program, args);
-    const plain = assignments.length === 0 && !spelt && inner === words && program === name?.text;
+    const plain = assignments.length === 0 && !hasBraces && inner === words && program === name?.text;
     const commands = innerCommands(words);
     const scripts = commands.flatMap(scriptsOf);
     runsInput ||= commands.some((command) => runsItsInput(command, made));
     const moves = program === 'cd' || program === 'pushd';
-    const lost = moves && (!args[0]?.literal || args[0].text.startsWith('-') || visited.size > MOST_FOLDERS);
+    const losesFolder = moves && (!args[0]?.literal || args[0].text.startsWith('-') || visited.size > MOST_FOLDERS);
     const sweeps = [...(surely ? latest : visited)].flatMap((start) =>
       sweepsOf({ program, args, effects, folder: real(start), feeds }),
     );
@@ -79,21 +79,21 @@ export async function shellAccesses(line: string, cwd: string): Promise<Access[]
     accesses.push({
       kind: 'bash',
       text: [...assignments, ...written.map(spell)].join(' '),
-      unwrappedForms: commands.map(disguiseOf),
-      understood: isKnown(name) && !written[0]?.choices && !lost && scripts.every(isKnown),
-      readOnly: plain && effects.readOnly && !lost,
+      unwrappedForms: commands.map(unwrappedFormOf),
+      understood: isKnown(name) && !written[0]?.choices && !losesFolder && scripts.every(isKnown),
+      readOnly: plain && effects.readOnly && !losesFolder,
       ...(sweeps.length > 0 && { sweeps }),
       ...(stash && { stash }),
     });
-    if (moves && !lost && args[0]) return enter(args[0].text, surely);
+    if (moves && !losesFolder && args[0]) return enter(args[0].text, surely);
     for (const word of effects.reads) touch('read', word, surely);
     const { writes, removes = [], sources = [] } = effects;
-    const lands = sources.length > 0 && sources.every(namesPaths);
+    const hasDestinations = sources.length > 0 && sources.every(namesPaths);
     const firstWrite = accesses.length;
     for (const word of writes) {
       made.add(path.posix.basename(valueOf(word)));
       if (removes.includes(word)) touch('edit', word, surely, 'removes');
-      else if (lands) touch('edit', word, surely, 'fills', (start) => landings(start, word, sources));
+      else if (hasDestinations) touch('edit', word, surely, 'fills', (start) => destinationsOf(start, word, sources));
       else touch('edit', word, surely, program === 'mkdir' ? 'makes' : undefined);
     }
     if (program === 'chmod' || program === 'chown') {
@@ -152,7 +152,7 @@ function spell({ text, literal }: Word): string {
   return !literal || /^[^\s'"$`;&|<>()\\*?]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
-function disguiseOf([name, ...args]: Word[]): string {
+function unwrappedFormOf([name, ...args]: Word[]): string {
   const program = path.posix.basename(name?.unquoted ?? (name ? spell(name) : ''));
   return [program, ...(program === 'git' ? withoutGitOptions(args) : args).map(spell)].join(' ');
 }

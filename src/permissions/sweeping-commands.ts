@@ -71,11 +71,11 @@ function reachOf({ program, args, effects, feeds }: SweepingCommand): Reach[] {
       return [change(operands)];
     case 'mv':
     case 'cp': {
-      const landing = change(
+      const destination = change(
         writes.filter((word) => !sources.includes(word)),
         { sources },
       );
-      return [landing, read(sources), ...(program === 'mv' ? [change(sources)] : [])];
+      return [destination, read(sources), ...(program === 'mv' ? [change(sources)] : [])];
     }
     case 'rsync': {
       // A slash at the end stands for the folder's content.

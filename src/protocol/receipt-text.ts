@@ -7,7 +7,7 @@ const MOST_FILES = 30;
 const TEST_WORD =
   /(?:^|[\s/:_-])(?:tests?|pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|nextest|tox|check|verify)(?:$|[\s/:_-]|\.\w+(?:\s|$))|\.(?:test|spec)\.\w+/;
 /** Programs that mention tests without running them. */
-const BYSTANDER =
+const RUNS_NO_TESTS =
   /^(?:test|\[+|cd|ls|cat|head|tail|grep|rg|find|sed|wc|diff|echo|printf|git|mkdir|touch|rm|cp|mv|chmod|which)(?:\s|$)/;
 /** A pipe, `||` or `;` after which the line's exit code is another command's. */
 const HIDES_EXIT_CODE = /[|;\n]\s*\S/;
@@ -15,7 +15,7 @@ const HIDES_EXIT_CODE = /[|;\n]\s*\S/;
 /** The line from its last part that looks like a test run. */
 export function fromTestOn(line: string): string | undefined {
   const parts = [...line.matchAll(/[^\s;|&(][^;|&\n]*/g)];
-  const test = parts.findLast(([part]) => !BYSTANDER.test(part) && TEST_WORD.test(part));
+  const test = parts.findLast(([part]) => !RUNS_NO_TESTS.test(part) && TEST_WORD.test(part));
   return test && line.slice(test.index);
 }
 

@@ -9,7 +9,7 @@ import { quotedFiles } from './quoted-files';
 import { SecretFiles } from './secret-files';
 import { secretsAmong, secretsIn, type Secret } from './values';
 
-const STRETCH_MS = 10;
+const TIME_SLICE_MS = 10;
 /** A search that takes less than this follows every command. A slower one gets a twentieth of the time. */
 const QUICK_SEARCH_MS = 50;
 const SEARCH_SHARE = 20;
@@ -181,13 +181,13 @@ export class Secrets {
 /** In stretches, so that a large tree does not hold up the process. */
 async function search(checkout: Checkout): Promise<void> {
   const steps = checkout.files.search();
-  let stretchStart = (checkout.startedAt = performance.now());
+  let sliceStart = (checkout.startedAt = performance.now());
   let took = 0;
   while (!steps.next().done) {
-    if (performance.now() - stretchStart < STRETCH_MS) continue;
-    took += performance.now() - stretchStart;
+    if (performance.now() - sliceStart < TIME_SLICE_MS) continue;
+    took += performance.now() - sliceStart;
     await nextTick();
-    stretchStart = performance.now();
+    sliceStart = performance.now();
   }
-  checkout.took = took + performance.now() - stretchStart;
+  checkout.took = took + performance.now() - sliceStart;
 }

@@ -9,7 +9,7 @@ import { displayPath, isFile, isFolder } from '../workspace/paths/paths';
 import { preparePatch } from './apply-patch';
 import { agreed, fromJson } from './arguments';
 import { refuseLossyCopy } from './cut-marks';
-import { missing } from './search/near-name';
+import { missingFileError } from './search/near-name';
 import { timeoutOf } from './timeout';
 import { defineTool, unlisted } from './tool';
 
@@ -85,7 +85,7 @@ export const bash = defineTool({
       preview: () => ({ verb: 'run', target: line.command }),
       async run() {
         if (workdir && isFile(folder)) throw new Refusal(`The workdir ${workdir} is a file.`);
-        if (workdir && !isFolder(folder)) throw await missing(folder, context);
+        if (workdir && !isFolder(folder)) throw await missingFileError(folder, context);
         return run_in_background ? shell.start(line) : shell.run(line, timeout);
       },
     };

@@ -7,7 +7,7 @@ import { decodeText, UNREADABLE } from '../workspace/files/file-text';
 import { displayPath } from '../workspace/paths/paths';
 import { agreed } from './arguments';
 import { lineCutMark, LOSSY_NOTE, pageCutMark } from './cut-marks';
-import { missing } from './search/near-name';
+import { missingFileError } from './search/near-name';
 import { defineTool, unlisted } from './tool';
 
 const MOST_LINES = 2000;
@@ -47,13 +47,13 @@ export const read = defineTool({
       repeatable: true,
       async run() {
         const bytes = await files.read(file);
-        if (!bytes) throw await missing(file, context, 'Find files with Glob.');
+        if (!bytes) throw await missingFileError(file, context, 'Find files with Glob.');
         const mediaType = IMAGE_TYPES.find(([, start]) => start.test(bytes.toString('hex', 0, 12)))?.[0];
         const decoded = mediaType ? undefined : await decodeText(bytes, () => files.declaredEncoding(file));
         if (!decoded || decoded.kind === 'binary') {
           // Enough to move or delete it.
           files.noteSeen(file, bytes);
-          if (!mediaType) throw binary(shown);
+          if (!mediaType) throw binaryFileError(shown);
           return { ...image(shown, bytes, mediaType), path: file };
         }
         const { text, part } = page(decoded.text, range);
@@ -66,7 +66,7 @@ export const read = defineTool({
   },
 });
 
-export function binary(shown: string): Refusal {
+export function binaryFileError(shown: string): Refusal {
   return new Refusal(`${shown} is binary, or UTF-16 with neither a byte order mark nor a declared encoding.`);
 }
 

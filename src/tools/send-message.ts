@@ -12,5 +12,5 @@ export const sendMessage = defineTool({
     budget: z.int().nonnegative().optional().describe('More budget for the child'),
     blocked: z.boolean().optional().describe('To your parent: you cannot go on until it replies'),
   }),
-  prepare: (letter, { team }) => ({ label: `messaging ${letter.to}`, run: () => team.send(letter) }),
+  prepare: (outgoing, { team }) => ({ label: `messaging ${outgoing.to}`, run: () => team.send(outgoing) }),
 });

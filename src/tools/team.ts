@@ -15,7 +15,7 @@ export interface Delegation {
   after?: string[];
 }
 
-export interface Letter {
+export interface OutgoingMessage {
   to: string;
   message: string;
   budget?: number;
@@ -28,7 +28,7 @@ export interface Team {
   /** The definition that a delegation would use. */
   choose(delegation: Delegation): AgentDefinition;
   delegate(delegation: Delegation): ToolResult | Promise<ToolResult>;
-  send(letter: Letter): Promise<ToolResult>;
+  send(outgoing: OutgoingMessage): Promise<ToolResult>;
   wait(): ToolResult;
   writeTodos(todos: Todo[]): void;
   list(search?: string): string;

@@ -7,7 +7,7 @@ import { authorize } from '../approvals/authorize';
 import { canChangeFiles, checkpointBefore } from '../checkpoints/checkpoint';
 import { INTERRUPTED } from '../core/agent-record';
 import { recordOf, showActivity, type AgentContext } from '../core/context';
-import { pauseOf } from '../core/pause';
+import { waitIfPaused } from '../core/pause';
 import { giveFolderInstructions } from '../mail/folder-instructions';
 import type { Toolbox } from '../profiles/toolbox';
 import { resolveCall, type ResolvedCall } from './resolve-call';
@@ -86,11 +86,13 @@ export class Calls {
   /** Returns when the call may run now. A paused run still puts its questions to the user. */
   private async waitUntilAllowed(context: AgentContext, prepared: PreparedCall): Promise<void> {
     // With nobody to ask, opening a paused run to undo something would deny what waits for the user.
-    if (!context.run.host.attended) await pauseOf(context);
+    if (!context.run.host.attended) await waitIfPaused(context);
     for (let approved = false; ;) {
       // The mode, and who else is writing, can change during a wait.
       approved ||= await authorize(this.services.prompts, context, prepared);
-      const wait = prepared.onlyAsks ? undefined : (pauseOf(context) ?? checkpointBefore(context, prepared.accesses));
+      const wait = prepared.onlyAsks
+        ? undefined
+        : (waitIfPaused(context) ?? checkpointBefore(context, prepared.accesses));
       if (!wait) return;
       await wait;
     }

@@ -78,16 +78,16 @@ async function claimsBelow(
   filesOf: (workspace: string) => Promise<string[]>,
 ): Promise<string[]> {
   const otherRuns = otherRunClaimants(run);
-  const rivals = [...rivalsOf(run, lineageOf(run.state, id)), ...otherRuns.flatMap(({ given }) => given ?? [])];
-  const given = rivals.flatMap(({ workspace, files = [] }) =>
+  const owners = [...otherOwners(run, lineageOf(run.state, id)), ...otherRuns.flatMap(({ given }) => given ?? [])];
+  const given = owners.flatMap(({ workspace, files = [] }) =>
     files.flatMap((glob) => alternatives(glob)).map((glob) => path.join(workspace, glob)),
   );
   const claims = [...run.engineState.holders.keys(), ...otherRuns.flatMap(({ held }) => [...held]), ...given];
-  const reaching = rivals.find(
+  const overlapping = owners.find(
     ({ workspace, files = [] }) =>
       isInside(workspace, folder) && files.some((glob) => globsOverlap(glob, `${displayPath(workspace, folder)}/**`)),
   );
-  const present = reaching && isFolder(folder) ? await filesOf(reaching.workspace) : [];
+  const present = overlapping && isFolder(folder) ? await filesOf(overlapping.workspace) : [];
   return [...claims, ...present].filter((claim) => isInside(folder, claim));
 }
 
@@ -102,7 +102,7 @@ async function listFiles(workspace: string, signal: AbortSignal): Promise<string
 export function checkUnclaimed(run: RunContext, id: string, files: string[], advice?: string): void {
   const { state, engineState, host } = run;
   const lineage = lineageOf(state, id);
-  const rivals = rivalsOf(run, lineage);
+  const owners = otherOwners(run, lineage);
   const otherRuns = otherRunClaimants(run);
   for (const file of files.filter((one) => !isInside(artifactsFolder(host.folder), one))) {
     const shown = displayPath(
@@ -115,7 +115,7 @@ export function checkUnclaimed(run: RunContext, id: string, files: string[], adv
     const holders = [...(engineState.holders.get(file) ?? [])];
     const holder = holders.find((other) => !lineage.some((own) => own.id === other));
     if (holder) throw held(nameOf(state, holder), ADVICE);
-    const owner = rivals.find((other) => wasGiven(other, file));
+    const owner = owners.find((other) => wasGiven(other, file));
     if (owner) throw given(nameOf(state, owner.id), ADVICE);
     // A reopened run brings its old claims back. They must not lock out an agent that has written the file since.
     if (holders.length > 0) continue;
@@ -170,9 +170,9 @@ function checkFree(run: RunContext, globs: string[], workspace: string, own: Age
     new Refusal(`The files ${globs.join(', ')} overlap ${what} ${name}. Choose others, or wait until it ends.`);
   const isWanted = (file: string) =>
     !isInside(artifactsFolder(workspace), file) && wasGiven({ workspace, files: globs }, file);
-  for (const rival of rivalsOf(run, own).filter((agent) => agent.workspace === workspace)) {
-    const theirs = rival.files?.find((glob) => globs.some((mine) => globsOverlap(mine, glob)));
-    if (theirs) throw refuse(`${theirs}, given to`, nameOf(state, rival.id));
+  for (const other of otherOwners(run, own).filter((agent) => agent.workspace === workspace)) {
+    const theirs = other.files?.find((glob) => globs.some((mine) => globsOverlap(mine, glob)));
+    if (theirs) throw refuse(`${theirs}, given to`, nameOf(state, other.id));
   }
   for (const [file, holders] of engineState.holders) {
     const holder = [...holders].find((other) => !own.some((agent) => agent.id === other));
@@ -191,7 +191,7 @@ function checkFree(run: RunContext, globs: string[], workspace: string, own: Age
 }
 
 /** An agent that is yet to start takes nothing from those that it comes after. */
-function rivalsOf(run: RunContext, own: AgentState[]): AgentState[] {
+function otherOwners(run: RunContext, own: AgentState[]): AgentState[] {
   const comesLater = ({ after }: AgentState) =>
     after && [...allBefore(run.state, after)].some((id) => own.some((agent) => agent.id === id));
   return [...run.state.agents.values()].filter(

@@ -87,7 +87,7 @@ export function filesFor(context: AgentContext): Files {
           if (!ledger.flush()) throw new Refusal("Nothing was written, as the run's journal cannot be. Try again.");
           await writeAll(writes, agentOf(run.state, id).workspace, written);
         } finally {
-          for (const change of changes) settle(run, change, written.has(change.path));
+          for (const change of changes) recordOutcome(run, change, written.has(change.path));
         }
         for (const { path: file, after: content } of changes) {
           const part = parts.get(file);
@@ -135,11 +135,11 @@ export function settleWrites(run: RunContext): void {
     clearDeadDrafts(draftOf(write.path));
     const now = digestAfterCrash(write.path);
     // A file that is neither has been edited since. Undoing a change that it never had leaves it as it is, or refuses.
-    settle(run, write, write.after ? Boolean(now) && now !== write.before : !syncStatOf(write.path));
+    recordOutcome(run, write, write.after ? Boolean(now) && now !== write.before : !syncStatOf(write.path));
   }
 }
 
-function settle({ ledger }: RunContext, change: FileChange, happened: boolean): void {
+function recordOutcome({ ledger }: RunContext, change: FileChange, happened: boolean): void {
   const { agent, path: file } = change;
   ledger.emit(happened ? { ...change, type: 'file.changed' } : { type: 'file.unchanged', agent, path: file });
 }
@@ -156,9 +156,9 @@ function digestAfterCrash(file: string): string | undefined {
 function announceDocument({ run, id }: AgentContext, file: string): void {
   const { state, engineState } = run;
   const { name, parent } = agentOf(state, id);
-  const squad = [...childrenOf(state, id), ...(parent ? [agentOf(state, parent), ...childrenOf(state, parent)] : [])];
+  const team = [...childrenOf(state, id), ...(parent ? [agentOf(state, parent), ...childrenOf(state, parent)] : [])];
   const readers = [...state.agents.values()].filter((agent) => engineState.of(agent.id).seen.has(file));
-  for (const agent of new Set([...squad, ...readers])) {
+  for (const agent of new Set([...team, ...readers])) {
     if (agent.id !== id) sendNotice(run, agent.id, `${name} changed ${displayPath(run.host.folder, file)}.`);
   }
 }

@@ -59,14 +59,14 @@ export function keepAsNoted(paths: Pick<RunPaths, 'root'>, folder: string, chang
 
   const at = (name: string) => entryAt(path.resolve(folder, name));
   const missing = [...modes].filter(([name]) => !at(name));
-  const standing = emptyFolders.map((name) => ({ name, stats: at(name) })).filter(({ stats }) => stats?.isDirectory());
+  const remaining = emptyFolders.map((name) => ({ name, stats: at(name) })).filter(({ stats }) => stats?.isDirectory());
   return () => {
     for (const [name, mode] of missing) {
       const stats = at(name);
       if (stats && !stats.isSymbolicLink())
         attempt(() => chmodSync(path.resolve(folder, name), stats.mode & (mode | OWNER)));
     }
-    for (const { name, stats } of standing) {
+    for (const { name, stats } of remaining) {
       attempt(() => mkdirSync(path.resolve(folder, name), { recursive: true, mode: stats?.mode }));
     }
   };

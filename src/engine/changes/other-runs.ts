@@ -20,54 +20,54 @@ export function shareClaims({ state, engineState, host, ledger, claimLog: log }:
   /** The files that each agent is known to hold. */
   const claimants = new Map<string, Set<string>>();
   const withGlobs = new Set<string>();
-  let atRest = state.agents.has(ROOT) && !isActive(agentOf(state, ROOT).status);
+  let isIdle = state.agents.has(ROOT) && !isActive(agentOf(state, ROOT).status);
 
   const heldBy = (agent: string) => {
     const held = claimants.get(agent) ?? new Set<string>();
     claimants.set(agent, held);
     return held;
   };
-  const tell = (agent: string, claim: Omit<ClaimEntry, 'agent' | 'name'>) =>
+  const publish = (agent: string, claim: Omit<ClaimEntry, 'agent' | 'name'>) =>
     log.append({ agent, name: pathOf(state, agent), ...claim });
-  const tellFile = (agent: string, file: string, isHeld: boolean) => {
-    if (atRest || heldBy(agent).has(file) === isHeld || isInside(artifactsFolder(host.folder), file)) return;
+  const publishFile = (agent: string, file: string, isHeld: boolean) => {
+    if (isIdle || heldBy(agent).has(file) === isHeld || isInside(artifactsFolder(host.folder), file)) return;
     if (isHeld) heldBy(agent).add(file);
     else heldBy(agent).delete(file);
-    tell(agent, isHeld ? { holds: file } : { frees: file });
+    publish(agent, isHeld ? { holds: file } : { frees: file });
   };
-  const tellGlobs = (agent: string) => {
+  const publishGlobs = (agent: string) => {
     const { files, workspace, status } = agentOf(state, agent);
-    if (atRest || !files || withGlobs.has(agent) || !isUnfinished(status) || engineState.of(agent).abandoned) return;
+    if (isIdle || !files || withGlobs.has(agent) || !isUnfinished(status) || engineState.of(agent).abandoned) return;
     withGlobs.add(agent);
-    tell(agent, { given: { workspace, files } });
+    publish(agent, { given: { workspace, files } });
   };
-  const tellAll = () => {
+  const publishAll = () => {
     log.clear();
     claimants.clear();
     withGlobs.clear();
-    if (atRest) return;
-    for (const agent of state.agents.keys()) tellGlobs(agent);
-    for (const [file, holders] of engineState.holders) for (const agent of holders) tellFile(agent, file, true);
+    if (isIdle) return;
+    for (const agent of state.agents.keys()) publishGlobs(agent);
+    for (const [file, holders] of engineState.holders) for (const agent of holders) publishFile(agent, file, true);
   };
 
-  tellAll();
+  publishAll();
   ledger.subscribe((event) => {
     switch (event.type) {
       // From before the write, so that no other run finds the new content unclaimed.
       case 'file.changing':
       case 'file.changed':
-        return tellFile(event.agent, event.path, true);
+        return publishFile(event.agent, event.path, true);
       case 'file.unchanged':
-        return tellFile(event.agent, event.path, engineState.holders.get(event.path)?.has(event.agent) ?? false);
+        return publishFile(event.agent, event.path, engineState.holders.get(event.path)?.has(event.agent) ?? false);
       case 'agent.created':
       case 'agent.status':
-        if (!atRest || event.agent !== ROOT) return tellGlobs(event.agent);
-        atRest = false;
-        return tellAll();
+        if (!isIdle || event.agent !== ROOT) return publishGlobs(event.agent);
+        isIdle = false;
+        return publishAll();
       case 'agent.ended':
         if (event.agent === ROOT) {
-          atRest = true;
-          return tellAll();
+          isIdle = true;
+          return publishAll();
         }
         if (event.status === 'blocked' || claimants.size + withGlobs.size === 0) return;
         for (const { id } of subtreeOf(state, event.agent)) {
@@ -80,12 +80,12 @@ export function shareClaims({ state, engineState, host, ledger, claimLog: log }:
 
 /** The agents of other runs that hold files or were given some. */
 export function otherRunClaimants(run: RunContext): OtherRunClaimant[] {
-  return run.claimLog.otherRuns().flatMap((run) => {
+  return run.claimLog.otherRuns().flatMap((other) => {
     let open: boolean | undefined;
-    return [...run.agents].map(([id, claimant]) => ({
+    return [...other.agents].map(([id, claimant]) => ({
       ...claimant,
-      name: `${claimant.name} (${id} of another run, ${run.header?.run})`,
-      isOpen: () => (open ??= run.isOpen()),
+      name: `${claimant.name} (${id} of another run, ${other.header?.run})`,
+      isOpen: () => (open ??= other.isOpen()),
     }));
   });
 }

@@ -10,15 +10,15 @@ import { keepAsNoted } from './folder-notes';
 
 /** Takes back what a subtree wrote with its file tools or merged from a worktree, and keeps everyone else's edits. */
 export function undo(run: RunContext, id: string): Promise<void> {
-  return whileAtRest(run, id, () => replay(run, id, 'changes.undone'));
+  return whileIdle(run, id, () => undoOrRedo(run, id, 'changes.undone'));
 }
 
 export function redo(run: RunContext, id: string): Promise<void> {
-  return whileAtRest(run, id, () => replay(run, id, 'changes.redone'));
+  return whileIdle(run, id, () => undoOrRedo(run, id, 'changes.redone'));
 }
 
 /** One at a time, so that a double click does it once, and only when the subtree is not writing. */
-export function whileAtRest({ state, paths }: RunContext, id: string, work: () => Promise<void>): Promise<void> {
+export function whileIdle({ state, paths }: RunContext, id: string, work: () => Promise<void>): Promise<void> {
   return withKeyedLock(paths.contents, () => {
     if (subtreeOf(state, id).some((member) => isActive(member.status)) && !state.summary.pause) {
       throw new Refusal(`${agentOf(state, id).name} is still at work. Stop it or pause the run first.`);
@@ -30,7 +30,7 @@ export function whileAtRest({ state, paths }: RunContext, id: string, work: () =
 }
 
 /** Resolves when no undo or restore is under way. */
-export function undoingOver({ paths }: RunContext): Promise<void> {
+export function undoFinished({ paths }: RunContext): Promise<void> {
   return withKeyedLock(paths.contents, () => Promise.resolve());
 }
 
@@ -53,28 +53,28 @@ export async function applyOrRefuse(run: RunContext, edits: Edit[], onChecked?: 
   throw new Refusal(`Nothing was changed: later edits conflict in ${listFiles(run.host.folder, conflicts)}.`);
 }
 
-async function replay(run: RunContext, id: string, type: 'changes.undone' | 'changes.redone'): Promise<void> {
+async function undoOrRedo(run: RunContext, id: string, type: 'changes.undone' | 'changes.redone'): Promise<void> {
   const { state, engineState, host, paths, ledger } = run;
   const { name, parent } = agentOf(state, id);
   const members = new Set(subtreeOf(state, id).map((member) => member.id));
-  const backwards = type === 'changes.undone';
+  const isUndo = type === 'changes.undone';
   const chosen = [...engineState.work.changes].filter(
-    ([, { agent, undone = false }]) => undone !== backwards && members.has(agent),
+    ([, { agent, undone = false }]) => undone !== isUndo && members.has(agent),
   );
-  if (chosen.length === 0) throw new Refusal(`${name} has no changes to ${backwards ? 'undo' : 'put back'}.`);
+  if (chosen.length === 0) throw new Refusal(`${name} has no changes to ${isUndo ? 'undo' : 'put back'}.`);
 
   const edits = await editsOf(
     paths.contents,
     chosen.map(([, change]) => change),
   );
-  await applyOrRefuse(run, backwards ? edits.toReversed().map(reversed) : edits);
+  await applyOrRefuse(run, isUndo ? edits.toReversed().map(reversed) : edits);
   ledger.emit({ type, agent: id, changes: chosen.map(([number]) => number) });
 
   const files = listFiles(
     host.folder,
     edits.map((edit) => edit.file),
   );
-  const text = `The user ${backwards ? 'undid' : 'put back'} the changes of ${name} in ${files}.`;
+  const text = `The user ${isUndo ? 'undid' : 'put back'} the changes of ${name} in ${files}.`;
   for (const reader of new Set([id, parent ?? id, ...chosen.map(([, change]) => change.agent)])) {
     sendNotice(run, reader, text);
   }

@@ -13,7 +13,7 @@ import { takeSnapshot } from '../../workspace/snapshots/snapshots';
 import { byPath, describeEdit, listFiles, reversed } from '../changes/changes';
 import { noteFolder } from '../changes/folder-notes';
 import { LeftOut, leftOutFile, saveLeftOut } from '../changes/left-out';
-import { applyOrRefuse, whileAtRest } from '../changes/undo';
+import { applyOrRefuse, whileIdle } from '../changes/undo';
 import type { AgentContext, RunContext } from '../core/context';
 import { snapshotsOf } from '../core/worktree-paths';
 import { checkNoOtherRun } from '../history/busy-folder';
@@ -22,7 +22,7 @@ import { laterRuns } from './later-runs';
 
 const LARGEST_FILE = 50 * 2 ** 20;
 const MOST = { files: 500_000, bytes: 4 * 2 ** 30 };
-const PATIENCE_MS = 5000;
+const SLOW_NOTE_AFTER_MS = 5000;
 const STILL_SAVING =
   'Saving a checkpoint of the folder, so that this run can be undone. Edits and commands wait for it. ' +
   'Later runs here read only what has changed.';
@@ -36,7 +36,7 @@ export function checkpointBefore(context: AgentContext, accesses: Access[] = [])
   const { run, id, signal } = context;
   if (run.engineState.work.checkpoint || !accesses.some(canChangeFiles)) return undefined;
   run.ledger.emit({ type: 'agent.activity', agent: id, activity: { kind: 'tool', label: 'saving a checkpoint' } });
-  return withKeyedLock(leftOutFile(run.paths), () => take(context), signal);
+  return withKeyedLock(leftOutFile(run.paths), () => takeCheckpoint(context), signal);
 }
 
 export function canChangeFiles(access: Access): boolean {
@@ -44,10 +44,13 @@ export function canChangeFiles(access: Access): boolean {
   return access.kind === 'named' ? access.subject.startsWith('mcp__') : access.kind === 'edit';
 }
 
-async function take({ run, signal }: AgentContext): Promise<void> {
+async function takeCheckpoint({ run, signal }: AgentContext): Promise<void> {
   const { ledger, engineState } = run;
   if (engineState.work.checkpoint) return;
-  const explain = setTimeout(() => ledger.emit({ type: 'agent.note', agent: ROOT, text: STILL_SAVING }), PATIENCE_MS);
+  const explain = setTimeout(
+    () => ledger.emit({ type: 'agent.note', agent: ROOT, text: STILL_SAVING }),
+    SLOW_NOTE_AFTER_MS,
+  );
   try {
     const options = { largestFile: LARGEST_FILE, most: MOST, listLeftOut: true, signal };
     const { tree, leftOut } = await takeSnapshot(snapshotsOf(run), folderOf(run), options);
@@ -84,7 +87,7 @@ async function viewWith<File>(
   const files: File[] = [];
   const { replaced, edits, ...leftOut } = await planRestore(run);
   for (const edit of edits) files.push(await describe(edit));
-  const [kept, lost] = [placed(run, leftOut.kept), placed(run, leftOut.lost)];
+  const [kept, lost] = [absolutePaths(run, leftOut.kept), absolutePaths(run, leftOut.lost)];
   const later = await laterRuns(run, {
     since: checkpointOf(run).at,
     replaced,
@@ -103,24 +106,24 @@ async function viewWith<File>(
 /** Puts every file back as it was before the run. What this replaces is kept, for `undoRestore`. */
 export function restoreCheckpoint(run: RunContext): Promise<void> {
   const { ledger, engineState } = run;
-  return whileAtRest(run, ROOT, async () => {
+  return whileIdle(run, ROOT, async () => {
     checkNoOtherRun(run);
     const { replaced, edits, kept, lost } = await planRestore(run);
-    const keeping = keptNote(folderOf(run), placed(run, kept), placed(run, lost));
+    const keeping = keptNote(folderOf(run), absolutePaths(run, kept), absolutePaths(run, lost));
     if (edits.length === 0)
       throw new Refusal(keeping ? `Nothing was changed. ${keeping}` : 'Nothing differs from the checkpoint.');
     const files = new Set(edits.map((edit) => edit.file));
     const changes = [...engineState.work.changes].flatMap(([number, { path, undone }]) =>
       files.has(path) && !undone ? number : [],
     );
-    const record = () => {
+    const journalRestore = () => {
       // On disk first, so that a restore which a crash cuts short can still be undone.
       ledger.emit({ type: 'checkpoint.restored', replaced, changes, kept });
       if (!ledger.flush()) throw new Refusal("Nothing was changed: the run's journal cannot be written.");
     };
     const earlier = engineState.work.restores.length;
     try {
-      await applyOrRefuse(run, edits.map(reversed), record);
+      await applyOrRefuse(run, edits.map(reversed), journalRestore);
     } catch (error) {
       if (engineState.work.restores.length > earlier) ledger.emit({ type: 'checkpoint.unrestored' });
       throw error;
@@ -131,7 +134,7 @@ export function restoreCheckpoint(run: RunContext): Promise<void> {
 
 /** Brings back what the latest restore replaced, and keeps the edits made since. */
 export function undoRestore(run: RunContext): Promise<void> {
-  return whileAtRest(run, ROOT, async () => {
+  return whileIdle(run, ROOT, async () => {
     const restore = run.engineState.work.restores.at(-1);
     if (!restore) throw new Refusal('The checkpoint has not been restored.');
     checkNoOtherRun(run);
@@ -186,7 +189,7 @@ async function writtenByTools(run: StoredRun, differences: Difference[]): Promis
   return new Set((await editsFor(run, touched)).filter(isExplained).map(({ file }) => file));
 }
 
-function placed(run: StoredRun, names: string[]): string[] {
+function absolutePaths(run: StoredRun, names: string[]): string[] {
   return names.map((name) => path.join(folderOf(run), name));
 }
 

@@ -22,7 +22,7 @@ export class AgentRecord {
   /** Since it last ended. */
   turns = 0;
   /** The text of each of its replies since it last ended. */
-  said: string[] = [];
+  replies: string[] = [];
   /** What its parent got when it last ended. */
   report?: Mail;
   /** The siblings that were to start after it. */
@@ -43,7 +43,7 @@ export class AgentRecord {
   readonly repeats = new Repeats();
   readonly granted: Rule[] = [];
   /** The newest child that was renamed, by the name that was asked for it, in lower case. */
-  readonly namesakes = new Map<string, string>();
+  readonly renamedChildren = new Map<string, string>();
   /** The names that a new child cannot have, in lower case, each with the first number to try after it. */
   readonly childNames = new Map([
     ['parent', 2],
@@ -72,7 +72,7 @@ export class AgentRecord {
     this.openCalls = message.calls.map(withoutMarks);
     this.turns++;
     this.repeats.replied();
-    if (message.text) this.said.push(message.text);
+    if (message.text) this.replies.push(message.text);
     this.waits = false;
   }
 
@@ -123,7 +123,7 @@ export class AgentRecord {
     this.turns = 0;
     this.pendingEnd = undefined;
     this.waits = false;
-    this.said = [];
+    this.replies = [];
     this.report = report;
     this.repeats.forget();
     if (status === 'done') this.verbatim.done();

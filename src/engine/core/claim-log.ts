@@ -99,7 +99,7 @@ export class ClaimLog {
   private begin(): string {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     this.otherRuns();
-    for (const [name, run] of this.others) if (run.header && !run.isOpen()) this.remove(name);
+    for (const [name, other] of this.others) if (other.header && !other.isOpen()) this.remove(name);
     const file = path.join(this.folder, `${this.header.run}.${randomBytes(4).toString('hex')}`);
     appendFileSync(file, `${JSON.stringify(this.header)}\n`);
     return file;

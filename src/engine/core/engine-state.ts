@@ -44,7 +44,7 @@ export class EngineState {
         for (const earlier of event.after ?? []) this.of(earlier).followers.push(event.agent);
         if (event.parent) this.of(event.parent).childNames.set(event.name.toLowerCase(), 2);
         if (event.parent && event.askedName)
-          this.of(event.parent).namesakes.set(event.askedName.toLowerCase(), event.agent);
+          this.of(event.parent).renamedChildren.set(event.askedName.toLowerCase(), event.agent);
         break;
       case 'agent.refitted':
         this.of(event.agent).profile = this.profile(event.profile);

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import type { AgentContext, RunContext } from './context';
 
 /** Something to wait for while the run is paused. The agent shows as paused meanwhile. */
-export function pauseOf({ run, id, signal }: AgentContext): Promise<void> | undefined {
+export function waitIfPaused({ run, id, signal }: AgentContext): Promise<void> | undefined {
   const { state, ledger } = run;
   pauseIfFolderGone(run);
   if (!state.summary.pause) return undefined;

@@ -28,7 +28,7 @@ export class Verbatim {
   }
 
   /** Those that have come since it was last done. */
-  get inHand(): Passage[] {
+  get ofCurrentTask(): Passage[] {
     return this.passages.slice(this.finished);
   }
 

@@ -27,7 +27,7 @@ export async function findOldRuns(locations: Location[], days: number): Promise<
   const old: OldRun[] = [];
   for (const location of locations.map(locate)) {
     for (const id of runIds(location).filter((one) => isOld(runPaths(location, one).journal, days))) {
-      old.push(judge(location, id));
+      old.push(assess(location, id));
       await nextTick();
     }
   }
@@ -49,7 +49,7 @@ async function clear(one: OldRun, days: number): Promise<OldRun> {
   const { location, run } = one;
   const { journal } = runPaths(location, run.id);
   if (!existsSync(journal)) return one;
-  const keptBecause = isOld(journal, days) ? judge(location, run.id).keptBecause : 'has just been used';
+  const keptBecause = isOld(journal, days) ? assess(location, run.id).keptBecause : 'has just been used';
   if (keptBecause) return { ...one, keptBecause };
   try {
     await deleteRunFiles(location, run.id);
@@ -59,7 +59,7 @@ async function clear(one: OldRun, days: number): Promise<OldRun> {
   }
 }
 
-function judge(location: Location, id: string): OldRun {
+function assess(location: Location, id: string): OldRun {
   const run = describeRun(location, id);
   return { location, run, keptBecause: reasonToKeep(location, run) };
 }

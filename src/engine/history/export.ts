@@ -59,7 +59,7 @@ function spent(usage: Usage): string {
 }
 
 function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const longest = (text.match(/`+/g) ?? []).reduce((most, ticks) => Math.max(most, ticks.length), 2);
   return `${'`'.repeat(longest + 1)}\n${text}\n${'`'.repeat(longest + 1)}`;
 }
 

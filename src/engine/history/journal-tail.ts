@@ -4,7 +4,7 @@ import type { Location } from '../../workspace/paths/storage';
 import { JournalReader } from '../journal/reader';
 import { runPaths } from '../journal/run-paths';
 
-const BYTES_AT_A_STRETCH = 256 * 1024;
+const BYTES_PER_TICK = 256 * 1024;
 
 /** Follows a journal as it grows, whichever process writes it. */
 export class JournalTail {
@@ -21,7 +21,7 @@ export class JournalTail {
     let lastBreak = before;
     for (const event of reader.read()) {
       take(event);
-      if (reader.length - lastBreak < BYTES_AT_A_STRETCH) continue;
+      if (reader.length - lastBreak < BYTES_PER_TICK) continue;
       lastBreak = reader.length;
       await nextTick();
     }

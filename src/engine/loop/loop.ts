@@ -3,7 +3,7 @@ import type { Ending } from '../../protocol/events';
 import type { Calls } from '../calls/calls';
 import type { AgentRecord } from '../core/agent-record';
 import type { AgentContext } from '../core/context';
-import { pauseOf } from '../core/pause';
+import { waitIfPaused } from '../core/pause';
 import type { BriefingFacts } from '../mail/briefing-facts';
 import { afterAnswer, deliverMail, fromSwarm } from '../mail/mail';
 import { wholeReport } from '../mail/report';
@@ -15,7 +15,7 @@ import { Lapses, type Reply } from './lapses';
 
 const DEFAULT_MAX_TURNS = 200;
 /** Most calls never wait, so a reply with hundreds of them would hold up the whole process. */
-const CALLS_AT_A_STRETCH = 20;
+const CALLS_PER_TICK = 20;
 
 /** A step between an agent's last answer and its end as done. It gives the ending that then holds, or has nothing to do. */
 type BeforeDone = (context: AgentContext, ending: Ending) => Promise<Ending> | undefined;
@@ -45,7 +45,7 @@ export class AgentLoop {
     const record = run.engineState.of(id);
     const maxTurns = record.profile.definition.maxTurns ?? DEFAULT_MAX_TURNS;
     const lapses = new Lapses();
-    let fresh = replyLeftUnjudged(record);
+    let newReply = replyLeftUnjudged(record);
     let steps = 0;
     if (record.history.length === 0) {
       await briefingFacts.gather(context);
@@ -54,20 +54,20 @@ export class AgentLoop {
 
     for (;;) {
       signal.throwIfAborted();
-      const lapse = fresh && lapses.judge(fresh, record.profile.tools, afterAnswer(run, id) === 'done');
-      fresh = undefined;
+      const lapse = newReply && lapses.judge(newReply, record.profile.tools, afterAnswer(run, id) === 'done');
+      newReply = undefined;
       if (lapse && lapses.isTooMany(lapse)) {
         return settle(
           lapse.ending.status === 'limit' ? await this.requestFinalReport(context, lapse.ending.text) : lapse.ending,
         );
       }
-      if (lapse) tell(context, lapse.advice);
+      if (lapse) sendFromSwarm(context, lapse.advice);
 
       const [call] = record.openCalls;
       const step = worktrees.prepare(context) ?? (call && calls.execute(context, call));
       if (step) {
         await step;
-        if (++steps % CALLS_AT_A_STRETCH === 0) await nextTick();
+        if (++steps % CALLS_PER_TICK === 0) await nextTick();
         continue;
       }
       if (record.pendingEnd?.status === 'limit')
@@ -95,9 +95,9 @@ export class AgentLoop {
         return settle(await this.requestFinalReport(context, `It used all of its ${maxTurns} turns.`));
 
       // What the user says during a pause goes with the first request after it.
-      while (run.state.summary.pause) await pauseOf(context);
+      while (run.state.summary.pause) await waitIfPaused(context);
       deliverMail(run, id);
-      fresh = await takeTurn(context, { tools: profiles.shownTools(id), mustCall: lapses.mustCall });
+      newReply = await takeTurn(context, { tools: profiles.shownTools(id), mustCall: lapses.mustCall });
     }
   }
 
@@ -112,9 +112,13 @@ export class AgentLoop {
 
   /** One more request, without tools, so that the parent learns what exists. */
   private async requestFinalReport(context: AgentContext, reason: string): Promise<Ending> {
+    const { run, id } = context;
     await this.services.supervisor.stopChildren(context);
-    tell(context, `Your work is being ended. ${reason} Call no tools. Say briefly what is finished and what is not.`);
-    deliverMail(context.run, context.id);
+    sendFromSwarm(
+      context,
+      `Your work is being ended. ${reason} Call no tools. Say briefly what is finished and what is not.`,
+    );
+    deliverMail(run, id);
     const { message } = await this.services.takeTurn(context, { tools: [] });
     return { status: 'limit', text: `${reason}\n\n${message.text}`.trim() };
   }
@@ -132,6 +136,6 @@ function asksToWait({ waits, history }: AgentRecord): boolean {
   return waits && !results.some((message) => message.role === 'tool' && message.isError);
 }
 
-function tell({ run, id }: AgentContext, text: string): void {
+function sendFromSwarm({ run, id }: AgentContext, text: string): void {
   run.ledger.emit({ type: 'mail.sent', agent: id, mail: fromSwarm(text, true) });
 }

@@ -14,12 +14,12 @@ const MOST_ENTRIES = 40;
 /** A folder of a million files is not read to its end for every agent. */
 const MOST_ENTRIES_READ = 500;
 const MOST_SIBLINGS = 20;
-const LONGEST_WORDS = 3000;
+const LONGEST_QUOTE = 3000;
 const MOST_MESSAGES = 3;
 const NOT_WORTH_LISTING = new Set(['.git', '.swarm', '.DS_Store']);
 
 /** By the root's record: the file with all of the user's words, written once for a whole team. */
-const wordsOnFile = new WeakMap<AgentRecord, { count: number; file: string }>();
+const savedUserMessages = new WeakMap<AgentRecord, { count: number; file: string }>();
 
 /** What differs between agents of one definition. It stays out of the system prompt, so that caches can share that. */
 export function briefing(run: RunContext, id: string): string {
@@ -46,7 +46,7 @@ export function briefing(run: RunContext, id: string): string {
     topOfTree(workspace),
     siblings(run, agent),
     // A backlog stage's task is a ticket, which may be a stranger's text.
-    parent && !host.rootTools && usersWords(run),
+    parent && !host.rootTools && userMessages(run),
     todos?.length &&
       `Your checklist:\n${formatTodos(todos.map((todo) => ({ ...todo, content: oneLine(todo.content) })))}`,
   ];
@@ -89,22 +89,22 @@ function siblings({ state }: RunContext, { id, parent = '' }: AgentState): strin
   const near = all.slice(first, first + MOST_SIBLINGS + 1).filter((other) => other !== id);
   const described = near.map((other) => {
     const { name, files, status, after } = agentOf(state, other);
-    const standing = after ? 'starts later' : status === 'waiting' ? 'working' : status;
-    return `${name} (${standing}${files ? `; its files: ${listGlobs(files, ' ')}` : ''})`;
+    const shownStatus = after ? 'starts later' : status === 'waiting' ? 'working' : status;
+    return `${name} (${shownStatus}${files ? `; its files: ${listGlobs(files, ' ')}` : ''})`;
   });
   return `Your siblings: ${listed(described, all.length - 1 - near.length)}.`;
 }
 
 /** The goal and the latest messages, and where to find all of them if that is not all. */
-function usersWords(run: RunContext): string {
+function userMessages(run: RunContext): string {
   const clip = (text: string, longest: number) =>
     text.length > longest ? `${text.slice(0, longest).toWellFormed()}…` : text;
   const { goal } = run.state.summary;
   const { fromUser } = run.engineState.of(ROOT);
   const later = fromUser.slice(-MOST_MESSAGES);
-  const words = [clip(goal, LONGEST_WORDS), ...later.map((text) => clip(text, LONGEST_WORDS / MOST_MESSAGES))];
+  const words = [clip(goal, LONGEST_QUOTE), ...later.map((text) => clip(text, LONGEST_QUOTE / MOST_MESSAGES))];
   const isWhole = later.length === fromUser.length && [goal, ...later].every((text, index) => text === words[index]);
-  const file = isWhole ? undefined : allWordsFile(run);
+  const file = isWhole ? undefined : saveUserMessages(run);
   return [
     'As background, what the user asked of the whole team. Keep to its rules, and do only your own task.',
     blockQuotes(words),
@@ -112,19 +112,19 @@ function usersWords(run: RunContext): string {
   ].join('\n');
 }
 
-function allWordsFile(run: RunContext): string | undefined {
+function saveUserMessages(run: RunContext): string | undefined {
   const root = run.engineState.of(ROOT);
   const count = root.fromUser.length;
-  if (wordsOnFile.get(root)?.count !== count) {
+  if (savedUserMessages.get(root)?.count !== count) {
     try {
       const file = setAside(run, 'user', blockQuotes([run.state.summary.goal, ...root.fromUser]));
-      wordsOnFile.set(root, { count, file });
+      savedUserMessages.set(root, { count, file });
     } catch {
       // A full disk pauses the run through its journal, and need not fail the agent too.
       return undefined;
     }
   }
-  return wordsOnFile.get(root)?.file;
+  return savedUserMessages.get(root)?.file;
 }
 
 function blockQuotes(texts: string[]): string {

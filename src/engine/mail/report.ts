@@ -22,7 +22,7 @@ export function wholeReport({ state, engineState }: RunContext, id: string, answ
   const shortest = refersBack ? Math.min(answer.length, SUBSTANTIAL) : Math.max(answer.length * 2, SUBSTANTIAL);
   const earlier = engineState
     .of(id)
-    .said.slice(0, -1)
+    .replies.slice(0, -1)
     .filter((text) => text.length >= shortest);
   const kept = earlier.toSorted((a, b) => b.length - a.length).slice(0, MOST_EARLIER);
   const own = earlier.filter((text) => kept.includes(text));

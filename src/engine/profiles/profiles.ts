@@ -13,7 +13,7 @@ import type { AgentContext, RunContext } from '../core/context';
 import type { Host } from '../core/host';
 import { markQuoted } from '../core/quoting';
 import { catalogue } from './catalogue';
-import { fitTools, isCramped, shortPrompt, shownTools } from './small-models';
+import { fitTools, hasSmallWindow, shortPrompt, shownTools } from './small-models';
 import { toolSet, type Position } from './tool-set';
 import type { Toolbox } from './toolbox';
 
@@ -92,7 +92,7 @@ export function buildProfile(
       `# The project's instructions\n\n${markQuoted((secrets ?? Secrets.now(host)).mask(instructions.text))}`,
   ];
   const tools = toolSet(host, all, definition, position).map(({ spec }) => {
-    const listing = listingFor(spec.name, host, definition, isCramped(model));
+    const listing = listingFor(spec.name, host, definition, hasSmallWindow(model));
     return listing ? { ...spec, description: `${spec.description}\n\n${listing}` } : spec;
   });
   const fixed = { definition, system: joinSections(sections), ...fitTools(tools, definition, model) };

@@ -13,15 +13,15 @@ const CHANGES_NOTHING: Rule[] = [
 ];
 
 /** One for each definition, so that its agents share a profile. */
-const made = new WeakMap<AgentDefinition, AgentDefinition>();
+const readOnlyForms = new WeakMap<AgentDefinition, AgentDefinition>();
 
 /** The same agent, unable to change files. What its file approves was approved for one that may. */
 export function asReadOnly(definition: AgentDefinition): AgentDefinition {
-  const limited = made.get(definition) ?? {
+  const limited = readOnlyForms.get(definition) ?? {
     ...definition,
     ...narrow({ tools: definition.tools, rules: withoutAllows(definition.rules) }, CHANGES_NOTHING),
     readOnly: true,
   };
-  made.set(definition, limited);
+  readOnlyForms.set(definition, limited);
   return limited;
 }

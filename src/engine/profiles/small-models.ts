@@ -46,7 +46,7 @@ function usableWindow({ contextWindow = Infinity, isSmall }: ModelFacts): number
   return isSmall ? Math.min(contextWindow, SHORT_PROMPT_WINDOW) : contextWindow;
 }
 
-export function isCramped(model: ModelFacts): boolean {
+export function hasSmallWindow(model: ModelFacts): boolean {
   return usableWindow(model) <= LARGEST_SMALL_WINDOW;
 }
 
@@ -70,7 +70,7 @@ export function fitTools(
   model: ModelFacts,
 ): Pick<Profile, 'tools' | 'withheld'> {
   const fits = (tools: ToolSpec[]) =>
-    !isCramped(model) || textTokens(JSON.stringify(tools)) <= usableWindow(model) * TOOLS_SHARE;
+    !hasSmallWindow(model) || textTokens(JSON.stringify(tools)) <= usableWindow(model) * TOOLS_SHARE;
   const main = mainTools(all, definition, model);
   let tools = main?.flatMap((name) => all.filter((tool) => tool.name === name)) ?? all;
   for (const group of EXPENDABLE) {

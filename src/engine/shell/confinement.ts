@@ -20,7 +20,7 @@ const SIGN_IN_REFUSED =
 const READ_REFUSED = /permission denied|EACCES|ENOENT|no such file|cannot find|not found/i;
 const MOST_NAMED = 5;
 
-export type Terms = Rights & Pick<Confinement, 'denied' | 'readable' | 'approved'>;
+export type SandboxTerms = Rights & Pick<Confinement, 'denied' | 'readable' | 'approved'>;
 
 /** What the sandbox lets an authorized line write, or undefined when it runs outside. */
 export function rightsFor({ run, id }: AgentContext, { accesses }: ShellLine, wasAuto: boolean): Rights | undefined {
@@ -51,7 +51,11 @@ export function rightsFor({ run, id }: AgentContext, { accesses }: ShellLine, wa
 }
 
 /** The rights with what depends on the files, for the moment at which the line starts. */
-export async function termsFor({ run, id }: AgentContext, { accesses }: ShellLine, rights: Rights): Promise<Terms> {
+export async function sandboxTermsFor(
+  { run, id }: AgentContext,
+  { accesses }: ShellLine,
+  rights: Rights,
+): Promise<SandboxTerms> {
   const policy = policyOf(run, id);
   const { places } = policy;
   const guarded = accesses.flatMap((one) => ('path' in one && pathGuards(one, places).length > 0 ? one : []));
@@ -73,7 +77,7 @@ function listOf(files: string[], cwd: string): string {
 /** Explains an error that the sandbox is likely to have caused, so that the model does not hunt for another cause. */
 export function explainSandboxError(
   output: string,
-  terms: Terms,
+  terms: SandboxTerms,
   { network }: SandboxSettings,
   cwd: string,
 ): string | undefined {

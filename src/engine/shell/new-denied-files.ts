@@ -12,7 +12,7 @@ import { listedAt } from '../../workspace/sandbox/git-view';
 import { policyOf } from '../approvals/policy';
 import type { Prompts } from '../approvals/prompts';
 import type { AgentContext } from '../core/context';
-import type { Terms } from './confinement';
+import type { SandboxTerms } from './confinement';
 import { deniedEdits } from './denied-places';
 
 const MOST_NAMED = 5;
@@ -25,7 +25,7 @@ export async function removeNewDenied(
   prompts: Prompts,
   context: AgentContext,
   accesses: readonly Access[],
-  terms: Terms,
+  terms: SandboxTerms,
 ): Promise<string> {
   if (!terms.mayEdit) return '';
   const { run, id } = context;
@@ -43,24 +43,24 @@ export async function removeNewDenied(
   const isDeniedToAll = (file: string) =>
     decide(pathAccess('edit', isFolder(file) ? path.join(file, 'any file') : file), forAll).action === 'deny';
   const committed = await committedAmong(appeared, workspace, run.host.env);
-  const doomed = [...new Set(appeared)].filter((file) => isDeniedToAll(file) && !committed.has(file));
+  const toRemove = [...new Set(appeared)].filter((file) => isDeniedToAll(file) && !committed.has(file));
   const listOf = (files: string[]) =>
     files
       .slice(0, MOST_NAMED)
       .map((file) => displayPath(workspace, file))
       .join(', ') + (files.length > MOST_NAMED ? ` and ${files.length - MOST_NAMED} more` : '');
-  if (doomed.length === 0 || (await userKeeps(prompts, context, listOf(doomed)))) {
+  if (toRemove.length === 0 || (await userKeeps(prompts, context, listOf(toRemove)))) {
     return `A rule denies writing ${listOf(appeared)}, which appeared while this ran. Leave it as it is, and if this command made it, say so in your answer.`;
   }
 
   const copies = path.join(run.paths.root, 'denied', randomUUID().slice(0, 8));
-  for (const file of doomed.filter(existsSync)) {
+  for (const file of toRemove.filter(existsSync)) {
     await cp(file, path.join(copies, path.relative(workspace, file)), { recursive: true, verbatimSymlinks: true });
     await rm(file, { recursive: true, force: true });
   }
-  const text = `A rule denies writing ${listOf(doomed)}, which appeared while a command ran. It has been moved to ${copies}.`;
+  const text = `A rule denies writing ${listOf(toRemove)}, which appeared while a command ran. It has been moved to ${copies}.`;
   run.ledger.emit({ type: 'agent.note', agent: id, text });
-  return `A rule denies writing ${listOf(doomed)}, so it has been removed. Do not try another way around this.`;
+  return `A rule denies writing ${listOf(toRemove)}, so it has been removed. Do not try another way around this.`;
 }
 
 /** An empty folder may be the placeholder of a sandbox that is still running. */

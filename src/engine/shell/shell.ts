@@ -15,7 +15,7 @@ import { removePlaceholders } from '../../workspace/sandbox/placeholders';
 import type { Prompts } from '../approvals/prompts';
 import { checkShellWrites } from '../changes/claims';
 import type { AgentContext, RunContext } from '../core/context';
-import { explainSandboxError, rightsFor, termsFor, type Terms } from './confinement';
+import { explainSandboxError, rightsFor, sandboxTermsFor, type SandboxTerms } from './confinement';
 import { removeNewDenied } from './new-denied-files';
 
 const STARTUP_MS = 500;
@@ -23,7 +23,7 @@ const WATCH_MS = 250;
 
 interface Started extends RunningCommand {
   logPath: string;
-  terms?: Terms;
+  terms?: SandboxTerms;
 }
 
 interface Job extends ShellLine {
@@ -49,7 +49,7 @@ export class Shell {
     const wasAuto = state.summary.mode === 'auto';
     const job = (line: ShellLine): Job => ({ ...line, rights: rightsFor(context, line, wasAuto) });
     return {
-      run: (line, timeout) => this.runInTurn(context, job(line), timeout),
+      run: (line, timeout) => this.runInForeground(context, job(line), timeout),
       start: (line) => this.start(context, job(line)),
       output: (id, wait) => this.output(context, id, wait),
       kill: (id) => this.kill(id),
@@ -65,13 +65,13 @@ export class Shell {
 
   /** Those of the given agents, or all. Abort the agents first: a command that is just starting then ends itself. */
   async killAll(agents?: ReadonlySet<string>): Promise<void> {
-    const doomed = [...this.background].filter(([, { agent }]) => agents?.has(agent) ?? true);
-    await Promise.all(doomed.map(([id]) => this.kill(id)));
+    const chosen = [...this.background].filter(([, { agent }]) => agents?.has(agent) ?? true);
+    await Promise.all(chosen.map(([id]) => this.kill(id)));
   }
 
-  private async runInTurn(context: AgentContext, job: Job, timeout: number): Promise<ToolResult> {
+  private async runInForeground(context: AgentContext, job: Job, timeout: number): Promise<ToolResult> {
     // An `ls` does not wait for other agents' test suites.
-    const release = onlyReads(job.accesses) ? undefined : await this.takeTurn(context);
+    const release = onlyReads(job.accesses) ? undefined : await this.waitForCore(context);
     try {
       return await this.runNow(context, job, timeout, release);
     } finally {
@@ -79,7 +79,7 @@ export class Shell {
     }
   }
 
-  private async takeTurn({ id: agent, signal }: AgentContext): Promise<() => void> {
+  private async waitForCore({ id: agent, signal }: AgentContext): Promise<() => void> {
     const { ledger, state } = this.run;
     if (!foreground.allTaken) return foreground.take(signal);
     const { activity } = agentOf(state, agent);
@@ -100,18 +100,18 @@ export class Shell {
     const { exitCode, timedOut } = await waitFor(started, timeout, context.signal);
     const lingers = !timedOut && !(await familyEnds(started.pid)) && !context.signal.aborted;
     if (!lingers) await started.kill();
-    const adopted = lingers && this.adopt(context.id, job.command, started);
+    const backgroundId = lingers && this.moveToBackground(context.id, job.command, started);
     context.signal.throwIfAborted();
 
     const { text, end } = await readOutput(started.logPath);
-    if (adopted) this.readUpTo.set(`${context.id} ${adopted}`, end);
+    if (backgroundId) this.readUpTo.set(`${context.id} ${backgroundId}`, end);
     // What follows may wait for the user.
     release?.();
     const notes = [
       timedOut &&
         `Timed out after ${timeout} ms, and was killed. The timeout is in milliseconds. For a server, use run_in_background.`,
       !timedOut && (exitCode === null ? 'Killed by a signal.' : `Exit code ${exitCode}.`),
-      adopted && `It left a process running, now background command ${adopted}.`,
+      backgroundId && `It left a process running, now background command ${backgroundId}.`,
       started.terms && !onlyReads(job.accesses) && (await this.afterSandbox(context, job, started.terms, text)),
     ];
     return {
@@ -125,7 +125,7 @@ export class Shell {
   private async afterSandbox(
     context: AgentContext,
     { accesses }: ShellLine,
-    terms: Terms,
+    terms: SandboxTerms,
     output: string,
   ): Promise<string> {
     const { host, state } = this.run;
@@ -140,7 +140,7 @@ export class Shell {
     const started = await this.launch(context, job);
     if (context.signal.aborted) await started.kill();
     context.signal.throwIfAborted();
-    const id = this.adopt(context.id, job.command, started);
+    const id = this.moveToBackground(context.id, job.command, started);
     // Long enough to show a mistyped command or a port in use.
     await Promise.race([this.background.get(id)?.ended, sleep(STARTUP_MS)]);
     return { text: `Started background command ${id}.\n${await this.output(context, id)}` };
@@ -165,13 +165,13 @@ export class Shell {
     await checkShellWrites(this.run, id, accesses, signal);
     const logPath = path.join(paths.output, `${id}-${randomUUID().slice(0, 8)}.log`);
     const cwd = agentOf(state, id).workspace;
-    const terms = rights && (await termsFor(context, job, rights));
+    const terms = rights && (await sandboxTermsFor(context, job, rights));
     signal.throwIfAborted();
     const start = { command, cwd, temp: paths.temp, logPath, notes: paths.processes, rights: terms };
     return { ...(await startCommand(host, start)), logPath, terms };
   }
 
-  private adopt(agent: string, command: string, started: Started): string {
+  private moveToBackground(agent: string, command: string, started: Started): string {
     const { ledger, state } = this.run;
     const id = `p${state.processes.size + 1}`;
     ledger.emit({ type: 'process.started', process: { id, agent, command, logPath: started.logPath } });

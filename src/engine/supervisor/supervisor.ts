@@ -87,7 +87,7 @@ export class Supervisor {
     if (!isActive(agent.status)) this.reopen(id);
     this.run.ledger.emit({ type: 'mail.sent', agent: id, mail });
     // Whoever writes to an agent that could not start has been told why, and wants it to start anyway.
-    if (wasBlocked && agent.after && readiness(this.run.state, agent) !== 'wait') this.release(agent);
+    if (wasBlocked && agent.after && readiness(this.run.state, agent) !== 'wait') this.startWithReports(agent);
     else this.resumeIfReady(id);
   }
 
@@ -175,12 +175,12 @@ export class Supervisor {
     const { parent, after } = agentOf(state, id);
     const unread = engineState.of(id).inbox.some((mail) => mail.from === 'user' || mail.from === parent);
     if (unread && status !== 'stopped' && !after) this.reopenForMail(id);
-    for (const follower of engineState.of(id).followers) this.reconsider(agentOf(state, follower));
+    for (const follower of engineState.of(id).followers) this.afterPredecessorEnd(agentOf(state, follower));
     for (const ancestor of ancestorsOf(state, id)) this.resumeIfReady(ancestor.id);
   }
 
   /** One of those that it comes after has ended. */
-  private reconsider(agent: AgentState): void {
+  private afterPredecessorEnd(agent: AgentState): void {
     const { state } = this.run;
     if (this.closed || !agent.after || this.pendingStop(agent.id)) return;
     if (agent.status === 'blocked' && typeof readiness(state, agent) === 'string') this.reopenForMail(agent.id);
@@ -189,11 +189,11 @@ export class Supervisor {
 
   private startInOrder(agent: AgentState): void {
     const next = readiness(this.run.state, agent);
-    if (next === 'start') this.release(agent);
+    if (next === 'start') this.startWithReports(agent);
     else if (next !== 'wait') this.end(agent.id, next);
   }
 
-  private release(agent: AgentState): void {
+  private startWithReports(agent: AgentState): void {
     const { ledger } = this.run;
     for (const mail of reportsFor(this.run, agent)) ledger.emit({ type: 'mail.sent', agent: agent.id, mail });
     ledger.emit({ type: 'agent.status', agent: agent.id, status: 'working' });

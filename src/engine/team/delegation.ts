@@ -5,7 +5,7 @@ import type { ToolResult } from '../../protocol/events';
 import { agentOf, childrenOf, isActive, type AgentState } from '../../protocol/state';
 import type { Delegation } from '../../tools/team';
 import { claimForChild } from '../changes/claims';
-import type { AgentContext, RunContext } from '../core/context';
+import { recordOf, type AgentContext, type RunContext } from '../core/context';
 import { markQuoted, oneLine } from '../core/quoting';
 import { predecessorsOf } from '../core/start-order';
 import { sendNotice } from '../mail/mail';
@@ -53,17 +53,18 @@ export function delegate(
   context: AgentContext,
   delegation: Delegation,
 ): ToolResult | Promise<ToolResult> {
-  const chosen = choose(context.run, delegation);
-  const isReadOnly = delegation.readonly || context.run.engineState.of(context.id).profile.definition.readOnly;
+  const { run, id, signal } = context;
+  const chosen = choose(run, delegation);
+  const isReadOnly = delegation.readonly || recordOf(context).profile.definition.readOnly;
   if (isReadOnly && delegation.files?.length)
     throw new Refusal('`files` are what an agent may write, and this one is read-only. Name them in the task.');
   const definition = isReadOnly ? asReadOnly(chosen) : chosen;
   // One that comes after others starts from what they leave.
   if (!(delegation.isolation ?? definition.isolation) || delegation.after?.length)
     return startChild(supervisor, context, delegation, definition);
-  checkBudget(context.run, context.id, 1 + budgetFor(definition, delegation));
+  checkBudget(run, id, 1 + budgetFor(definition, delegation));
   return snapshotParentCheckout(context).then((baseSnapshot) => {
-    context.signal.throwIfAborted();
+    signal.throwIfAborted();
     return startChild(supervisor, context, delegation, definition, baseSnapshot);
   });
 }
@@ -129,7 +130,7 @@ export function checkBudget({ state }: RunContext, id: string, cost: number): vo
 
 /** A reply that starts both cannot know that the first was renamed. */
 function predecessorNamed(context: AgentContext, wanted: string): string {
-  const namesake = context.run.engineState.of(context.id).namesakes.get(wanted.trim().toLowerCase());
+  const namesake = recordOf(context).renamedChildren.get(wanted.trim().toLowerCase());
   return namesake ?? childNamed(context, wanted, '`after` takes only children that you have delegated to already').id;
 }
 

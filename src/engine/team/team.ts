@@ -2,7 +2,7 @@ import { untilAborted } from '../../protocol/abort';
 import { Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
 import { agentOf, isUnfinished } from '../../protocol/state';
-import type { Letter, Team } from '../../tools/team';
+import type { OutgoingMessage, Team } from '../../tools/team';
 import { checkMayWake } from '../changes/claims';
 import type { AgentContext } from '../core/context';
 import { escapeTags } from '../core/quoting';
@@ -12,18 +12,16 @@ import { canDelegate, checkBudget, childNamed, choose, define, delegate } from '
 import { roster } from './roster';
 
 export function teamFor(supervisor: Supervisor, context: AgentContext): Team {
-  const { run } = context;
+  const { run, id } = context;
   return {
     define: (definition) => define(context, definition),
     choose: (delegation) => choose(run, delegation),
     delegate: (delegation) => delegate(supervisor, context, delegation),
-    send: (letter) => send(supervisor, context, letter),
+    send: (outgoing) => send(supervisor, context, outgoing),
     wait: () => wait(context),
-    writeTodos: (todos) => run.ledger.emit({ type: 'todos.written', agent: context.id, todos }),
+    writeTodos: (todos) => run.ledger.emit({ type: 'todos.written', agent: id, todos }),
     list: (search) =>
-      search
-        ? escapeTags(searchAgents(search, run.host.project(), run.state.definitions.values()))
-        : roster(run, context.id),
+      search ? escapeTags(searchAgents(search, run.host.project(), run.state.definitions.values())) : roster(run, id),
     stop: (child) => stop(supervisor, context, child),
   };
 }
@@ -31,7 +29,7 @@ export function teamFor(supervisor: Supervisor, context: AgentContext): Team {
 async function send(
   supervisor: Supervisor,
   context: AgentContext,
-  { to, message, budget = 0, blocked }: Letter,
+  { to, message, budget = 0, blocked }: OutgoingMessage,
 ): Promise<ToolResult> {
   const { run, id, signal } = context;
   const { state } = run;

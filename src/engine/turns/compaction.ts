@@ -46,17 +46,17 @@ export async function compact(requests: ModelRequests, context: AgentContext): P
   const read = verbatim.before(history.findLastIndex(({ role }) => role === 'assistant'));
   const cut = cutPoint(history, room - Math.min(passageTokens(read), room * VERBATIM_SHARE));
   const recent = history.slice(cut).reduce((sum, message) => sum + messageTokens(message), 0);
-  const account = await summarise(requests, context, history.slice(0, cut), {
+  const summary = await summarise(requests, context, history.slice(0, cut), {
     part: (size / 2) * BYTES_PER_TOKEN,
     summary: Math.max(room * SUMMARY_SHARE, LEAST_SUMMARY_TOKENS) * BYTES_PER_TOKEN,
   });
 
   const allowance = { usual: room * VERBATIM_SHARE - recent, utmost: room * UTMOST_VERBATIM_SHARE - recent };
-  const standing = underWay(run.state, id);
+  const ongoing = describeOngoingWork(run.state, id);
   const pieces = [
     ...restate(context, verbatim.before(cut), allowance),
-    notice(`${SUMMARY_INTRO}\n${account}`),
-    ...(standing ? [notice(standing)] : []),
+    notice(`${SUMMARY_INTRO}\n${summary}`),
+    ...(ongoing ? [notice(ongoing)] : []),
     briefing(run, id),
   ];
   run.ledger.emit({
@@ -69,7 +69,7 @@ export async function compact(requests: ModelRequests, context: AgentContext): P
 }
 
 /** Its children, and the commands that it and its team have running. */
-function underWay(state: RunState, id: string): string {
+function describeOngoingWork(state: RunState, id: string): string {
   const team = childrenOf(state, id).map((child) => `${child.name} (${child.id}): ${child.status}`);
   const isOurs = (agent: string) => lineageOf(state, agent).some((member) => member.id === id);
   const commands = [...state.processes.values()]

@@ -7,7 +7,7 @@ import { EarlierHistoryMasker } from './earlier-history';
 import { isAbandoned, moveAgent } from './model-switch';
 import type { Spending } from './spending';
 
-interface Sending {
+interface SendOptions {
   inputTokens: number;
   streams: boolean;
 }
@@ -30,7 +30,7 @@ export class ModelRequests {
   }
 
   /** One request, held while the run is paused or at its cap. A failure that every agent would meet pauses the run. */
-  async call(context: AgentContext, given: Omit<ModelRequest, 'model'>, sending: Sending): Promise<ModelReply> {
+  async call(context: AgentContext, given: Omit<ModelRequest, 'model'>, options: SendOptions): Promise<ModelReply> {
     const { run, id, signal } = context;
     const { state, ledger, host } = run;
     const agent = agentOf(state, id);
@@ -47,7 +47,7 @@ export class ModelRequests {
       try {
         await host.models.learn(model, signal);
         if (isOutdated()) continue;
-        const reply = await this.send(context, { ...request, model, conversation, mayWait }, sending, isOutdated);
+        const reply = await this.send(context, { ...request, model, conversation, mayWait }, options, isOutdated);
         this.spending.replied(id, reply.truncated);
         this.noteOnce(context, reply.omissions ?? []);
         return reply;
@@ -67,7 +67,7 @@ export class ModelRequests {
   private async send(
     context: AgentContext,
     request: ModelRequest,
-    { inputTokens, streams }: Sending,
+    { inputTokens, streams }: SendOptions,
     isOutdated: () => boolean,
   ): Promise<ModelReply> {
     const { run, id } = context;

@@ -9,10 +9,10 @@ const ALWAYS_FITS = 1000;
 const ENVELOPE_TOKENS = 12;
 
 const EARLIER = 'What you were told earlier, word for word. You have reported on it, and its rules still hold.';
-const IN_HAND = 'Your task in hand, and what you have been told since, word for word and oldest first.';
+const CURRENT_TASK = 'Your task in hand, and what you have been told since, word for word and oldest first.';
 
 /** In tokens. */
-interface Allowance {
+interface TokenLimits {
   usual: number;
   /** What the task in hand and the newest words may take, when all the rest has made way. */
   utmost: number;
@@ -23,23 +23,23 @@ export function passageTokens(passages: readonly Passage[]): number {
 }
 
 /** The passages again, as pieces of one message, each under the name of whoever said it. */
-export function restate(context: AgentContext, passages: Passage[], allowance: Allowance): string[] {
+export function restate(context: AgentContext, passages: Passage[], limits: TokenLimits): string[] {
   const { run, id } = context;
-  const inHand = new Set(run.engineState.of(id).verbatim.inHand);
+  const ofCurrentTask = new Set(run.engineState.of(id).verbatim.ofCurrentTask);
   const words = passages.filter(({ kind }) => kind !== 'skill');
-  const left = leftOut(passages, [words.find((passage) => inHand.has(passage)), words.at(-1)], allowance);
+  const left = leftOut(passages, [words.find((passage) => ofCurrentTask.has(passage)), words.at(-1)], limits);
   const section = (members: Passage[], title?: string) => {
     const pieces = members.filter((passage) => !left.has(passage)).map((passage) => present(context, passage));
     return title && pieces.length > 0 ? [notice(title), ...pieces] : pieces;
   };
   const pieces = [
     ...section(
-      words.filter((passage) => !inHand.has(passage)),
+      words.filter((passage) => !ofCurrentTask.has(passage)),
       EARLIER,
     ),
     ...section(
-      words.filter((passage) => inHand.has(passage)),
-      IN_HAND,
+      words.filter((passage) => ofCurrentTask.has(passage)),
+      CURRENT_TASK,
     ),
     ...section(passages.filter(({ kind }) => kind === 'skill')),
   ];
@@ -50,21 +50,21 @@ export function restate(context: AgentContext, passages: Passage[], allowance: A
 }
 
 /** The longest go first: a pasted log makes room for a hundred rules. */
-function leftOut(passages: Passage[], foremost: (Passage | undefined)[], { usual, utmost }: Allowance): Set<Passage> {
+function leftOut(passages: Passage[], priority: (Passage | undefined)[], { usual, utmost }: TokenLimits): Set<Passage> {
   const sized = passages.map((passage) => ({
     passage,
     tokens: passageTokens([passage]),
-    isForemost: foremost.includes(passage),
+    hasPriority: priority.includes(passage),
   }));
-  sized.sort((a, b) => Number(b.isForemost) - Number(a.isForemost) || a.tokens - b.tokens);
+  sized.sort((a, b) => Number(b.hasPriority) - Number(a.hasPriority) || a.tokens - b.tokens);
   const left = new Set<Passage>();
   let [total, others] = [0, 0];
-  for (const { passage, tokens, isForemost } of sized) {
-    const fits = isForemost
+  for (const { passage, tokens, hasPriority } of sized) {
+    const fits = hasPriority
       ? total + tokens <= Math.max(utmost, ALWAYS_FITS)
       : total + tokens <= usual || others + tokens <= ALWAYS_FITS;
     if (!fits) left.add(passage);
-    else [total, others] = [total + tokens, isForemost ? others : others + tokens];
+    else [total, others] = [total + tokens, hasPriority ? others : others + tokens];
   }
   return left;
 }

@@ -7,7 +7,7 @@ import type { RunContext } from '../core/context';
 const GENEROUS_SHARE = 1 / 3;
 
 /** A request's worst case with the lowest output limit that it may get, and with the model's own. */
-interface Demand {
+interface WorstCase {
   least: Usage;
   most: Usage;
 }
@@ -20,15 +20,15 @@ export class Spending {
   private readonly reserved = new Map<string, Usage>();
   private readonly inFlight = { cost: 0, tokens: 0 };
   /** Requests that wait for room under the cap, in the order in which they may ask again. */
-  private readonly held: (() => void)[] = [];
+  private readonly queue: (() => void)[] = [];
 
   /** Agents whose last reply was cut short. */
-  private readonly starved = new Set<string>();
+  private readonly cutOff = new Set<string>();
 
   constructor(private readonly run: RunContext) {}
 
   /** Reserves, or returns something to wait for before asking again. */
-  reserve(agent: string, demand: Demand, signal: AbortSignal): Promise<void> | undefined {
+  reserve(agent: string, worstCase: WorstCase, signal: AbortSignal): Promise<void> | undefined {
     const { state, ledger } = this.run;
     this.release(agent);
     const used = agentOf(state, ROOT).subtreeUsage;
@@ -41,15 +41,15 @@ export class Spending {
       this.reserved.size > 0 &&
       this.reachedCap(used.cost + this.inFlight.cost, totalTokens(used) + this.inFlight.tokens)
     ) {
-      const turn = new Promise<void>((resolve) => this.held[agent === ROOT ? 'unshift' : 'push'](resolve));
+      const turn = new Promise<void>((resolve) => this.queue[agent === ROOT ? 'unshift' : 'push'](resolve));
       return untilAborted(turn, signal);
     }
-    const most = this.ration(agent, demand);
+    const most = this.ration(agent, worstCase);
     // A request that could cost anything takes the whole cap, which keeps the sum finite.
     const reservation = { ...most, cost: Number.isFinite(most.cost) ? most.cost : state.summary.caps.cost };
     this.reserved.set(agent, reservation);
     this.count(reservation, 1);
-    this.held.shift()?.();
+    this.queue.shift()?.();
     return undefined;
   }
 
@@ -59,8 +59,8 @@ export class Spending {
   }
 
   replied(agent: string, truncated: boolean): void {
-    if (truncated) this.starved.add(agent);
-    else this.starved.delete(agent);
+    if (truncated) this.cutOff.add(agent);
+    else this.cutOff.delete(agent);
   }
 
   /** Waits for the end of the tick, by when the reply's real usage has been recorded in the reservation's place. */
@@ -71,18 +71,18 @@ export class Spending {
 
   /** Lets held requests ask again, as when a cap has been raised. */
   reconsider(): void {
-    for (const resolve of this.held.splice(0)) resolve();
+    for (const resolve of this.queue.splice(0)) resolve();
   }
 
   /**
    * A model's whole output limit can cost dollars, so a few such reservations would fill the cap and make the run serial.
    * Above the least, the active agents share part of the room. One that has run out of output may have all of it.
    */
-  private ration(agent: string, { least, most }: Demand): Usage {
+  private ration(agent: string, { least, most }: WorstCase): Usage {
     if (most.outputTokens === least.outputTokens || !Number.isFinite(most.cost)) return least;
     const { state } = this.run;
     const { subtreeUsage: used, activeBelow } = agentOf(state, ROOT);
-    const [share, sharers] = this.starved.has(agent) ? [1, 1] : [GENEROUS_SHARE, activeBelow + 1];
+    const [share, sharers] = this.cutOff.has(agent) ? [1, 1] : [GENEROUS_SHARE, activeBelow + 1];
     const affordable = (cap: number, spent: number, inFlight: number, extra: number) =>
       cap > 0 && extra > 0 ? ((cap - spent) * share - inFlight) / sharers / extra : 1;
     const { caps } = state.summary;
@@ -103,7 +103,7 @@ export class Spending {
     this.reserved.delete(agent);
     this.count(reservation, -1);
     // One at a time, or a thousand held requests would all ask again after every reply.
-    if (this.reserved.size > 0) this.held.shift()?.();
+    if (this.reserved.size > 0) this.queue.shift()?.();
     else this.reconsider();
   }
 

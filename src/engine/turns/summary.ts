@@ -62,7 +62,7 @@ async function inParts(requests: ModelRequests, context: AgentContext, text: str
 
 /** Only the task tells what matters in a part that does not hold it. */
 function laterPart({ run, id }: AgentContext, number: number, size: number): string {
-  const [task] = run.engineState.of(id).verbatim.inHand;
+  const [task] = run.engineState.of(id).verbatim.ofCurrentTask;
   const start = task && head(Buffer.from(textOf(task)), Math.min(LONGEST_TASK, size / 8)).toString();
   return `[Part ${number}.${start ? ` The agent's task begins: ${markQuoted(oneLine(start))}` : ''}]\n\n`;
 }

@@ -8,13 +8,17 @@ import type { ModelRequests } from './model-requests';
 
 const MOST_COMPACTIONS = 3;
 
-type Asking = Pick<ModelRequest, 'tools' | 'mustCall'>;
+type TurnOptions = Pick<ModelRequest, 'tools' | 'mustCall'>;
 
 /** How the loop gets an agent's next reply. */
-export type TakeTurn = (context: AgentContext, asking: Asking) => Promise<ModelReply>;
+export type TakeTurn = (context: AgentContext, options: TurnOptions) => Promise<ModelReply>;
 
 /** Gets the agent's next reply into its history, compacting that first if it does not fit. */
-export async function takeTurn(requests: ModelRequests, context: AgentContext, asking: Asking): Promise<ModelReply> {
+export async function takeTurn(
+  requests: ModelRequests,
+  context: AgentContext,
+  options: TurnOptions,
+): Promise<ModelReply> {
   const { run, id, signal } = context;
   const record = run.engineState.of(id);
   if (isNearWindow(context)) await compact(requests, context);
@@ -22,13 +26,13 @@ export async function takeTurn(requests: ModelRequests, context: AgentContext, a
   for (let compactions = 0; ; compactions++) {
     const request = {
       system: record.profile.system,
-      ...asking,
+      ...options,
       stuckOn: record.repeats.stuckOn,
       messages: record.history,
     };
     try {
       const reply = await requests.call(context, request, { inputTokens: contextTokens(record), streams: true });
-      const message = asking.tools.length > 0 ? reply.message : { ...reply.message, calls: [] };
+      const message = options.tools.length > 0 ? reply.message : { ...reply.message, calls: [] };
       run.ledger.emit({ type: 'agent.replied', agent: id, message, usage: reply.usage });
       if (reply.warning) run.ledger.emit({ type: 'agent.note', agent: id, text: reply.warning });
       signal.throwIfAborted();

@@ -15,11 +15,11 @@ import type { AgentContext } from '../core/context';
  * `git reset --hard origin/main` does. Without them, the merge would take it out of the parent's checkout too.
  * Call `settle` once they are applied, so that the same git commands are not held against later edits.
  */
-export async function discardedByGit(context: AgentContext, root: string, work: Edit[]) {
-  const { state, engineState, host, paths } = context.run;
-  const repository = new OwnRepository(root, { env: host.env, signal: context.signal });
+export async function discardedByGit({ run, id, signal }: AgentContext, root: string, work: Edit[]) {
+  const { state, engineState, host, paths } = run;
+  const repository = new OwnRepository(root, { env: host.env, signal });
   const history = await repository.history();
-  const commands = subtreeOf(state, context.id).flatMap((member) => engineState.of(member.id).commands);
+  const commands = subtreeOf(state, id).flatMap((member) => engineState.of(member.id).commands);
   const calls = gitCalls(commands.filter(({ order }) => order >= history.commands).map(({ text }) => text));
   const next = commands.reduce((most, { order }) => Math.max(most, order + 1), history.commands);
   const settle = () => repository.settle(next);

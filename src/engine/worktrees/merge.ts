@@ -45,7 +45,7 @@ export async function mergeIntoParent(context: AgentContext, worktree: Worktree)
     const first = await applyEdits(edits, { ...options, beforeWrite });
     if (first.applied) {
       run.ledger.emit({ type: 'worktree.merged', agent: id, root, tree, changes });
-      tellHolders(
+      notifyHolders(
         run,
         owner.name,
         edits.map((edit) => edit.file),
@@ -70,7 +70,7 @@ function isInUse({ state }: RunContext, { root }: Worktree): boolean {
   );
 }
 
-function tellHolders(run: RunContext, name: string, files: string[]): void {
+function notifyHolders(run: RunContext, name: string, files: string[]): void {
   const holdersOf = (file: string) => run.engineState.holders.get(file) ?? new Set<string>();
   for (const holder of new Set(files.flatMap((file) => [...holdersOf(file)]))) {
     const held = files.filter((file) => holdersOf(file).has(holder));

@@ -73,7 +73,7 @@ export class Worktree {
       const prepared = ran ? await this.snapshot(root, { since: base, signal }) : base;
       signal.throwIfAborted();
       markUsed(root);
-      this.record({ base, setUp: prepared === base ? undefined : [base, prepared] });
+      this.journalBase({ base, setUp: prepared === base ? undefined : [base, prepared] });
     } catch (error) {
       await this.deleteCheckout();
       throw error;
@@ -111,7 +111,7 @@ export class Worktree {
         `Git has discarded uncommitted work, and other files are in its way: ${listFiles(root, conflicts)}. Rename those.`,
       );
     }
-    await this.takeOver(repairs);
+    await this.commitFromParent(repairs);
     await settle();
     return changed;
   }
@@ -123,8 +123,8 @@ export class Worktree {
     const edits = await this.store.edits(theirs, this.root);
     const outcome = await applyEdits(edits, { ...applyOptions(this.run), layConflicts: true });
     if (!outcome.applied) return outcome;
-    this.record({ base: tree, setUp });
-    await this.takeOver(merged ? undefined : edits);
+    this.journalBase({ base: tree, setUp });
+    await this.commitFromParent(merged ? undefined : edits);
     return outcome;
   }
 
@@ -146,7 +146,7 @@ export class Worktree {
   }
 
   /** Commits what came from the parent. It is done whole, as it follows a change that a stop does not take back. */
-  private async takeOver(edits?: Edit[]): Promise<void> {
+  private async commitFromParent(edits?: Edit[]): Promise<void> {
     const names = edits?.map(({ file }) => displayPath(this.root, file));
     await new OwnRepository(this.root, { env: this.run.host.env }).takeOver(names).catch((error: unknown) => {
       // The agent can leave its repository in any state. The merge does not depend on it.
@@ -154,7 +154,7 @@ export class Worktree {
     });
   }
 
-  private record(state: WorktreeState): void {
+  private journalBase(state: WorktreeState): void {
     this.run.ledger.emit({ type: 'worktree.based', agent: this.owner.id, ...state });
     this.run.ledger.flush();
   }

@@ -2,8 +2,8 @@ import { Refusal } from '../../protocol/errors';
 import { decodeText, encodeText, isPlain, type FileText } from '../../workspace/files/file-text';
 import { displayPath } from '../../workspace/paths/paths';
 import type { FileWrite, ToolContext } from '../context';
-import { binary } from '../read';
-import { missing } from '../search/near-name';
+import { binaryFileError } from '../read';
+import { missingFileError } from '../search/near-name';
 import { editAscii } from './ascii-edit';
 import { withEndingsOf } from './line-endings';
 
@@ -47,7 +47,7 @@ export class Draft {
   async edit(file: string, given: string, change: (text: string) => string): Promise<void> {
     const { contents, bytes } = await this.existing(file);
     const old = await this.decode(file, bytes);
-    if (old.kind === 'binary') throw binary(this.shown(file));
+    if (old.kind === 'binary') throw binaryFileError(this.shown(file));
     if (old.kind === 'exact') {
       contents.after = await this.encode(file, change(old.text), bytes);
       return;
@@ -92,7 +92,7 @@ export class Draft {
     const contents = await this.open(file);
     if (contents.after) return { contents, bytes: contents.after };
     if (contents.before) throw new Refusal(`${this.shown(file)} is deleted or moved earlier in this call.`);
-    throw await missing(file, this.context, 'Create it with Write.');
+    throw await missingFileError(file, this.context, 'Create it with Write.');
   }
 
   private decode(file: string, bytes: Buffer): Promise<FileText> {

@@ -58,9 +58,9 @@ function locate(haystack: string, needle: string): { start: number; end: number 
   const [best] = [...votes]
     .sort((a, b) => b[1] - a[1])
     .slice(0, 10)
-    .map(([start]) => ({ start, slips: distance(compared, haystack.slice(start, start + compared.length)) }))
-    .sort((a, b) => a.slips - b.slips);
-  if (!best || best.slips > compared.length * 0.4) return undefined;
+    .map(([start]) => ({ start, typos: distance(compared, haystack.slice(start, start + compared.length)) }))
+    .sort((a, b) => a.typos - b.typos);
+  if (!best || best.typos > compared.length * 0.4) return undefined;
   // What was left out or added in between has shifted each end by itself.
   const edge = Math.min(EDGE, Math.ceil(needle.length / 2));
   const start = slide(haystack, needle.slice(0, edge), best.start, (text) => text.slice(0, TIP));
@@ -70,13 +70,13 @@ function locate(haystack: string, needle: string): { start: number; end: number 
 
 /** The place near `around` at which the piece fits best. Its outer tip counts twice. */
 function slide(haystack: string, piece: string, around: number, tipOf: (text: string) => string): number {
-  const slips = (at: number) => {
+  const typos = (at: number) => {
     const there = haystack.slice(at, at + piece.length);
     return distance(piece, there) + distance(tipOf(piece), tipOf(there));
   };
   let best = around;
   for (let shift = 1; shift <= piece.length; shift++) {
-    for (const at of [around - shift, around + shift]) if (at >= 0 && slips(at) < slips(best)) best = at;
+    for (const at of [around - shift, around + shift]) if (at >= 0 && typos(at) < typos(best)) best = at;
   }
   return best;
 }

@@ -84,8 +84,8 @@ export async function connectTo(
 
   async function close(): Promise<void> {
     if (transport instanceof StreamableHTTPClientTransport) {
-      const patience = new Promise((resolve) => setTimeout(resolve, 1000).unref());
-      await Promise.race([transport.terminateSession().catch(() => undefined), patience]);
+      const gracePeriod = new Promise((resolve) => setTimeout(resolve, 1000).unref());
+      await Promise.race([transport.terminateSession().catch(() => undefined), gracePeriod]);
     }
     await transport.close();
   }

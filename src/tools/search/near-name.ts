@@ -10,11 +10,11 @@ import { skeleton, spellOut } from '../differences';
 const MOST_NAMED = 3;
 
 /** The error for a path at which there is nothing. It names the nearest real one, or else gives the advice. */
-export async function missing(file: string, context: ToolContext, advice = ''): Promise<Refusal> {
+export async function missingFileError(file: string, context: ToolContext, advice = ''): Promise<Refusal> {
   const { workspace, mayShow } = context;
   const shown = displayPath(workspace, file);
   const respelt = await respell(file);
-  const near = (respelt ? [respelt] : await namesakes(file, context)).filter((one) => mayShow(one, file));
+  const near = (respelt ? [respelt] : await sameNameElsewhere(file, context)).filter((one) => mayShow(one, file));
   const names = near.slice(0, MOST_NAMED).map((one) => displayPath(workspace, one));
   const [name = ''] = names;
   const difference = skeleton(name) === skeleton(shown) ? spellOut(name, shown) : '';
@@ -29,13 +29,13 @@ async function respell(file: string): Promise<string | undefined> {
   if (!folder) return undefined;
   const given = path.basename(file);
   const [best] = (await readdir(folder).catch(() => []))
-    .map((name) => ({ name, slips: name === given ? -1 : slipsBetween(name, given) }))
-    .filter(({ slips }) => slips <= Math.min(2, given.length / 4))
-    .sort((a, b) => a.slips - b.slips);
+    .map((name) => ({ name, typos: name === given ? -1 : typosBetween(name, given) }))
+    .filter(({ typos }) => typos <= Math.min(2, given.length / 4))
+    .sort((a, b) => a.typos - b.typos);
   return best && path.join(folder, best.name);
 }
 
-function slipsBetween(real: string, given: string): number {
+function typosBetween(real: string, given: string): number {
   const [a, b] = [plain(real), plain(given)];
   // A wrong or missing extension is one slip.
   return Math.min(distance(a, b), path.parse(a).name === path.parse(b).name ? 1 : Infinity);
@@ -47,7 +47,7 @@ function plain(name: string): string {
 }
 
 /** The files and folders of that name elsewhere in the workspace, the nearest first. */
-async function namesakes(file: string, { workspace, signal }: ToolContext): Promise<string[]> {
+async function sameNameElsewhere(file: string, { workspace, signal }: ToolContext): Promise<string[]> {
   if (!isInside(workspace, file)) return [];
   const wanted = path.basename(file).toLowerCase();
   const found = new Set<string>();
@@ -56,6 +56,6 @@ async function namesakes(file: string, { workspace, signal }: ToolContext): Prom
     const depth = names.findIndex((name) => name.toLowerCase() === wanted);
     if (depth >= 0) found.add(path.join(workspace, ...names.slice(0, depth + 1)));
   }
-  const scored = [...found].sort().map((one) => ({ one, slips: distance(one, file) }));
-  return scored.sort((a, b) => a.slips - b.slips).map(({ one }) => one);
+  const scored = [...found].sort().map((one) => ({ one, typos: distance(one, file) }));
+  return scored.sort((a, b) => a.typos - b.typos).map(({ one }) => one);
 }

@@ -5,7 +5,7 @@ import { alternatives, splitList, withLiteralBrackets } from '../../workspace/pa
 import { syncStatOf, toPosix } from '../../workspace/paths/paths';
 import { ripgrep } from '../../workspace/process/ripgrep';
 import type { ToolContext } from '../context';
-import { missing } from './near-name';
+import { missingFileError } from './near-name';
 
 export const MOST_RESULTS = 200;
 const MOST_ALTERNATIVES = 1000;
@@ -26,7 +26,7 @@ export interface Scope {
 
 export async function scopeOf(root: string, context: ToolContext, withIgnored = false): Promise<Scope> {
   const stats = syncStatOf(root);
-  if (!stats) throw await missing(root, context);
+  if (!stats) throw await missingFileError(root, context);
   if (!stats.isDirectory() && !stats.isFile()) throw new Refusal(`${root} is not a regular file.`);
   const [cwd, target] = stats.isDirectory() ? [root, '.'] : [path.dirname(root), `./${path.basename(root)}`];
   const always = [...(withIgnored ? ['--no-ignore'] : []), '--', target];
