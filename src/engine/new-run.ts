@@ -10,18 +10,20 @@ import { fromUser } from './mail/mail';
 import { modelForRun } from './profiles/agent-model';
 import type { SpawnRequest } from './supervisor/spawn';
 
-/** What is left out comes from the configuration. */
+/** A request to start a run. Fields that are left out come from the configuration. */
 export interface NewRun {
-  /** As typed. A leading `@name` or `/name` beats `agent`, and "agent budget N" beats `budget`. */
+  /** The task as typed. A leading `@name` or `/name` beats `agent`, and "agent budget N" beats `budget`. */
   task: string;
-  /** The root. With a definition, the task is not read for any of that: it may be a stranger's text. */
+  /**
+   * The root agent. With a definition, the task is not searched for a name or a budget: it may be a stranger's text.
+   */
   agent?: string | AgentDefinition;
   budget?: number;
   mode?: Mode;
   model?: string;
   caps?: Caps;
   attachments?: string[];
-  /** For lists, in place of the task. */
+  /** What lists show in place of the task. */
   title?: string;
   /** A checkout to work in, other than the main folder. A real path. */
   workspace?: string;
@@ -29,7 +31,7 @@ export interface NewRun {
   drivenBy?: Driver;
 }
 
-/** Checks a request before anything is stored. */
+/** Checks a request before anything is stored, and returns the root agent and the run's settings. */
 export function planRun(host: Host, request: NewRun) {
   const project = host.project();
   const { config } = project;

@@ -25,12 +25,12 @@ import { Run } from './run';
 import { wireServices } from './services';
 import { reconnectWorktrees, recordMove } from './worktrees/moved-folder';
 
-/** An unfinished run comes back paused. Without an id, the folder's latest is opened. */
+/** A request to reopen a run, or without an id the folder's latest. An unfinished run comes back paused. */
 export interface PastRun {
   resume: string | undefined;
-  /** Only to undo or restore. No agent goes on, and no MCP server starts. */
+  /** Opens the run only to undo or restore. No agent goes on, and no MCP server starts. */
   idle?: boolean;
-  /** A run that was started with this goes on only when it is reopened with it. */
+  /** The client that reopens the run. A run that a client started goes on only when the same client reopens it. */
   drivenBy?: Driver;
 }
 
@@ -115,7 +115,7 @@ function contextOf(host: Host, paths: RunPaths, projections: Projections, journa
   return { host, paths, state, engineState, secrets, ledger, claimLog, savedGrants };
 }
 
-/** Records what the end of the last process left open. */
+/** Closes the writes, prompts and commands that the last process left open, and pauses an unfinished run. */
 function recover(run: RunContext): void {
   const { state, ledger } = run;
   if (isActive(agentOf(state, ROOT).status)) ledger.emit({ type: 'run.reopened' });

@@ -34,7 +34,7 @@ export class Run {
     this.state = context.state;
   }
 
-  /** Returns what ends the subscription. */
+  /** Listens to the run's events. Returns the function that unsubscribes. */
   subscribe(listener: Listener): () => void {
     return this.context.ledger.subscribe(listener);
   }
@@ -48,12 +48,12 @@ export class Run {
     await handleCommand(this.context, this.services, command);
   }
 
-  /** Its root has not ended. It may be paused. */
+  /** Whether the root has yet to end. The run may be paused. */
   get isActive(): boolean {
     return isActive(agentOf(this.state, ROOT).status);
   }
 
-  /** What the root last ended with. */
+  /** The text that the root last ended with. */
   answer(): string {
     return this.logs.of(ROOT).findLast((entry) => entry.kind === 'end')?.text ?? '';
   }
@@ -86,7 +86,7 @@ export class Run {
     return outlineCheckpoint(this.context);
   }
 
-  /** Ends its requests and processes and lets go of it. An unfinished run can be resumed. */
+  /** Ends the run's requests and processes, and releases its lock. An unfinished run can be resumed. */
   close(): Promise<void> {
     return (this.closing ??= this.shutDown());
   }

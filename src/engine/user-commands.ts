@@ -13,7 +13,7 @@ import type { Services } from './services';
 import type { Supervisor } from './supervisor/supervisor';
 import { canDelegate } from './team/delegation';
 
-/** Throws a `Refusal` for what cannot be done. */
+/** Carries out a user's command, or throws a `Refusal` that says why it cannot. */
 export async function handleCommand(run: RunContext, services: Services, command: RunCommand): Promise<void> {
   const { ledger } = run;
   const { supervisor, prompts, toolbox, shell, spending } = services;

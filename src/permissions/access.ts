@@ -26,7 +26,7 @@ export interface PathAccess {
   via?: 'glob' | 'grep' | 'write';
   /** One of several paths that a word may mean, after a `cd` that may not have held. */
   uncertain?: boolean;
-  /** The command changes its mode or owner, and not its content. */
+  /** The command changes the file's mode or owner, and not its content. */
   keepsContent?: boolean;
   /** What a shell command does to the path if it is a folder. */
   folder?: 'makes' | 'removes' | 'fills';
@@ -36,7 +36,9 @@ export interface CommandAccess {
   kind: 'bash';
   /** One simple command, with its quoting made regular. */
   text: string;
-  /** The same command without wrappers, variables or its folder. These can be denied, but do not earn an allow. */
+  /**
+   * The same command without wrappers, variables or its program's folder. These forms can be denied, but earn no allow.
+   */
   unwrappedForms: string[];
   understood: boolean;
   readOnly: boolean;
@@ -53,9 +55,9 @@ export interface Sweep {
   folder: string;
   /** Absent for the whole checkout. */
   targets?: Word[];
-  /** It leaves the content of folders alone. */
+  /** The command leaves the content of folders alone. */
   shallow?: boolean;
-  /** It may reach less than this says, so a sandbox is the better judge. */
+  /** The command may reach less than this says, so a sandbox is the better judge. */
   rough?: boolean;
   /** Only paths with a name that matches every glob of one of these lists. */
   names?: string[][];

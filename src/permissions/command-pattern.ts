@@ -26,7 +26,7 @@ export function lineReadingsOf(rule: Rule): string[] {
   return JOINS_COMMANDS.test(rule.pattern) ? readingsOf(rule).map((pattern) => `*${spaced(pattern)}*`) : [];
 }
 
-/** With one space around each word and operator. */
+/** Respaces a line, with one space around each word and operator. */
 export function spaced(line: string): string {
   return ` ${line.replace(OPERATORS, ' $& ')} `.replace(/\s+/g, ' ');
 }

@@ -11,16 +11,16 @@ import { pathGuards } from './guarded-paths';
 import { findRule, isCatchAll, matchesWildcard, type Places } from './match';
 import { firstSwept } from './swept-paths';
 
-/** What an agent's definition says that it may do. */
+/** The tools and rules that an agent's definition gives it. */
 export interface AgentPolicy {
   name: string;
   tools: readonly string[];
   rules: readonly Rule[];
-  /** Its checkout is thrown away, so its commands may change files though it has no tool for that. */
+  /** The agent's checkout is thrown away, so its commands may change files though it has no tool for that. */
   disposableCheckout?: boolean;
-  /** Its team may do what it may not. */
+  /** The agent's team may do what the agent may not. */
   grantsAll?: boolean;
-  /** It was delegated as one that changes nothing. */
+  /** The agent was delegated as read-only. */
   readOnly?: boolean;
 }
 
@@ -28,7 +28,7 @@ export interface AgentPolicy {
 export interface Policy {
   mode: Mode;
   agent: AgentPolicy;
-  /** Those whose limits bind their team, which is all without `grants: all`. */
+  /** The ancestors whose limits bind their team: all but those with `grants: all`. */
   ancestors: readonly AgentPolicy[];
   user: readonly Rule[];
   project: readonly Rule[];
@@ -56,7 +56,7 @@ interface Decision {
 const ALLOW: Decision = { action: 'allow' };
 const ASK: Decision = { action: 'ask' };
 
-/** Answers for a tool that the agent has. The first step that answers wins. */
+/** Decides whether one access is allowed, needs approval or is denied. The first step that answers wins. */
 export function decide(access: Access, policy: Policy): Decision {
   const { places } = policy;
   if (isNullDevice(access)) return ALLOW;
@@ -197,20 +197,20 @@ function deniedByDefinition(access: Access, rule: Rule, { name, rules, tools, gr
   return { action: 'deny', reason: `Denied by ${name}'s definition (${formatRule(rule)}).`, advice };
 }
 
-/** An agent with no tool that writes still needs room for its commands' logs and copies. */
+/** Whether this writes to the temp folder, which an agent with no tool that writes needs for its commands' logs. */
 function isScratchFile(access: Access, { agent, places }: Policy): boolean {
   if (access.kind !== 'edit' || !places.temp || !isInside(places.temp, access.path)) return false;
   return !hasToolFor(access, agent) && !runsOnlyReads(agent.rules);
 }
 
-/** A blanket allow is meant for agents that do the work, not for one that relies on the sandbox to change nothing. */
+/** The reason to ask when an agent that relies on the sandbox to change nothing would run a command without one. */
 function couldEdit(access: Access, policy: Policy): string | undefined {
   const { agent, places } = policy;
   if (access.kind !== 'bash' || access.readOnly || !staysInSandbox(agent)) return undefined;
   return mayEdit(agent, places) || isConfined(policy) ? undefined : unconfined(agent);
 }
 
-/** Its definition says `unsandboxed: deny`. */
+/** Whether the agent's definition says `unsandboxed: deny`. */
 function staysInSandbox({ rules }: AgentPolicy): boolean {
   const last = rules.findLast((rule) => rule.subject === UNSANDBOXED);
   return last?.action === 'deny' && isCatchAll(last.pattern);

@@ -14,7 +14,7 @@ const NOT_SEARCHED = new Set(['.git', 'node_modules', 'site-packages']);
 const MOST_OUTER_FOLDERS = 200;
 
 export interface Search {
-  /** Those at whose matches the answer can change. */
+  /** The rules at whose matches the answer can change. */
   rules: readonly Rule[];
   places: Places;
   isClosed: (file: string) => boolean;
@@ -33,7 +33,7 @@ export function decidingRule(rules: readonly Rule[], access: Access, places: Pla
   return last?.action === 'deny' ? last : findRule(rules, access, places);
 }
 
-/** What a shell command does to a file. */
+/** The access for a shell command that reads or writes a file. */
 export function pathAccess(kind: PathAccess['kind'], file: string): PathAccess {
   return { kind, path: file, via: kind === 'edit' ? 'write' : undefined };
 }
@@ -73,7 +73,7 @@ export function* boundariesIn(root: string, search: Search): Generator<Found | u
   yield* walk([{ folder: root, steps: atRoot }, ...below], search, () => true);
 }
 
-/** The same for what rules name outside of the `roots`. */
+/** `boundariesIn` for the paths that rules name outside the `roots`. */
 export function* boundariesOutside(roots: readonly string[], search: Search): Generator<Found | undefined> {
   const isOuter = (folder: string) => !roots.some((root) => isInside(root, folder));
   for (const start of startsOf(search).filter(({ folder, base }) => base !== '' && isOuter(folder))) {
@@ -111,7 +111,7 @@ function* walk(starts: Start[], search: Search, mayRead: (folder: string) => boo
   }
 }
 
-/** A folder has the answer of a file in it that no other pattern names. */
+/** Whether a path is closed. A folder has the answer of a file in it that no other pattern names. */
 function judged(place: string, { isClosed }: Search, meantAsFolder = false): Found {
   const missing = existsSync(place) ? undefined : meantAsFolder ? 'folder' : 'file';
   const holdsFiles = missing === 'folder' || isFolder(place);

@@ -5,7 +5,7 @@ import type { Word } from './shell-syntax';
 const READS = new Set(
   'status diff log show blame ls-files ls-tree rev-parse rev-list merge-base shortlog describe'.split(' '),
 );
-/** Options that make those write, run something, or read files that are not among their operands. */
+/** Options that make a reading subcommand write, run something, or read files that are not among its operands. */
 const UNSAFE_OPTION = /^--(?:ou|ext|textc|cont|no-index)|^-[OS]/;
 const ONLY_LISTS =
   /^(?:branch(?: (?:-a|-r|-vv?|--list|--show-current))*|remote(?: -v)?|stash list|worktree list|tag(?: -l| --list)?)$/;

@@ -14,14 +14,14 @@ export interface Effects {
 const set = (names: string) => new Set(names.split(' '));
 const byProgram = (options: Record<string, RegExp>) => new Map(Object.entries(options));
 
-/** These take no paths. */
+/** Programs that take no paths. */
 const PRINTS = set('pwd echo true false which uname whoami basename dirname tr');
-/** These show names and sizes, never content. */
+/** Programs that show names and sizes, never content. */
 const LISTS = set('cd ls stat du wc find tree realpath readlink');
 const SHOWS_CONTENT = set('cat head tail grep diff sort uniq cut nl tac');
-/** Their operands count as reads, but they can do too much else to run unasked. */
+/** Programs whose operands count as reads, but that can do too much else to run unasked. */
 const ALSO_READS = set('sed awk rg jq less more base64 xxd od hexdump strings source .');
-/** Their first operand is a pattern or a script, unless an option has given it. */
+/** Programs whose first operand is a pattern or a script, unless an option has given it. */
 const TAKES_A_SCRIPT = set('grep rg sed awk jq perl');
 const WRITES_EVERY_OPERAND = set('rmdir touch mkdir tee truncate unlink');
 const COPIES = set('cp ln install');
@@ -107,7 +107,7 @@ export function effectsOf(program: string, args: Word[]): Effects {
   return nothing;
 }
 
-/** `sed -n 10,20p FILE`. Other scripts can write files and run commands. */
+/** Whether the arguments are like `sed -n 10,20p FILE`. Other scripts can write files and run commands. */
 function onlyPrintsLines([quiet, script, ...files]: Word[]): boolean {
   const isRange = /^\d+(?:,(?:\d+|\$))?p$/.test(script?.text ?? '');
   return quiet?.text === '-n' && isRange && files.every((word) => !word.text.startsWith('-'));

@@ -11,7 +11,7 @@ export interface Places {
   /** The agent's own checkout. */
   workspace: string;
   mainFolder: string;
-  /** Also count as inside the workspace: spilled output, attachments, the run's temp folder. */
+  /** Folders that also count as inside the workspace: spilled output, attachments, the run's temp folder. */
   inside: readonly string[];
   /** The run's temp folder. */
   temp?: string;
@@ -21,7 +21,7 @@ export interface Places {
   configuration?: () => readonly string[];
 }
 
-/** The last rule that matches. Of a command's spellings, the one that fares worst decides. */
+/** The last rule that matches an access. Among a command's unwrapped forms, the strictest answer wins. */
 export function findRule(rules: readonly Rule[], access: Access, places: Places): Rule | undefined {
   if (rules.length === 0) return undefined;
   const subjects = subjectsOf(access);
@@ -104,7 +104,7 @@ export function matchesPath(rule: Rule, file: string, places: Places): boolean {
   });
 }
 
-/** A worktree's file stands for the one that it will be merged into. */
+/** Maps a worktree's file to the main folder's file that it will be merged into. */
 export function inMainFolder(file: string, { workspace, mainFolder }: Places): string {
   const isCopy = workspace !== mainFolder && isInside(workspace, file);
   return isCopy ? path.join(mainFolder, path.relative(workspace, file)) : file;

@@ -29,13 +29,13 @@ export function isAboutGenerated(rule: Rule, { workspace, mainFolder }: Places):
   );
 }
 
-/** Such as `.env.example`, which holds no secret. */
+/** Whether a file is a template such as `.env.example`, which holds no secret. */
 export function isEnvTemplate(file: string): boolean {
   const name = path.basename(file).toLowerCase();
   return ENV_FILE.test(name) && !SECRET_FILE.test(name) && !isFolder(file);
 }
 
-/** Tells the env files of the checkouts, whose values are masked in all output. */
+/** Returns a test for the checkouts' env files, whose values are masked in all output. */
 export function envFilesIn(checkouts: readonly string[]): (file: string) => boolean {
   const isNamed = (file: string) => ENV_FILE.test(path.basename(file).toLowerCase());
   const linked = checkouts.flatMap((root) =>

@@ -14,14 +14,14 @@ const PARAMETER = /^\[+[\w.=]+\]+(?:$|\.)/;
 
 /** One name of a pattern, and through `next` the rest of it. */
 export interface Step {
-  /** Absent for `**`. */
+  /** What the name may match. Absent for `**`. */
   names?: RegExp[];
   next?: Step;
   /** What is left of the pattern is nothing but stars. */
   takesAll: boolean;
 }
 
-/** The pattern has matched. So has everything below. */
+/** The step after a pattern has matched. Everything below matches too. */
 export const END: Step = { takesAll: true };
 
 /** One reading of a rule's path pattern. */
@@ -30,7 +30,7 @@ export interface Form {
   base: string;
   first: Step;
   leavesWorkspace: boolean;
-  /** It was written as a folder's. */
+  /** The pattern was written as a folder's, such as `dist/`. */
   isFolder: boolean;
 }
 
@@ -56,7 +56,9 @@ export function advance(steps: readonly Step[], name: string, shallow = false): 
 
 const compiled = new WeakMap<Rule, Form[]>();
 
-/** A rule matches what any of its forms does. Throws a `Refusal` for a pattern with too many alternatives. */
+/**
+ * Compiles a rule's path pattern. The rule matches what any form does. Throws a `Refusal` for too many alternatives.
+ */
 export function formsOf(rule: Rule): Form[] {
   const known = compiled.get(rule);
   if (known) return known;
@@ -69,7 +71,7 @@ export function formsOf(rule: Rule): Form[] {
   return forms;
 }
 
-/** A restriction holds for whatever its writer can have meant. */
+/** Every spelling that a pattern's writer can have meant. A deny or ask rule holds for all of them. */
 export function spellingsOf(pattern: string): string[] {
   const listed = [pattern, ...(/[{}]/.test(pattern) ? [] : pattern.split(/,\s+/))];
   const spellings = listed.flatMap((one) => {
@@ -114,7 +116,9 @@ function read(glob: string, anyDepth: boolean, strict: boolean): Form[] {
   return strict && before(WILDCARD) > 0 ? [whole, from(before(WILDCARD))] : [whole];
 }
 
-/** Brackets are always letters of a name, as in `app/(staff)/[id]`. Where they can be glob syntax, they are that too. */
+/**
+ * Compiles one name of a pattern. Brackets match literally, as in `app/(staff)/[id]`, and where they can, as globs too.
+ */
 function stepOf(name: string, next: Step, strict: boolean): Step {
   const takesAll = /^\*+$/.test(name) && next.takesAll;
   if (name === '**') return { next, takesAll };

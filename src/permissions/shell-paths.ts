@@ -24,7 +24,7 @@ export function destinationsOf(folder: string, target: Word, sources: Word[]): s
   );
 }
 
-/** As the shell would write them. The pattern stands for itself when it matches nothing, or more than are listed. */
+/** Expands a glob as the shell would. The pattern stands for itself when it matches nothing, or more than `most`. */
 export function matchesOf(folder: string, { text, glob }: Word, most = Infinity): string[] {
   if (!glob) return [text];
   let found = [''];

@@ -3,7 +3,7 @@ import { packageFile } from '../package-files';
 import { alternatives } from '../workspace/paths/globs';
 
 export interface Word {
-  /** With quotes removed when `literal`, else as written. */
+  /** The word, with quotes removed when `literal`, and otherwise as written. */
   text: string;
   /** False when the shell will expand it into something else. */
   literal: boolean;
@@ -122,7 +122,7 @@ function assignment(text: string): ShellPart {
   return { kind: 'command', assignments: [], words: [{ text, literal: false, assigns: true }] };
 }
 
-/** The grammar does not look for backticks in a here-document, where the shell runs them. */
+/** Whether a here-document has backticks that the shell would run. The grammar does not look for them there. */
 function hidesBackticks(body: Node): boolean {
   const delimiter = body.parent?.namedChildren.find((child) => child.type === 'heredoc_start');
   return body.text.includes('`') && !/['"\\]/.test(delimiter?.text ?? '');
@@ -195,7 +195,7 @@ function wordOf(node: Node): Word {
   }
 }
 
-/** As `printf` and `$'…'` read them. */
+/** Expands `\n` and `\t`, as `printf` and `$'…'` do. */
 export function withLineBreaks(text: string): string {
   return text.replaceAll('\\n', '\n').replaceAll('\\t', '\t');
 }

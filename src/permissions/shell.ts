@@ -12,7 +12,7 @@ import { innerCommands, programOf, runsItsInput, scriptsOf, textsOf, unwrap } fr
 
 const STREAMS = /^\/dev\/(?:null|zero|u?random|stdin|stdout|stderr|fd\/\d)$/;
 const MOST_FOLDERS = 32;
-/** Of the scripts within a line, in all. */
+/** The most characters that the scripts nested in one line may have in all. */
 const MOST_CHARACTERS = 300_000;
 
 const real = (folder: string) => realPath(folder, folder);

@@ -7,7 +7,7 @@ import type { Word } from './shell-syntax';
 export interface StashReach {
   /** Where git may run. */
   folders: string[];
-  /** How many, from the top of the stash as it is before the line. */
+  /** How many entries, counted from the top of the stash as it is before the line. */
   entries: number;
 }
 
@@ -16,7 +16,10 @@ export class StashUse {
   private isRoundTrip = false;
   private taken = 0;
 
-  /** `guarded` is a command that the line's own shell calls, where `guardStash` sees it. */
+  /**
+   * The entries that a git command may take. It is `guarded` if the line's own shell calls it, where `guardStash` sees
+   * it.
+   */
   reachOf(args: Word[], starts: string[], guarded: boolean): StashReach | undefined {
     const words = withoutGitOptions(args);
     const [subcommand, verb = '', ...rest] = words.map(({ text }) => text);

@@ -11,7 +11,7 @@ interface SweepingCommand {
   args: Word[];
   effects: Effects;
   folder: string;
-  /** Its line hands names to a program that changes files, through xargs. */
+  /** The command's line hands names through xargs to a program that changes files. */
   feeds: boolean;
 }
 
@@ -34,7 +34,7 @@ export function feedsChanges(words: Word[]): boolean {
   return words.slice(0, 4).some((word) => programOf([word]) === 'xargs') && CHANGES.test(textOf(words));
 }
 
-/** What the usual commands do to whole folders. */
+/** The files that a well-known command reaches without naming each, as `rm -r` and `git clean` do. */
 export function sweepsOf(command: SweepingCommand): Sweep[] {
   if (command.program === 'git') return gitSweeps(command);
   return reachOf(command)
@@ -155,7 +155,7 @@ function gitSweeps({ args, folder, feeds }: SweepingCommand): Sweep[] {
   ];
 }
 
-/** Git itself knows which files a command of its own would replace or remove. */
+/** The git arguments that list the files which a git command would replace or remove. */
 function gitListings(subcommand: string, args: string[], feeds: boolean): string[][] {
   const end = args.includes('--') ? args.indexOf('--') : args.length;
   const [mixed, paths] = [args.slice(0, end), args.slice(end + 1)];

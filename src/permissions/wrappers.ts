@@ -43,7 +43,7 @@ const SCRIPT_OPTION = new Map<string, RegExp>([
 
 export const programOf = ([name]: Word[]): string => path.posix.basename(name ? valueOf(name) : '');
 
-/** `sudo timeout 5 git push` is `git push`. */
+/** Strips a command's wrappers: `sudo timeout 5 git push` is `git push`. */
 export function unwrap(words: Word[]): Word[] {
   let start = 0;
   for (let next; (next = wrappedAt(words, start)) !== undefined;) start = next;
@@ -100,7 +100,7 @@ function shellArguments(args: Word[]): { options: string[]; operand?: Word } {
   return { options: args.slice(0, end < 0 ? undefined : end).map(({ text }) => text), operand: args[end] };
 }
 
-/** Whether it is a shell that runs its standard input, or one of the files that the line has `made`. */
+/** Whether the command is a shell that runs its standard input, or runs one of the files that the line has `made`. */
 export function runsItsInput(words: Word[], made: ReadonlySet<string>): boolean {
   const [program, args] = [programOf(words), words.slice(1)];
   if (program === 'su' || program === 'sudo') return unwrap(words) === words;

@@ -15,14 +15,17 @@ export interface AgentDefinition {
   maxTurns?: number;
   /** The real folders of the skills that are in its prompt. */
   skillFolders?: string[];
-  /** Its limits are a division of labour and do not bind its team. */
+  /** The agent's limits are a division of labour, and do not bind its team. */
   grantsAll?: boolean;
-  /** It was delegated as read-only, and so is everyone that it delegates to. Never read from a file. */
+  /** The agent was delegated as read-only, and so is everyone that it delegates to. Never read from a file. */
   readOnly?: boolean;
   isolation?: 'worktree';
   /** Left out of the catalogue and of completion. It can still be called by name. */
   hidden?: boolean;
-  /** Its checkout is thrown away, so its commands may write there although it may not edit. Never read from a file. */
+  /**
+   * The agent's checkout is thrown away, so its commands may write there although it may not edit. Never read from a
+   * file.
+   */
   disposableCheckout?: boolean;
   source: 'project' | 'user' | 'plugin' | 'built-in' | 'run';
   path?: string;

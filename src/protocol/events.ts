@@ -25,7 +25,7 @@ export interface Mail {
   from: string;
   kind: 'task' | 'message' | 'result' | 'notice';
   text: string;
-  /** Whether it wakes an agent that waits for its children. */
+  /** Whether the mail wakes an agent that waits for its children. */
   urgent: boolean;
   /** How the sender ended, on a result. */
   status?: EndStatus;
@@ -40,11 +40,11 @@ export interface Profile {
   definition: AgentDefinition;
   system: string;
   tools: ToolSpec[];
-  /** Tools that it may call, but that are left out of its requests to save room. */
+  /** Tools that the agent may call, but that are left out of its requests to save room. */
   withheld?: string[];
 }
 
-/** 0 lifts a cap. */
+/** A run's spending limits, in dollars and tokens. 0 lifts a cap. */
 export interface Caps {
   cost: number;
   tokens: number;
@@ -55,7 +55,7 @@ export interface Pause {
   message: string;
   /** What the provider's failure was. Only an outage passes by itself. */
   failure?: string;
-  /** The model that met it. */
+  /** The model whose request failed. */
   model?: string;
 }
 
@@ -108,18 +108,18 @@ export interface AgentCreated {
   profile: string;
   model: string;
   budget: number;
-  /** False for the root and for agents that the user calls. */
+  /** Whether the agent costs its parent budget. False for the root and for agents that the user calls. */
   counted: boolean;
   notify: boolean;
-  /** Globs that it alone may write, relative to its checkout. */
+  /** Globs that only this agent may write, relative to its checkout. */
   files?: string[];
-  /** Its checkout, when that is not its parent's. */
+  /** The agent's checkout, when that is not its parent's. */
   workspace?: string;
   /** Set when `workspace` is a worktree that is merged into its parent's checkout when it is done. */
   isolated?: boolean;
   /** The siblings, by id, that must be done before it starts. Until then it waits. */
   after?: string[];
-  /** The name that its parent asked for, if a sibling had that. */
+  /** The name that the parent asked for, if a sibling already had it. */
   askedName?: string;
   task: Mail;
 }
@@ -150,14 +150,14 @@ export type EventBody =
   | { type: 'profile.created'; profile: Profile }
   | AgentCreated
   | { type: 'agent.status'; agent: string; status: 'working' | 'waiting' }
-  /** It and everyone below it have been told to stop. Their ends follow when nothing of theirs is alive. */
+  /** The agent's subtree has been told to stop. The ends follow once its loops and processes are gone. */
   | { type: 'agent.stopping'; agent: string }
   | ({ type: 'agent.ended'; agent: string; receipt: Receipt; report?: Mail } & Ending)
   /** Another definition takes over the conversation. */
   | { type: 'agent.recast'; agent: string; profile: string; name: string; model: string }
-  /** Before its first request, it gets the tools that suit what has since been learnt of its model. */
+  /** Before its first request, the agent gets the profile that suits what has since been learnt of its model. */
   | { type: 'agent.refitted'; agent: string; profile: string }
-  /** Its model is not available, so it goes on with this one. */
+  /** The agent's model is not available, so it goes on with this one. */
   | { type: 'agent.moved'; agent: string; model: string }
   | { type: 'agent.activity'; agent: string; activity: Activity }
   | { type: 'todos.written'; agent: string; todos: Todo[] }
@@ -167,7 +167,7 @@ export type EventBody =
   | { type: 'agent.spent'; agent: string; usage: Usage }
   /** `summary` replaces all but the last `kept` messages. */
   | { type: 'history.compacted'; agent: string; summary: string; kept: number }
-  /** Without `from`, the user adds it. */
+  /** Budget moves between agents. Without `from`, the user adds it. */
   | { type: 'budget.moved'; from?: string; to: string; amount: number }
   | { type: 'mail.sent'; agent: string; mail: Mail }
   | { type: 'mail.delivered'; agent: string; count: number; text: string }
@@ -182,7 +182,7 @@ export type EventBody =
   | { type: 'prompt.opened'; prompt: Prompt }
   /** `text` is the user's reply, or their reason for a denial. */
   | { type: 'prompt.closed'; prompt: string; text?: string }
-  /** Without `agent`, to the whole run. */
+  /** The user has allowed these rules for one agent, or without `agent` for the whole run. */
   | { type: 'rules.granted'; agent?: string; rules: Rule[] }
   | { type: 'process.started'; process: BackgroundProcess }
   | { type: 'process.ended'; process: string; exitCode: number | null };

@@ -35,7 +35,7 @@ export type Answer =
   | { kind: 'deny'; reason?: string }
   | { kind: 'reply'; text: string };
 
-/** Identical requests share one card. */
+/** Groups identical prompts, which share one card. */
 export function groupPrompts(prompts: Iterable<Prompt>): [Prompt, ...Prompt[]][] {
   const cards = new Map<string, [Prompt, ...Prompt[]]>();
   for (const prompt of prompts) {

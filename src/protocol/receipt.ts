@@ -2,16 +2,16 @@ import type { Usage } from './usage';
 
 export interface RanCommand {
   text: string;
-  /** Null when it was killed. */
+  /** Null when the command was killed. */
   exitCode: number | null;
   agent: string;
 }
 
 /** What the engine saw an agent and its subtree do, whatever they say of it. */
 export interface Receipt {
-  /** Written by file tools, or merged from a worktree. Paths are relative to the checkout. */
+  /** The files that file tools wrote, or that a worktree's merge changed. Paths are relative to the checkout. */
   files: { path: string; added: number; removed: number }[];
-  /** The latest, oldest first. */
+  /** The latest commands, oldest first. */
   commands: RanCommand[];
   earlierCommands: number;
   /** Each agent's last test command, where that failed and has not passed since. */
@@ -21,7 +21,7 @@ export interface Receipt {
   usage: Usage;
 }
 
-/** For the end of a run, whose last words may claim otherwise. */
+/** A sentence for a run that wrote no file, since its final answer may claim otherwise. */
 export function nothingDone({ files, commands, earlierCommands }: Receipt): string | undefined {
   if (files.length > 0) return undefined;
   const count = commands.length + earlierCommands;

@@ -16,13 +16,13 @@ export interface AgentState {
   /** The name of the definition that it was made from. */
   definition: string;
   model: string;
-  /** Its checkout: the main folder or a worktree. */
+  /** The agent's checkout: the main folder or a worktree. */
   workspace: string;
-  /** Whether the worktree is its own. */
+  /** Whether the agent has a worktree of its own. */
   isolated?: boolean;
-  /** Globs that it alone may write. */
+  /** Globs that only this agent may write. */
   files?: string[];
-  /** In its subtree, when it last ended. */
+  /** How many files the agent's subtree had changed when the agent last ended. */
   filesChanged?: number;
   /** When it last ended, its subtree's last command or one of its tests had failed. */
   checksFailed?: boolean;
@@ -34,9 +34,9 @@ export interface AgentState {
   stopping?: boolean;
   activity?: Activity;
   todos?: Todo[];
-  /** Handed to it, less what it has returned. */
+  /** The budget that the agent was handed, less what it has returned. */
   budget: number;
-  /** What it can still spend or hand on. */
+  /** The budget that the agent can still spend or hand on. */
   budgetLeft: number;
   /** Agents created below it, at any depth, that count against the budget. */
   spent: number;
@@ -62,7 +62,7 @@ export interface RunSummary {
   caps: Caps;
   drivenBy?: Driver;
   pause?: Pause;
-  /** Those whose failure paused the run, after which the user chose another. */
+  /** The models whose failure paused the run, after which the user chose another. */
   abandonedModels?: string[];
   startedAt: number;
 }
@@ -75,7 +75,7 @@ export interface RunState {
   children: Map<string, string[]>;
   prompts: Map<string, Prompt>;
   processes: Map<string, ProcessState>;
-  /** Made by `DefineSubagent`, by name. */
+  /** The definitions that `DefineSubagent` made, by name. */
   definitions: Map<string, AgentDefinition>;
   /** The definition's name for each profile. */
   profileNames: Map<string, string>;

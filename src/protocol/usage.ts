@@ -5,7 +5,7 @@ export interface Usage {
   outputTokens: number;
   /** Dollars, for the tokens whose price is known. */
   cost: number;
-  /** Those that `cost` leaves out. */
+  /** The tokens that `cost` leaves out, as their price is unknown. */
   unpricedTokens: number;
   /** Some tokens of a model that has no listed price were counted at the highest price of models like it. */
   isUpperBound?: boolean;

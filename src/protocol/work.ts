@@ -1,4 +1,4 @@
-/** What is at a path. Git tells no more apart. */
+/** The kinds of file that git tells apart. */
 export type FileKind = 'file' | 'executable' | 'link';
 
 /** One change to one file. Contents are named by their SHA-256 in the run's store; none means no file. */
@@ -7,7 +7,7 @@ export interface FileChange {
   path: string;
   before?: string;
   after?: string;
-  /** Before and after. None for a file that a tool changed in place, which keeps its mode. */
+  /** The file's kind before and after. Absent for a file that a tool changed in place, which keeps its mode. */
   kinds?: [FileKind | null, FileKind | null];
   added: number;
   removed: number;
@@ -19,11 +19,11 @@ export interface RecordedChange extends FileChange {
 
 /** Snapshots are named by their git tree in the folder's snapshot store. */
 export interface WorktreeState {
-  /** The parent's checkout, as the worktree last took it over. */
+  /** The snapshot of the parent's checkout that the worktree last caught up with. */
   base: string;
   /** The worktree before and after its set-up, whose products are not merged. */
   setUp?: [string, string];
-  /** Its work is in the parent's checkout, and nobody has worked in it since. */
+  /** The worktree's work is in the parent's checkout, and nobody has worked in it since. */
   merged?: boolean;
 }
 

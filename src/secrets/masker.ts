@@ -2,13 +2,13 @@ import { looksRandom } from '../workspace/files/secret-names';
 import { literal, type Secret } from './values';
 
 export const MASK = /\[secret:[\w.-]{1,80}(?::encoded|:part)?\]/g;
-/** Follows a result that has masks. */
+/** The note that follows a result with masks. */
 export const NOTE = '[Values from secret files are masked above. Files and programs have the real ones.]';
 
 /** Output gets cut and wrapped, so this much of a random value is masked on its own. */
 const SHORTEST_PART = 16;
 const ANCHOR_LENGTH = 4;
-/** Close enough for every part to hold an anchor. */
+/** The distance between anchors, short enough for every masked part to hold one. */
 const ANCHOR_STEP = 8;
 const FILTER_BITS = 16;
 /** Where Swarm itself cuts a text, a shorter start or end of any value is masked too. */
@@ -32,7 +32,7 @@ interface Anchor {
 /** Finds secrets in text, in one pass however many there are. */
 export class Masker {
   private readonly anchors = new Map<number, Anchor[]>();
-  /** Tells of nearly every place in a text that it has no anchor, much faster than the map does. */
+  /** A hash filter that rules out nearly every position in a text, much faster than a look-up in `anchors`. */
   private readonly filter = new Uint8Array(2 ** FILTER_BITS);
   private readonly common: { secret: Secret; pattern: RegExp }[] = [];
   private readonly masks = new Set<string>();
@@ -167,7 +167,7 @@ function maskOf({ name }: Secret, kind = ''): string {
   return `[secret:${name.replace(/[^\w.-]/g, '_').slice(-80)}${kind}]`;
 }
 
-/** As it is, as it shows in JSON, in an address and in base64, and as it shows when read in the wrong encoding. */
+/** A value's spellings: as it is, in JSON, in a URL, in base64, and as it shows when read in the wrong encoding. */
 function spellingsOf(value: string): Set<string> {
   const escaped = [JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())];
   const latin1 = Buffer.from(value, 'latin1');
@@ -178,7 +178,7 @@ function spellingsOf(value: string): Set<string> {
   return new Set([value, ...escaped, ...inBase64(value), ...misread, value.split('').join('\0')]);
 }
 
-/** It depends on where in a group of three bytes the text starts. Its two ends also depend on what is beside it. */
+/** A text's three base64 forms, one for each offset in a group of three bytes, less the ends that neighbours affect. */
 function inBase64(text: string): string[] {
   const bytes = Buffer.from(text);
   return [0, 1, 2].map((lead) =>

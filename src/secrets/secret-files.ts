@@ -7,7 +7,7 @@ import { decodeText, isPlain } from '../workspace/files/file-text';
 import { syncStatOf } from '../workspace/paths/paths';
 
 const LARGEST_FILE = 1_000_000;
-/** The shallowest come first. This bounds the search in a folder that is no project, such as the home folder. */
+/** Bounds the search, shallowest first, in a folder that is no project, such as the home folder. */
 const MOST_FOLDERS = 50_000;
 /** Some file systems keep times no finer than this, so a younger entry may change again without a sign. */
 const SETTLED_MS = 2000;
@@ -21,7 +21,7 @@ export function isSecretFile(file: string): boolean {
 
 /** The secret files of one checkout, ignored or not. Only a folder or a file that has changed is read again. */
 export class SecretFiles {
-  /** The top of the repository that it is in, if any. */
+  /** The top of the repository that the checkout is in, if any. */
   readonly top?: string;
   /** Each path's stamp when it was last read. */
   private readonly folders = new Map<string, string | undefined>();
@@ -54,7 +54,9 @@ export class SecretFiles {
     this.list(this.workspace);
   }
 
-  /** What it returns settles when those that are not plain text have also been decoded as the file tools would. */
+  /**
+   * Reads the files that have changed. The promises settle when those that are not plain text have been decoded too.
+   */
   readChanged(): Promise<void>[] {
     const decodings: Promise<void>[] = [];
     for (const [file, known] of this.files) {
@@ -96,7 +98,7 @@ export class SecretFiles {
   }
 }
 
-/** A home folder that is a repository of dotfiles is not the project. */
+/** The top of a folder's repository. A home folder that is a repository of dotfiles does not count. */
 function topOf(folder: string, home: string): string | undefined {
   if (folder === home || folder === path.dirname(folder)) return undefined;
   return existsSync(path.join(folder, '.git')) ? folder : topOf(path.dirname(folder), home);
@@ -106,7 +108,7 @@ function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string | undefined {
   return Math.abs(Date.now() - ctimeMs) < SETTLED_MS ? undefined : `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 }
 
-/** What Swarm cannot read, an agent's command cannot read either. */
+/** A folder's entries, or none if it is unreadable. What Swarm cannot read, an agent's command cannot either. */
 function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
@@ -123,7 +125,7 @@ function bytesOf(file: string): Buffer | undefined {
   }
 }
 
-/** What programs may make of the bytes, whatever is declared. A wrong reading only masks a text that never turns up. */
+/** Each text that a program may decode the bytes to. A wrong reading only masks a text that never turns up. */
 function readingsOf(bytes: Buffer): string[] {
   // Windows PowerShell writes UTF-16.
   const marked = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];

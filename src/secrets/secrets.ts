@@ -19,7 +19,7 @@ const MOST_PATHS_FOR_GIT = 100;
 interface Checkout {
   files: SecretFiles;
   searching?: Promise<void>;
-  /** Of the last search. */
+  /** When the last search started. */
   startedAt: number;
   took: number;
 }
@@ -40,7 +40,9 @@ export class Secrets {
     for (const secret of secretsAmong(location.env)) this.add(secret);
   }
 
-  /** For one text outside a run. No model works from it, so a one-word password is masked whatever else it means. */
+  /**
+   * The secrets for masking one text outside a run. No model works from it, so one-word passwords are always masked.
+   */
   static now(location: Location, ...others: string[]): Secrets {
     const secrets = new Secrets(location);
     for (const folder of [location.folder, ...others]) {
@@ -58,8 +60,8 @@ export class Secrets {
   }
 
   /**
-   * Catches up with the main folder and a checkout. `touched` are files that a call names. It runs around every call,
-   * so it returns something to wait for only when there is more to do than to look at the known files.
+   * Rereads the secret files of the main folder and a checkout. `touched` are files that a call names. It runs around
+   * every call, so it returns a promise only when there is more to do than to look at the known files.
    */
   refresh(workspace: string, { afterCommand = false, touched = [] as string[] } = {}): Promise<void> | undefined {
     const askedAt = performance.now();
@@ -74,14 +76,14 @@ export class Secrets {
     return this.searchAndRead(checkouts, isDue, afterCommand);
   }
 
-  /** Takes up the values that a command's output quotes from secret files. */
+  /** Learns the values that a command's output quotes from secret files. */
   learnQuoted(output: string, folder: string): void {
     for (const [file, lines] of quotedFiles(output, (name) => this.names.has(name))) {
       this.learn(path.resolve(folder, file), lines.join('\n'));
     }
   }
 
-  /** The user has allowed the read of these files that gave this text, so the agent may go on seeing what it shows. */
+  /** Lets an agent go on seeing the secrets in `text`, which came from a read of `files` that the user allowed. */
   show(agent: string, files: string[], text: string): void {
     const shown = this.shown.get(agent) ?? new Set<Secret>();
     for (const { secret } of this.masker.find(text)) {
@@ -147,7 +149,9 @@ export class Secrets {
     return checkout;
   }
 
-  /** Nothing is forgotten: a value that has left its file may still be in a log, and still be good. */
+  /**
+   * Learns a file's secrets. None is ever forgotten: a value that has left its file may still be in a log, and valid.
+   */
   private learn(file: string, text: string): void {
     const ofFile = this.byFile.get(file) ?? new Set<Secret>();
     this.byFile.set(file, ofFile);
@@ -157,7 +161,7 @@ export class Secrets {
     }
   }
 
-  /** Returns the one that stands for it, which may be an earlier one. */
+  /** Adds a secret and returns it, or returns the equal one that is already known. */
   private add(secret: Secret): Secret {
     const key = `${secret.after ?? ''}\n${secret.value}`;
     const known = this.known.get(key);
@@ -168,7 +172,10 @@ export class Secrets {
     return secret;
   }
 
-  /** What a tracked file held before its uncommitted edits, which git shows in more forms than could be parsed. */
+  /**
+   * Learns what tracked secret files held before their uncommitted edits, which git can show in too many forms to
+   * parse.
+   */
   private learnCommitted({ top, paths }: SecretFiles): void {
     if (!top || paths.length === 0) return;
     for (const command of [['diff-index', '--cached', 'HEAD'], ['diff-files']]) {
@@ -178,7 +185,7 @@ export class Secrets {
   }
 }
 
-/** In stretches, so that a large tree does not hold up the process. */
+/** Searches a checkout for secret files in time slices, so that a large tree does not block the process. */
 async function search(checkout: Checkout): Promise<void> {
   const steps = checkout.files.search();
   let sliceStart = (checkout.startedAt = performance.now());

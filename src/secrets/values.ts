@@ -5,7 +5,7 @@ import type { Environment } from '../workspace/paths/storage';
 import { secretVariables } from '../workspace/sandbox/credentials';
 
 export interface Secret {
-  /** What its mask calls it. */
+  /** The name that the secret's mask shows. */
   name: string;
   value: string;
   /** For a value that ordinary text also holds, such as `postgres`: the pattern that must come just before it. */
@@ -24,7 +24,7 @@ const URL_PASSWORD = /:\/\/([^\s:/@]*):([^\s/]{1,500}|(?!\d+\/)[^\s@]{1,500})@/g
 const INNER_SETTING = /[?&; ](\w{0,30}(?:password|pwd|key|token|secret|sig|signature))=([^\s;&]+)/gi;
 const REFERENCE = /^(?:\$\{\w+\}|\$[A-Z_]+|\$\(.*\))$/;
 
-/** As Go's database drivers and Oracle's take it, with no scheme. */
+/** A login with no scheme, as Go's database drivers and Oracle's take it. */
 const BARE_LOGIN = /^([\w.-]{1,100}[:/])(.{1,500})@(?:(?:tcp|unix)?\(|\/|[\w.-]+(?::\d+)?\/|[\w.-]+:\d+$)/;
 /** Redis takes a lone word before the `@` for the password, and web services take it for a token. */
 const LONE_PASSWORD = /^(?:(?:redis|valkey)s?:\/\/|https?:\/\/(?=[^@]{8})(?=[^@]*\d))([^\s:/@]{1,500})@/i;
@@ -67,7 +67,7 @@ export function secretsIn(file: string, saved: string): Secret[] {
   return [...settings.flatMap(([key, value]) => inSetting(key, value, ordinary)), ...long, ...bare];
 }
 
-/** Of the user's variables only keys and tokens, since a program's output is full of the others' words. */
+/** The secrets among the user's variables: only keys and tokens, since output is full of the others' words. */
 export function secretsAmong(env: Environment): Secret[] {
   return secretVariables(env).flatMap((name) => {
     const value = env[name]?.trim() ?? '';
@@ -118,7 +118,7 @@ function inSetting(name: string, value: string, ordinary: Set<string>): Secret[]
   return value.length >= 12 && !isPlain && !isJoinedWords(value) ? [{ name, value }] : [];
 }
 
-/** Such as a model's name, a module's or a list of folders. */
+/** Whether a value is plain words joined by punctuation, such as a model's name or a list of folders. */
 function isJoinedWords(value: string): boolean {
   return value.split(/[_.:;/@-]/).every((word) => /^(?:[a-z]*|[a-z\d]{1,7}|\d{8})$/i.test(word));
 }
@@ -144,14 +144,14 @@ function inAddress(name: string, address: string, ordinary?: Set<string>): Secre
   ];
 }
 
-/** Those of a query or a connection string. */
+/** The secrets among the settings of a query or a connection string. */
 function innerSettings(name: string, value: string, ordinary?: Set<string>): Secret[] {
   return [...value.matchAll(INNER_SETTING)].flatMap(([, key = '', inner = '']) =>
     NO_VALUE.test(inner) || REFERENCE.test(inner) ? [] : password(`${name}.${key}`, inner, `${key}=`, ordinary),
   );
 }
 
-/** Certificates and public keys are no secret. */
+/** The secrets in a key file. Certificates and public keys are not secret. */
 function inKeyFile(name: string, lines: string[]): Secret[] {
   const filled = lines.filter((line) => line.trim());
   const [only = ''] = filled;
@@ -164,7 +164,7 @@ function inKeyFile(name: string, lines: string[]): Secret[] {
   return inLines(name, hidden, false);
 }
 
-/** A mask for each line, so that line numbers hold and any part of the whole is found. */
+/** One secret for each line of a long value, so that line numbers hold and any part of the whole is found. */
 function inLines(name: string, lines: string[], wholeLines: boolean): Secret[] {
   return lines.flatMap((line, index) => {
     if (line.includes('-----')) return [];
@@ -194,7 +194,7 @@ function decoded(text: string): string {
   }
 }
 
-/** As a part of a regular expression. */
+/** Escapes a text for use in a regular expression. */
 export function literal(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

@@ -27,7 +27,7 @@ export const applyPatch = defineTool({
   prepare: ({ input, workdir }, context) => preparePatch(input, context.resolve(workdir || '.'), context),
 });
 
-/** The patch's paths start from `folder`. */
+/** Prepares a patch whose paths are relative to `folder`. */
 export async function preparePatch(patch: string, folder: string, context: ToolContext): Promise<PreparedCall> {
   const steps = await Promise.all(parsePatch(patch).map((one) => stepOf(one, folder, context)));
   const accesses = steps.flatMap((step) => step.accesses);
@@ -60,7 +60,7 @@ async function stepOf(patch: FilePatch, folder: string, context: ToolContext): P
   };
 }
 
-/** Paths are resolved, so it is the link's target that would go. */
+/** Refuses to move or delete a symbolic link. Paths are resolved, so its target would go instead. */
 async function refuseLink(name: string, folder: string, { resolve }: ToolContext): Promise<void> {
   const stats = await statOf(path.join(resolve(path.dirname(name), folder), path.basename(name)));
   if (stats?.isSymbolicLink()) throw new Refusal(`${name} is a symbolic link. Remove or move it with a command.`);

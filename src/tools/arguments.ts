@@ -16,7 +16,7 @@ export interface Spellings {
   harmless?: readonly string[];
 }
 
-/** These only say why a call is made. */
+/** Arguments that only say why a call is made, and are ignored. */
 const HARMLESS = ['description', 'explanation', 'justification', 'reason', 'instruction', 'goal', 'task_progress'];
 /** Lists whose items are names, so that a comma in a text parts them. */
 const LISTS_OF_NAMES = ['files', 'tools', 'after', 'ignore', 'labels'];
@@ -68,7 +68,7 @@ export function readArguments(input: unknown, root: Schema, { aliases = {}, harm
   return { value: readValue(input, root, ''), problems };
 }
 
-/** Text that does not clearly mean a value of the type stays as it is, for the schema to refuse. */
+/** Converts text to the schema's type. Text with no clear meaning stays as it is, for the schema to refuse. */
 function fromText(text: string, { type, enum: choices }: Schema, place: string): unknown {
   if (choices) return choices.find((choice) => foldName(String(choice)) === foldName(text)) ?? text;
   if (type === 'string' || type === undefined) return text;
@@ -82,7 +82,7 @@ function fromText(text: string, { type, enum: choices }: Schema, place: string):
   return LISTS_OF_NAMES.includes(place.replace(/.*\./, '')) ? splitList(trimmed) : [text];
 }
 
-/** Python's single quotes too, where no escape or other quote makes them ambiguous. */
+/** Parses JSON, also with Python's single quotes where no escape or other quote makes them ambiguous. */
 export function fromJson(text: string): unknown {
   try {
     return JSON.parse(/["\\]/.test(text) ? text : text.replaceAll("'", '"'));
@@ -91,7 +91,7 @@ export function fromJson(text: string): unknown {
   }
 }
 
-/** The value of a setting that several parameters give, each in its own way. */
+/** The value of a setting that several parameters can give. Throws a `Refusal` if they disagree. */
 export function agreed<Value>(readings: Record<string, Value | undefined>): Value | undefined {
   const given = Object.entries(readings).filter(([, value]) => value !== undefined);
   if (new Set(given.map(([, value]) => value)).size <= 1) return given[0]?.[1];

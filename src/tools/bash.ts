@@ -98,7 +98,9 @@ function inFolder(folder: string, command: string): string {
   return /[;&\n#]|\|\|/.test(command.replaceAll('&&', '')) ? `${enter} || exit; ${command}` : `${enter} && ${command}`;
 }
 
-/** Asked for each command, so that a rule for one does not let a whole line out. */
+/**
+ * The access for running one command outside the sandbox. Each has its own, so that one rule cannot free a whole line.
+ */
 function leavingSandbox(access: Access): Access[] {
   if (access.kind !== 'bash' || access.readOnly) return [];
   return [{ kind: 'named', subject: UNSANDBOXED, target: access.text, free: true }];

@@ -15,7 +15,7 @@ export interface ToolContext {
   hasTool: (name: string) => boolean;
   /** Whether a search that was allowed in `root` may show what is in this file. */
   mayShow: (file: string, root: string) => boolean;
-  /** Asks again, in the middle of a call. Throws a `Refusal` when the answer is no. */
+  /** Asks for a further permission in the middle of a call. Throws a `Refusal` when the answer is no. */
   authorize: (request: AccessRequest) => Promise<void>;
   files: Files;
   shell: AgentShell;
@@ -27,16 +27,16 @@ export interface ToolContext {
 type Preview = Pick<PermissionRequest, 'verb' | 'target' | 'diff'>;
 
 export interface AccessRequest {
-  /** For the tree: "editing rooms.go". */
+  /** What the tree shows during the call: "editing rooms.go". */
   label: string;
-  /** What it asks permission for. */
+  /** What the call needs permission for. */
   accesses?: Access[];
   /** What a permission card shows. Without it, the card shows the label. */
   preview?: () => Preview | Promise<Preview>;
 }
 
 export interface Files {
-  /** Undefined when there is no such file. */
+  /** A file's bytes, or undefined when there is no such file. */
   read(file: string): Promise<Buffer | undefined>;
   /** Records that the agent was shown this content, or a part of it. */
   noteSeen(file: string, bytes: Buffer, part?: ShownPart): void;
@@ -47,11 +47,11 @@ export interface Files {
   declaredEncoding(file: string): Promise<Declared | undefined>;
   /** The bytes that a write would replace. Throws a `Refusal` when the agent may not write the file now. */
   readForChange(file: string): Promise<Buffer | undefined>;
-  /** All of them, or none. */
+  /** Writes all of the changes, or none. */
   write(changes: FileWrite[]): Promise<void>;
 }
 
-/** Without `before` it creates the file, and without `after` it deletes it. */
+/** One file's change. Without `before` it creates the file, and without `after` it deletes it. */
 export interface FileWrite {
   file: string;
   before?: Buffer;
@@ -71,14 +71,14 @@ export interface ShellLine {
 export interface AgentShell {
   run(line: ShellLine, timeout: number): Promise<ToolResult>;
   start(line: ShellLine): Promise<ToolResult>;
-  /** First waits up to `wait` milliseconds for it to end. */
+  /** A background command's new output, after waiting up to `wait` milliseconds for the command to end. */
   output(id: string, wait: number): Promise<string>;
   kill(id: string): Promise<void>;
 }
 
 export interface Diagnostic {
   file: string;
-  /** From 1. */
+  /** Counted from 1. */
   line: number;
   severity: 'error' | 'warning';
   message: string;

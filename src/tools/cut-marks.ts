@@ -83,7 +83,7 @@ function marksIn(text: string, pattern: string) {
   }));
 }
 
-/** Without line numbers, and without what indenting it or quoting it for a shell would change. */
+/** Strips a text of line numbers, and of what indenting it or quoting it for a shell would change. */
 function bare(text: string): string {
   return text.replace(/^\d+\t|\\[nrt]|[\s\\'"]/gm, '');
 }

@@ -43,7 +43,7 @@ export const grep = defineTool({
             const [name = '', text] = line.split('\0');
             const file = path.join(scope.cwd, name);
             if (text === undefined || !wanted(file)) continue;
-            // Leave to search a folder is not leave to read the secrets in it.
+            // Permission to search a folder is not permission to read the secrets in it.
             if (!allowed.has(file)) allowed.set(file, file === root || mayShow(file, root));
             if (!allowed.get(file) || skipped++ < offset) continue;
             if (rows.push({ file: displayPath(workspace, file), text }) > limit) break;

@@ -38,7 +38,7 @@ export const ls = defineTool({
   },
 });
 
-/** Relative to the folder. Those of folders end in a slash. */
+/** A folder's entries down to `depth`, relative to it. The names of folders end in a slash. */
 async function entriesOf(scope: Scope, depth: number): Promise<string[]> {
   const own = (await readdir(scope.cwd, { withFileTypes: true })).filter(({ name }) => name !== '.git');
   const entries = new Set(own.map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name)));

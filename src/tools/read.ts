@@ -14,7 +14,7 @@ const MOST_LINES = 2000;
 const MOST_CHARACTERS = 50_000;
 const LONGEST_LINE = 2000;
 const LARGEST_IMAGE = 3_750_000;
-/** Known by their first bytes, in hexadecimal: a provider refuses the whole conversation over a wrong media type. */
+/** Image types by their first bytes, in hexadecimal. A provider refuses the whole conversation over a wrong type. */
 const IMAGE_TYPES = Object.entries({
   'image/png': /^89504e470d0a1a0a/,
   'image/jpeg': /^ffd8ff/,

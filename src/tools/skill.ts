@@ -9,7 +9,7 @@ type Skills = ReadonlyMap<string, SlashCommand>;
 
 const offered = (skills: Skills) => [...skills.values()].filter((skill) => skill.forModel);
 
-/** For the tool's description: names and descriptions only. Empty when there is no skill to load. */
+/** Lists the skills' names and descriptions, for the tool's description. Empty when there is no skill to load. */
 export function describeSkills(skills: Skills): string {
   return fitListing(offered(skills), 4000, 'Give a few words as `name` to search them.');
 }

@@ -4,7 +4,7 @@ const LONGEST_TIMEOUT = 3_600_000;
 /** Nobody means less than a second, so a smaller `timeout` is in seconds, as some products have it. */
 const SHORTEST_TIMEOUT = 1000;
 
-/** In milliseconds, whichever way a call gives it. */
+/** A call's timeout in milliseconds, whichever parameter gives it. */
 export function timeoutOf(given: {
   timeout?: number;
   timeout_ms?: number;

@@ -8,20 +8,20 @@ import type { AccessRequest, ToolContext } from './context';
 
 /** A call whose input is valid, and which has done nothing yet. */
 export interface PreparedCall extends AccessRequest {
-  /** It changes nothing, so it may simply run again after a crash. */
+  /** The call changes nothing, so it may simply run again after a crash. */
   repeatable?: boolean;
-  /** It only puts a question to the user, so a pause does not hold it back. */
+  /** The call only asks the user a question, so a pause does not hold it back. */
   onlyAsks?: boolean;
-  /** The files that it changes, whose folders may have instructions for the agent. */
+  /** The files that the call changes, whose folders may have instructions for the agent. */
   paths?: string[];
   run: () => ToolResult | Promise<ToolResult>;
 }
 
 export interface Tool {
   spec: ToolSpec;
-  /** The parameter that arguments are taken for when they are plain text and not JSON. */
+  /** The parameter that receives the arguments when they are plain text and not JSON. */
   bareText?: string;
-  /** Throws a `Refusal` for input that the model must correct. */
+  /** Validates the input and declares the call's accesses. Throws a `Refusal` for input that the model must correct. */
   prepare(input: unknown, context: ToolContext): PreparedCall | Promise<PreparedCall>;
 }
 

@@ -113,7 +113,10 @@ function decoderFor(contentType: string): TextDecoder {
   }
 }
 
-/** All of the text, or well over `needed` characters of it. Converting a long page whole holds up every agent. */
+/**
+ * The page's text, or well over `needed` characters of it. Turndown blocks every agent, for seconds on a 2 MB page, so
+ * it gets only as much of the HTML as that takes.
+ */
 async function textOf({ content, isHtml, isCut }: Body, address: URL, needed: number): Promise<string> {
   for (let length = FIRST_PART; isHtml && length < content.length; length *= 3) {
     const start = await toMarkdown(content.slice(0, length), address);

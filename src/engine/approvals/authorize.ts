@@ -10,7 +10,7 @@ import type { AgentContext } from '../core/context';
 import { policyOf } from './policy';
 import type { Prompts } from './prompts';
 
-/** Returns when the call may run, and tells whether the user had to be asked. Otherwise throws what the agent is told. */
+/** Resolves once the call may run, with whether the user was asked. Throws a `Refusal` for a denial. */
 export async function authorize(
   prompts: Prompts,
   context: AgentContext,
@@ -54,7 +54,7 @@ function allows(accesses: Access[], policy: Policy, added: Rule[] = []): boolean
   return accesses.every((access) => decide(access, widened).action === 'allow');
 }
 
-/** The rules that "always" would add, or none if they would not keep this request from asking again. */
+/** The rules that "always allow" would add. Empty if the same request would still ask with them. */
 function rulesFor(accesses: Access[], policy: Policy): Rule[] {
   const suggested = accesses.flatMap((access) => suggestRule(access, policy.places) ?? []);
   const rules = [...new Map(suggested.map((rule) => [formatRule(rule), rule])).values()];

@@ -12,7 +12,7 @@ import { callableTools } from '../profiles/tool-set';
 
 const agentPolicies = new WeakMap<Profile, AgentPolicy>();
 
-/** Everything that decides what one agent may do, as it stands now. What a read does not need is found on demand. */
+/** The current permission policy of one agent. */
 export function policyOf(run: RunContext, id: string): Policy {
   const { state, engineState, host, paths, savedGrants } = run;
   const project = host.project();
@@ -62,7 +62,7 @@ export function mayShow(run: RunContext, id: string, file: string, root: string)
   return approved.action === 'ask' && approved.reason === reason && guards(access) <= guards(searched);
 }
 
-/** An agent counts while it is at work and may edit, or holds files that it has written. */
+/** Whether another agent in this checkout is working and may edit, or is unfinished and holds files that it wrote. */
 function othersAreWriting({ state, engineState }: RunContext, id: string, places: Places): boolean {
   const held = [...engineState.holders].filter(([file]) => !isInside(artifactsFolder(places.mainFolder), file));
   const holders = new Set(held.flatMap(([, agents]) => [...agents]));

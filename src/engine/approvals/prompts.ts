@@ -16,7 +16,7 @@ interface Pending {
   isAllowedNow?: () => boolean;
 }
 
-/** What agents wait for the user to answer. A prompt blocks its own agent and nobody else. */
+/** The open permission requests and questions. A prompt blocks only its own agent. */
 export class Prompts {
   private readonly pending = new Map<string, Pending>();
 
@@ -36,14 +36,14 @@ export class Prompts {
     }
   }
 
-  /** An agent's own question to the user. */
+  /** Puts an agent's question to the user, and returns the text for its model. */
   async question(context: AgentContext, question: string, options: string[]): Promise<string> {
     if (!this.run.host.attended) return NOBODY_TO_ASK;
     const answer = await this.ask(context, { kind: 'question', question, options });
     return answer.kind === 'reply' ? answer.text : NOT_ANSWERED;
   }
 
-  /** Prompts that have closed in the meantime are skipped. */
+  /** Gives several prompts one answer. Prompts that have closed in the meantime are skipped. */
   answer(ids: string[], answer: Answer): void {
     for (const id of ids) {
       const pending = this.pending.get(id);
@@ -59,7 +59,7 @@ export class Prompts {
     this.reconsider();
   }
 
-  /** Lets through what a new grant or mode now allows. */
+  /** Approves the open prompts that a new grant or mode now allows. */
   reconsider(): void {
     for (const { prompt, isAllowedNow, resolve } of this.pending.values()) {
       if (!isAllowedNow?.()) continue;

@@ -37,7 +37,7 @@ export class Calls {
     for (const file of performed.paths) giveFolderInstructions(context, file);
   }
 
-  /** Whatever goes wrong is a result too, unless the agent is being stopped. Secrets in the result are masked. */
+  /** Runs a call and masks secrets in its result. An error becomes a result too, unless the agent is being stopped. */
   async perform(context: AgentContext, call: ToolCall): Promise<Performed> {
     const { result, paths } = await this.attempt(context, call).catch((error: unknown): Performed => {
       context.signal.throwIfAborted();
@@ -83,7 +83,7 @@ export class Calls {
     return { result, paths: prepared.paths ?? (result.path ? [result.path] : []) };
   }
 
-  /** Returns when the call may run now. A paused run still puts its questions to the user. */
+  /** Waits for approval, for the end of any pause, and for the checkpoint. A paused run still asks its questions. */
   private async waitUntilAllowed(context: AgentContext, prepared: PreparedCall): Promise<void> {
     // With nobody to ask, opening a paused run to undo something would deny what waits for the user.
     if (!context.run.host.attended) await waitIfPaused(context);

@@ -56,7 +56,7 @@ export async function unmasked(
   return mapStrings(input, (text) => text.replace(MASK, (mask) => meanings.get(mask) ?? mask));
 }
 
-/** Takes up what the secret files hold now: before a call that can change them, and after one that can show them. */
+/** Rereads the secret files: before a call that can change them, and after a call that can print them. */
 export function refreshSecrets({ run, id }: AgentContext, tool: Tool, { accesses = [] }: PreparedCall, hasRun = false) {
   const touched = accesses.flatMap((access) => ('path' in access ? access.path : []));
   if (touched.length === 0 && !runsProgram(tool)) return undefined;
@@ -68,7 +68,9 @@ export function refreshSecrets({ run, id }: AgentContext, tool: Tool, { accesses
   return run.secrets.refresh(agentOf(run.state, id).workspace, { touched, afterCommand });
 }
 
-/** Notes what an authorized call has brought to light. Only the user can have allowed its read of a secret file. */
+/**
+ * Learns the secrets that a result quotes, and lets the agent see those of a secret file that it was allowed to read.
+ */
 export function noteSecrets({ run, id }: AgentContext, tool: Tool, call: PreparedCall, { text }: ToolResult): void {
   const { secrets, state } = run;
   if (runsProgram(tool)) secrets.learnQuoted(text, agentOf(state, id).workspace);
@@ -76,13 +78,13 @@ export function noteSecrets({ run, id }: AgentContext, tool: Tool, call: Prepare
   if (allowed?.length) secrets.show(id, allowed, text);
 }
 
-/** Says that it is masked, so that the model does not take a mask for a fault to mend. */
+/** Masks secrets in a result and says so, or the model would take a mask for a fault to fix. */
 export function maskResult({ run, id }: AgentContext, result: ToolResult): ToolResult {
   const text = run.secrets.mask(result.text, id);
   return text === result.text ? result : { ...result, text: `${text}\n${NOTE}` };
 }
 
-/** As the file tools show it. */
+/** A file's text, decoded as the file tools decode it. */
 async function textOf(context: AgentContext, file: string): Promise<string> {
   const files = filesFor(context);
   const bytes = await files.read(file);

@@ -17,7 +17,7 @@ export interface ToolServices {
   supervisor: Supervisor;
 }
 
-/** All that a tool can reach of the run, on behalf of one agent. */
+/** Builds the `ToolContext` through which one agent's tools reach the run. */
 export function toolContext({ prompts, shell, supervisor }: ToolServices, context: AgentContext): ToolContext {
   const { run, id, signal } = context;
   const { workspace } = agentOf(run.state, id);

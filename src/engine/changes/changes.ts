@@ -12,7 +12,9 @@ import type { RunContext } from '../core/context';
 
 const MOST_LISTED = 20;
 
-/** Each file that an agent, or its subtree, has changed: after its last write, and as that would be without them all. */
+/**
+ * The files that an agent, or its subtree, has changed. Each diff leads from the file without those writes to the last.
+ */
 export async function changedFiles(
   { state, engineState, paths }: Pick<RunContext, 'state' | 'engineState' | 'paths'>,
   id: string,
@@ -29,7 +31,7 @@ export async function changedFiles(
   return files;
 }
 
-/** What others wrote between these edits belongs on both sides of the diff, where it can be told apart. */
+/** A file's content with these edits reverted. Other agents' edits in between stay, if they merge cleanly. */
 function withoutEdits(edits: Edit[]): Entry | undefined {
   let content = edits.at(-1)?.to;
   for (const edit of edits.toReversed()) {
@@ -46,7 +48,7 @@ export async function describeEdit(store: string, { file, from, to }: Edit): Pro
   return { path: file, before: await stored(from), after: await stored(to), added, removed };
 }
 
-/** Changes to a file with nothing between them are one edit, so that their drafts cannot cause a conflict. */
+/** Loads changes as edits. Consecutive changes to a file become one edit, so that no middle version can conflict. */
 export async function editsOf(store: string, changes: RecordedChange[]): Promise<Edit[]> {
   const load = async (digest?: string, kind?: FileKind | null) =>
     digest === undefined ? undefined : { bytes: await loadContent(store, digest), kind: kind ?? undefined };
@@ -82,7 +84,7 @@ export function byPath(changes: RecordedChange[]): Map<string, RecordedChange[]>
   return groups;
 }
 
-/** What holds whenever the engine itself changes files. */
+/** The options for the engine's own writes: they stay in the run's checkouts, and are refused over unsaved edits. */
 export function applyOptions({ state, host }: RunContext) {
   return {
     roots: [...new Set([...state.agents.values()].map((agent) => agent.workspace))],
@@ -94,7 +96,7 @@ export function applyOptions({ state, host }: RunContext) {
   } satisfies ApplyOptions;
 }
 
-/** For a sentence. */
+/** Lists files for a message, relative to `folder` and cut short when there are many. */
 export function listFiles(folder: string, files: string[]): string {
   const all = [...new Set(files)];
   const more = all.length > MOST_LISTED ? ` and ${all.length - MOST_LISTED} more` : '';

@@ -34,7 +34,7 @@ export function checkMayWrite(run: RunContext, id: string, file: string): void {
   checkUnclaimed(run, id, [file]);
 }
 
-/** A read-only file is its owner's way of saying that it is not to be changed. */
+/** Refuses a change to a read-only file, since its owner has marked it as not to be changed. */
 export function checkWritable(folder: string, files: string[]): void {
   const file = files.find(isReadOnly);
   if (!file) return;
@@ -57,7 +57,7 @@ export async function checkShellWrites(
   };
   const { workspace: checkout } = agentOf(run.state, id);
   const changed = accesses.flatMap((access) => (access.kind === 'edit' && !access.keepsContent ? access.path : []));
-  // Elsewhere it is a scratch copy, or a file in a package store that a link of the checkout points to.
+  // Outside the checkout it is a scratch copy, or a file in a package store that a link of the checkout points to.
   checkWritable(
     checkout,
     changed.filter((file) => isInside(checkout, file)),
@@ -70,7 +70,10 @@ export async function checkShellWrites(
   }
 }
 
-/** Held files, given globs as paths, which match themselves, and files that a glob from further up may match. */
+/**
+ * Lists the paths under `folder` that another agent may own: files that it has written, its `files` globs, and existing
+ * files that a wider glob could match.
+ */
 async function claimsBelow(
   run: RunContext,
   id: string,
@@ -91,14 +94,14 @@ async function claimsBelow(
   return [...claims, ...present].filter((claim) => isInside(folder, claim));
 }
 
-/** Listed from the top, so that an ignored folder such as node_modules counts as empty. */
+/** Lists a checkout's files from its top, so that an ignored folder such as node_modules counts as empty. */
 async function listFiles(workspace: string, signal: AbortSignal): Promise<string[]> {
   const files: string[] = [];
   for await (const file of ripgrep(['--files'], workspace, signal)) files.push(path.join(workspace, file));
   return files;
 }
 
-/** Refuses a change to files of which one is held by, or was given to, an agent other than this one and those above it. */
+/** Refuses a change if a file is held by, or was given to, an agent outside this agent's lineage. */
 export function checkUnclaimed(run: RunContext, id: string, files: string[], advice?: string): void {
   const { state, engineState, host } = run;
   const lineage = lineageOf(state, id);
@@ -130,7 +133,7 @@ function wasGiven({ workspace, files = [] }: Pick<AgentState, 'workspace' | 'fil
   return isInside(workspace, file) && matchesGlobs(files, displayPath(workspace, file));
 }
 
-/** The globs for a new child, made regular. Refuses those that its parent does not have, or that others do. */
+/** Normalizes a new child's `files` globs. Refuses globs that its parent was not given, or that overlap another's. */
 export function claimForChild(
   run: RunContext,
   parent: string,
@@ -150,7 +153,7 @@ export function claimForChild(
   return globs;
 }
 
-/** While an agent and its ancestors were ended, their files may have gone to others. */
+/** Refuses to wake an agent whose files, or whose ancestors' files, went to other agents while it was ended. */
 export function checkMayWake(run: RunContext, id: string): void {
   const lineage = lineageOf(run.state, id);
   for (const [index, agent] of lineage.entries()) {
@@ -190,7 +193,7 @@ function checkFree(run: RunContext, globs: string[], workspace: string, own: Age
   }
 }
 
-/** An agent that is yet to start takes nothing from those that it comes after. */
+/** The agents outside `own` that have `files` globs, less those that will start only after an agent in `own`. */
 function otherOwners(run: RunContext, own: AgentState[]): AgentState[] {
   const comesLater = ({ after }: AgentState) =>
     after && [...allBefore(run.state, after)].some((id) => own.some((agent) => agent.id === id));

@@ -17,7 +17,7 @@ import { seenAfterEdit } from '../core/partly-seen';
 import { sendNotice } from '../mail/mail';
 import { checkMayWrite, checkWritable } from './claims';
 
-/** An agent's reads and writes. It can replace only what it has seen, and every write is recorded. */
+/** One agent's file access. The agent can replace only content that it has seen, and every write is journalled. */
 export function filesFor(context: AgentContext): Files {
   const { run, id, signal } = context;
   const { ledger, engineState, host, paths } = run;
@@ -45,7 +45,7 @@ export function filesFor(context: AgentContext): Files {
     return decoded.kind === 'binary' ? '' : decoded.text;
   };
 
-  /** Editing or moving a file shows no more of it, and no less. */
+  /** The part of a file that the agent has seen after this write. An edit or a move reveals nothing new. */
   const partSeenAfter = async ({ file, after, movedFrom = file }: FileWrite, writes: FileWrite[]) => {
     const before = writes.find((write) => write.file === movedFrom)?.before;
     const unseen = unseenIn(movedFrom);
@@ -99,7 +99,7 @@ export function filesFor(context: AgentContext): Files {
   };
 }
 
-/** Swarm's own files are UTF-8, whatever the project declares. */
+/** The encoding that the project or the editor declares for a file. Swarm's own files are always UTF-8. */
 async function declaredEncoding({ run, id }: AgentContext, file: string): Promise<Declared | undefined> {
   const { host, paths, state } = run;
   const { workspace } = agentOf(state, id);
@@ -113,7 +113,7 @@ async function declaredEncoding({ run, id }: AgentContext, file: string): Promis
   return name && name !== 'utf8' ? { name, source: 'the editor' } : undefined;
 }
 
-/** Those of every agent, since one can pass on what it was shown. */
+/** The texts that any agent's model has been shown, since one agent can pass a text on to another. */
 function textsShown({ state, engineState }: RunContext): string[] {
   const histories = [...state.agents.keys()].flatMap((agent) => engineState.of(agent).history);
   return [
@@ -122,7 +122,7 @@ function textsShown({ state, engineState }: RunContext): string[] {
   ];
 }
 
-/** Undo keeps the mode of a file that stays. One that goes or moves needs its own recorded. */
+/** The file kinds to record for a deletion or a move. Undo keeps the mode of a file that stays in place. */
 function kindsOf({ file, before, after, movedFrom }: FileWrite): FileChange['kinds'] {
   if (after && !movedFrom) return undefined;
   const kindOf = (one: string) => ((syncStatOf(one)?.mode ?? 0) & 0o100 ? 'executable' : 'file');
@@ -152,7 +152,7 @@ function digestAfterCrash(file: string): string | undefined {
   }
 }
 
-/** Tells the writer's squad, and everyone who has read the document. */
+/** Announces a changed design document to its readers, and to the writer's parent, siblings and children. */
 function announceDocument({ run, id }: AgentContext, file: string): void {
   const { state, engineState } = run;
   const { name, parent } = agentOf(state, id);

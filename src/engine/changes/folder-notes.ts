@@ -8,7 +8,7 @@ import { MOST_NOTED, REPLACEABLE } from './left-out';
 const READ_BY_ALL = 0o044;
 const OWNER = 0o700;
 
-/** What neither a snapshot nor the journal holds, by names relative to the folder. */
+/** Facts about a folder that neither a snapshot nor the journal holds. Names are relative to the folder. */
 const Notes = z.object({
   /** The modes of the files and folders that not everyone may read. */
   modes: z.array(z.tuple([z.string(), z.number()])),
@@ -41,8 +41,8 @@ export function noteFolder(paths: Pick<RunPaths, 'root'>, folder: string): void 
 }
 
 /**
- * Call it before files are put back, and its result afterwards. A private file that comes back is then private again, and
- * a folder that the run found empty does not go with its last file.
+ * Call before restoring files, and call the returned function afterwards. It makes restored private files private
+ * again, and recreates the folders that were empty at the checkpoint.
  */
 export function keepAsNoted(paths: Pick<RunPaths, 'root'>, folder: string, changing: string[]): () => void {
   const file = notesFile(paths);
@@ -80,7 +80,7 @@ function entryAt(file: string): Stats | undefined {
   return attempt(() => lstatSync(file, { throwIfNoEntry: false }));
 }
 
-/** A file may stand where a folder did, and some file systems have no modes. */
+/** Ignores a failed step: a file may stand where a folder did, and some file systems have no modes. */
 function attempt<T>(step: () => T): T | undefined {
   try {
     return step();

@@ -7,9 +7,9 @@ import type { Difference } from '../../workspace/snapshots/snapshot-store';
 import type { RunPaths } from '../journal/run-paths';
 
 export const MOST_NOTED = 5000;
-/** An install brings these back. */
+/** Folders that an install brings back. */
 export const REPLACEABLE = /(?:^|\/)(?:node_modules|\.venv|__pycache__|\.git)\/$/;
-/** A build or a tool makes these anew, so their loss alone is no reason to keep other files. */
+/** Paths that a build or a tool makes anew, so their loss alone is no reason to keep other files. */
 const GENERATED =
   /(?:^|\/)(?:dist|build|out|target|obj|coverage|venv|\.(?:next|nuxt|svelte-kit|turbo|gradle|tox|cache|\w+[-_]cache))\/|\.(?:py[co]|o|sw[po]|pid|class|tsbuildinfo|eslintcache|DS_Store)$/;
 const ARCHIVE = /\.(?:tar|t[bgx]z2?|gz|bz2|xz|zst|zip|7z)$/i;
@@ -34,7 +34,7 @@ export async function saveLeftOut(paths: Pick<RunPaths, 'root'>, folder: string,
   await replaceFile(leftOutFile(paths), Buffer.from(JSON.stringify(names)));
 }
 
-/** The shallowest first, so that one huge folder does not crowd out the others. */
+/** Notes the files under `names`, shallowest first, so that one huge folder does not crowd out the others. */
 function describe(folder: string, names: string[]): Noted[] {
   const queue = names.filter((name) => !REPLACEABLE.test(name)).slice(0, MOST_NOTED);
   const notes: Noted[] = [];
@@ -58,7 +58,7 @@ function describe(folder: string, names: string[]): Noted[] {
   return notes;
 }
 
-/** What existed when a checkpoint was taken and is not in it, so that a restore could not bring it back. */
+/** The files that existed when a checkpoint was taken but are not in it, so that a restore cannot bring them back. */
 export class LeftOut {
   private constructor(
     private readonly folder: string,
@@ -74,14 +74,14 @@ export class LeftOut {
     return new LeftOut(folder, new Set(names), [...bare, ...notes]);
   }
 
-  /** Such a file only looks new, as when the run has rewritten .gitignore. */
+  /** Whether the checkpoint left this file out. It can look new later, as when the run has rewritten .gitignore. */
   has(name: string): boolean {
     return (
       this.names.has(name) || [...name.matchAll(/\//g)].some(({ index }) => this.names.has(name.slice(0, index + 1)))
     );
   }
 
-  /** What is gone or was emptied, and cannot be made again. A folder stands for its files. */
+  /** The left-out files that are now gone or empty, and that no build makes again. A folder stands for its files. */
   lost(): string[] {
     const names = new Set(this.gone().flatMap(([name]) => (GENERATED.test(name) ? [] : name)));
     return [...names].filter((name) => !names.has(`${path.posix.dirname(name)}/`));
@@ -99,8 +99,8 @@ export class LeftOut {
   }
 
   /**
-   * The files that may now hold the only copy of something left out: it was moved, or copied or packed and removed.
-   * Once something is lost, that is any file with new content, but for the `written` ones, which only file tools made so.
+   * The files that may hold the only copy of a left-out file, which was moved, or copied or archived and then removed.
+   * Once any is lost, every file with new content counts, except the `written` ones, which only file tools changed.
    */
   async onlyCopies(differences: Difference[], takenAt: number, written: ReadonlySet<string>): Promise<string[]> {
     const gone = this.gone();

@@ -6,7 +6,7 @@ import { ClaimLog, type Claimant, type ClaimEntry } from '../core/claim-log';
 import type { RunContext } from '../core/context';
 import type { RunPaths } from '../journal/run-paths';
 
-/** An agent of another run. Its claims count only if that `isOpen`. */
+/** An agent of another run. Its claims count only while that run is open. */
 interface OtherRunClaimant extends Claimant {
   isOpen: () => boolean;
 }
@@ -15,7 +15,7 @@ export function openClaimLog({ env }: Location, { id: run, lock }: RunPaths): Cl
   return new ClaimLog(path.join(swarmHome(env), 'claims'), { run, lock, pid: process.pid });
 }
 
-/** Keeps other runs, in any process, told of this one's claims, for as long as its root is at work. */
+/** Publishes this run's claims to other runs, in any process, for as long as its root is active. */
 export function shareClaims({ state, engineState, host, ledger, claimLog: log }: RunContext): void {
   /** The files that each agent is known to hold. */
   const claimants = new Map<string, Set<string>>();

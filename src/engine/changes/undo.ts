@@ -17,7 +17,7 @@ export function redo(run: RunContext, id: string): Promise<void> {
   return whileIdle(run, id, () => undoOrRedo(run, id, 'changes.redone'));
 }
 
-/** One at a time, so that a double click does it once, and only when the subtree is not writing. */
+/** Runs one undo or restore at a time, so that a double click acts once. Refuses while the subtree may be writing. */
 export function whileIdle({ state, paths }: RunContext, id: string, work: () => Promise<void>): Promise<void> {
   return withKeyedLock(paths.contents, () => {
     if (subtreeOf(state, id).some((member) => isActive(member.status)) && !state.summary.pause) {
@@ -34,7 +34,7 @@ export function undoFinished({ paths }: RunContext): Promise<void> {
   return withKeyedLock(paths.contents, () => Promise.resolve());
 }
 
-/** `onChecked` is called when nothing stands in the way, just before the first write. */
+/** Applies all of the edits, or throws a `Refusal`. `onChecked` runs after the checks, just before the first write. */
 export async function applyOrRefuse(run: RunContext, edits: Edit[], onChecked?: () => void): Promise<void> {
   const options = applyOptions(run);
   let afterWrite: (() => void) | undefined;

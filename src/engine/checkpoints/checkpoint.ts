@@ -67,12 +67,12 @@ async function takeCheckpoint({ run, signal }: AgentContext): Promise<void> {
   }
 }
 
-/** With copies of both sides of each file, for a diff editor. */
+/** What a restore would take back, with copies of both sides of each file for a diff editor. */
 export function viewCheckpoint(run: StoredRun): Promise<CheckpointView> {
   return viewWith(run, (edit) => describeEdit(run.paths.contents, edit));
 }
 
-/** Without the copies, which take long to write when there are thousands. */
+/** `viewCheckpoint` without the copies, which are slow to write when there are thousands. */
 export function outlineCheckpoint(run: StoredRun): Promise<CheckpointView<FileOutline>> {
   return viewWith(run, ({ file, from, to }) => {
     const { added, removed } = lineDiff(from?.bytes, to?.bytes);

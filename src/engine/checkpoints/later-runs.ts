@@ -12,11 +12,11 @@ import { JournalReader } from '../journal/reader';
 import type { RunPaths } from '../journal/run-paths';
 
 interface Restore {
-  /** When its checkpoint was taken. */
+  /** When the checkpoint was taken. */
   since: number;
-  /** The folder as it is now. */
+  /** A snapshot of the folder as it is now. */
   replaced: string;
-  /** Those that it would change. */
+  /** The files that the restore would change. */
   files: string[];
 }
 
@@ -43,7 +43,7 @@ export async function laterRuns(
   return later;
 }
 
-/** Reads a journal only up to its checkpoint. A backlog stage has none of this folder. */
+/** A run's goal and checkpoint. Undefined for a run in another checkout, such as a backlog stage. */
 function startOf(paths: RunPaths): { goal: string; tree: string } | undefined {
   const state = emptyState();
   try {

@@ -15,45 +15,45 @@ const LONGEST_TARGET = 200;
 export const INTERRUPTED =
   'This call was interrupted, and was not run again. It may have had all, some or none of its effect. Check first.';
 
-/** What the engine keeps for one agent, beyond what the tree shows. */
+/** One agent's conversation, inbox and open calls: the state that the engine needs beyond `AgentState`. */
 export class AgentRecord {
   history: Message[] = [];
   inbox: Mail[];
-  /** Since it last ended. */
+  /** The number of replies since the agent last ended. */
   turns = 0;
-  /** The text of each of its replies since it last ended. */
+  /** The text of each reply since the agent last ended. */
   replies: string[] = [];
-  /** What its parent got when it last ended. */
+  /** The report that the parent got when the agent last ended. */
   report?: Mail;
-  /** The siblings that were to start after it. */
+  /** The siblings that were created to start after this agent. */
   readonly followers: string[] = [];
-  /** The user's messages to it, after its task. */
+  /** The user's messages to the agent, after its task. */
   readonly fromUser: string[] = [];
   readonly verbatim = new Verbatim();
-  /** The calls of its latest reply that have no result yet. */
+  /** The calls of the latest reply that have no result yet. */
   openCalls: ToolCall[] = [];
   /** The open call that may already have had its effect. */
   startedCall?: string;
-  /** Its latest reply asked to wait, and it has read nothing since. */
+  /** The latest reply asked to wait, and the agent has read nothing since. */
   waits = false;
-  /** How it will end once it has no open calls. */
+  /** How the agent will end once it has no open calls. */
   pendingEnd?: Ending;
-  /** It is blocked, and an agent above it has ended without answering, so its files are free. */
+  /** The agent is blocked, and an ancestor has ended without answering it, so its files are free. */
   abandoned = false;
   readonly repeats = new Repeats();
   readonly granted: Rule[] = [];
-  /** The newest child that was renamed, by the name that was asked for it, in lower case. */
+  /** The id of the newest child that had to be renamed, by the requested name in lower case. */
   readonly renamedChildren = new Map<string, string>();
   /** The names that a new child cannot have, in lower case, each with the first number to try after it. */
   readonly childNames = new Map([
     ['parent', 2],
     ['user', 2],
   ]);
-  /** The content that it last read or wrote, by path. */
+  /** The digest of the content that the agent last read or wrote, by path. */
   readonly seen = new Map<string, string>();
   readonly instructionsGiven = new Set<string>();
   readonly commands: (Receipt['commands'][number] & { order: number })[] = [];
-  /** The provider's count for the first `messages` of the history, with the prompt and tools. */
+  /** The provider's token count for the first `messages` of the history, with the prompt and tools. */
   measured?: { tokens: number; messages: number };
 
   constructor(

@@ -11,7 +11,7 @@ import { lockHolder } from '../../workspace/process/process-lock';
 const Header = z.object({ run: z.string(), lock: z.string(), pid: z.int() });
 const Entry = z.object({
   agent: z.string(),
-  /** Without one, the agent lets go of everything. */
+  /** An entry without a name releases all of the agent's claims. */
   name: z.string().optional(),
   holds: z.string().optional(),
   frees: z.string().optional(),
@@ -34,7 +34,7 @@ class RunClaims {
 
   constructor(private readonly file: string) {}
 
-  /** Off Linux this starts a process, so ask only about a claim that is in the way. */
+  /** Whether the run is open. Off Linux this starts a process, so ask only about a claim that is in the way. */
   isOpen(): boolean {
     return this.header !== undefined && lockHolder(this.header.lock) === this.header.pid;
   }
@@ -62,7 +62,7 @@ class RunClaims {
   }
 }
 
-/** One run's own file, and its view of the others. */
+/** Writes this run's claims file, and reads those of other runs. */
 export class ClaimLog {
   private file?: string;
   private others = new Map<string, RunClaims>();
@@ -81,13 +81,13 @@ export class ClaimLog {
     }
   }
 
-  /** Takes back all that this run has claimed, also when it was open before. */
+  /** Removes all of this run's claims, including those from when it was open before. */
   clear(): void {
     this.file = undefined;
     for (const name of this.names().filter((one) => this.isOwn(one))) this.remove(name);
   }
 
-  /** Closed and crashed runs are among them. */
+  /** The claims of all other runs, including closed and crashed ones. */
   otherRuns(): RunClaims[] {
     const names = this.names().filter((name) => !this.isOwn(name));
     const read = (name: string) => (this.others.get(name) ?? new RunClaims(path.join(this.folder, name))).catchUp();
@@ -95,7 +95,7 @@ export class ClaimLog {
     return [...this.others.values()];
   }
 
-  /** Under a new name each time, so that no reader takes it for the file that it has read. */
+  /** Creates the claims file, under a new name each time, so that no reader mistakes it for one that it has read. */
   private begin(): string {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     this.otherRuns();

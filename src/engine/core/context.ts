@@ -9,7 +9,7 @@ import type { EngineState } from './engine-state';
 import type { Host } from './host';
 import type { Ledger } from './ledger';
 
-/** What is known about one run, and its ledger. It holds no service: each of those is handed the others that it calls. */
+/** One run's state and its ledger. It holds no services: `wireServices` hands each service the ones that it calls. */
 export interface RunContext {
   host: Host;
   paths: RunPaths;

@@ -6,16 +6,16 @@ import { AgentRecord } from './agent-record';
 import { PartlySeen } from './partly-seen';
 import { WorkRecord } from './work-record';
 
-/** The engine's own fold over the events. */
+/** The state that only the engine reads, folded from the events: agents' records, grants, held files and changes. */
 export class EngineState {
   readonly profiles = new Map<string, Profile>();
   readonly granted: Rule[] = [];
-  /** Of the skills that anyone in the run has loaded, so that a parent can point a child to their files. */
+  /** The folders of the skills that any agent has loaded, so that a parent can point a child to their files. */
   readonly skillFolders = new Set<string>();
   survey?: { repository?: RepositoryStatus };
   readonly work = new WorkRecord();
   readonly partlySeen = new PartlySeen();
-  /** Each written file's writers that have not ended since, by path. */
+  /** By path, the agents that have written the file and have not ended since. */
   readonly holders = new Map<string, Set<string>>();
   private readonly held = new Map<string, Set<string>>();
   private readonly agents = new Map<string, AgentRecord>();
@@ -133,7 +133,10 @@ export class EngineState {
     this.of(agent).commands.push({ text, exitCode, agent, order: this.commandCount++ });
   }
 
-  /** Those of blocked agents below it too. Nobody who needed one could reach them. */
+  /**
+   * Releases the files that an agent holds, and those of its blocked descendants. With their ancestor ended, nobody can
+   * answer them, so they would hold those files for ever.
+   */
   private releaseFiles(agent: string, state: RunState): void {
     for (const { id, status } of subtreeOf(state, agent)) {
       this.of(id).abandoned = status === 'blocked';

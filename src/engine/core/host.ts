@@ -9,7 +9,9 @@ export interface Host {
   /** The main folder. */
   folder: string;
   env: Environment;
-  /** Called at each use, so that edits to rules and agent files count in a live run. It must be cheap. */
+  /**
+   * The current project. Called at each use, so that edits to rules and agent files count in a live run. Keep it cheap.
+   */
   project: () => Project;
   /** The project as its files are at this moment. Throws a `Refusal` while its configuration cannot be used. */
   reloadProject?: () => Project;
@@ -21,8 +23,8 @@ export interface Host {
   onSlowServers?: (names: string[]) => void;
   /** Ends the wait for MCP servers. Opening the run then throws the signal's reason. */
   signal?: AbortSignal;
-  /** Tools of the host's own. The root has them whatever its definition says, and no other agent does. */
+  /** The host's own tools. The root has them whatever its definition says, and no other agent does. */
   rootTools?: Tool[];
-  /** The sandbox lets no command move a branch. */
+  /** Whether the sandbox stops commands from moving a git branch. */
   keepsBranches?: boolean;
 }

@@ -60,7 +60,7 @@ export class Ledger {
     return this.journal.sync();
   }
 
-  /** The first cause stands, so that a hundred agents that meet one failure give one message. */
+  /** Pauses the run. The first cause stands, so that a hundred agents that meet one failure give one message. */
   pause(pause: Pause): void {
     if (!this.projections.state.summary.pause) this.emit({ type: 'run.paused', pause });
   }
@@ -72,7 +72,9 @@ export class Ledger {
     this.pauseOver = undefined;
   }
 
-  /** Something to wait for while the run is paused. Ask again afterwards: it may have been paused anew. */
+  /**
+   * A promise for the end of the pause, or undefined if there is none. Ask again afterwards: a new one may have begun.
+   */
   waitIfPaused(signal: AbortSignal): Promise<void> | undefined {
     if (!this.projections.state.summary.pause) return undefined;
     this.pauseOver ??= new Promise((resolve) => (this.endPause = resolve));

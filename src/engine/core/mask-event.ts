@@ -8,20 +8,20 @@ const PROSE = new Set([
   ...['text', 'summary', 'goal', 'message', 'problem', 'diff', 'command', 'label', 'todos'],
   ...['target', 'question', 'options', 'reason', 'system', 'prompt', 'description'],
 ]);
-/** A call must run, and a rule match, as it was made. Only the journal's copy of them is masked. */
+/** Fields that are masked only in the journal, since a call must run, and a rule match, exactly as written. */
 const EXACT = new Set(['arguments', 'pattern']);
 const HAS_EXACT = new Set<EventBody['type']>(['agent.replied', 'prompt.opened', 'rules.granted']);
-/** A provider signs its reasoning. */
+/** Fields that are never changed: images, and reasoning, which a provider signs. */
 const OPAQUE = new Set(['reasoning', 'images']);
 
-/** The event as its agent may read it. One without a secret is not copied. */
+/** Masks the secrets that the event's agent may not see. An event without a secret is not copied. */
 export function maskEvent(event: EventBody, secrets: Secrets): EventBody {
   if (secrets.isEmpty) return event;
   const agent = agentIn(event);
   return mapTexts(event, '', (text, key) => (PROSE.has(key) ? secrets.mask(text, agent) : text)) as EventBody;
 }
 
-/** An event from `maskEvent` as it may be stored: also without what its agent was shown, or wrote itself. */
+/** Masks an event from `maskEvent` further for storage: also the secrets that its agent was shown or wrote itself. */
 export function maskForJournal(event: RunEvent, secrets: Secrets): RunEvent {
   const wasShown = secrets.hasShownTo(agentIn(event));
   if (secrets.isEmpty || !(wasShown || HAS_EXACT.has(event.type))) return event;
@@ -41,7 +41,7 @@ function agentIn(event: EventBody): string | undefined {
   return event.type === 'prompt.opened' ? event.prompt.agent : 'agent' in event ? event.agent : undefined;
 }
 
-/** Copies only what holds a text that changes. */
+/** Applies `change` to every string in a value, and copies only the objects in which one changes. */
 function mapTexts(value: unknown, key: string, change: (text: string, key: string) => string): unknown {
   if (typeof value === 'string') return change(value, key);
   if (OPAQUE.has(key)) return value;

@@ -19,7 +19,7 @@ export class PartlySeen {
     else this.files.delete(keyOf(event));
   }
 
-  /** What the agent has not seen of this content. All of it, if a crash came between its edit and the note of that. */
+  /** The spans of this content that the agent has not seen. All, if a crash came between its edit and `file.seen`. */
   unseen(agent: string, path: string, content: string | undefined): Span[] {
     const known = this.files.get(keyOf({ agent, path }));
     if (!known) return [];
@@ -49,7 +49,9 @@ interface Piece {
   isSame: boolean;
 }
 
-/** Lines are compared first, and then the two ends of those that differ, since a line too can be partly seen. */
+/**
+ * Matches the old text to the new: by lines, then by the two ends of changed lines, since a line can be partly seen.
+ */
 function piecesOf(old: string, now: string): Piece[] {
   const pieces: Piece[] = [];
   let [from, start] = [0, 0];
@@ -78,7 +80,7 @@ function piecesOf(old: string, now: string): Piece[] {
   return pieces;
 }
 
-/** Spans count one character for each line's ending, also where the last line has none. */
+/** Normalizes a text to how spans count it: one character for each line ending, also after the last line. */
 function asShown(text: string): string {
   return text.replaceAll('\r\n', '\n').replace(/(?<!\n)$/, '\n');
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { AgentContext, RunContext } from './context';
 
-/** Something to wait for while the run is paused. The agent shows as paused meanwhile. */
+/** A promise for the end of the pause, or undefined if the run is not paused. The agent shows as paused meanwhile. */
 export function waitIfPaused({ run, id, signal }: AgentContext): Promise<void> | undefined {
   const { state, ledger } = run;
   pauseIfFolderGone(run);
@@ -10,7 +10,7 @@ export function waitIfPaused({ run, id, signal }: AgentContext): Promise<void> |
   return ledger.unpaused(signal);
 }
 
-/** A write or a merge would make the folder anew under its old name, and leave the work there. */
+/** Pauses a run whose folder is gone. A write or a merge would recreate it under the old name, and leave work there. */
 function pauseIfFolderGone({ host, ledger }: RunContext): void {
   if (existsSync(host.folder)) return;
   const message = `The folder ${host.folder} is gone. If it was moved or renamed, resume this run in its new place.`;

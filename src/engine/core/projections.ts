@@ -10,7 +10,7 @@ export interface Changes {
   log: LogChange[];
 }
 
-/** Everything that is known about a run, folded from its events. */
+/** The three folds over a run's events: the tree, the engine's own state, and the conversations as people read them. */
 export class Projections {
   readonly state = emptyState();
   readonly engineState = new EngineState();

@@ -1,6 +1,6 @@
 import type { ToolCall } from '../../protocol/conversation';
 
-// How text of others is kept from passing for an envelope. A model reads a tag loosely, so these patterns do too.
+// Keeps text from agents and files from passing for an envelope. Models read tags loosely, and so do these patterns.
 
 const UNSEEN = String.raw`\p{Default_Ignorable_Code_Point}`;
 const OPENING = '[<＜﹤]';
@@ -11,7 +11,7 @@ function anyOf(...words: string[]): string {
 }
 
 const NAME = anyOf('task', 'message', 'result', 'notice', 'receipt', 'tool_response');
-/** After a space it takes more to make a tag, or `i < result` would be one. */
+/** The start of an envelope tag. After a space it needs `>` or `from=` too, or `i < result` would match. */
 const TAG = new RegExp(
   String.raw`${OPENING}(?=[/${UNSEEN}]*${NAME}(?:[\s/>＞]|$)|${GAP}${NAME}\s*(?:[>＞]|from\s*=))`,
   'giu',
@@ -24,17 +24,17 @@ const CLAIM = new RegExp(
   String.raw`${OPENING}(?=${MARK_PATTERN}|${GAP}(?:${anyOf('task', 'message')}[^<>]{0,200}?${SENDER}|${anyOf('notice', 'tool_response')}\s*[>＞]))`,
   'giu',
 );
-/** Some servers write every bracket of a call's JSON as an escape. */
+/** A marked bracket, also as a JSON escape, which is how some servers write every bracket of a call. */
 const MARKED = new RegExp(String.raw`(${OPENING}|\\u(?:003c|ff1c|fe64))${MARK_PATTERN}`, 'giu');
 
-/** For text inside an envelope, which can then neither close it nor open another. */
+/** Escapes envelope tags, so that text inside an envelope can neither close it nor open another. */
 export function escapeTags(text: string): string {
   return text.replace(TAG, '&lt;');
 }
 
 /**
- * For what a tool returns, which may be a file that the model will write back. So only a tag that claims to be the
- * user's, the parent's or the engine's is touched, and `withoutMarks` undoes that exactly.
+ * Marks the tags in a tool result that claim to come from the user, the parent or the engine. Nothing else is touched,
+ * since the model may write the text back to a file, and `withoutMarks` undoes the marks exactly.
  */
 export function markQuoted(text: string): string {
   return text.replace(CLAIM, `$&${MARK}`);
@@ -47,17 +47,17 @@ export function withoutMarks(call: ToolCall): ToolCall {
 
 const UNFIT_FOR_ATTRIBUTE = new RegExp(String.raw`["<>\p{Cc}${UNSEEN}]`, 'gu');
 
-/** In quotes that it cannot end, and with nothing hidden that would let it read as another name. */
+/** Quotes a name as a tag attribute, escaping what could end the quotes or make it read as another name. */
 export function asAttribute(name: string): string {
   return `"${name.replace(UNFIT_FOR_ATTRIBUTE, (sign) => `&#${sign.codePointAt(0)};`)}"`;
 }
 
-/** What holds a line break must not pass for a line of ours. */
+/** Replaces line breaks and control characters, so that quoted text cannot pass for a line of the engine's. */
 export function oneLine(text: string): string {
   return text.replace(/[\p{Cc}\p{Zl}\p{Zp}]/gu, ' ');
 }
 
-/** Globs, of which none can pass for the rest of the sentence. */
+/** Lists globs, quoting any that could pass for the rest of the sentence. */
 export function listGlobs(globs: readonly string[], separator = ', '): string {
   return oneLine(globs.map((glob) => (/[\s"]/.test(glob) ? JSON.stringify(glob) : glob)).join(separator));
 }

@@ -5,7 +5,7 @@ import { builtInToolName } from '../../protocol/tools/tool-names';
 
 const ADVISE_AFTER = 3;
 const GIVE_UP_AFTER = 10;
-/** Waiting for something slow takes many looks, and a command that sleeps makes them few a minute. */
+/** The higher limit for a command that sleeps, since polling something slow takes many calls. */
 const GIVE_UP_WAITING_AFTER = 30;
 const SLEEPS = /\bsleep\s+\d/;
 
@@ -15,13 +15,13 @@ const ADVICE = /\n\nThis same call has now [^\n]*$/;
 const INCIDENTAL =
   /\b[\d.]{1,20} ?(?:ms|s|secs?|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d(?:\.\d+)?|^\[\d+ bytes cut\..*$/gm;
 
-/** Notices an agent that goes round in circles, of one call or of several. */
+/** Detects an agent that repeats one call, or a cycle of calls, without progress. */
 export class Repeats {
   /** Every pair of a call and its result so far. */
   private readonly known = new Set<string>();
   /** How often each pair has come since the last new one, which was progress. */
   private readonly sinceProgress = new Map<string, number>();
-  /** How often each call has failed, in whatever words, since the last one that worked. A command's new words are news. */
+  /** How often each call has failed, with any message, since one last worked. Commands are judged by output instead. */
   private readonly failures = new Map<string, number>();
   /** The pairs of the latest reply. Each counts once, since the model reads no advice in between. */
   private readonly inReply = new Set<string>();
@@ -33,7 +33,7 @@ export class Repeats {
     return [...this.repeatedTools];
   }
 
-  /** Adds advice to the result of a repetition, and in the end the agent's ending. */
+  /** Adds advice to the result of a repeated call, and ends the agent after too many repeats. */
   judge(call: ToolCall, result: ToolResult): ToolResult {
     const key = pairKey(call, result);
     if (this.inReply.has(key)) return result;
@@ -64,7 +64,7 @@ export class Repeats {
     this.inReply.clear();
   }
 
-  /** After word from someone else, the same call may be worth making again. */
+  /** Resets the counts. After new mail, the same call may be worth making again. */
   forget(): void {
     this.known.clear();
     this.failures.clear();
@@ -77,7 +77,7 @@ export class Repeats {
   }
 }
 
-/** Without the remarks that a built-in tool ignores, which a model may word anew each time. */
+/** Identifies a call, less the remarks that a built-in tool ignores and a model may word anew each time. */
 function callKey({ name, arguments: args }: ToolCall): string {
   return `${name} ${builtInToolName(name) ? args.replace(REMARK, '') : args}`;
 }

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import type { RunContext } from './context';
 
-/** Saves what is too long for a message where every agent may read it, and returns the path. */
+/** Saves text that is too long for a message to a file that every agent may read, and returns the path. */
 export function setAside({ paths }: RunContext, name: string, text: string): string {
   const file = path.join(paths.output, `${name}-${randomUUID().slice(0, 8)}.txt`);
   mkdirSync(paths.output, { recursive: true });

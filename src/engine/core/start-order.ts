@@ -7,7 +7,7 @@ export function predecessorsOf(state: RunState, { after = [] }: AgentState): Age
   return after.map((id) => agentOf(state, id));
 }
 
-/** Those, and all that they in turn start after. None of them works at the same time as the agent. */
+/** The agents in `after`, and all that they in turn start after. None works at the same time as the follower. */
 export function allBefore(state: RunState, after: readonly string[]): Set<string> {
   const found = new Set(after);
   for (const id of found) for (const earlier of agentOf(state, id).after ?? []) found.add(earlier);

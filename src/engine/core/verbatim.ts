@@ -1,6 +1,6 @@
 import type { Mail } from '../../protocol/events';
 
-/** Something in an agent's history that no summary may stand for. */
+/** Text in an agent's history that compaction must keep word for word. */
 export type Passage = {
   /** The index of the message that holds it. */
   position: number;
@@ -14,7 +14,7 @@ export type Passage = {
 /** What the user and the parent have said to one agent, and the skills that it has loaded, oldest first. */
 export class Verbatim {
   readonly passages: Passage[] = [];
-  /** How many of them came before it was last done. */
+  /** How many passages came before the agent last ended as done. */
   private finished = 0;
 
   add(passage: Passage): void {
@@ -27,7 +27,7 @@ export class Verbatim {
     this.finished = this.passages.length;
   }
 
-  /** Those that have come since it was last done. */
+  /** The passages since the agent last ended as done. */
   get ofCurrentTask(): Passage[] {
     return this.passages.slice(this.finished);
   }
@@ -36,7 +36,7 @@ export class Verbatim {
     return this.passages.filter((passage) => passage.position < position);
   }
 
-  /** The first `count` messages have become one. */
+  /** Updates the positions after compaction has replaced the first `count` messages with one. */
   compacted(count: number): void {
     for (const passage of this.passages) passage.position = Math.max(0, passage.position - count + 1);
   }

@@ -6,16 +6,18 @@ type EventOf<Type> = Extract<WorkEvent, { type: Type }>;
 
 /** What the run has done to files, folded from its events. */
 export class WorkRecord {
-  /** By their order in the journal. A merge moves those of a worktree to the end, under their new paths. */
+  /**
+   * The changes, by their order in the journal. A merge moves a worktree's changes to the end, under their new paths.
+   */
   readonly changes = new Map<number, RecordedChange>();
   /** Writes that have begun, by path. */
   readonly unsettled = new Map<string, EventOf<'file.changing'>>();
-  /** Those that exist, by their agent. */
+  /** The worktrees that exist, by their agent. */
   readonly worktrees = new Map<string, WorktreeState>();
   /** For each worktree that is yet to be made, by its agent, the snapshot that it starts from. */
   readonly starts = new Map<string, string | undefined>();
   checkpoint?: { tree: string; at: number } | { problem: string };
-  /** Those that can be taken back, the latest last. */
+  /** The restores that can be undone, the latest last. */
   readonly restores: EventOf<'checkpoint.restored'>[] = [];
   private count = 0;
 

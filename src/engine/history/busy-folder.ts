@@ -30,7 +30,7 @@ export function checkNoOtherRun(own: OwnRun): void {
   }
 }
 
-/** A backlog stage works in a checkout of its own. */
+/** Whether a run is active in the folder itself. A backlog stage works in a checkout of its own. */
 function isWorkingIn(location: Location, id: string): boolean {
   try {
     const { status, workspace } = agentOf(readRun(location, id).projections.state, ROOT);

@@ -18,7 +18,7 @@ const DAY_MS = 24 * 3_600_000;
 export interface OldRun {
   location: Location;
   run: RunListing;
-  /** Why it stays, if it does. Completes "It …". */
+  /** Why the run is kept, if it is. Completes "It …". */
   keptBecause?: string;
 }
 
@@ -34,7 +34,7 @@ export async function findOldRuns(locations: Location[], days: number): Promise<
   return old;
 }
 
-/** Deletes those that may go. Each is judged again, as the user may have taken long to agree. Returns them all. */
+/** Deletes the runs that may go, and returns every outcome. Each is assessed again, as the user may have taken long. */
 export async function clearRuns(old: OldRun[], days: number): Promise<OldRun[]> {
   const outcomes: OldRun[] = [];
   for (const one of old) outcomes.push(one.keptBecause ? one : await clear(one, days));
@@ -72,14 +72,14 @@ function reasonToKeep(location: Location, { id, status }: RunListing): string | 
   return status === 'interrupted' || status === 'running' || status === 'blocked' ? 'is not finished' : undefined;
 }
 
-/** The disk is asked, not the journal, which may have been cut short. One marked as unused holds no work. */
+/** Whether a run has a worktree that is not marked as unused. Asks the disk, since the journal may be cut short. */
 function hasWorktree(prefix: string): boolean {
   const names = namesIn(path.dirname(prefix)).filter((name) => name.startsWith(path.basename(prefix)));
   const unused = new Set(names.filter((name) => checkoutNamedBy(name) !== name).map(checkoutNamedBy));
   return names.some((name) => !unused.has(checkoutNamedBy(name)));
 }
 
-/** A run can name only those that were saved just before it started, or since. */
+/** Deletes old attachments. A run can refer only to those that were saved just before it started, or since. */
 async function clearAttachments(location: Location, days: number): Promise<void> {
   const runs = runIds(location).map((id) => describeRun(location, id));
   const starts = runs.map((run) => (run.status === 'unreadable' ? 0 : run.startedAt));

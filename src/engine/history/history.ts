@@ -21,7 +21,7 @@ import { formatOf, JournalReader } from '../journal/reader';
 import { locate, runPaths, runsFolder, type RunPaths } from '../journal/run-paths';
 import { journalStamp, loadSummary, saveSummary, type Summary } from '../journal/run-summary';
 
-/** Newest first. */
+/** The ids of the folder's runs, newest first. */
 export function runIds(given: Location): string[] {
   const location = locate(given);
   const folder = runsFolder(location);
@@ -55,9 +55,9 @@ export function findRun(location: Location, wanted: string | undefined): string 
 
 export interface Replayed {
   projections: Projections;
-  /** Of the journal's whole lines. */
+  /** The length of the journal's whole lines, in bytes. */
   length: number;
-  /** Where the run's folder was, if that is not where it is. */
+  /** The run's former folder, if it has been moved. */
   movedFrom?: string;
 }
 
@@ -135,7 +135,7 @@ function summaryOf(paths: RunPaths): Summary {
   return saveSummary(paths, state, stamp);
 }
 
-/** Returns the run's worktrees that hold unmerged work. They are kept. */
+/** Deletes a run. Its worktrees that hold unmerged work are kept, and returned. */
 export async function deleteRun(location: Location, id: string): Promise<string[]> {
   const kept = await deleteRunFiles(location, id);
   await freeSnapshots(location);

@@ -14,7 +14,7 @@ export class JournalTail {
     this.reader = new JournalReader(runPaths(location, run));
   }
 
-  /** Hands over the events since the last call, with breaks, so that a long journal holds up nothing else. */
+  /** Passes on the events since the last call. Yields to the event loop, so that a long journal blocks nothing. */
   async read(take: (event: RunEvent) => void): Promise<{ grew: boolean }> {
     const { reader } = this;
     const before = reader.length;

@@ -9,7 +9,7 @@ import { lockHolder } from '../../workspace/process/process-lock';
 import { locate, runPaths } from '../journal/run-paths';
 import { runIds } from './history';
 
-/** What Swarm keeps about one folder. */
+/** The storage of one project folder: its runs, checkpoints and worktrees. */
 interface Store extends Required<Location> {
   /** The folder is no longer where it was last seen. */
   isGone: boolean;
@@ -23,7 +23,7 @@ interface StoreSize {
   bytes: number;
 }
 
-/** Every folder's. `here` is the one in use, which may have moved since it was last seen. */
+/** The stores of all folders. `here` is the folder in use, which may have moved since it was last seen. */
 export function allStores(here: Location): Store[] {
   const { env, folder: present, storage: own } = locate(here);
   return storesIn(storesFolder(env)).map((storage) => {
@@ -33,7 +33,7 @@ export function allStores(here: Location): Store[] {
   });
 }
 
-/** Largest first. It looks at every file. */
+/** The size of each store, largest first. It looks at every file. */
 export async function measureStores(here: Location): Promise<StoreSize[]> {
   const sizes: StoreSize[] = [];
   for (const store of allStores(here)) {
@@ -43,7 +43,9 @@ export async function measureStores(here: Location): Promise<StoreSize[]> {
   return sizes.sort((a, b) => b.bytes - a.bytes);
 }
 
-/** Those with runs whose folder is gone: deleted, or moved in a way that cannot be followed, as to another disk. */
+/**
+ * The stores with runs whose folder is gone: deleted, or moved in a way that cannot be followed, as to another disk.
+ */
 export function strayStores(here: Location): Store[] {
   return allStores(here).filter((store) => store.isGone && runIds(store).length > 0);
 }
@@ -66,7 +68,7 @@ export function adoptStore(here: Location, former: string): number {
   return ids.length;
 }
 
-/** For a store that does not name its folder. */
+/** Reads the project folder from a store's journals, for a store that does not name it. */
 function folderInJournals(env: Environment, storage: string): string | undefined {
   const location = { env, storage, folder: storage };
   for (const id of runIds(location)) {

@@ -6,7 +6,7 @@ import { FORMAT, formatOf, type JournalPaths } from './reader';
 
 const HEADER = JSON.stringify({ format: FORMAT });
 
-/** Appends in batches. What a failed write left out is kept, and goes first the next time. */
+/** Appends events to the journal file in batches. What a failed write left out is kept, and written first next time. */
 export class Journal {
   private descriptor?: number;
   private readonly parts: LargeParts;
@@ -67,7 +67,7 @@ export class Journal {
     if (descriptor !== undefined) closeSync(descriptor);
   }
 
-  /** Format 2 only adds the parts that are kept beside the journal, so the header is all that has to change. */
+  /** Upgrades an older journal. Format 2 only adds parts that are stored beside it, so only the header changes. */
   private updateHeader(descriptor: number): void {
     if (this.hasCurrentHeader) return;
     const [header] = linesOf(this.paths.journal);

@@ -6,7 +6,7 @@ import { digestOf } from '../../workspace/files/contents';
 import { syncStatOf } from '../../workspace/paths/paths';
 import { replaceSync } from '../../workspace/paths/replace-sync';
 
-/** In characters. A part this long is kept beside the journal. */
+/** A part of this many characters or more is stored beside the journal. */
 const STORED_FROM = 32 * 1024;
 /** A part this long that is in the journal itself is not held in memory after a replay. */
 const FORGOTTEN_FROM = 1024;
@@ -35,7 +35,7 @@ export class LargeParts {
     return this.waiting.length > 0;
   }
 
-  /** The result as it goes into the journal. */
+  /** The result as it is journalled, with references in place of its large parts. */
   setAside(result: ToolResult): object {
     const { change, images } = result;
     const copy = { ...result, change: change && { ...change }, images: images?.map((image) => ({ ...image })) };
@@ -51,7 +51,7 @@ export class LargeParts {
     return copy;
   }
 
-  /** After a failure they all go on waiting. */
+  /** Writes the queued parts. After a failure they all stay queued. */
   write(): void {
     mkdirSync(this.contents, { recursive: true });
     for (const { reference, bytes } of this.waiting) {
@@ -61,7 +61,7 @@ export class LargeParts {
   }
 }
 
-/** Makes a result from the journal whole. Returns the long parts that were in the line itself. */
+/** Resolves the references in a journalled result. Returns the long parts that were in the line itself. */
 export function attachParts(result: ToolResult, contents: string): Part[] {
   const inLine: Part[] = [];
   const lost = new Set<object>();
@@ -92,7 +92,7 @@ export function forgetParts(parts: Part[], readAgain: () => ToolResult | undefin
   }
 }
 
-/** Lets go of a copy of a result's text until it is first needed, which in a history that has ended is never. */
+/** Drops a message's copy of a result's text until it is first read, which for an ended agent is never. */
 export function deferText(message: { text: string }, result: ToolResult): void {
   if (message.text.length < FORGOTTEN_FROM || message.text !== result.text) return;
   let text: string | undefined;
@@ -112,7 +112,7 @@ function encodingOf({ key }: Part): BufferEncoding {
   return key === 'base64' ? 'base64' : 'utf8';
 }
 
-/** A power cut can leave a file short. */
+/** Whether a part is stored whole. A power cut can leave a file short. */
 function isStored(contents: string, { sha256, bytes }: Reference): boolean {
   return syncStatOf(path.join(contents, sha256))?.size === bytes;
 }

@@ -14,9 +14,9 @@ export type JournalPaths = Pick<RunPaths, 'journal' | 'contents' | 'folder' | 's
 const Header = z.object({ format: z.int().positive() });
 const decoder = new TextDecoder();
 
-/** Reads a journal a line at a time, whichever process writes it. Paths come out as they are today. */
+/** Reads a journal a line at a time, whichever process writes it. Paths are updated if the folder has moved. */
 export class JournalReader {
-  /** Of the whole lines so far, in bytes. */
+  /** The length of the whole lines read so far, in bytes. */
   length = 0;
   private lines = 0;
   private readonly relocation: Relocation;
@@ -59,7 +59,7 @@ export class JournalReader {
   }
 }
 
-/** Refuses a first line that is no header, or that a newer Swarm wrote. */
+/** A journal's format. Refuses a first line that is no header, or that a newer Swarm wrote. */
 export function formatOf(file: string, header: Buffer): number {
   const format = Header.safeParse(parseLine(header)).data?.format;
   if (format === undefined) throw damaged(file, 1);

@@ -5,7 +5,7 @@ import { isInside } from '../../workspace/paths/paths';
 
 /** The fields of events that hold absolute paths. What people and models wrote is never touched. */
 const PATH_FIELD = /^(?:paths?|files?|folder|workspace|root|skillFolders?|pattern)$/;
-/** A provider's or a server's own data. */
+/** Fields that hold a provider's or a server's own data. */
 const OPAQUE_FIELD = /^(?:message|tools)$/;
 
 /** Points a journal's paths at where the run's folder is now, after it has been renamed or moved. */
@@ -15,7 +15,7 @@ export class Relocation {
 
   constructor(private readonly now: { folder: string; storage: string }) {}
 
-  /** Changes the event in place. */
+  /** Rewrites the event's paths in place. */
   apply(event: RunEvent): void {
     if (event.type === 'run.started' || event.type === 'run.moved') this.recorded = event.folder;
     if (this.recorded !== undefined && this.recorded !== this.now.folder) this.moved(event, '', this.recorded);

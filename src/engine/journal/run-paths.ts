@@ -6,12 +6,12 @@ import { folderStorage, type Location } from '../../workspace/paths/storage';
 
 export type RunPaths = ReturnType<typeof runPaths>;
 
-/** With the folder's real path and its storage, which are then not looked up again. */
+/** Completes a location with the folder's real path and its storage, so that they are not looked up again. */
 export function locate({ env, folder, storage }: Location): Required<Location> {
   return { env, folder: realPath(process.cwd(), folder), storage: storage ?? folderStorage(env, folder) };
 }
 
-/** Sorts by start time. */
+/** A new run id. Ids sort by start time. */
 export function newRunId(): string {
   const time = new Date()
     .toISOString()
@@ -29,7 +29,7 @@ export function attachmentsFolder(location: Location): string {
   return path.join(locate(location).storage, 'attachments');
 }
 
-/** A client may keep a note of its own there, which then goes with the run. */
+/** A run's own folder. A client may keep a note there, which is then deleted with the run. */
 export function runFolder(location: Location, id: string): string {
   return path.join(runsFolder(location), id);
 }

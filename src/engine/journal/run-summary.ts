@@ -5,7 +5,7 @@ import { bytesIn } from '../../workspace/paths/disk-usage';
 import { replaceSync } from '../../workspace/paths/replace-sync';
 import type { RunPaths } from './run-paths';
 
-/** What lists show of a run. It is only a cache, and counts while the journal is as it was then. */
+/** What lists show of a run. It is only a cache, valid while the journal has the recorded size and time. */
 const Summary = z.object({
   journal: z.object({ size: z.number(), mtimeMs: z.number() }),
   status: z.enum(['working', 'waiting', 'done', 'blocked', 'failed', 'stopped', 'limit']),
@@ -38,7 +38,7 @@ export function loadSummary(paths: RunPaths, { size, mtimeMs }: Summary['journal
   }
 }
 
-/** Take `journal` before reading the events of `state`, so that a later one makes the summary stale. */
+/** Caches a run's summary. Take the `journal` stamp before reading the events, so that a later event makes it stale. */
 export function saveSummary(paths: RunPaths, state: RunState, journal: Summary['journal']): Summary {
   const { status, subtreeUsage: usage } = agentOf(state, ROOT);
   const { goal, startedAt } = state.summary;

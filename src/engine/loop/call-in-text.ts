@@ -22,7 +22,7 @@ const NAME_FIRST = /^[ \t]*(?:[<[]|\{\s*")?([\w-]+)(?:>|"\s*:|[ (])\s{0,20}(?:[<
 const POSITIONAL = /^[ \t]*([\w-]+)\(\s*["']/gm;
 const FIELD = /"(\w+)"\s*:/g;
 
-/** `possible` is what ordinary code or data also looks like, such as a call's arguments alone. */
+/** A call is only `possible` when ordinary code or data looks the same, as a call's arguments alone do. */
 type Likelihood = 'certain' | 'possible';
 
 /**
@@ -61,7 +61,9 @@ export function callInText(reply: string, tools: readonly ToolSpec[]): Likelihoo
   return isPossible ? 'possible' : undefined;
 }
 
-/** Other products' one-word names, such as `list` and `fetch`, are also ordinary code, and count only as our own. */
+/**
+ * The tool that a name refers to. Other products' one-word names, such as `list`, are ordinary code and do not count.
+ */
 function toolNamed(name: string, tools: readonly ToolSpec[]): ToolSpec | undefined {
   const own = tools.find((tool) => tool.name.toLowerCase() === name.toLowerCase());
   if (own || /^[a-z]+$/.test(name)) return own;

@@ -5,7 +5,7 @@ import { callInText } from './call-in-text';
 
 export type Reply = Pick<ModelReply, 'message' | 'truncated'>;
 
-/** A reply without calls that is no answer either. */
+/** A reply that has no calls and is no answer either: a call written as text, a cut-off reply, or an empty one. */
 interface Lapse {
   /** What the model is told. */
   advice: string;
@@ -25,7 +25,7 @@ const CALL_IN_TEXT: Lapse = {
   },
 };
 
-/** Said once. A model that gives such a reply again means it as an answer. */
+/** Given once. A model that sends such a reply again means it as an answer. */
 const POSSIBLE_CALL: Lapse = {
   ...CALL_IN_TEXT,
   advice:
@@ -53,7 +53,9 @@ export class Lapses {
   /** Replies in a row with a call in their text, whether or not they were also cut off. */
   private missedCalls = 0;
 
-  /** `isFinal` says that the agent would now end. One that has others to wait for may say nothing. */
+  /**
+   * The lapse in a reply, if any. `isFinal` says that the agent would now end: one that waits for others may be silent.
+   */
   judge({ message, truncated }: Reply, tools: readonly ToolSpec[], isFinal: boolean): Lapse | undefined {
     const { text, calls } = message;
     const likelihood = calls.length === 0 && tools.length > 0 ? callInText(text, tools) : undefined;

@@ -14,10 +14,10 @@ import type { Worktrees } from '../worktrees/worktrees';
 import { Lapses, type Reply } from './lapses';
 
 const DEFAULT_MAX_TURNS = 200;
-/** Most calls never wait, so a reply with hundreds of them would hold up the whole process. */
+/** Calls between yields to the event loop. Most never wait, so a reply with hundreds would block the process. */
 const CALLS_PER_TICK = 20;
 
-/** A step between an agent's last answer and its end as done. It gives the ending that then holds, or has nothing to do. */
+/** A step between an agent's last answer and its end as done. Returns the new ending, or undefined to leave it. */
 type BeforeDone = (context: AgentContext, ending: Ending) => Promise<Ending> | undefined;
 
 interface LoopServices {
@@ -27,7 +27,7 @@ interface LoopServices {
   worktrees: Worktrees;
   supervisor: Supervisor;
   takeTurn: TakeTurn;
-  /** In order. The first whose ending is not `done` decides. */
+  /** These steps run in order. The first that returns an ending other than `done` decides. */
   beforeDone: BeforeDone[];
 }
 
@@ -101,7 +101,7 @@ export class AgentLoop {
     }
   }
 
-  /** Every end as done comes through here. */
+  /** Runs the `beforeDone` steps. Every end as done comes through here. */
   private async finish(context: AgentContext, answer: Ending): Promise<Ending> {
     let ending = answer;
     for (const step of this.services.beforeDone) {
@@ -124,13 +124,13 @@ export class AgentLoop {
   }
 }
 
-/** A run can be interrupted between a reply and what the engine makes of it. */
+/** The latest reply, if the run was interrupted before the loop had checked it for a lapse. */
 function replyLeftUnjudged({ history, inbox }: AgentRecord): Reply | undefined {
   const message = history.at(-1);
   return message?.role === 'assistant' && inbox.length === 0 ? { message, truncated: false } : undefined;
 }
 
-/** A call that failed beside `Wait` is worth a request: a delegation may not have happened. */
+/** Whether the latest reply called `Wait` and no call in it failed. After a failure, a child may not have started. */
 function asksToWait({ waits, history }: AgentRecord): boolean {
   const results = waits ? history.slice(history.findLastIndex(({ role }) => role === 'assistant')) : [];
   return waits && !results.some((message) => message.role === 'tool' && message.isError);

@@ -34,14 +34,14 @@ export class BriefingFacts {
   }
 }
 
-/** Once, before any agent has written, so that what is uncommitted is the user's. */
+/** Journals the repository's status before any agent has written, so that what is uncommitted is the user's. */
 async function survey({ run: { state, host, ledger }, signal }: AgentContext): Promise<void> {
   const repository = await repositoryStatus({ cwd: agentOf(state, ROOT).workspace, env: host.env, signal });
   signal.throwIfAborted();
   ledger.emit({ type: 'run.surveyed', repository });
 }
 
-/** The siblings of one reply are made one after another, and the first should know of the last. */
+/** Whether the parent is still creating children. They are made one by one, and the first should know of the last. */
 function isStartingChildren({ state, engineState }: RunContext, parent: string): boolean {
   const tool = builtInToolName(engineState.of(parent).openCalls[0]?.name ?? '');
   return (tool === 'DelegateTask' || tool === 'DefineSubagent') && agentOf(state, parent).activity?.kind !== 'user';

@@ -18,10 +18,10 @@ const LONGEST_QUOTE = 3000;
 const MOST_MESSAGES = 3;
 const NOT_WORTH_LISTING = new Set(['.git', '.swarm', '.DS_Store']);
 
-/** By the root's record: the file with all of the user's words, written once for a whole team. */
+/** The file with all of the user's messages, by the root's record, so that it is written once for a whole team. */
 const savedUserMessages = new WeakMap<AgentRecord, { count: number; file: string }>();
 
-/** What differs between agents of one definition. It stays out of the system prompt, so that caches can share that. */
+/** The facts about one agent that go in its first message. They stay out of the system prompt, which caches share. */
 export function briefing(run: RunContext, id: string): string {
   const { state, engineState, host } = run;
   const agent = agentOf(state, id);
@@ -81,7 +81,7 @@ function topOfTree(workspace: string): string | undefined {
   return `In the folder: ${listed(names.slice(0, MOST_ENTRIES), names.length - MOST_ENTRIES)}`;
 }
 
-/** In a large team, those that were started nearest to it. */
+/** Lists an agent's siblings: in a large team, those that were started nearest to it. */
 function siblings({ state }: RunContext, { id, parent = '' }: AgentState): string | undefined {
   const all = state.children.get(parent) ?? [];
   if (all.length < 2) return undefined;
@@ -95,7 +95,7 @@ function siblings({ state }: RunContext, { id, parent = '' }: AgentState): strin
   return `Your siblings: ${listed(described, all.length - 1 - near.length)}.`;
 }
 
-/** The goal and the latest messages, and where to find all of them if that is not all. */
+/** Quotes the goal and the user's latest messages, and names a file with all of them if any is cut. */
 function userMessages(run: RunContext): string {
   const clip = (text: string, longest: number) =>
     text.length > longest ? `${text.slice(0, longest).toWellFormed()}…` : text;

@@ -23,7 +23,7 @@ export function envelope({ state, host }: RunContext, reader: string, mail: Mail
   return `<${mail.kind} ${from}${status}>\n${escapeTags(mail.text)}${receipt}\n</${mail.kind}>`;
 }
 
-/** What the engine itself says, which may quote anyone. */
+/** Wraps a message from the engine itself, which may quote anyone. */
 export function notice(text: string): string {
   return `<notice>${escapeTags(text)}</notice>`;
 }

@@ -19,7 +19,7 @@ export function fromUser(kind: 'task' | 'message', { text, skillFolder }: Addres
   return { from: 'user', kind, text: attached ? `${text}\n${attached}` : text, urgent: true, skillFolder };
 }
 
-/** Goes with the agent's next call, and wakes nobody. */
+/** Sends a notice that goes with the agent's next request, and wakes nobody. */
 export function sendNotice({ ledger, engineState }: RunContext, agent: string, text: string): void {
   const repeated = engineState.of(agent).inbox.some((mail) => mail.kind === 'notice' && mail.text === text);
   if (!repeated) ledger.emit({ type: 'mail.sent', agent, mail: fromSwarm(text, false) });
@@ -44,7 +44,7 @@ export function deliverMail(run: RunContext, id: string): void {
   run.ledger.emit({ type: 'mail.delivered', agent: id, count: inbox.length, text: parts.join('\n\n') });
 }
 
-/** What the user and the parent say is never cut. What others say shares an allowance, with the rest in a file. */
+/** The envelopes for an inbox. Mail from the user and the parent is never cut. The rest shares a length limit. */
 function withinLimits(run: RunContext, id: string, inbox: Mail[]): string[] {
   const isShared = (mail: Mail) => mail.kind === 'result' || run.state.agents.get(mail.from)?.parent === id;
   const whole = inbox.map((mail) => envelope(run, id, mail));

@@ -33,7 +33,7 @@ export function receiptOf({ state, engineState }: Pick<RunContext, 'state' | 'en
   };
 }
 
-/** Relative to the checkout that the file is in, which after a merge is an ancestor's. */
+/** A change's path relative to the checkout that the file is in, which after a merge is an ancestor's. */
 function shownPath(state: RunState, { agent, path }: RecordedChange): string {
   const lineage = lineageOf(state, agent);
   return displayPath(

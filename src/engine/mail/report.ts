@@ -11,8 +11,8 @@ const BARE_POINTER = 40;
 const MOST_EARLIER = 3;
 
 /**
- * A parent reads only its child's last reply. Where that points back ("see above"), or is a few words after a much
- * longer one, what it stands for goes with it.
+ * An agent's final report. A parent reads only its child's last reply, so where that points back ("see above"), or is a
+ * few words after a much longer one, the earlier replies are added.
  */
 export function wholeReport({ state, engineState }: RunContext, id: string, answer: string): string {
   if (answer.length >= WHOLE_REPORT) return answer;

@@ -44,7 +44,7 @@ export class Profiles {
     return profile;
   }
 
-  /** A server of the user's own has to be asked how long its window is, which decides how many tools fit. */
+  /** Rebuilds an agent's profile once its model's window is known. A user's own server has to be asked for that. */
   async fitToModel({ id, signal }: AgentContext): Promise<void> {
     const { state, host, ledger } = this.run;
     const record = this.run.engineState.of(id);
@@ -74,7 +74,7 @@ export class Profiles {
   }
 }
 
-/** `all` is every tool that the run has. */
+/** Builds the system prompt and tools for a definition. `all` is every tool that the run has. */
 export function buildProfile(
   host: Host,
   all: readonly Tool[],
@@ -99,7 +99,7 @@ export function buildProfile(
   return { id: createHash('sha256').update(JSON.stringify(fixed)).digest('hex').slice(0, 12), ...fixed };
 }
 
-/** What a tool's description goes on to list. */
+/** The list of skills or agents that is appended to a tool's description. */
 function listingFor(tool: string, host: Host, { rules }: AgentDefinition, brief: boolean): string | undefined {
   if (tool === 'Skill') return describeSkills(host.project().skills);
   if (tool !== 'DelegateTask') return undefined;

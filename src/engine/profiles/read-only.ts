@@ -12,10 +12,10 @@ const CHANGES_NOTHING: Rule[] = [
   { subject: UNSANDBOXED, pattern: '*', action: 'deny' },
 ];
 
-/** One for each definition, so that its agents share a profile. */
+/** One read-only form for each definition, so that its agents share a profile. */
 const readOnlyForms = new WeakMap<AgentDefinition, AgentDefinition>();
 
-/** The same agent, unable to change files. What its file approves was approved for one that may. */
+/** The same definition, unable to change files. Its allow rules are dropped: they were meant for an agent that may. */
 export function asReadOnly(definition: AgentDefinition): AgentDefinition {
   const limited = readOnlyForms.get(definition) ?? {
     ...definition,

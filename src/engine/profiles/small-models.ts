@@ -11,10 +11,10 @@ import type { Toolbox } from './toolbox';
 
 const LARGEST_SMALL_WINDOW = 32_768;
 const SHORT_PROMPT_WINDOW = 8192;
-/** The share of such a window that tools may take. */
+/** The share of a small window that tools may take. */
 const TOOLS_SHARE = 1 / 10;
 
-/** What an agent can best do without, first. */
+/** Groups of tools to leave out when there is no room, the least needed first. */
 const EXPENDABLE = [
   /^(?:TodoWrite|Diagnostics|OpenUrl|ListAgents|StopAgent)$/,
   /^(?:BashOutput|KillShell|WebFetch|AskUser)$/,
@@ -36,9 +36,12 @@ const MAIN_PARAMETERS: Record<string, string[]> = {
   SendMessage: [],
 };
 
-/** Given file tools, a small model that leads works or polls. Given `DefineSubagent`, it defines where it should delegate. */
+/**
+ * A leader's tools. With file tools, a small model works or polls. With `DefineSubagent`, it defines and never
+ * delegates.
+ */
 const FOR_LEADING = ['DelegateTask', 'Wait', 'SendMessage'];
-/** Given `Glob` and `Grep`, a small model searches without end. It is told what is in the folder, and its shell can search. */
+/** A worker's tools. With `Glob` and `Grep`, a small model searches without end. Its shell can still search. */
 const FOR_WORKING = ['Read', 'Write', 'Edit', 'Bash'];
 
 /** The window to fit an agent to. A small model is lost in a long prompt, however much it can hold. */
@@ -50,7 +53,7 @@ export function hasSmallWindow(model: ModelFacts): boolean {
   return usableWindow(model) <= LARGEST_SMALL_WINDOW;
 }
 
-/** What a built-in agent is told in place of its prompt, where that would be too much. */
+/** The short form of an agent's prompt, for a window that the full prompt would crowd. */
 export function shortPrompt({ name, source, prompt }: AgentDefinition, model: ModelFacts): string | undefined {
   if (usableWindow(model) > SHORT_PROMPT_WINDOW) return undefined;
   // The prompt that a small model writes for an agent says what it is for, but not how to work.
@@ -91,7 +94,7 @@ function mainTools(all: ToolSpec[], definition: AgentDefinition, model: ModelFac
   return model.isSmall && has('Bash') ? FOR_WORKING : undefined;
 }
 
-/** A model that is held to its tools could not follow an error's advice to use one that was left out. */
+/** The profile's tools, and any withheld tool that an error has advised. Some models can call only listed tools. */
 export function shownTools(toolbox: Toolbox, { profile, history }: AgentRecord): ToolSpec[] {
   if (!profile.withheld) return profile.tools;
   const errors = history.flatMap((message) => (message.role === 'tool' && message.isError ? message.text : []));

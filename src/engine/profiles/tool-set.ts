@@ -19,7 +19,7 @@ export interface Position {
 /** GPT-5 and later, and the Codex models, under any provider's prefix. Azure writes GPT-3.5 as `gpt-35`. */
 const TRAINED_ON_PATCHES = /(?:^|[/.:_-])(?:gpt-?(?:[5-9]|[12]\d)(?!\d)|codex)/i;
 
-/** Those of the run's tools that an agent is offered. */
+/** The tools, out of all that the run has, that an agent is offered. */
 export function toolSet(host: Host, all: readonly Tool[], definition: AgentDefinition, position: Position): Tool[] {
   const { isRoot, hasBudget } = position;
   const listed = (name: string) => definition.tools.some((pattern) => matchesWildcard(pattern, name));
@@ -42,7 +42,7 @@ export function toolSet(host: Host, all: readonly Tool[], definition: AgentDefin
   });
 }
 
-/** By the names that agent files and rules use. */
+/** The tools that a profile may call, by the names that agent files and rules use. */
 export function callableTools({ tools, withheld = [] }: Profile): string[] {
   return [...tools.map((spec) => spec.name), ...withheld].map(toolBehind);
 }

@@ -27,7 +27,7 @@ export class Toolbox {
     this.tools = [...BUILT_IN_TOOLS, skillTool(() => host.project().skills), ...(host.rootTools ?? [])];
   }
 
-  /** By any of its spellings. */
+  /** Finds a tool by any of its spellings. */
   find(spelling: string): Tool | undefined {
     const name = builtInToolName(spelling) ?? spelling;
     return this.tools.find((tool) => tool.spec.name === name);
@@ -65,7 +65,7 @@ export class Toolbox {
     await Promise.all([closeAll(this.attempts), ...[...this.inWorktrees.keys()].map((folder) => this.leave(folder))]);
   }
 
-  /** A server does as its arguments say, so a path of the user's folder would take a worktree's call there. */
+  /** Refuses an MCP call from a worktree that names a path in the user's folder, where the server would then act. */
   checkPaths(tool: Tool, input: unknown, workspace: string): void {
     const { folder } = this.host;
     if (workspace === folder || !tool.spec.name.startsWith('mcp__')) return;

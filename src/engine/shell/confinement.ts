@@ -50,7 +50,7 @@ export function rightsFor({ run, id }: AgentContext, { accesses }: ShellLine, wa
   };
 }
 
-/** The rights with what depends on the files, for the moment at which the line starts. */
+/** Adds to `rights` the denied and approved paths, which depend on the files at the moment when the line starts. */
 export async function sandboxTermsFor(
   { run, id }: AgentContext,
   { accesses }: ShellLine,

@@ -32,7 +32,7 @@ const replacesFiles = ({ unwrappedForms }: CommandAccess) =>
 const onlyLooks = ({ readOnly, unwrappedForms }: CommandAccess) =>
   readOnly || (unwrappedForms.length > 0 && unwrappedForms.every((text) => /^(?:grep|rg) /.test(text)));
 
-/** Where rules close paths to one confined line, going by the files as they are now. */
+/** The paths that rules deny to one sandboxed shell line, going by the files as they are now. */
 export async function deniedPlaces(
   policy: Policy,
   accesses: readonly Access[],
@@ -111,7 +111,7 @@ function searchFor(
   return { rules: [...own, ...inherited].flat(), places, isClosed };
 }
 
-/** Other agents go on while a large checkout is searched. */
+/** Runs the searches, and yields to the event loop so that other agents go on in a large checkout. */
 async function collect(searches: Iterable<Found | undefined>[]): Promise<Found[]> {
   const all: Found[] = [];
   let since = performance.now();
@@ -126,7 +126,9 @@ async function collect(searches: Iterable<Found | undefined>[]): Promise<Found[]
   return all;
 }
 
-/** Git takes a hidden file that it tracks for deleted, and would commit that. It has the committed text in any case. */
+/**
+ * Shows git the hidden files that it tracks, or it would commit them as deleted. It has their committed text anyway.
+ */
 async function asGitNeeds(
   hidden: Boundary[],
   commands: CommandAccess[],

@@ -18,8 +18,8 @@ import { deniedEdits } from './denied-places';
 const MOST_NAMED = 5;
 
 /**
- * No mount can cover a denied file that does not exist, so one that appeared while a line ran is taken out afterwards.
- * Nothing tells who made it. So the user is asked where there is one, and a copy is kept. Returns what the agent is told.
+ * Removes denied files that appeared while a line ran, since no mount can cover a file that does not exist. Nothing
+ * tells who made them, so the user is asked if present, and a copy is kept. Returns what the agent is told.
  */
 export async function removeNewDenied(
   prompts: Prompts,
@@ -63,7 +63,7 @@ export async function removeNewDenied(
   return `A rule denies writing ${listOf(toRemove)}, so it has been removed. Do not try another way around this.`;
 }
 
-/** An empty folder may be the placeholder of a sandbox that is still running. */
+/** Whether a path is a file or holds any. An empty folder may be the placeholder of a sandbox that is still running. */
 function holdsFiles(place: string): boolean {
   return (
     !isFolder(place) ||

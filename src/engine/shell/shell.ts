@@ -63,7 +63,9 @@ export class Shell {
     await running?.ended;
   }
 
-  /** Those of the given agents, or all. Abort the agents first: a command that is just starting then ends itself. */
+  /**
+   * Kills the background commands of these agents, or all. Abort the agents first, so that a starting command ends too.
+   */
   async killAll(agents?: ReadonlySet<string>): Promise<void> {
     const chosen = [...this.background].filter(([, { agent }]) => agents?.has(agent) ?? true);
     await Promise.all(chosen.map(([id]) => this.kill(id)));

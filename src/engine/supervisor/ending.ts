@@ -4,7 +4,7 @@ import { INTERRUPTED } from '../core/agent-record';
 import type { RunContext } from '../core/context';
 import { receiptOf } from '../mail/receipts';
 
-/** Closes an agent's books: its open calls, its budget and the report to its parent. */
+/** Journals an agent's end: results for its open calls, the return of its budget, and the report to its parent. */
 export function recordEnd(run: RunContext, id: string, { status, text }: Ending): void {
   const { state, ledger } = run;
   const record = run.engineState.of(id);
@@ -26,7 +26,7 @@ export function recordEnd(run: RunContext, id: string, { status, text }: Ending)
   });
 }
 
-/** Up to the nearest ancestor that can still use it. */
+/** Returns an agent's unspent budget to the nearest ancestor that can still use it. */
 function returnBudget(run: RunContext, id: string): void {
   const { parent, budgetLeft } = agentOf(run.state, id);
   if (parent === undefined || budgetLeft === 0) return;

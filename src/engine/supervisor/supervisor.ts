@@ -46,7 +46,10 @@ export class Supervisor {
     return id;
   }
 
-  /** After a reopening. The loops start at once, and so ask their open questions again, but the pause holds them. */
+  /**
+   * Restarts the agents of a reopened run. They ask their open questions again at once, and otherwise wait out the
+   * pause.
+   */
   restartAll(): void {
     // A copy, since resuming one agent can start another.
     for (const { id, status, stopping } of [...this.run.state.agents.values()].map((agent) => ({ ...agent }))) {
@@ -74,13 +77,15 @@ export class Supervisor {
     this.loops.set(id, { controller, finished });
   }
 
-  /** Mail from a child, which never wakes an ended parent. */
+  /** Sends mail that never wakes an ended agent, such as a child's message to its parent. */
   post(id: string, mail: Mail): void {
     this.run.ledger.emit({ type: 'mail.sent', agent: id, mail });
     this.resumeIfReady(id);
   }
 
-  /** Mail from the parent or the user. Call it only when `pendingStop` has nothing to wait for. */
+  /**
+   * Sends mail from the parent or the user, which wakes an ended agent. Call it only when there is no `pendingStop`.
+   */
   wake(id: string, mail: Mail): void {
     const agent = agentOf(this.run.state, id);
     const wasBlocked = agent.status === 'blocked';
@@ -179,7 +184,7 @@ export class Supervisor {
     for (const ancestor of ancestorsOf(state, id)) this.resumeIfReady(ancestor.id);
   }
 
-  /** One of those that it comes after has ended. */
+  /** Starts, blocks or reopens an agent after one of the siblings that it starts after has ended. */
   private afterPredecessorEnd(agent: AgentState): void {
     const { state } = this.run;
     if (this.closed || !agent.after || this.pendingStop(agent.id)) return;

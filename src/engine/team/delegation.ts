@@ -128,7 +128,7 @@ export function checkBudget({ state }: RunContext, id: string, cost: number): vo
   );
 }
 
-/** A reply that starts both cannot know that the first was renamed. */
+/** The id of a child that `after` names. A reply that starts both children cannot know that the first was renamed. */
 function predecessorNamed(context: AgentContext, wanted: string): string {
   const namesake = recordOf(context).renamedChildren.get(wanted.trim().toLowerCase());
   return namesake ?? childNamed(context, wanted, '`after` takes only children that you have delegated to already').id;

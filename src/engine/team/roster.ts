@@ -6,7 +6,7 @@ import { escapeTags, listGlobs, oneLine } from '../core/quoting';
 import { predecessorsOf } from '../core/start-order';
 
 const MOST_SIBLINGS = 50;
-/** In a larger squad, each checklist is cut down to its progress. */
+/** With more checklists than this, each is cut down to its progress. */
 const MOST_CHECKLISTS = 10;
 
 /** What `ListAgents` answers: an agent's children, parent and siblings, and how far each has got. */

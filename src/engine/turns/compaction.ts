@@ -11,10 +11,12 @@ import { summarise } from './summary';
 
 const FULL_SHARE = 0.85;
 const KEPT_SHARE = 0.25;
-/** The model has not yet read the newest message or results, and a summary would be all that it ever saw of them. */
+/**
+ * The share for the newest message or results, which the model has not read and would otherwise see only summarised.
+ */
 const NEWEST_SHARE = 0.5;
 const MOST_KEPT_TOKENS = 20_000;
-/** Of the room, for all that stays word for word. The rest is for the summary and the work to come. */
+/** The share of the room for all that stays word for word. The rest is for the summary and the work to come. */
 const VERBATIM_SHARE = 0.65;
 const UTMOST_VERBATIM_SHARE = 0.85;
 const SUMMARY_SHARE = 0.2;
@@ -68,7 +70,7 @@ export async function compact(requests: ModelRequests, context: AgentContext): P
   return true;
 }
 
-/** Its children, and the commands that it and its team have running. */
+/** Lists an agent's children, and the background commands that its subtree has running. */
 function describeOngoingWork(state: RunState, id: string): string {
   const team = childrenOf(state, id).map((child) => `${child.name} (${child.id}): ${child.status}`);
   const isOurs = (agent: string) => lineageOf(state, agent).some((member) => member.id === id);

@@ -29,7 +29,9 @@ export class ModelRequests {
     });
   }
 
-  /** One request, held while the run is paused or at its cap. A failure that every agent would meet pauses the run. */
+  /**
+   * Makes one request, which waits while the run is paused or at its cap. A failure that all would meet pauses the run.
+   */
   async call(context: AgentContext, given: Omit<ModelRequest, 'model'>, options: SendOptions): Promise<ModelReply> {
     const { run, id, signal } = context;
     const { state, ledger, host } = run;
@@ -63,7 +65,10 @@ export class ModelRequests {
     }
   }
 
-  /** Gives up its place in any queue once it is outdated. An attempt under way is paid for, so that may finish. */
+  /**
+   * Sends a request, and leaves any queue if the agent's model changes. An attempt under way is paid for, so it
+   * finishes.
+   */
   private async send(
     context: AgentContext,
     request: ModelRequest,

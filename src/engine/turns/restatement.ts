@@ -4,17 +4,17 @@ import { textTokens } from '../core/token-estimate';
 import { textOf, type Passage } from '../core/verbatim';
 import { envelope, notice } from '../mail/envelope';
 
-/** So little is never what fills a window, whatever the estimates say. */
+/** This many tokens are always kept, whatever the estimates say, since so few never fill a window. */
 const ALWAYS_FITS = 1000;
 const ENVELOPE_TOKENS = 12;
 
 const EARLIER = 'What you were told earlier, word for word. You have reported on it, and its rules still hold.';
 const CURRENT_TASK = 'Your task in hand, and what you have been told since, word for word and oldest first.';
 
-/** In tokens. */
+/** How many tokens the restated passages may take. */
 interface TokenLimits {
   usual: number;
-  /** What the task in hand and the newest words may take, when all the rest has made way. */
+  /** The limit for the current task and the newest message, once all other passages are left out. */
   utmost: number;
 }
 
@@ -22,7 +22,7 @@ export function passageTokens(passages: readonly Passage[]): number {
   return passages.reduce((sum, passage) => sum + textTokens(textOf(passage)) + ENVELOPE_TOKENS, 0);
 }
 
-/** The passages again, as pieces of one message, each under the name of whoever said it. */
+/** Repeats the passages after a compaction, as pieces of one message, each under its sender's name. */
 export function restate(context: AgentContext, passages: Passage[], limits: TokenLimits): string[] {
   const { run, id } = context;
   const ofCurrentTask = new Set(run.engineState.of(id).verbatim.ofCurrentTask);
@@ -49,7 +49,7 @@ export function restate(context: AgentContext, passages: Passage[], limits: Toke
   return [...pieces, notice(advice)];
 }
 
-/** The longest go first: a pasted log makes room for a hundred rules. */
+/** The passages that do not fit. The longest go first: one pasted log makes room for a hundred rules. */
 function leftOut(passages: Passage[], priority: (Passage | undefined)[], { usual, utmost }: TokenLimits): Set<Passage> {
   const sized = passages.map((passage) => ({
     passage,
@@ -76,7 +76,7 @@ function present({ run, id }: AgentContext, passage: Passage): string {
   return `${notice(passage.occasion)}\n${answer}`;
 }
 
-/** Every line of a passage is quoted, so that none can pass for the heading of another. */
+/** A passage for the overflow file. Every line is quoted, so that none can pass for the heading of another. */
 function forFile(passage: Passage): string {
   const isUsers = passage.kind === 'answer' || (passage.kind === 'mail' && passage.mail.from === 'user');
   const heading = passage.kind === 'skill' ? 'A skill' : isUsers ? 'From the user' : 'From your parent';

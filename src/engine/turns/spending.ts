@@ -27,7 +27,7 @@ export class Spending {
 
   constructor(private readonly run: RunContext) {}
 
-  /** Reserves, or returns something to wait for before asking again. */
+  /** Reserves room for a request under the caps, or returns a promise to await before asking again. */
   reserve(agent: string, worstCase: WorstCase, signal: AbortSignal): Promise<void> | undefined {
     const { state, ledger } = this.run;
     this.release(agent);
@@ -63,20 +63,21 @@ export class Spending {
     else this.cutOff.delete(agent);
   }
 
-  /** Waits for the end of the tick, by when the reply's real usage has been recorded in the reservation's place. */
+  /** Releases a reservation after this tick, by when the reply's real usage has been recorded in its place. */
   releaseSoon(agent: string): void {
     const reservation = this.reserved.get(agent);
     setImmediate(() => this.reserved.get(agent) === reservation && this.release(agent));
   }
 
-  /** Lets held requests ask again, as when a cap has been raised. */
+  /** Lets queued requests ask again, as when a cap has been raised. */
   reconsider(): void {
     for (const resolve of this.queue.splice(0)) resolve();
   }
 
   /**
-   * A model's whole output limit can cost dollars, so a few such reservations would fill the cap and make the run serial.
-   * Above the least, the active agents share part of the room. One that has run out of output may have all of it.
+   * Chooses a request's output limit. A model's whole limit can cost dollars, so a few such reservations would fill the
+   * cap and make the run serial. Above the least, the active agents share part of the room. An agent whose last reply
+   * was cut off may have all of it.
    */
   private ration(agent: string, { least, most }: WorstCase): Usage {
     if (most.outputTokens === least.outputTokens || !Number.isFinite(most.cost)) return least;

@@ -15,7 +15,9 @@ const HOW_TO_RESOLVE =
   'Keep what both sides meant, and remove the <<<<<<<, ======= and >>>>>>> lines. Where a file cannot hold them, ' +
   `your parent's version is beside it as NAME${THEIRS_SUFFIX} (empty if deleted): choose, then delete that.`;
 
-/** Returns what stands in the way, if anything. After a crash it simply runs again: what is already there merges. */
+/**
+ * Merges a worktree into its parent's checkout, or returns what prevents that. It is safe to run again after a crash.
+ */
 export async function mergeIntoParent(context: AgentContext, worktree: Worktree): Promise<string | undefined> {
   const { run, id, signal } = context;
   const { root, target, owner } = worktree;
@@ -63,7 +65,7 @@ export async function mergeIntoParent(context: AgentContext, worktree: Worktree)
   return "The parent's checkout has other things at the same paths, or keeps changing there.";
 }
 
-/** A dev server outlives its agent, and needs its files. */
+/** Whether a background command still runs in the worktree. A dev server outlives its agent, and needs its files. */
 function isInUse({ state }: RunContext, { root }: Worktree): boolean {
   return [...state.processes.values()].some(
     ({ running, agent }) => running && isInside(root, agentOf(state, agent).workspace),

@@ -8,8 +8,8 @@ import type { RunContext } from '../core/context';
 import type { Worktree } from './worktree';
 
 /**
- * A merge, told as changes in the parent's checkout. Each write by a file tool keeps its writer, and whatever else
- * happened to a file, which commands did, goes to the worktree's owner. So undo covers all of it.
+ * Records a merge as changes in the parent's checkout, so that undo covers all of it. A file tool's write keeps its
+ * writer, and what commands did goes to the worktree's owner.
  */
 export async function mergedChanges(run: RunContext, worktree: Worktree, edits: Edit[]): Promise<RecordedChange[]> {
   const { root, target, owner } = worktree;

@@ -9,7 +9,7 @@ import { worktreeRoot } from '../core/worktree-paths';
 import type { RunPaths } from '../journal/run-paths';
 import { sendNotice } from '../mail/mail';
 
-/** A worktree names its repository by the old path. */
+/** Repairs the worktrees after the project's folder has moved, since each names its repository by the old path. */
 export async function reconnectWorktrees({ folder, env }: Location, paths: RunPaths, { engineState }: Projections) {
   const roots = [...engineState.work.worktrees.keys()].map((agent) => worktreeRoot(paths, agent));
   const linked: string[] = [];
@@ -21,7 +21,7 @@ export async function reconnectWorktrees({ folder, env }: Location, paths: RunPa
   if (linked.length > 0) await tryGit([...NO_HOOKS, 'worktree', 'repair', ...linked], { cwd: folder, env });
 }
 
-/** The agents are told too, as their conversations are full of the old path. */
+/** Journals the folder's move and tells the agents, whose conversations are full of the old path. */
 export function recordMove(run: RunContext, from: string): void {
   const { host, state, engineState, ledger } = run;
   ledger.emit({ type: 'run.moved', folder: host.folder });

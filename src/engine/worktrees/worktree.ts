@@ -19,7 +19,9 @@ import { snapshotsOf, worktreeRoot } from '../core/worktree-paths';
 import type { Toolbox } from '../profiles/toolbox';
 import { discardedByGit } from './discards';
 
-/** A checkout's files, with the ignored ones that are configured to go along. `prefix` is the working folder in it. */
+/**
+ * Snapshots a checkout, with the ignored files that are configured to go along. `prefix` is the working folder in it.
+ */
 export async function snapshotForWorktree(run: RunContext, top: string, prefix: string, options: SnapshotOptions) {
   const also = copiedFiles(run.host, prefix);
   return (await takeSnapshot(snapshotsOf(run), top, { ...options, also })).tree;
@@ -47,7 +49,7 @@ export class Worktree {
     this.store = snapshotsOf(run);
   }
 
-  /** Undefined while there is no checkout. */
+  /** The worktree's journalled state. Undefined while there is no checkout. */
   get state(): WorktreeState | undefined {
     const state = this.run.engineState.work.worktrees.get(this.owner.id);
     return state && existsSync(this.root) ? state : undefined;
@@ -80,7 +82,7 @@ export class Worktree {
     }
   }
 
-  /** What has been done in it. */
+  /** Snapshots the worktree, and lists the agents' work in it, less what the set-up made. */
   async differences(
     { base, setUp }: WorktreeState,
     signal?: AbortSignal,
@@ -89,7 +91,7 @@ export class Worktree {
     return { tree, own: await workBetween(this.store, base, tree, setUp) };
   }
 
-  /** The same, as edits to the parent's checkout. */
+  /** The worktree's `differences`, as edits to the parent's checkout. */
   async work(state: WorktreeState, signal: AbortSignal): Promise<{ tree: string; edits: Edit[] }> {
     const { tree, own } = await this.differences(state, signal);
     return { tree, edits: await this.store.edits(own, this.target) };
@@ -116,7 +118,7 @@ export class Worktree {
     return changed;
   }
 
-  /** Brings in what has changed in the parent's checkout. Conflicts are laid here, never there. */
+  /** Merges the parent's later changes into the worktree. Conflicts are marked here, never in the parent's checkout. */
   async catchUp({ base, setUp, merged }: WorktreeState, signal: AbortSignal): Promise<Outcome> {
     const tree = await this.snapshot(this.target, { since: base, signal });
     const theirs = await withoutSetUp(this.store, await this.store.differences(base, tree), 'from', setUp);
@@ -145,7 +147,7 @@ export class Worktree {
     await removeIfUnused(this.root, { cwd, env }).catch(() => undefined);
   }
 
-  /** Commits what came from the parent. It is done whole, as it follows a change that a stop does not take back. */
+  /** Commits what came from the parent. It cannot be aborted, as it follows a change that a stop does not take back. */
   private async commitFromParent(edits?: Edit[]): Promise<void> {
     const names = edits?.map(({ file }) => displayPath(this.root, file));
     await new OwnRepository(this.root, { env: this.run.host.env }).takeOver(names).catch((error: unknown) => {

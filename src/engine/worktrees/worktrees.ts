@@ -16,13 +16,13 @@ import { snapshotForWorktree, Worktree } from './worktree';
 
 const WELCOME =
   'Your working folder is your own copy of the project. When you are done it is merged for you: do not commit.';
-/** The parent's checkout as it is now. Taken during the delegation, it holds none of the parent's later edits. */
+/** Snapshots a delegating agent's checkout at once, so that the child's worktree holds none of its later edits. */
 export function snapshotParentCheckout({ run, id, signal }: AgentContext): Promise<string> {
   const { top, prefix } = layoutOf(agentOf(run.state, id).workspace, run.host.env);
   return snapshotForWorktree(run, top, prefix, { signal });
 }
 
-/** Where a new agent's worktree will be. Its own loop makes it, so that its parent need not wait for the set-up. */
+/** Journals where a new agent's worktree will be. The agent's own loop makes it, so the parent need not wait. */
 export function planWorktree(
   run: RunContext,
   id: string,
@@ -37,7 +37,7 @@ export function planWorktree(
 
 /** The checkouts of a run's isolated agents, from their creation to their merge. Unmerged work is kept until discarded. */
 export class Worktrees {
-  /** The roots of those in mid-merge, in which nobody may start work. */
+  /** The roots of the worktrees that are being merged, in which nobody may start work. */
   private readonly merging = new Set<string>();
 
   constructor(
@@ -45,7 +45,7 @@ export class Worktrees {
     private readonly toolbox: Toolbox,
   ) {}
 
-  /** Something to wait for when the agent's checkout is not ready. Ask again afterwards. */
+  /** A promise for the agent's checkout, or undefined if that is ready. Ask again afterwards. */
   prepare(context: AgentContext): Promise<void> | undefined {
     const { run, id } = context;
     // The outermost first: each is a copy of the one around it.
@@ -133,7 +133,7 @@ async function open(context: AgentContext, worktree: Worktree): Promise<void> {
   sendNotice(run, id, isNew ? WELCOME : again);
 }
 
-/** One that cannot be looked at is kept. */
+/** Whether a worktree holds no work. False for one that cannot be read, so that it is kept. */
 function isUntouched(worktree: Worktree, state: WorktreeState): Promise<boolean> {
   return worktree.differences(state).then(
     ({ own }) => own.length === 0,

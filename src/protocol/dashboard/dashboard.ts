@@ -48,7 +48,7 @@ export interface PathStep {
 export interface RunOverview {
   id: string;
   goal: string;
-  /** By the calendar. */
+  /** A Unix time in milliseconds, unlike the other times here. */
   startedAt: number;
   status: Exclude<AgentState['status'], 'working' | 'waiting'> | 'running' | 'paused' | 'interrupted';
   elapsed: number;

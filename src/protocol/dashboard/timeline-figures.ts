@@ -56,7 +56,7 @@ export function usageOf(spenders: readonly { usage: Usage }[]): Usage {
   return spenders.reduce((total, { usage }) => addUsage(total, usage), noUsage());
 }
 
-/** Dollars compare only when every token has a price. Otherwise a model without one would look free. */
+/** Chooses dollars or tokens for comparing usage. With any unpriced token, dollars would make a model look free. */
 export function measureFor(total: Usage): { unit: 'cost' | 'tokens'; of: (usage: Usage) => number } {
   const priced = total.unpricedTokens === 0 && total.cost > 0;
   return priced ? { unit: 'cost', of: (usage) => usage.cost } : { unit: 'tokens', of: totalTokens };

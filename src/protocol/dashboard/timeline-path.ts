@@ -11,7 +11,7 @@ interface Stretch {
 
 /** Follows who set whom to work. The chain of causes behind the last work is what the run's length depended on. */
 export class CriticalPath {
-  /** Oldest first. */
+  /** The work in progress, by agent, oldest first. */
   private readonly working = new Map<string, Stretch>();
   /** For each agent, the work behind the latest news that could wake it. */
   private readonly news = new Map<string, Stretch | undefined>();
@@ -53,13 +53,13 @@ export class CriticalPath {
     return steps.reverse();
   }
 
-  /** Who will finish last is not known yet in a live run. The best guess is whoever has been at it longest. */
+  /** The end of the critical path. In a live run, the best guess is the agent that has worked longest. */
   private head(): Stretch | undefined {
     const [longest] = this.working.values();
     return longest ?? this.lastFinished;
   }
 
-  /** What the user sends follows on from the run as it stands. */
+  /** The work that caused a sender's mail. For the user's mail, that is the end of the path so far. */
   private behind(sender: string): Stretch | undefined {
     return this.working.get(sender) ?? this.head();
   }

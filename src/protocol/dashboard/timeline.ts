@@ -82,7 +82,7 @@ export class Timeline {
     });
   }
 
-  /** Sees the state as it was before the event. */
+  /** Updates the lanes for an event. Call it before the event is folded into the state. */
   private record(event: RunEvent): void {
     switch (event.type) {
       case 'agent.created':
@@ -155,7 +155,7 @@ export class Timeline {
     return this.state.summary.pause ? 'paused' : 'running';
   }
 
-  /** What the run's clock gains by then. It never goes back, whatever the computer's does. */
+  /** The time that the run's clock gains up to `at`. It never goes back, even if the computer's clock does. */
   private since(at: number): number {
     return this.isTicking() ? Math.max(0, at - this.lastAt) : 0;
   }

@@ -30,7 +30,7 @@ const OTHER_NAMES: Record<string, readonly string[] | undefined> = {
   message: ['content'],
 };
 
-/** `filePath` and `file_path` are one name. `-c` and `-C` are two. */
+/** Normalizes a name for comparison: `filePath` and `file_path` are one name, while `-c` and `-C` are two. */
 export function foldName(name: string): string {
   return /^-\w$/.test(name) ? name : name.toLowerCase().replace(/[\s_-]/g, '');
 }

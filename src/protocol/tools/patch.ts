@@ -82,7 +82,7 @@ function hunkOf(headers: string[], rows: Row[]): Hunk {
   return { anchors, line: line ? Number(line) : undefined, lines, atEnd };
 }
 
-/** Empty lines at the end only set a part off from the next. */
+/** Drops the empty lines at the end, which only set a part off from the next. */
 function withoutSpacing(rows: Row[]): Row[] {
   return rows.slice(0, rows.findLastIndex(({ text }) => text !== '') + 1);
 }

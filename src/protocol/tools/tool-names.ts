@@ -1,6 +1,6 @@
 import { foldName } from './argument-names';
 
-/** Each built-in tool, with what other products call it. */
+/** Each built-in tool, in the order that models see, with what other products call it. */
 const ALIASES = {
   Read: ['read_file', 'read_files', 'read_many_files', 'view_file', 'NotebookRead'],
   Write: ['write_file', 'write_files', 'write_to_file', 'create_file'],
@@ -29,7 +29,7 @@ export type ToolName = keyof typeof ALIASES;
 
 export const TOOL_NAMES = Object.keys(ALIASES) as ToolName[];
 
-/** Only an agent that was created with a budget has these. */
+/** The tools that an agent has only if it was created with a budget. */
 export const DELEGATION_TOOLS: readonly ToolName[] = ['DefineSubagent', 'DelegateTask', 'Wait', 'StopAgent'];
 
 const BY_SPELLING = new Map(
@@ -41,12 +41,12 @@ export function grantedToolName(spelling: string): ToolName | undefined {
   return BY_SPELLING.get(foldName(spelling));
 }
 
-/** Other ways to use a tool. Whoever has it may call them, and agent files and rules know only the tool. */
+/** Variants of a tool. An agent with the tool may call them, and agent files and rules know only the tool. */
 const VARIANTS = { MultiEdit: 'Edit', apply_patch: 'Edit', LS: 'Glob' } as const satisfies Record<string, ToolName>;
 
 export type CallableName = ToolName | keyof typeof VARIANTS;
 
-/** Names that count only in a call. */
+/** Further names that a model may call a tool by, but that agent files and rules do not know. */
 const CALLED: Partial<Record<CallableName, readonly string[]>> = {
   MultiEdit: ['multi_replace_string_in_file', 'multi_replace_file_content'],
   apply_patch: [],

@@ -10,7 +10,7 @@ export type RunListing =
       startedAt: number;
       agents: number;
       usage: Usage;
-      /** On disk, without the checkpoints and worktrees. */
+      /** The run's size on disk, without the checkpoints and worktrees. */
       bytes: number;
     }
   | { id: string; status: 'unreadable'; problem: string };

@@ -59,7 +59,7 @@ export const LOG_PAGE = 100;
 /** Part of the shown agent's conversation. */
 export interface LogUpdate {
   agent: string;
-  /** By their place in the whole log. An entry replaces the one at its index. */
+  /** The entries, by their place in the whole log. An entry replaces the one at its index. */
   entries: [index: number, entry: LogEntry][];
   /** The reply that is being written: `text` follows what came before, or with `restart` replaces it. */
   streamed?: { text: string; restart: boolean };
@@ -144,7 +144,7 @@ export type Handlers<Methods extends keyof Requests> = {
   [Method in Methods]: (params: Params<Method>) => Result<Method> | PromiseLike<Result<Method>>;
 };
 
-/** Each gets one `reply` with its id. */
+/** A request from the sidebar. Each gets one `reply` with its id. */
 export interface FromSidebar<Method extends keyof Requests = keyof Requests> {
   id: number;
   method: Method;

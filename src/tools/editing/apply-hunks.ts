@@ -8,7 +8,7 @@ interface Placed {
   lines: Hunk['lines'];
 }
 
-/** Lines that stay keep their bytes, and new ones get the ending of their neighbours. */
+/** Applies a patch's hunks to a text. Lines that stay keep their bytes, and new ones get their neighbours' ending. */
 export function applyHunks(text: string, hunks: Hunk[]): string {
   const unended = text !== '' && !text.endsWith('\n');
   const usual = /\r?\n/.exec(text)?.[0] ?? '\n';
@@ -46,7 +46,7 @@ function placeAll(file: Lines, hunks: Hunk[]): Placed[] {
   );
 }
 
-/** Where one has no place, gives what says why. */
+/** Places the hunks from line `first` on. If one does not fit, returns a function that builds the explanation. */
 function placeFrom(file: Lines, hunks: Hunk[], first: number): Placed[] | (() => string) {
   const placed: Placed[] = [];
   let from = first;

@@ -25,7 +25,9 @@ export class Draft {
     return !(await this.open(file)).after?.length;
   }
 
-  /** Replaces only what the model was shown, as it is. Read shows no encoding and no line endings, so those are kept. */
+  /**
+   * Replaces a whole file, if the model has seen all of it. Read shows no encoding or line endings, so those are kept.
+   */
   async write(file: string, content: string): Promise<void> {
     const contents = await this.open(file);
     const bytes = contents.after ?? contents.before;
@@ -43,7 +45,7 @@ export class Draft {
     contents.after = await this.encode(file, withEndingsOf(old?.text ?? '', content), bytes);
   }
 
-  /** `given` is the model's text in the change. */
+  /** Applies `change` to a file's text. `given` is the model's own text in the change. */
   async edit(file: string, given: string, change: (text: string) => string): Promise<void> {
     const { contents, bytes } = await this.existing(file);
     const old = await this.decode(file, bytes);
@@ -60,7 +62,7 @@ export class Draft {
     contents.after = after;
   }
 
-  /** A content of the file as a person or a model reads it. */
+  /** One version of a file in UTF-8, as a person or a model reads it. */
   async inUtf8(file: string, bytes: Buffer | undefined): Promise<Buffer | undefined> {
     if (!bytes || isPlain(bytes)) return bytes;
     const decoded = await this.decode(file, bytes);

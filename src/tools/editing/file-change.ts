@@ -15,7 +15,7 @@ interface Change extends FileWrite {
   diff: string;
 }
 
-/** What a change to the present content needs. */
+/** The accesses for changing a file's present content. */
 export function editing(file: string): Access[] {
   return [
     { kind: 'edit', path: file },
@@ -23,13 +23,13 @@ export function editing(file: string): Access[] {
   ];
 }
 
-/** What a whole new content needs, whichever tool brings it. */
+/** The accesses for giving a file a whole new content, through any tool. */
 export function writing(file: string, { hasTool, workspace }: ToolContext): Access[] {
   if (!hasTool('Write')) throw new Refusal(`You cannot create ${displayPath(workspace, file)} without the tool Write.`);
   return [{ kind: 'edit', via: 'write', path: file }];
 }
 
-/** What the tools that change files share. The changes that a card shows are all written, or none is. */
+/** Prepares a call of any tool that changes files. The changes that its card shows are all written, or none is. */
 export function prepareChange(
   accesses: Access[],
   context: ToolContext,
@@ -90,7 +90,7 @@ function diffOf(changes: Change[]): string {
   return changes.map((one) => header(one) + one.diff).join('\n');
 }
 
-/** Says which step of several failed, and that the others did not happen either. */
+/** Runs one step of several. A refusal names the step, and says that the others did not happen either. */
 export async function inStep(step: string, work: () => Promise<void>): Promise<void> {
   try {
     await work();

@@ -25,7 +25,7 @@ export async function replaceIn(draft: Draft, file: string, replacement: Replace
   await draft.write(file, new_string);
 }
 
-/** Matches across either line ending, and leaves all outside a match as it is. */
+/** Replaces text, matching either line ending, and leaves everything outside a match as it is. */
 function replaceText(original: string, replacement: Replacement): string {
   const { old_string, new_string, replace_all, expected_replacements: expected } = replacement;
   const [plain = '', wanted = '', added = ''] = [original, old_string, new_string].map((text) =>

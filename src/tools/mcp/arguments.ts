@@ -58,7 +58,7 @@ export function argumentReader(tool: string, schema: Input): (input: Input) => I
   };
 }
 
-/** A schema that is not valid in either draft is held to as far as it can be read. */
+/** Compiles a server's schema. One that is valid in neither draft is checked as far as it can be read. */
 function validatorOf(schema: Input, shape: Shape): ValidateFunction {
   const drafts = /draft-0/.test(String(schema.$schema)) ? [Ajv, Ajv2020] : [Ajv2020, Ajv];
   for (const Draft of drafts) {
@@ -87,7 +87,9 @@ function allows(shape: Shape | undefined, value: unknown): boolean {
   return shape !== undefined && optionsOf(shape).some(({ type }) => type && isOfType(value, type));
 }
 
-/** Many models send null for a field that they mean to leave out. Where it is allowed, it may mean "clear this". */
+/**
+ * Whether a field cannot be null. Models send null to leave a field out, but where allowed it may mean "clear this".
+ */
 function refusesNull(options: Shape[], name: string): boolean {
   const declared = options.flatMap((option) => propertyOf(option, name) ?? []).flatMap(optionsOf);
   if (declared.length > 0) return !declared.some(({ type }) => isOfType(null, type));

@@ -22,7 +22,7 @@ interface Offered {
 export type Caller = Pick<ToolContext, 'signal' | 'workspace'>;
 export type Call = (name: string, input: Record<string, unknown>, caller: Caller) => Promise<CallToolResult>;
 
-/** One tool of a server, as one of Swarm's. */
+/** Wraps an MCP server's tool as a `Tool`. */
 export function mcpTool(server: string, offered: Offered, call: Call): Tool {
   const fullName = `mcp__${server}__${mcpNamePart(offered.name)}`;
   const digest = createHash('sha256').update(fullName).digest('hex').slice(0, 6);

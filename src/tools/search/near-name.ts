@@ -37,11 +37,11 @@ async function respell(file: string): Promise<string | undefined> {
 
 function typosBetween(real: string, given: string): number {
   const [a, b] = [plain(real), plain(given)];
-  // A wrong or missing extension is one slip.
+  // A wrong or missing extension counts as one typo.
   return Math.min(distance(a, b), path.parse(a).name === path.parse(b).name ? 1 : Infinity);
 }
 
-/** Models also drop or escape the brackets of a route's folder. */
+/** A name without case, accents or punctuation. Models also drop or escape the brackets of a route's folder. */
 function plain(name: string): string {
   return skeleton(name).replace(/[\\()[\]{}_-]/g, '');
 }

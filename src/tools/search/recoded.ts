@@ -43,7 +43,7 @@ export async function withRecoded<T>(
   }
 }
 
-/** Spares a project that is all UTF-8 a second reading of its files. */
+/** Whether any file in the scope may be declared as not UTF-8. If none is, the files need no second reading. */
 async function mayHoldOtherEncodings(scope: Scope, { files }: ToolContext): Promise<boolean> {
   const anyFile = path.join(scope.cwd, scope.target === '.' ? 'any' : scope.target);
   if (isOther((await files.declaredEncoding(anyFile))?.name)) return true;
@@ -54,7 +54,7 @@ async function mayHoldOtherEncodings(scope: Scope, { files }: ToolContext): Prom
   return below.some((name) => mayDeclareOther(path.join(scope.cwd, name)));
 }
 
-/** Undefined for a file that ripgrep is to search as it is. */
+/** A file's text in its declared encoding. Undefined for a file that ripgrep is to search as it is. */
 async function recoded(file: string, { files }: ToolContext): Promise<string | undefined> {
   const declared = await files.declaredEncoding(file);
   // One that is too large, or that cannot be read, is left to ripgrep.

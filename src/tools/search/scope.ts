@@ -17,10 +17,10 @@ const WILD_FOLDER = /^(?:\*\*\/)?\*\//;
 /** What a search covers: a file, or a folder less what git ignores. */
 export interface Scope {
   cwd: string;
-  /** From `cwd`: `.`, or the one file. */
+  /** What to search, relative to `cwd`: `.`, or the one file. */
   target: string;
   workspace: string;
-  /** Runs ripgrep on it. The names in its output are relative to `cwd`. */
+  /** Runs ripgrep on the scope. The names in its output are relative to `cwd`. */
   search(args: string[]): AsyncGenerator<string>;
 }
 
@@ -82,7 +82,7 @@ export async function fileFilter(scope: Scope, given: string, ignore: string[] =
   return (file: string) => isWanted(file) && (unwanted.length === 0 || !isUnwanted(file));
 }
 
-/** Only where each word is a glob by itself, as in `*.js docs/**`. `My Notes/*.md` is one. */
+/** Splits a list at spaces only if each word is a glob by itself, as in `*.js *.ts`. `My Notes/a.md` stays whole. */
 function splitAtSpaces(glob: string): string[] {
   const words = glob.split(/\s+/);
   return words.every((word) => /(?:\.[^/.]+|\/\**)$/.test(word)) ? words : [glob];
@@ -92,7 +92,7 @@ function withContent(glob: string): string[] {
   return [glob, glob.includes('/') ? `${glob}/**` : `**/${glob}/**`];
 }
 
-/** Brackets are glob syntax only where they can be, and no real name has them. */
+/** Escapes the brackets in one segment of a glob, unless they can be glob syntax and no real name has them. */
 function readPart(part: string, names: string[]): string {
   const literal = withLiteralBrackets(part);
   if (!AMBIGUOUS.test(part)) return literal;
