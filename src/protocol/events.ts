@@ -4,8 +4,8 @@ import type { Driver } from './drivers';
 import type { Prompt } from './prompts';
 import type { Receipt } from './receipt';
 import type { Mode, Rule } from './rules';
-import type { ShownPart } from './shown';
 import type { Todo } from './todos';
+import type { ShownPart } from './tools/shown';
 import type { Usage } from './usage';
 import type { WorkEvent } from './work';
 

@@ -1,7 +1,7 @@
 import type { Access } from '../permissions/access';
 import type { ToolResult } from '../protocol/events';
 import type { PermissionRequest } from '../protocol/prompts';
-import type { ShownPart } from '../protocol/shown';
+import type { ShownPart } from '../protocol/tools/shown';
 import type { Declared } from '../workspace/files/declared-encoding';
 import type { Team } from './team';
 

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
-import type { ShownPart, Span } from '../protocol/shown';
+import type { ShownPart, Span } from '../protocol/tools/shown';
 import { decodeText, UNREADABLE } from '../workspace/files/file-text';
 import { displayPath } from '../workspace/paths/paths';
 import { agreed } from './arguments';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Refusal } from '../../protocol/errors';
-import type { ShownPart } from '../../protocol/shown';
 import { agentOf, childrenOf } from '../../protocol/state';
+import type { ShownPart } from '../../protocol/tools/shown';
 import type { FileChange } from '../../protocol/work';
 import type { Files, FileWrite } from '../../tools/context';
 import { digestOf, storeContent } from '../../workspace/files/contents';

@@ -1,6 +1,6 @@
 import { diffLines } from 'diff';
 import type { RunEvent } from '../../protocol/events';
-import type { ShownPart, Span } from '../../protocol/shown';
+import type { ShownPart, Span } from '../../protocol/tools/shown';
 
 const MOST_DIFFERENCES = 1000;
 
