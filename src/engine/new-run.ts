@@ -1,8 +1,7 @@
 import { findAgent, interpret } from '../definitions/addressing';
 import type { AgentDefinition } from '../protocol/definition';
-import type { Driver } from '../protocol/drivers';
 import { Refusal } from '../protocol/errors';
-import type { Caps } from '../protocol/events';
+import type { Caps, Driver } from '../protocol/events';
 import type { Mode } from '../protocol/rules';
 import { statedBudget } from '../protocol/stated-budget';
 import type { Host } from './core/host';

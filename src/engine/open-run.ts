@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { loadGrants } from '../permissions/saved-grants';
-import type { Driver } from '../protocol/drivers';
 import { Refusal } from '../protocol/errors';
+import type { Driver } from '../protocol/events';
 import { agentOf, isActive, ROOT } from '../protocol/state';
 import type { CheckpointView, FileOutline } from '../protocol/views/checkpoint';
 import { Secrets } from '../secrets/secrets';

@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import type { RunCommand } from '../protocol/commands';
-import { DRIVERS, type Driver } from '../protocol/drivers';
 import { Refusal } from '../protocol/errors';
+import { DRIVERS, type Driver } from '../protocol/events';
 import type { Logs } from '../protocol/log';
 import type { ChangedFile, Receipt } from '../protocol/receipt';
 import { agentOf, isActive, ROOT, type RunState } from '../protocol/state';

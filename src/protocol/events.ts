@@ -1,6 +1,5 @@
 import type { AssistantMessage, Image, ToolSpec } from './conversation';
 import type { AgentDefinition } from './definition';
-import type { Driver } from './drivers';
 import type { Prompt } from './prompts';
 import type { Receipt } from './receipt';
 import type { Mode, Rule } from './rules';
@@ -49,6 +48,13 @@ export interface Caps {
   cost: number;
   tokens: number;
 }
+
+/** Clients that take a run's result themselves, each with what a user is told who tries to go on without it. */
+export const DRIVERS = {
+  backlog: 'is a backlog stage. Go on from the Backlog view, or with `swarm backlog`.',
+};
+
+export type Driver = keyof typeof DRIVERS;
 
 export interface Pause {
   cause: 'user' | 'provider' | 'cap' | 'interrupted' | 'journal' | 'folder';

@@ -1,6 +1,5 @@
 import type { AgentDefinition } from './definition';
-import type { Driver } from './drivers';
-import type { Activity, AgentStatus, BackgroundProcess, Caps, Pause } from './events';
+import type { Activity, AgentStatus, BackgroundProcess, Caps, Driver, Pause } from './events';
 import type { Prompt } from './prompts';
 import type { Mode } from './rules';
 import type { Todo } from './todos';
