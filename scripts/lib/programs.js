@@ -4,7 +4,7 @@ import path from 'node:path';
 
 const SUFFIXES = process.platform === 'win32' ? ['.exe', '.cmd'] : [''];
 
-/** The path of the first of these programs that is on PATH. */
+/** The path of the first of these programs that is on PATH. No library does this, as it runs before `npm ci`. */
 export function findProgram(...names) {
   const folders = (process.env.PATH ?? '').split(path.delimiter).filter(Boolean);
   return names

@@ -1,19 +1,12 @@
 import { execFile, spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { liveProcess, liveProcesses } from './proc-stat';
 
 // A command's family is its shell's process group. On Linux it is also every other group in the shell's session, as
 // `timeout` makes one, and those of their descendants.
 
 const GRACE_MS = 500;
 const POLL_MS = 20;
-
-interface Process {
-  pid: number;
-  parent: number;
-  group: number;
-  session: number;
-}
 
 /** For each living family, the member that was last seen. It spares a search of all processes. */
 const lastSeen = new Map<number, number>();
@@ -44,8 +37,8 @@ export function familyEnds(pid: number): Promise<boolean> {
 
 export function familyIsAlive(pid: number): boolean {
   if (process.platform !== 'linux') return process.platform !== 'win32' && signalGroup(pid, 0);
-  if (living(lastSeen.get(pid) ?? pid)?.session === pid) return true;
-  const member = allLiving().find(({ session }) => session === pid);
+  if (liveProcess(lastSeen.get(pid) ?? pid)?.session === pid) return true;
+  const member = liveProcesses().find(({ session }) => session === pid);
   if (member) lastSeen.set(pid, member.pid);
   return member !== undefined;
 }
@@ -53,25 +46,10 @@ export function familyIsAlive(pid: number): boolean {
 /** The family's living groups. */
 function groupsOf(pid: number, known: number[] = []): number[] {
   if (process.platform !== 'linux') return familyIsAlive(pid) ? [pid] : [];
-  const all = allLiving();
+  const all = liveProcesses();
   const family = new Set(all.filter(({ session, group }) => session === pid || known.includes(group)));
   for (const member of family) for (const other of all) if (other.parent === member.pid) family.add(other);
   return [...new Set([...family].map(({ group }) => group))];
-}
-
-export function allLiving(): Process[] {
-  return readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) && living(Number(name))) || []);
-}
-
-/** A dead process answers signals until it is reaped, which in many containers is never. */
-function living(pid: number): Process | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    const [state, parent, group, session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return state === 'Z' ? undefined : { pid, parent: Number(parent), group: Number(group), session: Number(session) };
-  } catch {
-    return undefined;
-  }
 }
 
 function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { codeOf } from '../../protocol/errors';
+import { liveProcess } from './proc-stat';
 
 /** The system and Node may read the clock this far apart. */
 const CLOCK_TICK_MS = 100;
@@ -47,10 +48,8 @@ function exists(pid: number): boolean {
 
 function linuxStamp(pid: number): string | undefined {
   try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    const [state, started] = [fields[0], fields[19]];
-    return state === 'Z' ? undefined : `${readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()} ${started}`;
+    const live = liveProcess(pid);
+    return live && `${readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()} ${live.startTicks}`;
   } catch {
     return undefined;
   }

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { allLiving, killFamily } from './process-family';
+import { liveProcesses } from './proc-stat';
+import { killFamily } from './process-family';
 
 const PATIENCE_MS = 1000;
 
@@ -21,7 +22,7 @@ export async function endTree(pid: number, ask: () => Promise<void>): Promise<vo
 }
 
 async function treeOf(root: number): Promise<number[]> {
-  const all = process.platform === 'linux' ? allLiving() : await listedByPs();
+  const all = process.platform === 'linux' ? liveProcesses() : await listedByPs();
   const tree = new Set([root]);
   for (const member of tree) for (const { pid, parent } of all) if (parent === member) tree.add(pid);
   return [...tree];

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import which from 'which';
 import { codeOf, Refusal } from '../../protocol/errors';
 import type { Environment } from '../paths/storage';
 import { openLog, type CommandLog } from './output';
@@ -80,10 +81,9 @@ function killAllNow(): void {
   for (const pid of running) killNow(pid);
 }
 
-/** The program's path, from the absolute folders of the PATH. */
+/** A program's path. Relative folders of the PATH do not count, since a repository could fill them. */
 export function findProgram(name: string, env: Environment): string | undefined {
-  const folders = (env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
-  return folders.map((folder) => path.join(folder, name)).find(existsSync);
+  return which.sync(name, { path: env.PATH ?? '', all: true, nothrow: true })?.find((file) => path.isAbsolute(file));
 }
 
 function findShell(env: Environment): string {
