@@ -3,7 +3,7 @@ import type { Rule } from '../../protocol/rules';
 import { realPath } from '../../workspace/paths/paths';
 import { Unreadable, type Warn } from '../parse/problem';
 import { handleOf } from '../parse/spelling';
-import { readText } from '../parse/text';
+import { readSource } from '../parse/text';
 import type { ToolsAndRules } from '../rules/narrowing';
 import { entryRules, splitEntries } from '../rules/rules';
 import { Header, readDefinition } from './header';
@@ -40,7 +40,7 @@ export interface SlashCommand {
 
 export function readCommand(file: string, kind: SlashCommand['kind'], warn: Warn): SlashCommand | undefined {
   if (/^readme\./i.test(path.basename(file))) return undefined;
-  const text = readText(file);
+  const text = readSource(file);
   if (kind === 'command' && isDocumentation(file) && !text.trimStart().startsWith('---')) return undefined;
   const { header = new Header([]), body } = readDefinition(text);
   if (header.flag('disable') || header.flag('disabled')) return undefined;

@@ -5,7 +5,7 @@ import type { Rule } from '../../protocol/rules';
 import { isFile } from '../../workspace/paths/paths';
 import { Unreadable, type Warn } from '../parse/problem';
 import { fold, handleOf, nearMiss } from '../parse/spelling';
-import { readText } from '../parse/text';
+import { readSource } from '../parse/text';
 import { Header, readDefinition, refuse } from './header';
 import { readLimits } from './limits';
 
@@ -39,7 +39,7 @@ export function firstLineOf(body: string): string {
 /** Undefined for a file that is not meant as an agent. */
 export function readAgent(file: string, source: AgentDefinition['source'], warn: Warn): AgentFile | undefined {
   if (/^(?:readme\.|skill\.md$)/i.test(path.basename(file))) return undefined;
-  const text = readText(file);
+  const text = readSource(file);
   const besideAgent = fold(path.basename(file)) !== 'agentmd' && isFile(path.join(path.dirname(file), 'agent.md'));
   if ((isDocumentation(file) || besideAgent) && !text.trimStart().startsWith('---')) return undefined;
   const { header = new Header([]), body } = readDefinition(text);

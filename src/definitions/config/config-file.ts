@@ -6,7 +6,7 @@ import { conform, describeIssues } from '../parse/conform';
 import { readJson } from '../parse/json';
 import { Unreadable, type Warn } from '../parse/problem';
 import { fold, nearMiss } from '../parse/spelling';
-import { lineAt, readText } from '../parse/text';
+import { lineAt, readSource } from '../parse/text';
 import { parseYaml } from '../parse/yaml';
 import { entryRules, readRules } from '../rules/rules';
 import type { Loading } from '../sources/loading';
@@ -40,7 +40,7 @@ export function readConfigIn(folder: string, loading: Loading): ConfigFile | und
 }
 
 function readConfig(file: string, warn: Warn): ConfigFile {
-  const text = readText(file);
+  const text = readSource(file);
   const yaml = parseYaml(text);
   const value = yaml.value ?? {};
   if (!isMap(value)) throw new Unreadable('Write the configuration as lines of `key: value`.');

@@ -8,7 +8,7 @@ import {
 } from 'jsonc-parser';
 import { isMap } from '../../protocol/is-map';
 import { Unreadable } from './problem';
-import { lineAt, readText } from './text';
+import { lineAt, readSource } from './text';
 
 interface Json {
   value: Record<string, unknown>;
@@ -17,7 +17,7 @@ interface Json {
 
 /** A JSON object, with the comments and trailing commas that editors allow. An empty file is an empty object. */
 export function readJson(file: string): Json {
-  const text = readText(file).replaceAll('\u00a0', ' ');
+  const text = readSource(file).replaceAll('\u00a0', ' ');
   const errors: ParseError[] = [];
   const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;

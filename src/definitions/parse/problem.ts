@@ -1,4 +1,5 @@
 import { messageOf } from '../../protocol/errors';
+import { NotUtf8 } from '../../workspace/files/read-text';
 
 export interface Problem {
   path: string;
@@ -34,7 +35,7 @@ export class Problems {
     try {
       return read((message, line) => this.warn(path, message, line));
     } catch (error) {
-      const line = error instanceof Unreadable ? error.line : 1;
+      const line = error instanceof Unreadable || error instanceof NotUtf8 ? error.line : 1;
       this.all.push({ path, line, message: messageOf(error), severity: 'error', ...options });
       return undefined;
     }

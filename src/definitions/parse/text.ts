@@ -1,20 +1,16 @@
-import { isUtf8 } from 'node:buffer';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { readText } from '../../workspace/files/read-text';
 import { isFile, isFolder, realPath, syncStatOf } from '../../workspace/paths/paths';
 import { Unreadable } from './problem';
 
 const MOST_BYTES = 1_000_000;
 const MOST_DEPTH = 8;
 
-/** Without its BOM, and with plain line ends. */
-export function readText(file: string): string {
+/** The text of a definition or configuration file, which may have 1 MB. */
+export function readSource(file: string): string {
   if (statSync(file).size > MOST_BYTES) throw new Unreadable('The file is larger than 1 MB.');
-  const bytes = readFileSync(file);
-  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
-  const wrong = text.indexOf(isUtf8(bytes) ? '\0' : '\uFFFD');
-  if (wrong >= 0) throw new Unreadable('The file is not UTF-8 text. Save it as UTF-8.', lineAt(text, wrong));
-  return text;
+  return readText(file);
 }
 
 export function lineAt(text: string, offset: number): number {

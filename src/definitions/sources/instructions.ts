@@ -1,6 +1,7 @@
-import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf, Refusal } from '../../protocol/errors';
+import { readText } from '../../workspace/files/read-text';
 import { displayPath, isInside, realPath } from '../../workspace/paths/paths';
 import { linkProblem, type ReadRules } from './links';
 
@@ -38,14 +39,6 @@ function checkLink(file: string, workspace: string, rules: ReadRules): void {
 }
 
 function startOf(file: string): string {
-  const bytes = Buffer.alloc(MOST_BYTES + 1);
-  const descriptor = openSync(file, 'r');
-  try {
-    const length = readSync(descriptor, bytes);
-    const start = new TextDecoder().decode(bytes.subarray(0, Math.min(length, MOST_BYTES)));
-    const text = start.replaceAll('\r\n', '\n').trim();
-    return length > MOST_BYTES ? `${text}\n[Cut at 32 kB. Read the file for the rest.]` : text;
-  } finally {
-    closeSync(descriptor);
-  }
+  const text = readText(file, { lossy: true, mostBytes: MOST_BYTES }).trim();
+  return statSync(file).size > MOST_BYTES ? `${text}\n[Cut at 32 kB. Read the file for the rest.]` : text;
 }

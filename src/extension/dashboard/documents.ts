@@ -1,7 +1,8 @@
-import { readdir, readFile, realpath, stat } from 'node:fs/promises';
+import { readdir, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
 import type { DocumentContent, DocumentEntry } from '../../protocol/dashboard/dashboard';
 import { messageOf } from '../../protocol/errors';
+import { NotUtf8, readText } from '../../workspace/files/read-text';
 import { artifactsFolder, displayPath, isInside, realPath } from '../../workspace/paths/paths';
 
 const MOST_DOCUMENTS = 500;
@@ -48,11 +49,9 @@ export class Documents {
       if ((await stat(file)).size > LARGEST_DOCUMENT) {
         return { name, problem: 'This document is larger than 256 kB. Open it in the editor.' };
       }
-      const text = new TextDecoder().decode(await readFile(file));
-      return text.includes('\0')
-        ? { name, problem: 'This file is not UTF-8 text. Open it in the editor.' }
-        : { name, text };
+      return { name, text: readText(file, { lossy: true }) };
     } catch (error) {
+      if (error instanceof NotUtf8) return { name, problem: 'This file is not UTF-8 text. Open it in the editor.' };
       return { name, problem: `This document cannot be read: ${messageOf(error)}` };
     }
   }

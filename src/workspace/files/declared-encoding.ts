@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
 import { z } from 'zod';
 import { syncStatOf, toPosix } from '../paths/paths';
+import { readText } from './read-text';
 
 const LARGEST_SETTINGS = 2 ** 20;
 const LONGEST_PATTERN = 1024;
@@ -120,7 +121,7 @@ function foldersInRepository(file: string): string[] {
 function textOf(file: string): string {
   const stats = syncStatOf(file);
   try {
-    return stats?.isFile() && stats.size <= LARGEST_SETTINGS ? new TextDecoder().decode(readFileSync(file)) : '';
+    return stats?.isFile() && stats.size <= LARGEST_SETTINGS ? readText(file, { lossy: true }) : '';
   } catch {
     return '';
   }
