@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { availableParallelism, tmpdir } from 'node:os';
 import path from 'node:path';
 import type { Project } from '../definitions/project';
@@ -11,7 +11,7 @@ import { realPath } from '../workspace/paths/paths';
 import { folderStorage, type Location } from '../workspace/paths/storage';
 import { killOrphans, recordProcess } from '../workspace/process/orphans';
 import { processStamp } from '../workspace/process/process-stamp';
-import { launch, type RunningCommand } from '../workspace/process/processes';
+import { launch, type Launch, type RunningCommand } from '../workspace/process/processes';
 import { readOutput } from '../workspace/process/read-output';
 import { Slots } from '../workspace/process/slots';
 import { runnerVariables } from '../workspace/sandbox/caches';
@@ -34,11 +34,8 @@ export type Rights = Pick<
   'mayEdit' | 'mayEditArtifacts' | 'needsCaches' | 'opened' | 'runsGit' | 'keepsBranches'
 >;
 
-interface Start {
-  command: string;
-  cwd: string;
+interface Start extends Omit<Launch, 'env' | 'wrapper'> {
   temp: string;
-  logPath: string;
   /** The folder in which it is noted while it runs, to be found after a crash. */
   notes: string;
   /** Without them, it runs outside the sandbox. */
@@ -51,7 +48,7 @@ export function hasSandbox(host: CommandHost): boolean {
 
 /** Every shell command of Swarm's starts here. Its `kill` also cleans up after one that has ended by itself. */
 export async function startCommand(host: CommandHost, start: Start): Promise<RunningCommand> {
-  const { command, cwd, temp, logPath, notes, rights } = start;
+  const { command, cwd, temp, notes, rights, ...streams } = start;
   const { config, configurationPaths: configuration } = host.project();
   mkdirSync(temp, { recursive: true, mode: 0o700 });
   const places = { env: host.env, checkout: realPath(cwd, cwd), mainFolder: realPath(cwd, host.folder), temp };
@@ -63,7 +60,7 @@ export async function startCommand(host: CommandHost, start: Start): Promise<Run
   let running: RunningCommand | undefined;
   try {
     const guarded = await guardStash(command, { ...places, fixed: sandbox?.fixed });
-    const started = (running = await launch({ command: guarded, cwd, env, logPath, wrapper: sandbox?.wrapper }));
+    const started = (running = await launch({ ...streams, command: guarded, cwd, env, wrapper: sandbox?.wrapper }));
     const forget = recordProcess(notes, started.pid);
     started.begin();
     let killed: Promise<void> | undefined;
@@ -99,6 +96,12 @@ export interface CommandRequest {
   signal?: AbortSignal;
   /** Runs it in the sandbox, if there is one. */
   confined?: boolean;
+  /** Standard input. Without it, the command reads nothing. */
+  input?: string;
+  /** Returns standard error as `errorOutput`, and leaves it out of `output`. */
+  separateErrors?: boolean;
+  /** Starts at once, without a slot. For a short command that must not queue behind builds and tests. */
+  skipSlots?: boolean;
 }
 
 export interface CommandOutcome {
@@ -107,30 +110,42 @@ export interface CommandOutcome {
   timedOut: boolean;
   /** When long, its head and tail, and the path of the file that has it all for a week. */
   output: string;
+  /** Standard error, cut in the same way. Only with `separateErrors`. */
+  errorOutput?: string;
 }
 
 /** Runs a command from the configuration, such as a check or a worktree's set-up. It leaves nothing running. */
 export async function runCommand(host: CommandHost, request: CommandRequest): Promise<CommandOutcome> {
-  const { command, cwd, timeout, signal = new AbortController().signal } = request;
+  const { command, cwd, timeout, input, signal = new AbortController().signal } = request;
   const folder = await endLeftCommands(host);
-  const logPath = path.join(folder, `${randomUUID().slice(0, 8)}.log`);
+  const newLog = () => path.join(folder, `${randomUUID().slice(0, 8)}.log`);
+  const [logPath, errorLogPath] = [newLog(), request.separateErrors ? newLog() : undefined];
   const notes = path.join(folder, String(process.pid));
   const confined = request.confined && hasSandbox(host);
   const rights = confined ? { mayEdit: true, mayEditArtifacts: false, opened: [], runsGit: false } : undefined;
   const temp = await mkdtemp(realPath(host.env.TMPDIR ?? tmpdir(), 'swarm-'));
   let release: (() => void) | undefined;
   try {
-    release = await foreground.take(signal);
-    const running = await startCommand(host, { command, cwd, temp, logPath, notes, rights });
+    const inputPath = input ? path.join(temp, 'stdin') : undefined;
+    if (inputPath) await writeFile(inputPath, input ?? '');
+    if (request.skipSlots) signal.throwIfAborted();
+    else release = await foreground.take(signal);
+    const running = await startCommand(host, { command, cwd, temp, logPath, errorLogPath, inputPath, notes, rights });
     const ending = await waitFor(running, timeout, signal);
     await running.kill();
-    const { text } = await readOutput(logPath);
-    if (!text.includes(logPath)) await rm(logPath);
-    return { ...ending, output: text };
+    const output = await takeLog(logPath);
+    return { ...ending, output, ...(errorLogPath && { errorOutput: await takeLog(errorLogPath) }) };
   } finally {
     release?.();
     await rm(temp, { recursive: true, force: true });
   }
+}
+
+/** Reads a log, and deletes it unless the text is cut and points to it. */
+async function takeLog(logPath: string): Promise<string> {
+  const { text } = await readOutput(logPath);
+  if (!text.includes(logPath)) await rm(logPath);
+  return text;
 }
 
 /** Ends what `runCommand` had running in a process that has crashed, and prunes its logs. Returns their folder. */
