@@ -37,11 +37,19 @@ export interface Layout {
 }
 
 /** A folder belongs to a repository only if its last commit holds the folder: a home folder is often one, too. */
+const ASK_LAYOUT = ['rev-parse', '--show-prefix', '--git-path', 'info/exclude', 'HEAD:./'];
+
+/** Where a folder lies in its repository. Not cached, since a command may create the repository or its first commit. */
+export async function readLayout(folder: string, env: Environment): Promise<Layout> {
+  return parseLayout(folder, await tryGit(ASK_LAYOUT, { cwd: folder, env }).catch(() => undefined));
+}
+
+/** `readLayout` for a caller that cannot wait. It blocks the event loop while git runs. */
 export function layoutOf(folder: string, env: Environment): Layout {
-  const answer = tryGitSync(['rev-parse', '--show-prefix', '--git-path', 'info/exclude', 'HEAD:./'], {
-    cwd: folder,
-    env,
-  });
+  return parseLayout(folder, tryGitSync(ASK_LAYOUT, { cwd: folder, env }));
+}
+
+function parseLayout(folder: string, answer: string | undefined): Layout {
   if (answer === undefined) return { top: folder, prefix: '' };
   const [prefix = '', exclude = ''] = answer.split('\n');
   return { top: path.resolve(folder, prefix.replace(/[^/]+/g, '..')), prefix, exclude: path.resolve(folder, exclude) };

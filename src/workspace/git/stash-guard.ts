@@ -4,7 +4,7 @@ import path from 'node:path';
 import { shellWord } from '../../protocol/tools/argv';
 import { displayPath, isInside } from '../paths/paths';
 import { userHome, type Environment } from '../paths/storage';
-import { layoutOf } from './checkouts';
+import { readLayout } from './checkouts';
 import { NO_HOOKS, tryGit, tryGitSync } from './git';
 
 const CLEARS =
@@ -105,7 +105,7 @@ async function ignoring(held: string[], checkout: string, temp: string, env: Env
   const configured = await tryGit(['config', '--path', 'core.excludesFile'], { cwd: checkout, env }).catch(() => '');
   const usual = path.join(env.XDG_CONFIG_HOME || path.join(userHome(env), '.config'), 'git', 'ignore');
   const own = await readFile(path.resolve(checkout, configured || usual), 'utf8').catch(() => '');
-  const { top } = layoutOf(checkout, env);
+  const { top } = await readLayout(checkout, env);
   const patterns = held.map((place) => `/${displayPath(top, place).replace(/[[*?\\ ]/g, '\\$&')}`);
   const file = path.join(temp, `git-ignore-${randomUUID()}`);
   await writeFile(file, [own, ...patterns, ''].join('\n'), { flag: 'wx' });

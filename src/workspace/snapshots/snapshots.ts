@@ -5,7 +5,7 @@ import path from 'node:path';
 import { Refusal } from '../../protocol/errors';
 import { blockerOf } from '../files/entries';
 import { DRAFT_SUFFIX, statOf, withKeyedLock } from '../files/files';
-import { layoutOf, NO_HOOKS, type Layout } from '../git/checkouts';
+import { NO_HOOKS, readLayout, type Layout } from '../git/checkouts';
 import { git, GitError } from '../git/git';
 import { isInside, toPosix } from '../paths/paths';
 import { swarmHome } from '../paths/storage';
@@ -50,7 +50,7 @@ export interface Snapshot {
 /** Stores what git would not ignore in a folder. It only reads the folder and its repository. */
 export async function takeSnapshot(store: SnapshotStore, folder: string, options: SnapshotOptions): Promise<Snapshot> {
   await store.create();
-  const layout = layoutOf(folder, store.env);
+  const layout = await readLayout(folder, store.env);
   const shared = store.indexOf(layout.top, layout.prefix);
   // Work is done on a copy of the index, so neither a crash nor another process finds it locked or half written.
   const attempt = async (number: number): Promise<Snapshot> => {
