@@ -1,5 +1,6 @@
 import { handleOf } from '../definitions/parse/spelling';
 import { openRun, type NewRun, type PastRun, type Run } from '../engine';
+import { raisedCaps } from '../protocol/caps';
 import { Refusal } from '../protocol/errors';
 import type { RunEvent, StreamEvent } from '../protocol/events';
 import { nothingDone } from '../protocol/receipt';
@@ -12,8 +13,7 @@ import { terminalHost } from './host';
 import { askLine } from './terminal/ask-line';
 import { interruption } from './terminal/interruption';
 import { print, printErr } from './terminal/output';
-import { progressLine } from './terminal/progress';
-import { TerminalPrompts } from './terminal/prompts';
+import { eventPrinter } from './terminal/progress';
 import { offerTrust } from './trust';
 
 const LIKE_A_RUN = /^\d{8}-\d\S*$/;
@@ -53,13 +53,7 @@ async function drive(request: NewRun | PastRun, flags: Flags, message = ''): Pro
   );
   if (!run) return EXIT.interrupted;
   try {
-    const prompts = host.attended ? new TerminalPrompts(run) : undefined;
-    show = (event) => {
-      if (flags.json)
-        return void (event.type !== 'text.streamed' && process.stdout.write(`${JSON.stringify(event)}\n`));
-      const line = progressLine(event, run.state);
-      if (line) void (prompts ? prompts.show(line) : printErr(line));
-    };
+    show = eventPrinter(run, { json: flags.json, attended: host.attended });
     early.forEach(show);
     if ('resume' in request) await goOn(run, flags, message);
     do {
@@ -95,7 +89,7 @@ async function offerToContinue(run: Run, signal: AbortSignal): Promise<boolean> 
   const { pause, caps } = run.state.summary;
   if (pause?.cause !== 'cap') return false;
   if (!/^y(?:es)?$/i.test(await askLine(`${pause.message} Double it? [y/N] `, signal))) return false;
-  await run.send({ type: 'configure', caps: { cost: caps.cost * 2, tokens: caps.tokens * 2 } });
+  await run.send({ type: 'configure', caps: raisedCaps(caps, agentOf(run.state, ROOT).subtreeUsage) });
   await run.send({ type: 'continue' });
   return true;
 }

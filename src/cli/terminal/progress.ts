@@ -1,8 +1,34 @@
+import type { Run } from '../../engine';
 import type { RunEvent, StreamEvent } from '../../protocol/events';
 import { pathOf, type RunState } from '../../protocol/state';
 import { formatProgress } from '../../protocol/todos';
+import { printErr } from './output';
+import { TerminalPrompts } from './prompts';
 
 const LONGEST_LINE = 200;
+
+interface PrintOptions {
+  /** Prints events on standard output, in place of progress on standard error. */
+  json?: boolean;
+  /** Also asks the run's prompts, and holds progress back while one shows. */
+  attended: boolean;
+  /** For one of several runs that print side by side: events name their run, and progress its ticket. */
+  among?: { ticket?: string };
+}
+
+/** Returns the listener that shows a run's events in the terminal. */
+export function eventPrinter(run: Run, { json, attended, among }: PrintOptions) {
+  const prompts = attended ? new TerminalPrompts(run) : undefined;
+  return (event: RunEvent | StreamEvent): void => {
+    if (event.type === 'text.streamed') return;
+    if (json) return void process.stdout.write(`${JSON.stringify(among ? { ...event, run: run.id } : event)}\n`);
+    const line = progressLine(event, run.state);
+    if (!line) return;
+    const text = among?.ticket ? `[${among.ticket} ${line.slice(1)}` : line;
+    if (prompts) prompts.show(text);
+    else printErr(text);
+  };
+}
 
 /** The line of progress for an event, if it deserves one. */
 export function progressLine(event: RunEvent | StreamEvent, state: RunState): string | undefined {

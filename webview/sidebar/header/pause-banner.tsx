@@ -1,6 +1,6 @@
+import { raisedCaps, reachesCap } from '../../../src/protocol/caps';
 import type { Caps } from '../../../src/protocol/events';
 import { agentOf, ROOT } from '../../../src/protocol/state';
-import { totalTokens } from '../../../src/protocol/usage';
 import { Button } from '../../toolkit';
 import { command, runFlow } from '../actions';
 import { Banner } from '../parts/banner';
@@ -40,21 +40,15 @@ export function PauseBanner({ run }: { run: RunView }) {
 function RaiseCap({ run }: { run: RunView }) {
   const { caps } = run.summary;
   const usage = agentOf(run, ROOT).subtreeUsage;
-  const used: Caps = { cost: usage.cost, tokens: totalTokens(usage) };
-  const reaches = (limits: Caps, kind: keyof Caps) => limits[kind] > 0 && used[kind] >= limits[kind];
-  // Doubled until it leaves room, since the last request may have gone well past a small cap.
-  const suggest = (kind: keyof Caps) =>
-    reaches(caps, kind) ? caps[kind] * 2 ** (Math.floor(Math.log2(used[kind] / caps[kind])) + 1) : caps[kind];
-
   const raise = async (raised: Caps) => {
-    if (reaches(raised, 'cost') || reaches(raised, 'tokens')) {
+    if (reachesCap(raised, usage)) {
       return update({ refusal: 'The run has already used that much. Give a higher cap, or 0 for none.' });
     }
     if (await attempt('command', { type: 'configure', caps: raised })) command({ type: 'continue' });
   };
   return (
     <Form action="Raise and Continue" onSubmit={(fields) => void raise(capsIn(fields))}>
-      <CapFields key={JSON.stringify(caps)} caps={{ cost: suggest('cost'), tokens: suggest('tokens') }} />
+      <CapFields key={JSON.stringify(caps)} caps={raisedCaps(caps, usage)} />
     </Form>
   );
 }
