@@ -38,9 +38,11 @@ const commandLine = () =>
 async function extension() {
   const options = { ...host('extension', 'src/extension/main.ts'), outExtension: { '.js': '.cjs' }, write: false };
   const result = await build(options);
+  let hasRewritten = false;
   for (const { path, text } of result.outputFiles) {
     // Only imports of chunks: ripgrep's package is an ES module, and tree-sitter has a `require` of its own.
     const source = text.replaceAll(/\bimport(\("\.\/extension-[^"]+"\))/g, 'Promise.resolve().then(() => require$1)');
+    hasRewritten ||= source !== text;
     const { code } = await transform(source, {
       format: 'cjs',
       platform: 'node',
@@ -49,6 +51,7 @@ async function extension() {
     });
     await writeFile(path, code);
   }
+  if (!hasRewritten) throw new Error("No import() of a chunk was found to rewrite. Has esbuild's output changed?");
   return result;
 }
 

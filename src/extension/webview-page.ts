@@ -1,12 +1,7 @@
 import * as vscode from 'vscode';
 
 /** Loads a bundle of dist/webview. The page can load nothing else, and reaches no network. */
-export function showPage(
-  webview: vscode.Webview,
-  extensionUri: vscode.Uri,
-  name: 'sidebar' | 'dashboard',
-  { inlineStyles = false } = {},
-): void {
+export function showPage(webview: vscode.Webview, extensionUri: vscode.Uri, name: 'sidebar' | 'dashboard'): void {
   const bundles = vscode.Uri.joinPath(extensionUri, 'dist', 'webview');
   const address = (suffix: string) => webview.asWebviewUri(vscode.Uri.joinPath(bundles, name + suffix)).toString();
   const nonce = crypto.randomUUID();
@@ -14,7 +9,7 @@ export function showPage(
     "default-src 'none'",
     // The bundle's own imports inherit its nonce.
     `script-src 'nonce-${nonce}'`,
-    `style-src ${webview.cspSource} ${inlineStyles ? "'unsafe-inline'" : `'nonce-${nonce}'`}`,
+    `style-src ${webview.cspSource} 'nonce-${nonce}'`,
     `font-src ${webview.cspSource}`,
     'img-src data:',
     "base-uri 'none'",
