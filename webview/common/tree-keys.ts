@@ -15,8 +15,8 @@ export interface TreeActions {
   activate: (id: string) => void;
 }
 
-/** The keys of VS Code's own trees, over the visible items in order. */
-export function treeKeys(items: readonly TreeItem[], current: string | undefined, actions: TreeActions) {
+/** The keys of VS Code's own trees, over the visible items in order. `page` is how many Page Down moves by. */
+export function treeKeys(items: readonly TreeItem[], current: string | undefined, actions: TreeActions, page = PAGE) {
   return (event: KeyboardEvent) => {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     const index = items.findIndex((item) => item.id === current);
@@ -28,8 +28,8 @@ export function treeKeys(items: readonly TreeItem[], current: string | undefined
     const handlers: Record<string, () => unknown> = {
       ArrowDown: () => moveTo(index + 1),
       ArrowUp: () => moveTo(index - 1),
-      PageDown: () => moveTo(index + PAGE),
-      PageUp: () => moveTo(index - PAGE),
+      PageDown: () => moveTo(index + page),
+      PageUp: () => moveTo(index - page),
       Home: () => moveTo(0),
       End: () => moveTo(items.length),
       ArrowRight: () =>

@@ -1,6 +1,7 @@
 import { useEffect, useEffectEvent, type KeyboardEvent } from 'react';
 import type { Prompt } from '../../../src/protocol/prompts';
 import { isUnfinished, type AgentState } from '../../../src/protocol/state';
+import { treeKeys } from '../../common/tree-keys';
 import { command } from '../actions';
 import { focusOn } from '../focus';
 import { ROW_HEIGHT, useRows } from '../parts/use-rows';
@@ -24,33 +25,33 @@ export function Tree({ rows, agents, asks, paused, onFold }: Props) {
   const showSelected = useEffectEvent(() => index >= 0 && list.scrollToIndex(index));
   useEffect(() => void showSelected(), [selected]);
 
-  const moveTo = (to: number) => {
-    const row = rows[Math.max(0, Math.min(rows.length - 1, to))];
-    if (row) select(row.agent.id);
-  };
+  const activate = () => focusOn(asks.has(selected) ? 'card' : 'composer');
+  const search = () => focusOn('tree-search');
 
-  const actionFor = ({ key, ctrlKey, metaKey, altKey, currentTarget }: KeyboardEvent) => {
-    if (ctrlKey || metaKey || altKey) {
-      if (key === 'f') return () => focusOn('tree-search');
-      return metaKey && key === 'Backspace' ? stop : undefined;
-    }
-    const row = rows[index];
-    const page = Math.floor(currentTarget.clientHeight / ROW_HEIGHT);
+  /** The keys that only this tree has, and those for when a filter hides the selected agent. */
+  const ownAction = ({ key, ctrlKey, metaKey, altKey }: KeyboardEvent) => {
+    if (ctrlKey || metaKey || altKey) return key === 'f' ? search : metaKey && key === 'Backspace' ? stop : undefined;
+    const selectMatch = () => select(rows.find(({ matches }) => matches)?.agent.id ?? selected);
     const actions: Record<string, () => void> = {
-      ArrowDown: () => moveTo(row ? index + 1 : rows.findIndex(({ matches }) => matches)),
-      ArrowUp: () => moveTo(index - 1),
-      PageDown: () => moveTo(index + page),
-      PageUp: () => moveTo(index - page),
-      Home: () => moveTo(0),
-      End: () => moveTo(rows.length),
-      ArrowRight: () => (row?.expanded ? moveTo(index + 1) : onFold([selected], false)),
-      ArrowLeft: () => (row?.expanded ? onFold([selected], true) : select(row?.agent.parent ?? selected)),
-      ' ': () => onFold([selected], row?.expanded ?? false),
-      Enter: () => focusOn(asks.has(selected) ? 'card' : 'composer'),
       Delete: stop,
-      '/': () => focusOn('tree-search'),
+      '/': search,
+      ...(index < 0 && { ArrowDown: selectMatch, Enter: activate }),
     };
     return actions[key];
+  };
+
+  const onKeyDown = (event: KeyboardEvent) => {
+    const action = ownAction(event);
+    if (action) {
+      event.preventDefault();
+      action();
+    } else {
+      const items = rows.map(({ agent: { id, parent }, expanded }) => ({ id, parent, expanded }));
+      const setExpanded = (id: string, expanded: boolean) => onFold([id], !expanded);
+      const page = Math.floor(event.currentTarget.clientHeight / ROW_HEIGHT);
+      treeKeys(items, selected, { moveTo: select, setExpanded, activate }, page)(event);
+    }
+    if (event.isDefaultPrevented()) event.stopPropagation();
   };
 
   function stop() {
@@ -66,13 +67,7 @@ export function Tree({ rows, agents, asks, paused, onFold }: Props) {
       aria-label="Agents"
       aria-activedescendant={index >= 0 ? `agent-${selected}` : undefined}
       tabIndex={0}
-      onKeyDown={(event) => {
-        const action = actionFor(event);
-        if (!action) return;
-        event.preventDefault();
-        event.stopPropagation();
-        action();
-      }}
+      onKeyDown={onKeyDown}
     >
       <div className="rows" style={{ height: list.getTotalSize() }}>
         {list.getVirtualItems().map(({ index, start }) => {
