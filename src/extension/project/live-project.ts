@@ -3,8 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import { formatProblem } from '../../definitions/parse/problem';
 import type { Problem, Project } from '../../definitions/project';
+import { PathWatcher } from '../../workspace/files/path-watcher';
 import { Obstacle } from '../commands';
-import { PathWatcher } from './path-watcher';
 
 /** A folder's agents and configuration, kept up to date with their files, and their faults in the Problems panel. */
 export class LiveProject {

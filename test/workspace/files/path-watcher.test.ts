@@ -1,6 +1,6 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { PathWatcher } from '../../../src/extension/project/path-watcher';
+import { PathWatcher } from '../../../src/workspace/files/path-watcher';
 import { scratchFor } from '../../support/harness';
 
 test('hears of files in folders that appear, go, come back or are links', async () => {
