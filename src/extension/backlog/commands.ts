@@ -14,7 +14,7 @@ import type { Mode } from '../../protocol/rules';
 import { whyNoSandbox } from '../../workspace/sandbox/sandbox';
 import { NothingToDo, Obstacle, orCancel, showMessage } from '../commands';
 import { openFile } from '../open-file';
-import { PathWatcher } from '../project/path-watcher';
+import { PathWatcher } from '../../workspace/files/path-watcher';
 import type { Session } from '../session';
 import { openBacklogConfiguration } from './configure';
 import { Conversations } from './conversations';
