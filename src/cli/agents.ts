@@ -9,7 +9,7 @@ import { print, printErr } from './terminal/output';
 import { describeUnaccepted } from './trust';
 
 export function printAgents({ flags }: CommandLine): number {
-  const project = inspectProject(projectOptions(flags));
+  const project = inspectProject(projectOptions(process.cwd(), flags));
   const { problems, unaccepted } = project;
   const agents = listAgents(project);
   const commands = completions(project).filter(({ kind }) => kind !== 'agent');

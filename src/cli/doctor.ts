@@ -8,7 +8,7 @@ import { interruption } from './terminal/interruption';
 import { print } from './terminal/output';
 
 export async function runDoctor({ flags }: CommandLine): Promise<number> {
-  const options = projectOptions(flags);
+  const options = projectOptions(process.cwd(), flags);
   const { folder, env } = options;
   const project = inspectProject(options);
   const controller = new AbortController();

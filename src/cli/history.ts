@@ -110,7 +110,7 @@ export function restoreRun(line: CommandLine): Promise<number> {
   const { flags } = line;
   if (flags.undo && flags['dry-run']) throw new Refusal('Give --dry-run or --undo, not both.');
   const id = operandOf(line) ?? flags.run;
-  const host = terminalHost(flags);
+  const host = terminalHost(process.cwd(), flags);
   const rowsOf = ({ files, notes = [] }: CheckpointView<FileOutline>) => {
     for (const note of notes) printErr(note);
     return fileRows(locate(host).folder, files);
@@ -140,7 +140,7 @@ async function confirmLaterRuns(id: string): Promise<void> {
 
 /** What `act` throws at once is bad usage. What it rejects with could not be done. */
 async function withRun(flags: Flags, id: string | undefined, act: (run: Run) => Promise<string>): Promise<number> {
-  const run = await openRun(terminalHost(flags), { resume: id, idle: true });
+  const run = await openRun(terminalHost(process.cwd(), flags), { resume: id, idle: true });
   try {
     return await report(act(run));
   } finally {

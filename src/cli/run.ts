@@ -37,7 +37,7 @@ export async function resumeRun({ operands, flags }: CommandLine): Promise<numbe
 
 async function drive(request: NewRun | PastRun, flags: Flags, message = ''): Promise<number> {
   await offerTrust(flags);
-  const host = terminalHost(flags);
+  const host = terminalHost(process.cwd(), flags);
   const { mode, sandbox } = host.project().config;
   const unconfined = mode === 'auto' && whyNoSandbox(sandbox, host.env);
   if (unconfined) printErr(unconfined);

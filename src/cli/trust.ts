@@ -15,7 +15,7 @@ export function describeUnaccepted({ unaccepted }: Project): string {
 
 /** Before a run: asks about what the repository's files would loosen or start, and mentions files that did not load. */
 export async function offerTrust(flags: Flags): Promise<void> {
-  const options = projectOptions(flags);
+  const options = projectOptions(process.cwd(), flags);
   const project = loadProject(options);
   const refused = project.problems.filter((problem) => problem.severity === 'error').length;
   if (refused > 0)

@@ -50,10 +50,22 @@ export interface ProjectOptions {
 
 /** Throws a `Refusal` for a configuration that cannot be used. A bad agent file is only a problem. */
 export function loadProject(options: ProjectOptions): Project {
-  const project = inspectProject(options);
-  const fatal = project.problems.filter((problem) => problem.fatal);
-  if (fatal.length > 0) throw new Refusal(fatal.map(formatProblem).join('\n'));
+  return requireUsable(inspectProject(options));
+}
+
+/** Returns the project, or throws a `Refusal` that lists its fatal problems. */
+export function requireUsable(project: Project): Project {
+  const cause = whyUnusable(project);
+  if (cause) throw new Refusal(cause);
   return project;
+}
+
+/** The project's fatal problems, one a line. Empty when it has none. */
+export function whyUnusable({ problems }: Project): string {
+  return problems
+    .filter(({ fatal }) => fatal)
+    .map(formatProblem)
+    .join('\n');
 }
 
 /** For showing, not for running: a configuration that cannot be used is left out, and is a `fatal` problem. */

@@ -1,4 +1,3 @@
-import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { byAgent, call, scratchFor, setUp } from '../support/harness';
 import { file } from './support';
@@ -38,13 +37,12 @@ test('a repository’s mode counts only with --trust, and the user is told', asy
 });
 
 test('an agent file that is added during a run can be delegated to', async () => {
-  const addFile = async () => {
-    world.write({ '.swarm/agents/late.md': file('description: Late', 'You came late.') });
-    // The files are looked at no more than once a second.
-    await setTimeout(1100);
-    return call('DelegateTask', { task: 'Go.', agent: 'late' });
-  };
-  const world = await setUp(byAgent({ root: [addFile] }));
+  const world = await setUp((turn) => {
+    if (turn.agent !== 'root' || world.server.turnsOf('late').length > 0) return 'Done.';
+    if (turn.step === 0) world.write({ '.swarm/agents/late.md': file('description: Late', 'You came late.') });
+    // The watcher reports a moment later, and until then the agent is unknown.
+    return [call('DelegateTask', { task: `Go ${turn.step}.`, agent: 'late' }), call('Wait')];
+  });
   await world.swarm('run', 'Do it.', ...world.modelFlags);
   expect(world.server.turnsOf('late')[0].system).toContain('You came late.');
 });

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Config } from '../../definitions/config/config';
+import { LiveProject } from '../../definitions/live-project';
 import { inspectProject, type Project } from '../../definitions/project';
 import type { Setup } from '../../doctor/setup';
 import type { Host } from '../../engine';
@@ -11,7 +12,7 @@ import { editor } from '../editor';
 import { EDITOR, EditorModels, withEditorDefaults } from '../models/editor/models';
 import { Keys } from '../models/keys';
 import { PacedGateway } from '../models/paced-gateway';
-import { LiveProject } from './live-project';
+import { showProblems, usableOrObstacle } from './problems';
 import { settingsLayer } from './settings';
 
 /** How long the first use waits to hear of the editor's models. Any that come later are taken up then. */
@@ -45,7 +46,7 @@ export class FolderHosts {
   /** Throws a `Refusal` while the folder's configuration cannot be used. */
   hostOf(folder: string): Host {
     const { live, host } = this.folders.get(folder) ?? this.add(folder);
-    live.check();
+    usableOrObstacle(live.latest);
     return host;
   }
 
@@ -67,12 +68,18 @@ export class FolderHosts {
 
   private add(folder: string) {
     const { env } = process;
-    const live = new LiveProject(() => this.inspect(folder), this.onChange);
+    const diagnostics = vscode.languages.createDiagnosticCollection('swarm');
+    const onReload = (latest: Project) => {
+      showProblems(diagnostics, latest);
+      this.onChange();
+    };
+    const live = new LiveProject(() => this.inspect(folder), onReload);
+    showProblems(diagnostics, live.latest);
     const models = new PacedGateway(this.gatewayOptions(() => live.project.config));
-    const [project, reloadProject] = [() => live.project, () => live.current()];
+    const [project, reloadProject] = [() => live.project, () => usableOrObstacle(live.refresh())];
     const entry = { live, host: { folder, env, project, reloadProject, models, attended: true, editor } };
     this.folders.set(folder, entry);
-    this.context.subscriptions.push(live);
+    this.context.subscriptions.push(live, diagnostics);
     return entry;
   }
 

@@ -1,15 +1,18 @@
-import { existsSync, readdirSync, statSync, watch, type FSWatcher } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, watch, type FSWatcher } from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { realPath, syncStatOf } from '../paths/paths';
 
 /** An editor's save, or a checkout, is a burst of events. */
 const SETTLE_MS = 150;
-const DEEPEST = 6;
+/** How often to look where the system gives no watcher. */
+const POLL_MS = 1000;
+const DEEPEST = 7;
 const SKIPPED = ['node_modules', '.git'];
 
 /**
- * Calls back when a file changes at or below some paths, which need not exist yet. VS Code's own watchers start some
- * time after they are asked for, and miss what happens until then.
+ * Calls back when a file changes at or below some paths, which need not exist yet. It keeps no process alive.
+ * VS Code's watchers and chokidar miss what happens while they start, and chokidar misses a path whose parent is new.
  */
 export class PathWatcher {
   private paths: string[] = [];
@@ -44,7 +47,12 @@ export class PathWatcher {
 
   private visit(place: string, depth: number): void {
     try {
-      const stats = statSync(place, { throwIfNoEntry: false });
+      if (lstatSync(place, { throwIfNoEntry: false })?.isSymbolicLink()) {
+        // A change behind a link is reported only in the target's folder.
+        const target = realPath(place, place);
+        this.listen(path.dirname(target), (changed) => changed === target);
+      }
+      const stats = syncStatOf(place);
       if (stats?.isFile()) this.files.push(`${place} ${stats.size} ${stats.ctimeMs}`);
       if (!stats?.isDirectory() || depth > DEEPEST) return;
       this.listen(place, () => true);
@@ -55,20 +63,23 @@ export class PathWatcher {
   }
 
   private listen(folder: string, matters: (changed: string) => boolean): void {
-    const hear = () => {
-      clearTimeout(this.timer);
-      this.timer = setTimeout(() => this.compare(), SETTLE_MS);
-    };
+    const onEvent = () => this.compareIn(SETTLE_MS);
     try {
-      const watcher = watch(folder, (_, name) => (!name || matters(path.join(folder, name))) && hear());
-      this.watchers.push(watcher.on('error', hear));
+      const watcher = watch(folder, (_, name) => (!name || matters(path.join(folder, name))) && onEvent());
+      this.watchers.push(watcher.on('error', onEvent).unref());
     } catch {
-      // The system may be out of watchers. A new run reads the files again in any case.
+      this.compareIn(POLL_MS);
     }
+  }
+
+  /** Later events do not put the comparison off, since a busy run never stops making them. */
+  private compareIn(delay: number): void {
+    this.timer ??= setTimeout(() => this.compare(), delay).unref();
   }
 
   /** The sandbox makes and removes empty folders for every command, which changes no file. */
   private compare(): void {
+    this.timer = undefined;
     const before = this.files;
     this.survey();
     if (!isDeepStrictEqual(before, this.files)) this.onChange();

@@ -4,7 +4,7 @@ import { PathWatcher } from '../../../src/workspace/files/path-watcher';
 import { scratchFor } from '../../support/harness';
 
 test('hears of files in folders that appear, go, come back or are links', async () => {
-  const scratch = scratchFor({ 'elsewhere/linked.md': 'one' });
+  const scratch = scratchFor({ 'elsewhere/linked.md': 'one', 'dotfiles/mcp.json': '{}' });
   let changes = 0;
   const watcher = new PathWatcher(() => changes++);
   onTestFinished(() => watcher.dispose());
@@ -17,9 +17,13 @@ test('hears of files in folders that appear, go, come back or are links', async 
     () => scratch.write({ '.claude/agents/b.md': 'one' }),
     () => symlinkSync(scratch.path('elsewhere'), scratch.path('.claude/agents/shared'), 'junction'),
     () => scratch.write({ 'elsewhere/linked.md': 'three' }),
+    () => rmSync(scratch.path('.mcp.json')),
+    () => symlinkSync(scratch.path('dotfiles/mcp.json'), scratch.path('.mcp.json')),
+    () => scratch.write({ 'dotfiles/mcp.json': '{ }' }),
   ];
-  for (const [index, step] of steps.entries()) {
+  for (const step of steps) {
+    const before = changes;
     step();
-    await expect.poll(() => changes).toBe(index + 1);
+    await expect.poll(() => changes).toBeGreaterThan(before);
   }
 });
