@@ -27,7 +27,7 @@ export async function backlogCommand({ operands: [name = '', ...operands], flags
   if (flags['dry-run'] && name !== 'auto') throw new Refusal('--dry-run goes with swarm backlog auto.');
   await offerTrust(flags);
   // These two flags cap all the stages together. Each stage keeps the caps of the configuration.
-  const host = terminalHost({ ...flags, 'max-cost': undefined, 'max-tokens': undefined });
+  const host = terminalHost(process.cwd(), { ...flags, 'max-cost': undefined, 'max-tokens': undefined });
   const attended = host.attended && name !== 'auto';
   const caps = { cost: flags['max-cost'], tokens: flags['max-tokens'] };
   const interrupted = interruption();
