@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { byAgent, call, scratchFor, setUp } from '../support/harness';
 import { file } from './support';
@@ -37,10 +38,11 @@ test('a repository’s mode counts only with --trust, and the user is told', asy
 });
 
 test('an agent file that is added during a run can be delegated to', async () => {
-  const world = await setUp((turn) => {
+  const world = await setUp(async (turn) => {
     if (turn.agent !== 'root' || world.server.turnsOf('late').length > 0) return 'Done.';
     if (turn.step === 0) world.write({ '.swarm/agents/late.md': file('description: Late', 'You came late.') });
-    // The watcher reports a moment later, and until then the agent is unknown.
+    // Tries again until the watcher has reported, and backs off, as the engine ends an agent that only fails.
+    await setTimeout(100 * turn.step);
     return [call('DelegateTask', { task: `Go ${turn.step}.`, agent: 'late' }), call('Wait')];
   });
   await world.swarm('run', 'Do it.', ...world.modelFlags);
