@@ -7,5 +7,5 @@ interface VsCodeApi {
 
 declare function acquireVsCodeApi(): VsCodeApi;
 
-/** A page may acquire it only once. */
+/** VS Code's webview API, which a page may acquire only once. */
 export const vscode = acquireVsCodeApi();

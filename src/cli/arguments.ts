@@ -1,7 +1,7 @@
 import { Refusal } from '../protocol/errors';
 import type { CommandLine, Flags } from './flags';
 
-/** These stand for settings, which any command may be given. */
+/** The flags that stand for settings, which any command accepts. */
 const SETTINGS: (keyof Flags)[] = [
   'budget',
   'model',
@@ -14,7 +14,7 @@ const SETTINGS: (keyof Flags)[] = [
 ];
 
 interface Takes {
-  /** A run, another name, or any number of words. */
+  /** What the command takes after its name: a run, another name, or any number of words. */
   operand?: 'run' | 'name' | 'text';
   flags: string[];
 }

@@ -74,7 +74,7 @@ export async function removeRun(line: CommandLine): Promise<number> {
   return EXIT.done;
 }
 
-/** Only reads the journal, so it also works on a run that is open elsewhere. */
+/** `swarm changes`. It only reads the journal, so it also works on a run that is open elsewhere. */
 export async function printChanges(line: CommandLine): Promise<number> {
   const id = findRun(here(), line.flags.run);
   const { projections } = readRun(here(), id);
@@ -138,7 +138,7 @@ async function confirmLaterRuns(id: string): Promise<void> {
   );
 }
 
-/** What `act` throws at once is bad usage. What it rejects with could not be done. */
+/** Opens a past run for `act`. An error that `act` throws at once is bad usage, and a rejection is a failure. */
 async function withRun(flags: Flags, id: string | undefined, act: (run: Run) => Promise<string>): Promise<number> {
   const run = await openRun(terminalHost(process.cwd(), flags), { resume: id, idle: true });
   try {
@@ -169,7 +169,7 @@ function fileRow(folder: string, { path, before, after, added, removed }: Change
   return `${verb}  ${displayPath(folder, path)}  +${added} -${removed}`;
 }
 
-/** By id, by name, or by its path in the tree, as in `Backend/tests`. */
+/** Finds an agent by id, by name, or by its path in the tree, as in `Backend/tests`. */
 function agentNamed(state: RunState, wanted: string): string {
   const key = (text: string) => text.toLowerCase().replace(/\s*[›>/]\s*/g, '/');
   if (state.agents.has(key(wanted))) return key(wanted);

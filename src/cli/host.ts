@@ -24,7 +24,10 @@ export function terminalHost(folder: string, flags: Flags): Host {
   return { folder, env: options.env, project, reloadProject, models, attended: isAttended(), onSlowServers };
 }
 
-/** Fixed at the start, so that no later change of `model` can send the flag's address another provider's key. */
+/**
+ * The gateway's settings. They are fixed at the start, so that no later `model` sends --base-url another provider's
+ * key.
+ */
 export function gatewayOptions({ 'base-url': address }: Flags, config: Config): GatewayOptions {
   const [provider = 'custom'] = config.model?.split('/') ?? [];
   const providers = address

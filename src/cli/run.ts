@@ -94,7 +94,7 @@ async function offerToContinue(run: Run, signal: AbortSignal): Promise<boolean> 
   return true;
 }
 
-/** A run does not store its provider's address, and without the flag its requests would go to the usual one. */
+/** The command that resumes a run. It repeats --base-url, which the run does not store. */
 function resumeCommand({ id, state }: Run, { 'base-url': address }: Flags): string {
   return `swarm resume ${id}${address ? ` --model ${state.summary.model} --base-url ${address}` : ''}`;
 }

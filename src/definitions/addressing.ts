@@ -49,7 +49,7 @@ function findCommand(word: string, { skills, commands }: Project): SlashCommand 
   return usable.find(({ name }) => name === handle) ?? usable.find(({ fullName }) => fullName === handle);
 }
 
-/** A name with spaces may be typed as it is written. */
+/** The agent named at the start of the text, and the rest. A name with spaces may be typed as it is written. */
 function leadingAgent(rest: string, word: string, project: Project, defined: Defined) {
   const [spaced] = [...defined.values(), ...project.agents.values()]
     .filter(({ name }) => name.includes(' ') && `${rest.toLowerCase()} `.startsWith(`${name.toLowerCase()} `))

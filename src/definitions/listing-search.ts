@@ -25,7 +25,9 @@ export function fitListing(entries: readonly Described[], mostBytes: number, how
   return [...lines, `${entries.length - lines.length} more are not shown. ${howToFindMore}`].join('\n');
 }
 
-/** Those that hold any word of the query, best first. A rare word counts for more, and a word in the name for most. */
+/**
+ * The entries that hold any word of the query, best first. A rare word counts for more, and one in the name for most.
+ */
 export function rankByWords<Entry extends Described>(query: string, entries: readonly Entry[]): Entry[] {
   const scored = entries.map((entry) => ({
     entry,

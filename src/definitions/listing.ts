@@ -5,9 +5,9 @@ import { whollyDenied } from './rules/rules';
 export interface AgentListing extends Pick<AgentDefinition, 'name' | 'description' | 'mode' | 'source' | 'path'> {
   /** What to type after `@` or `/`. */
   handle: string;
-  /** `inherit` when it uses its parent's. */
+  /** `inherit` when the agent uses its parent's model. */
   model: string;
-  /** Those that it has and that no rules wholly deny. */
+  /** The agent's tools that no rule wholly denies. */
   tools: string[];
   maxTurns?: number;
 }
@@ -32,7 +32,7 @@ export function listAgents(project: Project): AgentListing[] {
   });
 }
 
-/** Each as `interpret` would resolve it. */
+/** The names that may follow `@` or `/`, each as `interpret` would resolve it. */
 export function completions({ agents, commands, skills }: Project): Completion[] {
   const shown = [...agents].filter(([, agent]) => !agent.hidden);
   const ofAgent = (sign: Completion['sign'], name: string, { description }: AgentDefinition): Completion => ({
@@ -62,7 +62,7 @@ export function completions({ agents, commands, skills }: Project): Completion[]
   ];
 }
 
-/** One line, without the example dialogues that many descriptions end in. */
+/** A description as one line, without the example dialogues that many end in. */
 export function summary(description: string, most: number): string {
   const prose = description.split(/(?:Examples?:\s*)?<example>/i)[0] || description;
   const line = prose.replace(/\s+/g, ' ').trim();

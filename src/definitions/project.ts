@@ -17,25 +17,25 @@ import { acceptedFile, type TrustItem } from './sources/trust';
 
 export type { Problem };
 
-/** Everything that files say about one folder, as plain data. */
+/** A folder's configuration, rules, agents, commands and servers, as plain data. */
 export interface Project {
   config: Config;
   userRules: Rule[];
   projectRules: Rule[];
   /** The restrictions of each folder of the repository that is above this one, nearest first. */
   outerRules: Rule[][];
-  /** By handle, strongest source first. `findAgent` takes any spelling. */
+  /** Agents by handle, strongest source first. `findAgent` takes any spelling. */
   agents: Map<string, AgentDefinition>;
   commands: Map<string, SlashCommand>;
   skills: Map<string, SlashCommand>;
-  /** Only those that may be started. */
+  /** The MCP servers that may be started. */
   mcpServers: Map<string, McpServer>;
   problems: Problem[];
   /** What the repository's files would loosen or start. None of it counts until `acceptTrust` has it. */
   unaccepted: TrustItem[];
   /** Files and folders whose content configures Swarm. Writing there always asks. */
   configurationPaths: string[];
-  /** A change at or below any of these calls for a new load. They need not exist. */
+  /** The paths at or below which a change calls for a new load. They need not exist. */
   watchPaths: string[];
 }
 
@@ -48,7 +48,7 @@ export interface ProjectOptions {
   trust?: boolean;
 }
 
-/** Throws a `Refusal` for a configuration that cannot be used. A bad agent file is only a problem. */
+/** Loads a project to run in. Throws a `Refusal` for an unusable configuration. A bad agent file is only a problem. */
 export function loadProject(options: ProjectOptions): Project {
   return requireUsable(inspectProject(options));
 }
@@ -68,7 +68,7 @@ export function whyUnusable({ problems }: Project): string {
     .join('\n');
 }
 
-/** For showing, not for running: a configuration that cannot be used is left out, and is a `fatal` problem. */
+/** Loads a project without throwing: an unusable configuration is left out, and listed as a `fatal` problem. */
 export function inspectProject({ folder, env, overrides = {}, trust }: ProjectOptions): Project {
   const loading = new Loading(realPath(process.cwd(), folder), env, trust);
   const { config, userRules, projectRules, outerRules, plugins, servers } = readLayers(loading, overrides);

@@ -33,7 +33,7 @@ export async function* checkModels(setup: Setup, models: Models, tools: readonly
   }
 }
 
-/** Who uses each model, and who asks for one that they would not get. */
+/** The settings and files that use each model, and those that ask for a model that they would not get. */
 function modelsInUse({ config, agents, commands, skills }: Project, models: Models, runModel: string) {
   const [used, replaced] = [new Map<string, string[]>(), new Map<string, string[]>()];
   const add = (to: Map<string, string[]>, key: string, user: string) => to.set(key, [...(to.get(key) ?? []), user]);

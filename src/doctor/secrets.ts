@@ -5,7 +5,10 @@ import type { Setup } from './setup';
 
 const SECRET_NAME = /key|token|secret|passw|credential|authorization|cookie/i;
 
-/** Servers and parsers quote what they refuse, and a report gets pasted into bug trackers. */
+/**
+ * Returns a function that masks the set-up's secrets. Servers quote what they refuse, and reports get pasted into bug
+ * trackers.
+ */
 export function redactorFor({ env, project, gateway }: Setup): (text: string) => string {
   const { providers } = gateway.settings();
   const secrets = [

@@ -11,7 +11,7 @@ import type { Tool } from '../tools/tool';
 import type { Setup } from './setup';
 
 const TASK = 'This is a connection test. Reply with OK, and call no tool.';
-/** The gateway ends a silence. This ends a reply that goes on and on. */
+/** The time limit for a reply that never ends. The gateway itself ends one that stalls. */
 const LONGEST_SECONDS = 360;
 
 /**
@@ -35,7 +35,7 @@ export async function testModel(setup: Setup, model: string, all?: readonly Tool
   return reply;
 }
 
-/** The same test, with an address and a key that are not saved yet. */
+/** `testModel` with an address and a key that are not saved yet. */
 export function testConnection(
   setup: Setup,
   { provider, baseUrl, key }: Connection,

@@ -25,7 +25,7 @@ export interface CommandHost extends Location {
   project: () => Project;
 }
 
-/** Shared by every run in the process: it is the machine that they would freeze. */
+/** One slot a core for foreground commands. All runs in the process share them, as they share the machine. */
 export const foreground = new Slots(Math.max(2, availableParallelism()));
 
 /** What a confined command may write, besides temp folders and caches. */
@@ -36,9 +36,9 @@ export type Rights = Pick<
 
 interface Start extends Omit<Launch, 'env' | 'wrapper'> {
   temp: string;
-  /** The folder in which it is noted while it runs, to be found after a crash. */
+  /** The folder in which the running command is recorded, to be found after a crash. */
   notes: string;
-  /** Without them, it runs outside the sandbox. */
+  /** Without rights, the command runs outside the sandbox. */
   rights?: Rights;
 }
 
@@ -91,10 +91,10 @@ export async function waitFor(running: RunningCommand, timeout: number, signal: 
 export interface CommandRequest {
   command: string;
   cwd: string;
-  /** In milliseconds, not counting the wait for a free core. */
+  /** The time limit in milliseconds, not counting the wait for a slot. */
   timeout: number;
   signal?: AbortSignal;
-  /** Runs it in the sandbox, if there is one. */
+  /** Runs the command in the sandbox, if there is one. */
   confined?: boolean;
   /** Standard input. Without it, the command reads nothing. */
   input?: string;
@@ -108,7 +108,7 @@ export interface CommandOutcome {
   /** Null after a signal or a timeout. */
   exitCode: number | null;
   timedOut: boolean;
-  /** When long, its head and tail, and the path of the file that has it all for a week. */
+  /** The command's output. A long one is cut to its head and tail, with the path of a log that is kept for a week. */
   output: string;
   /** Standard error, cut in the same way. Only with `separateErrors`. */
   errorOutput?: string;

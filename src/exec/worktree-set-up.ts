@@ -8,14 +8,14 @@ import { runCommand, type CommandHost } from './run-command';
 
 export interface NewCheckout {
   cwd: string;
-  /** The working folder that it was made from. */
+  /** The working folder that the checkout was made from. */
   source: string;
   signal?: AbortSignal;
   /** Runs the command in the sandbox, if there is one. An install can run scripts that agents wrote. */
   confined?: boolean;
 }
 
-/** The ignored files that go along, as git pathspecs. `prefix` is the working folder within the checkout. */
+/** The ignored files to copy into a worktree, as git pathspecs. `prefix` is the working folder within the checkout. */
 export function copiedFiles(host: CommandHost, prefix = ''): string[] {
   const folder = prefix.replace(/[[*?\\]/g, '\\$&');
   return host.project().config.worktree.copy.map((glob) => `:(glob)${path.posix.join(folder, glob)}`);

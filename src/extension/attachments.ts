@@ -41,7 +41,7 @@ async function save(location: Location, attachment: Attachment): Promise<string>
   }
 }
 
-/** Safe as a file's name on every system. */
+/** A name's stem, made safe as a file name on every system. */
 function stemOf(name: string): string {
   return path
     .parse(name)
@@ -49,7 +49,7 @@ function stemOf(name: string): string {
     .slice(0, LONGEST_STEM);
 }
 
-/** Each has a folder of its own, so that it keeps a name that the user knows in the log. */
+/** Saves an attachment in a folder of its own, so that it keeps a name that the user knows in the log. */
 async function store(location: Location, name: string, content: string | Buffer): Promise<string> {
   const folder = path.join(attachmentsFolder(location), randomBytes(4).toString('hex'));
   const file = path.join(folder, name);

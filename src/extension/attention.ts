@@ -19,7 +19,7 @@ export class Attention {
   private readonly item = vscode.window.createStatusBarItem('swarm.status', vscode.StatusBarAlignment.Left);
   private readonly subscriptions = new Map<Run, () => void>();
   private timer?: NodeJS.Timeout;
-  /** Each is kept until nothing waits in its run any more, so that fifty prompts give one notification. */
+  /** Each run's notification. It is kept until nothing waits in the run, so that fifty prompts give one. */
   private readonly notices = new Map<Run, vscode.Disposable>();
 
   constructor(

@@ -4,7 +4,7 @@ import type { Diagnostic, Editor } from '../tools/context';
 import { LOCAL_HOSTS } from '../tools/open-url';
 import { realPath } from '../workspace/paths/paths';
 
-/** Language servers say nothing when they are done, so this is how long they get to look at the latest edits. */
+/** How long language servers get to analyse the latest edits. They do not say when they are done. */
 const ANALYSIS_MS = 2000;
 const SEVERITIES = ['error', 'warning'] as const;
 

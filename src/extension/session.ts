@@ -15,7 +15,7 @@ export interface Remembered {
 
 /** The runs that are open in this window, and the one that it shows. The engine loads when the first is needed. */
 export class Session {
-  /** It may be closed, as a finished backlog stage is. */
+  /** The run that the sidebar shows. It may be closed, as a finished backlog stage is. */
   shown?: Run;
   /** The composer holds an unsent message. */
   isDrafting = false;
@@ -51,7 +51,7 @@ export class Session {
     return this.context.workspaceState.get<Remembered>(REMEMBERED, {});
   }
 
-  /** The one that the user chose, or the only one. */
+  /** The folder that the user chose, or the only one that is open. */
   get folder(): string | undefined {
     const paths = openFolders().map(({ uri }) => uri.fsPath);
     return paths.length === 1 ? paths[0] : paths.find((path) => path === this.chosenFolder);
@@ -146,7 +146,7 @@ export class Session {
     this.changed.fire();
   }
 
-  /** Its driver has closed the run. It stays on screen. */
+  /** Forgets a run that its driver has closed. The run stays on screen. */
   release(run: Run): void {
     if (this.runs.delete(run)) this.changed.fire();
   }
@@ -159,7 +159,7 @@ export class Session {
     await closing;
   }
 
-  /** Only for a choice of the user's. Without a run, shows the page that starts one. Runs that are still at work go on behind it. */
+  /** Shows the run that the user chose, or without one, the page that starts one. Runs at work go on behind it. */
   show(run: Run | undefined): void {
     this.shown = run;
     this.choices++;

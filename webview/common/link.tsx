@@ -1,6 +1,6 @@
 import type { ReactNode, SyntheticEvent } from 'react';
 
-/** It has no `href`, since VS Code follows those itself, whatever the page decides. */
+/** A link without an `href`, since VS Code follows those itself, whatever the page decides. */
 export function Link({ title, onOpen, children }: { title?: string; onOpen: () => void; children: ReactNode }) {
   const open = (event: SyntheticEvent) => {
     event.stopPropagation();

@@ -51,7 +51,7 @@ const COMPONENTS: Components = {
 };
 const PLUGINS = [remarkGfm];
 
-/** The parser escapes what is not ASCII, which a file's name must not be. */
+/** Undoes the parser's escaping of non-ASCII characters in a file's path. */
 function unescapePath(href: string): string {
   try {
     return /^https?:/i.test(href) ? href : decodeURI(href);
@@ -60,7 +60,7 @@ function unescapePath(href: string): string {
   }
 }
 
-/** For untrusted text: HTML stays text, images are never loaded, and links open only web addresses and files. */
+/** Markdown for untrusted text: HTML stays text, images never load, and links open only web addresses and files. */
 export const Markdown = memo(function Markdown({ text, ...options }: { text: string } & Options) {
   const plain = <p className="plain">{text}</p>;
   return (

@@ -3,7 +3,7 @@ import { coarsen, spansOf, type Times } from '../../src/protocol/dashboard/timel
 import { formatSpan, PHASE_WORDS } from './words';
 import './bar.css';
 
-/** About two pixels of a wide tab. */
+/** The smallest share of a bar that is drawn apart: about two pixels of a wide tab. */
 const FINEST_SHARE = 1 / 500;
 
 export function Swatch({ phase }: { phase: Phase }) {

@@ -10,7 +10,7 @@ import {
 } from '../../src/protocol/dashboard/dashboard';
 import { vscode } from '../vscode-api';
 
-/** All that the extension has told the page. */
+/** The state that the extension has sent to the page. */
 interface Told {
   run?: RunOverview;
   lanes: ReadonlyMap<string, Lane>;

@@ -2,7 +2,7 @@ import { PHASES, type Phase, type RunOverview } from '../../src/protocol/dashboa
 import type { Figures } from '../../src/protocol/dashboard/timeline-figures';
 import { formatShare, formatSpan } from './words';
 
-/** Below this, the gain is within what handing out tasks and reading reports adds to the work. */
+/** The least speed-up that counts. A smaller one is within the overhead of handing out tasks and reading reports. */
 const CLEAR_GAIN = 1.2;
 /** A wait that takes this share of the run is named before the work, since the user can do something about it. */
 const NOTABLE_WAIT = 0.25;

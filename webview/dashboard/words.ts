@@ -49,7 +49,7 @@ export function statusOf(
   return held ? { icon: held, words: PHASE_WORDS[phase].doing } : { icon: status, words: status };
 }
 
-/** For where there is room for one figure: dollars if they are all known, else tokens. */
+/** What was spent, as one figure: dollars if all prices are known, else tokens. */
 export function formatSpent(usage: Usage): string {
   const tokens = totalTokens(usage);
   return usage.unpricedTokens > 0 || tokens === 0 ? `${formatTokens(tokens)} tokens` : formatCost(usage);

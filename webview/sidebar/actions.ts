@@ -6,7 +6,7 @@ import { attempt, getState } from './store';
 export const command = (sent: RunCommand) => void attempt('command', sent);
 export const runFlow = (flow: Flow) => void attempt('runFlow', { flow });
 
-/** A relative path is in the checkout of the agent that named it. */
+/** Opens a file. A relative path is in the checkout of the agent that named it. */
 export function openFile(path: string, line?: number, agent = getState().selected): void {
   const { run } = getState();
   const isAbsolute = /^([a-z]:)?[/\\]/i.test(path);

@@ -9,7 +9,7 @@ export function focusOn(...landmarks: Landmark[]): void {
     ?.focus();
 }
 
-/** For a place that is about to be drawn. */
+/** `focusOn` for an element that is about to be drawn. */
 export function focusSoon(...landmarks: Landmark[]): void {
   requestAnimationFrame(() => focusOn(...landmarks));
 }

@@ -7,7 +7,7 @@ export type News = Exclude<ToSidebar, Reply>;
 const waiting = new Map<number, (reply: Reply) => void>();
 let lastId = 0;
 
-/** Rejects with a message for the user, which is empty when they cancelled the request themselves. */
+/** Sends a request to the extension. Rejects with a message for the user, which is empty if they cancelled it. */
 export function request<Method extends keyof Requests>(
   method: Method,
   params: Params<Method>,

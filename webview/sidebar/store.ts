@@ -7,7 +7,7 @@ import { focusSoon, focusSoonUnlessChoosing } from './focus';
 import { listen, request, type News } from './host';
 import { logView, runView, withChanges, withLogUpdate, type LogView, type RunView } from './view';
 
-/** Stands for the page that starts a run, where a draft's owner is named. */
+/** The owner of the draft on the page that starts a run. */
 const NEW_RUN = '';
 const MOST_DRAFTS = 50;
 
@@ -18,7 +18,7 @@ interface Draft {
 
 const NO_DRAFT: Draft = { draft: '', attachments: [] };
 
-/** What outlives the page. */
+/** The state that is saved across reloads of the page. */
 interface Saved extends Draft {
   /** The run that `draft` and `attachments` belong to. */
   draftIn: string;
@@ -58,7 +58,7 @@ let state: State = {
   ...(vscode.getState() as Partial<Saved> | undefined),
 };
 let saved = '';
-/** What the host has been told. */
+/** The value that the host was last sent. */
 let isDrafting: boolean | undefined;
 
 export const getState = () => state;

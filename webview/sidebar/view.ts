@@ -10,7 +10,7 @@ export interface RunView extends Omit<Required<RunChanges>, 'agents'> {
 
 export interface LogView {
   agent: string;
-  /** Of the whole log. `entries` has only the pages that were fetched. */
+  /** The length of the whole log. `entries` has only the pages that were fetched. */
   length: number;
   entries: Map<number, LogEntry>;
   streamed: string;
@@ -32,7 +32,7 @@ export function logView(update: LogUpdate): LogView {
   return withLogUpdate({ agent: update.agent, length: 0, entries: new Map(), streamed: '' }, update);
 }
 
-/** An update about another agent was on its way when the selection changed. */
+/** Applies an update to the log, unless it is about an agent that is no longer selected. */
 export function withLogUpdate(log: LogView, { agent, entries, streamed }: LogUpdate): LogView {
   if (agent !== log.agent) return log;
   return {

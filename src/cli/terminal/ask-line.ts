@@ -3,9 +3,9 @@ import { setImmediate as afterInput, setTimeout as sleep } from 'node:timers/pro
 import { untilAborted } from '../../protocol/abort';
 import { printable } from './output';
 
-/** No paste pauses for this long. */
+/** A pause in the input that is longer than any within a paste. */
 const STILL_MS = 100;
-/** Someone who is typing does, and the "y" of their "okay" must not land on a question. */
+/** The pause to wait for after early typing, so that the "y" of an "okay" does not answer a question. */
 const STILL_AFTER_TYPING_MS = 1000;
 const CTRL_C = '\x03';
 
@@ -42,7 +42,7 @@ async function ask(question: string, signal: AbortSignal): Promise<string> {
   try {
     const answered = new Promise((resolve) => terminal.once('line', resolve).once('close', resolve));
     terminal.on('SIGINT', interrupt).on('error', hangUp);
-    // After Ctrl+Z and fg, it would stay paused.
+    // After Ctrl+Z and fg, readline would stay paused.
     terminal.on('SIGCONT', () => terminal.resume());
     terminal.on('line', (line) => {
       lines.push(line);
@@ -63,7 +63,7 @@ async function ask(question: string, signal: AbortSignal): Promise<string> {
   }
 }
 
-/** Tells whether there was anything. Only in raw mode does a terminal give up a line that has not been ended. */
+/** Discards early input, and tells whether there was any. Only raw mode gives up a line that has not been ended. */
 async function discardTyped(signal: AbortSignal): Promise<boolean> {
   const { stdin } = process;
   if (!stdin.isTTY || !stdin.readable) return false;

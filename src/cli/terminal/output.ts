@@ -1,4 +1,4 @@
-/** Models and files can put escape sequences in their text. None reaches the terminal. */
+/** Replaces control characters, so that no escape sequence from a model or a file reaches the terminal. */
 export function printable(text: string): string {
   return text.replace(/\r\n/g, '\n').replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
 }
@@ -8,7 +8,9 @@ export function print(text: string): void {
   process.stdout.write(`${printable(text)}\n`);
 }
 
-/** The lines of one tick go out in one write, which blocks: a thousand agents make many of them. */
+/**
+ * Prints to standard error. The lines of one tick share one write, since a write blocks and many agents print at once.
+ */
 export function printErr(text: string): void {
   if (!process.stderr.writableCorked) {
     process.stderr.cork();

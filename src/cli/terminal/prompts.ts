@@ -7,13 +7,13 @@ import { pathOf } from '../../protocol/state';
 import { askText, firstLine } from './ask-line';
 import { printErr } from './output';
 
-/** Long enough that an answer meant for a question that has gone does not land on the next. */
+/** The pause after a withdrawn question, so that an answer meant for it does not go to the next. */
 const AFTER_WITHDRAWAL_MS = 1500;
 
 /** Puts a run's prompts to the person at the terminal, one card at a time. */
 export class TerminalPrompts {
   private current?: { id: string; controller: AbortController };
-  /** Progress that would have run through a question. */
+  /** Progress lines that are held back while a question shows. */
   private held: string[] = [];
   private withdrawnAt = -Infinity;
 

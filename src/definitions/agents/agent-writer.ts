@@ -5,7 +5,7 @@ import type { AgentDefinition } from '../../protocol/definition';
 import { codeOf, Refusal } from '../../protocol/errors';
 import { handleOf } from '../parse/spelling';
 
-/** Keeps an agent that a run defined. Returns the new file's path. */
+/** Saves an agent that a run defined. Returns the new file's path. */
 export function saveAgentFile(folder: string, definition: AgentDefinition): string {
   const { name, description, mode, model, tools, rules, maxTurns, isolation, grantsAll, prompt } = definition;
   // A list keeps the rules' order. A file has no word for an exception that approves nothing, and `ask` is nearest.

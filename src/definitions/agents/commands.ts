@@ -14,7 +14,7 @@ import { firstLineOf, isDocumentation, modelOf, stemOf } from './read-agent';
 export interface SlashCommand {
   kind: 'command' | 'skill';
   name: string;
-  /** With its plugin and subfolder. */
+  /** The name with its plugin and subfolder. */
   fullName?: string;
   description: string;
   /** What to type after the name. */
@@ -24,15 +24,15 @@ export interface SlashCommand {
   parameters: string[];
   agent?: string;
   model?: string;
-  /** What it takes away from the agent that runs it. */
+  /** The tools and rules to which the agent that runs the command is narrowed. */
   limits: ToolsAndRules;
-  /** What it approves in advance. */
+  /** The rules that the command approves in advance. */
   allows: Rule[];
   forUser: boolean;
   forModel: boolean;
   path: string;
   fromRepository?: boolean;
-  /** The user's own, whose name it has taken. */
+  /** The user's own command that this one replaces. */
   replaces?: SlashCommand;
   /** A skill's real folder. Once the skill is loaded, agents may read there. */
   skillFolder?: string;

@@ -26,7 +26,7 @@ export class Header {
     return keys.flatMap((key) => this.fields.filter((field) => fold(field.key) === fold(key)));
   }
 
-  /** Of a list, its first entry. */
+  /** A key's value as text. Of a list, the first entry. */
   text(...keys: string[]): string | undefined {
     const [first] = this.all(...keys).flatMap((field) => field.value);
     return (typeof first === 'string' && first.trim()) || undefined;
@@ -38,7 +38,7 @@ export class Header {
     return booleanOf(field.value) ?? refuse(field, 'must be true or false');
   }
 
-  /** Keys that were surely meant to count, and why they do not. */
+  /** The keys that are ignored though they were surely meant to count, each with the reason. */
   doubts(): [Field, string][] {
     return this.fields.flatMap((field): [Field, string][] => {
       if (IS_KNOWN.has(fold(field.key))) return this.all(field.key)[0] === field ? [] : [[field, 'it is given twice.']];
@@ -47,7 +47,7 @@ export class Header {
     });
   }
 
-  /** Letter case and separators do not count. */
+  /** A key's value among `choices`. Letter case and separators do not count. */
   choice<Choice extends string>(key: string, choices: readonly Choice[]): Choice | undefined {
     const [field] = this.all(key);
     if (!field) return undefined;

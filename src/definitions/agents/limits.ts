@@ -20,7 +20,7 @@ import { EVERY_TOOL, hasNoCounterpart, subjectOf, toolsNamed } from '../rules/to
 import { refuse, type Header } from './header';
 
 interface Dialect {
-  /** The keys that list its tools. In a command, `allowed-tools` does not. */
+  /** The keys that list the tools. In a command, `allowed-tools` is not one. */
   allowLists: string[];
   /** Whether `permissionMode` can approve edits. */
   setsMode: boolean;
@@ -72,7 +72,7 @@ function only(subject: string, patterns: string[]): Rule[] {
   return [whole(subject, 'deny'), ...patterns.map((pattern): Rule => ({ subject, pattern, action: 'defer' }))];
 }
 
-/** An allow list. `Bash(git diff:*)` gives the tool for those commands alone. */
+/** Reads a list of allowed tools. `Bash(git diff:*)` gives the tool for those commands alone. */
 function listed(field: Field, site: RuleSite): ToolsAndRules {
   const { value } = field;
   const patterns = new Map<string, string[]>();
@@ -99,7 +99,7 @@ function listed(field: Field, site: RuleSite): ToolsAndRules {
   return { tools: [...patterns.keys()], rules: broadFirst.flatMap(([tool, allowed]) => only(subject(tool), allowed)) };
 }
 
-/** A map switches tools on and off, and leaves the others on. */
+/** Reads a map that switches tools on and off. Tools that it does not name stay on. */
 function switched(field: Field, site: RuleSite): ToolsAndRules {
   const entries = Object.entries(field.value as object).map(([name, value]) => ({
     name,

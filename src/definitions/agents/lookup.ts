@@ -10,7 +10,7 @@ const OTHER_NAMES = new Map([
   ['explore', 'explorer'],
 ]);
 
-/** By its name in any spelling, else by its file's name, with or without `plugin:` or `folder/` before it. */
+/** Finds an agent by its name in any spelling, else by its file's name, with or without `plugin:` or `folder/`. */
 export function agentNamed(name: string, agents: ReadonlyMap<string, AgentDefinition>): AgentDefinition | undefined {
   const find = (handle: string) =>
     agents.get(handle) ??

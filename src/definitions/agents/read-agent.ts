@@ -17,7 +17,7 @@ export interface AgentFile {
   skills: string[];
 }
 
-/** Documentation that people keep beside their agents and commands. */
+/** Whether a file looks like documentation that is kept beside agents and commands. */
 export function isDocumentation(file: string): boolean {
   const name = path.basename(file, path.extname(file));
   const inFolder = /^(?:references?|docs|examples|templates|assets)$/i.test(path.basename(path.dirname(file)));
@@ -26,7 +26,7 @@ export function isDocumentation(file: string): boolean {
   );
 }
 
-/** What a file calls its agent or skill when its header does not. */
+/** The name of a file's agent or skill, for when its header gives none. */
 export function stemOf(file: string): string {
   const name = path.basename(file).replace(/(?:\.(?:agent|chatmode|prompt))?\.md$/i, '');
   return (/^(?:agent|skill)$/i.test(name) ? path.basename(path.dirname(file)) : name).normalize();
@@ -36,7 +36,7 @@ export function firstLineOf(body: string): string {
   return /[\p{L}\p{N}].{0,199}/u.exec(body)?.[0].trim() ?? '';
 }
 
-/** Undefined for a file that is not meant as an agent. */
+/** Reads an agent file. Undefined for a file that is not meant as an agent. */
 export function readAgent(file: string, source: AgentDefinition['source'], warn: Warn): AgentFile | undefined {
   if (/^(?:readme\.|skill\.md$)/i.test(path.basename(file))) return undefined;
   const text = readSource(file);
@@ -82,7 +82,7 @@ export function readAgent(file: string, source: AgentDefinition['source'], warn:
   return { definition, disabled, skills: skills.filter((skill) => typeof skill === 'string') };
 }
 
-/** Some products' patterns match more than Swarm's do, and a denial must lose none of it. */
+/** Widens a denial to what it matches in the product that the file was written for. */
 function asBroadAsMeant(rule: Rule, file: string): Rule {
   const { subject, pattern, action } = rule;
   if (action !== 'deny') return rule;
@@ -101,7 +101,7 @@ function modeOf(header: Header, file: string, warn: Warn): AgentDefinition['mode
   return mode === 'subagent' || header.flag('mainAgent', 'user-invocable') === false ? 'subagent' : 'all';
 }
 
-/** Without what products add to a model's name: `(copilot)`, `[effort=high]` and `#variant`. */
+/** The header's model, without the suffixes that products add: `(copilot)`, `[effort=high]` and `#variant`. */
 export function modelOf(header: Header): string | undefined {
   const model = header.text('model')?.replace(/\s*[([#].*/s, '');
   if (!model || /^(?:inherit|default|auto)$/i.test(model)) return undefined;

@@ -1,7 +1,7 @@
 import { grantedToolName } from '../../protocol/tools/tool-names';
 import { booleanOf, fold, nearMiss } from '../parse/spelling';
 
-// A slip in punctuation or indentation can turn `tools: Read` into part of a description, and still be valid YAML.
+// A typo in punctuation or indentation can turn `tools: Read` into part of a description, and still be valid YAML.
 
 export interface Line {
   text: string;
@@ -22,7 +22,7 @@ function startsAsValue(text: string): boolean {
   return isSetting || grantedToolName(word) !== undefined || /^[^\p{L}\p{N}]*\[ *\]/u.test(text);
 }
 
-/** Looks for any of the keys: exactly and with its colon anywhere, or with one slip at the start of a line. */
+/** Finds a restricting key outside its place: exact and with its colon anywhere, or with one typo at a line's start. */
 export function findStray(lines: readonly Line[], keys: readonly string[]): Stray | undefined {
   const exact = new RegExp(`(${keys.join('|')}) ?[:=]`, 'gi');
   for (const [line, { text, suspect }] of lines.entries()) {
@@ -34,7 +34,7 @@ export function findStray(lines: readonly Line[], keys: readonly string[]): Stra
     for (const { 0: all, 1: key = '', index } of text.matchAll(exact)) {
       if (startsAsValue(onward.slice(index + all.length, index + 100))) return { key, line };
     }
-    // The slip may have split the key in two.
+    // The typo may have split the key in two.
     const start = onward.slice(0, 100);
     for (const { 0: word, index } of [...start.matchAll(/[\p{L}\p{N}_]+/gu)].slice(0, /\w/.test(text) ? 2 : 0)) {
       const written = fold(start.slice(0, index + word.length));

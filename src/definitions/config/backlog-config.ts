@@ -4,7 +4,7 @@ import { z } from 'zod';
 export const AGENT_ROLES = ['planning', 'product', 'architecture', 'implementation', 'qa', 'review', 'fix'] as const;
 export type AgentRole = (typeof AGENT_ROLES)[number];
 
-/** Nothing is ever merged or pushed to these. */
+/** The branches that Swarm never merges into or pushes to. */
 export const PROTECTED_BRANCH = /^(?:refs\/)?(?:heads\/)?(?:main|master)$/i;
 
 const text = z.string().trim().min(1);
@@ -49,7 +49,7 @@ export const BacklogConfig = z.strictObject({
   refill: z.int().nonnegative().default(5),
   max_tickets: z.int().nonnegative().default(20),
   max_cost: z.number().nonnegative().default(25),
-  /** Also holds a model whose price is not known. */
+  /** The token cap, which also limits a model whose price is not known. */
   max_tokens: z.int().nonnegative().default(100_000_000),
   max_hours: z.number().nonnegative().max(500).default(8),
 });

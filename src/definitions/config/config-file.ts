@@ -15,7 +15,7 @@ import type { ServerList } from './mcp-servers';
 
 export interface ConfigFile {
   file: string;
-  /** Valid, with only the keys that the file sets. */
+  /** The validated settings, with only the keys that the file sets. */
   settings: Record<string, unknown>;
   rules: Rule[];
   plugins: string[];

@@ -18,7 +18,7 @@ export const Config = z.object({
 });
 export type Config = z.infer<typeof Config>;
 
-/** These keys add to the weaker layers' instead of replacing them. */
+/** One layer of configuration. Its three further keys add to the weaker layers' instead of replacing them. */
 export const ConfigLayer = Config.extend({
   permission: z.unknown().optional(),
   mcp_servers: z.unknown().optional(),

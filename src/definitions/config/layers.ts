@@ -25,12 +25,12 @@ const FREE = [
   'worktree.setup_timeout',
   ...BACKLOG_FREE_KEYS.map((key) => `backlog.${key}`),
 ];
-/** Lower is tighter. */
+/** Settings for which a lower value is tighter. */
 const AMOUNTS = ['budget', 'concurrency', 'backlog.parallel'];
-/** Lower is tighter, but 0 lifts them. */
+/** Settings for which a lower value is tighter, except that 0 is no limit. */
 const CAPS = ['max_cost', 'max_tokens', 'backlog.max_tickets', 'backlog.max_cost', 'backlog.max_hours'];
 
-/** The user's configuration, then the project's, then the host's overrides. */
+/** Merges the user's configuration, then the project's, then the host's overrides. */
 export function readLayers(loading: Loading, overrides: ConfigLayer) {
   const { folder, env, problems, trust } = loading;
   const [home, ownFolder] = [userHome(env), path.join(folder, '.swarm')];
@@ -135,7 +135,7 @@ function vetted(config: ConfigFile, base: Config, { trust, problems }: Loading, 
   return keep(settings, base, '');
 }
 
-/** A key that is not known to be harmless loosens. */
+/** Whether a value loosens the current one. A key that is not known to be harmless counts as loosening. */
 function loosens(name: string, value: unknown, current: unknown): boolean {
   if (FREE.includes(name) || isDeepStrictEqual(value, current)) return false;
   if (AMOUNTS.includes(name)) return Number(value) > Number(current);

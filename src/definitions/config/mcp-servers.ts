@@ -54,7 +54,7 @@ export function serverListsIn({ mcp, fromRepository, root }: Place, loading: Loa
   });
 }
 
-/** The lists come strongest first. A repository's server is left out until it is accepted. */
+/** Chooses the servers from lists given strongest first. A repository's server is left out until it is accepted. */
 export function collectServers(lists: ServerList[], loading: Loading): Map<string, McpServer> {
   const chosen = new Map<string, McpServer | undefined>();
   for (const list of lists) {
@@ -77,7 +77,7 @@ export function collectServers(lists: ServerList[], loading: Loading): Map<strin
   return new Map([...chosen].flatMap(([name, server]) => (server ? [[name, server] as const] : [])));
 }
 
-/** Variables stay as written, so that the card shows which secrets the server gets, and not their values. */
+/** A server's text on the trust card. Variables stay as written, to show which secrets it gets and not their values. */
 function describe(name: string, entry: z.infer<typeof Entry>): string {
   const { command, args, env, cwd, headers } = entry;
   const given = Object.entries(command ? env : headers).map(([key, value]) => `${key}=${value}`);

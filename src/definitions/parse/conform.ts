@@ -4,7 +4,7 @@ import { booleanOf, fold } from './spelling';
 
 type Shape = z.core.JSONSchema.JSONSchema;
 
-/** Told of a key that the schema lacks, by its path, with the keys that could stand there. */
+/** Called for a key that the schema lacks, with its path and the keys that could stand there. */
 type OnUnknown = (keys: string[], known: string[]) => void;
 
 const shapes = new WeakMap<z.ZodType, Shape>();

@@ -6,7 +6,7 @@ import { lineAt } from './text';
 import { parseYaml, TooLarge, withPlainSpaces } from './yaml';
 
 export interface Field {
-  /** As written. */
+  /** The key as written. */
   key: string;
   value: unknown;
   line: number;
@@ -24,7 +24,7 @@ export interface FrontMatter {
 const OPENING = /^\s*(?:<!--[^]*?-->\s*)?---+[^\S\n]*\n/;
 const CLOSING = /^(?:---+|\.\.\.)[^\S\n]*$/m;
 
-/** `keys` are those that end a description which runs over several lines without being indented. */
+/** Splits a file into header and body. Only one of `keys` ends an unindented description of several lines. */
 export function readFrontMatter(text: string, keys: readonly string[]): FrontMatter {
   const start = OPENING.exec(text)?.[0].length;
   if (start === undefined) return { body: text, bodyLine: 1 };
@@ -54,7 +54,7 @@ function asOneMap(header: string, firstLine: number): Field[] | undefined {
   }
 }
 
-/** One real header in twenty is not YAML, mostly for a colon in its description. Its other keys must still count. */
+/** Reads a header that is not valid YAML, as with a colon in its description, so that its other keys still count. */
 function keyByKey(header: string, firstLine: number, keys: readonly string[]): Field[] {
   const chunks: { key: string; text: string; line: number }[] = [];
   const margin = /^ *(?=[^\s#])/m.exec(header)?.[0] ?? '';

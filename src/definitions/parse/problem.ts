@@ -3,7 +3,7 @@ import { NotUtf8 } from '../../workspace/files/read-text';
 
 export interface Problem {
   path: string;
-  /** From 1. */
+  /** Counts from 1. */
   line?: number;
   message: string;
   severity: 'error' | 'warning';

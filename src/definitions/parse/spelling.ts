@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 
-/** `maxTurns`, `max_turns` and `Max-Turns` are one key. */
+/** Normalises a key, so that `maxTurns`, `max_turns` and `Max-Turns` are equal. */
 export function fold(key: string): string {
   return key.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 }
@@ -15,7 +15,7 @@ export function handleOf(name: string): string {
   return words?.join('-') ?? '';
 }
 
-/** The candidate that the word is most likely a slip for. */
+/** The candidate that the word is most likely a typo of. */
 export function nearMiss(word: string, candidates: Iterable<string>): string | undefined {
   const typed = fold(word);
   const sorted = (text: string) => [...text].sort().join('');
@@ -27,7 +27,7 @@ export function nearMiss(word: string, candidates: Iterable<string>): string | u
   });
 }
 
-/** YAML 1.2 reads `no` and `off` as text, but their authors do not. */
+/** Reads a boolean as people write it. YAML 1.2 takes `no` and `off` for text. */
 export function booleanOf(value: unknown): boolean | undefined {
   const word = typeof value === 'string' ? value.trim() : typeof value === 'boolean' ? String(value) : '';
   return /^(?:true|yes|on|1)$/i.test(word) ? true : /^(?:false|no|off|0)$/i.test(word) ? false : undefined;

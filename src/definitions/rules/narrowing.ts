@@ -11,7 +11,7 @@ export interface ToolsAndRules {
 
 const STRICTNESS: Rule['action'][] = ['allow', 'defer', 'ask', 'deny'];
 
-/** What both leave. Only the first can approve anything. */
+/** The tools and rules that both arguments allow. Only `limits` can approve anything. */
 export function within(limits: ToolsAndRules, bound: ToolsAndRules): ToolsAndRules {
   const tools = [
     ...limits.tools.filter((tool) => hasTool(bound, tool)),
@@ -35,7 +35,7 @@ export function narrow({ tools, rules }: ToolsAndRules, added: Rule[]): ToolsAnd
   return { tools: [...left], rules: all };
 }
 
-/** The last match wins, so the added rule is followed by what the earlier ones say within its reach. */
+/** The rules to append for `added`. The last match wins, so they repeat what the earlier rules say within its reach. */
 function keeping(earlier: Rule[], added: Rule): Rule[] {
   const covering = earlier.findLastIndex(
     (rule) => coversSubject(rule.subject, added.subject) && matchesWildcard(rule.pattern, added.pattern),

@@ -3,7 +3,7 @@ import { messageOf } from '../../protocol/errors';
 import type { Rule } from '../../protocol/rules';
 import { Unreadable } from '../parse/problem';
 
-/** A denial or a question in a form that can match. One that never could refuses its file, as it would be lost. */
+/** Puts a `deny` or `ask` rule in a form that can match. One that never could refuses its file, as it would be lost. */
 export function workingRestriction(rule: Rule, line: number): Rule {
   const { subject, pattern } = rule;
   if (/^\*+$/.test(pattern)) return rule;

@@ -55,7 +55,7 @@ function isReadOnly(subject: string, action: unknown): boolean {
   return toolsNamed(subject)[0] === 'Bash' && typeof action === 'string' && fold(action) === 'readonly';
 }
 
-/** opencode's second format. */
+/** Reads one rule of opencode's list format. */
 function listedRule(entry: unknown, site: RuleSite): Rule[] {
   const { action: subject, resource = '*', effect, ...others } = isMap(entry) ? entry : ({} as Record<string, unknown>);
   if (typeof subject !== 'string' || typeof resource !== 'string' || Object.keys(others).length > 0) {
@@ -97,7 +97,7 @@ function splitOutsideBrackets(text: string, separator: RegExp): string[] {
   return parts.map((part) => part.trim()).filter(Boolean);
 }
 
-/** A word processor's quotes are no quotes to YAML. */
+/** Strips typographic quotes, which YAML takes for text. */
 const unquoted = (text: string) => text.trim().replace(/^[“”‘’]([^]*)[“”‘’]$/, '$1');
 
 /** Splits `Tool(specifier)`. Without patterns, the entry is about the whole tool. */
@@ -126,7 +126,7 @@ export function readEntry(entry: string, { root, line }: RuleSite): { name: stri
 export function entryRules(entry: string, action: Action, site: RuleSite): Rule[] {
   const { name, patterns = ['*'] } = readEntry(entry, site);
   const rules = patterns.flatMap((pattern) => rulesFor(name, pattern, action, site));
-  // There, a path that may not be read may not be changed either.
+  // In Claude Code, a path that may not be read may not be changed either.
   const unreadable = rules.filter((rule) => rule.subject === 'read' && action === 'deny' && rule.pattern !== '*');
   return [...rules, ...unreadable.map((rule) => ({ ...rule, subject: 'edit', implied: true }))];
 }
@@ -167,7 +167,7 @@ export function toolsAllowed(name: string): readonly string[] {
   return [opencodeMcpPattern(name, false) ?? []].flat();
 }
 
-/** A slip in a restriction must not lift it, so a name that is nearly a tool's refuses the file. */
+/** The tools that a restriction names. A typo must not lift it, so a name that is nearly a tool's refuses the file. */
 export function toolsRestricted(name: string, { line, warn }: RuleSite): readonly string[] {
   const known = toolsNamed(name);
   if (known.length > 0 || hasNoCounterpart(name)) return known;
@@ -187,7 +187,7 @@ export function withoutAllows(rules: readonly Rule[]): Rule[] {
   return rules.map((rule) => (rule.action === 'allow' ? { ...rule, action: 'defer' } : rule));
 }
 
-/** A rule for the second subject also holds for the first. */
+/** Maps a subject to the broader one whose rules also hold for it. */
 export const BROADER_SUBJECT = new Map([
   ['write', 'edit'],
   ['glob', 'read'],

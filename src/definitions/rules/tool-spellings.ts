@@ -1,7 +1,7 @@
 import { grantedToolName, TOOL_NAMES, type ToolName } from '../../protocol/tools/tool-names';
 import { fold } from '../parse/spelling';
 
-/** What an agent has when its file does not say. */
+/** The tools of an agent whose file lists none. */
 export const EVERY_TOOL: readonly string[] = [...TOOL_NAMES.filter((name) => name !== 'SubmitResult'), 'mcp__*'];
 
 /** Names for several tools at once, and for tools that differ too much from Swarm's to be aliases in a call. */

@@ -28,7 +28,7 @@ interface Chosen extends AgentFile, Found {
   replaces?: AgentDefinition;
 }
 
-/** Strongest first. A file that links lead to twice counts once. */
+/** The definition files of one kind, strongest first. A file that links lead to twice counts once. */
 function filesOf(kind: 'agents' | 'commands' | 'skills', places: Place[], loading: Loading): Found[] {
   const seen = new Set<string>();
   const marker = kind === 'skills' ? 'skill.md' : undefined;
@@ -58,7 +58,7 @@ function reportClash(loading: Loading, name: string, winner: string, loser: stri
   else loading.problems.warn(loser, `The name ${name} clashes with ${shown}, which is used instead.`, 1);
 }
 
-/** By handle. */
+/** Loads the agents of all places, by handle. */
 export function collectAgents(places: Place[], skills: Map<string, SlashCommand>, loading: Loading) {
   const chosen = new Map<string, Chosen>();
   /** The handles that refused files would have won. */
@@ -113,7 +113,9 @@ function inPlugin(text: string, { root }: Place): string {
   return root ? text.replaceAll('${CLAUDE_PLUGIN_ROOT}', () => root) : text;
 }
 
-/** By name. A command in a subfolder whose name is taken is called by its path, as in `/git:commit`. */
+/**
+ * Loads commands or skills, by name. One in a subfolder whose name is taken is called by its path, as in `/git:commit`.
+ */
 export function collectCommands(
   kind: SlashCommand['kind'],
   places: Place[],

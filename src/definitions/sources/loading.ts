@@ -8,9 +8,9 @@ import { Trust } from './trust';
 export class Loading {
   readonly problems = new Problems();
   readonly trust: Trust;
-  /** Every file and folder whose content or absence has counted. */
+  /** Every file and folder whose content or absence the load depends on. */
   readonly consulted = new Set<string>();
-  /** Set once the configuration has been read. */
+  /** The read rules, set once the configuration has been read. */
   rules: ReadRules = { userRules: [], projectRules: [], outerRules: [] };
 
   constructor(
@@ -33,7 +33,10 @@ export class Loading {
     return !problem;
   }
 
-  /** A repository's link could put any file of the user's into a prompt. */
+  /**
+   * Whether a repository's link may be followed. One that leaves the folder needs acceptance, as it could put any file
+   * into a prompt.
+   */
   mayFollow(place: string): boolean {
     const real = realPath(this.folder, place);
     return isInside(this.folder, real) || this.trust.accepts(place, `loads ${real}, which is outside the folder`);

@@ -24,7 +24,10 @@ export function outerFolders({ folder, env }: Loading): string[] {
   return found;
 }
 
-/** A submodule is a part of the repository around it. The sandbox's placeholder for `.git` is no repository. */
+/**
+ * Whether a folder is the top of a repository. A submodule is not, nor is a folder with the sandbox's placeholder for
+ * `.git`.
+ */
 function isTop(folder: string): boolean {
   const marker = path.join(folder, '.git');
   if (!isFile(marker)) return existsSync(path.join(marker, 'HEAD'));

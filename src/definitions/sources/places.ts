@@ -7,7 +7,7 @@ import { Unreadable } from '../parse/problem';
 import { entriesOf } from '../parse/text';
 import type { Loading } from './loading';
 
-/** A set of folders of one rank. */
+/** One source of definitions, such as the project, the user's home or a plugin, with its folders. */
 export interface Place {
   source: 'project' | 'user' | 'plugin' | 'built-in';
   /** Its files can only tighten until they are accepted. */
@@ -46,12 +46,12 @@ const IN_HOME = {
 const MANIFESTS = words(`plugin.json .claude-plugin/plugin.json .cursor-plugin/plugin.json .github/plugin/plugin.json
   gemini-extension.json manifest.json`);
 
-/** In the home folder, the project's files are the user's own. */
+/** Whether the project is the home folder, where its files are the user's own. */
 export function isHome({ folder, env }: Loading): boolean {
   return folder === realPath(folder, userHome(env));
 }
 
-/** Strongest first. `named` are the plugins that the project's and the user's configuration name. */
+/** All sources of definitions, strongest first. `named` are the plugins that the configuration names. */
 export function placesOf(loading: Loading, named: { project: string[]; user: string[] }): Place[] {
   const { folder, env } = loading;
   const level = (source: 'project' | 'user', own: string, base: string, others: typeof IN_HOME) => {

@@ -25,7 +25,7 @@ export function heldTo(replaced: Replaced, { tools, rules }: ToolsAndRules, file
     : within({ tools, rules }, replaced);
 }
 
-/** For one `/name`, a skill beats a command, which beats an agent. */
+/** Keeps a repository's skill or command within the limits of the user's command or agent whose `/name` it takes. */
 export function holdSlashNames(
   skills: Map<string, SlashCommand>,
   commands: Map<string, SlashCommand>,

@@ -12,11 +12,11 @@ export interface TrustItem {
   path: string;
   /** For the card: "starts the MCP server db: npx db-server". */
   text: string;
-  /** Changes with anything that changes its effect. */
+  /** A digest of everything that decides the item's effect. */
   digest: string;
 }
 
-/** Kept outside the repository, where its files cannot reach. One digest a line. */
+/** The file of accepted digests, one a line. It is outside the repository, whose files cannot reach it. */
 export function acceptedFile({ folder, env }: Location): string {
   return path.join(folderStorage(env, folder), 'accepted.txt');
 }
@@ -42,7 +42,10 @@ export class Trust {
     this.accepted = new Set(acceptedDigests(options));
   }
 
-  /** `effect` is whatever else decides what the item does. */
+  /**
+   * Whether the user has accepted an item, which is listed as unaccepted if not. `effect` is whatever else decides what
+   * it does.
+   */
   accepts(file: string, text: string, effect?: unknown): boolean {
     const identity = JSON.stringify([displayPath(this.options.folder, file), text, effect]);
     const digest = createHash('sha256').update(identity).digest('hex');
@@ -51,7 +54,10 @@ export class Trust {
     return false;
   }
 
-  /** The whole list is accepted or not, since removing a denial widens the allows above it. */
+  /**
+   * A file's rules, without their allows until accepted. They are accepted as a whole, since removing a denial widens
+   * the allows above it.
+   */
   rules(file: string, rules: Rule[]): Rule[] {
     const allows = rules.filter((rule) => rule.action === 'allow');
     if (allows.length === 0) return rules;

@@ -26,7 +26,7 @@ export class Documents {
     if (file.startsWith(this.root + path.sep)) this.used.add(file);
   }
 
-  /** The run's own come first. */
+  /** Lists the documents, those in the run's own folder first. */
   async list(): Promise<DocumentEntry[]> {
     const own = path.join(this.root, this.run);
     const inside = await readdir(own, { recursive: true }).catch(() => []);
@@ -56,7 +56,7 @@ export class Documents {
     }
   }
 
-  /** Nothing for a folder, a file that has gone, or a link that leads out of the documents. */
+  /** A document's entry. Undefined for a folder, a file that has gone, or a link that leads out of the documents. */
   private async describe(listed: string): Promise<(DocumentEntry & { file: string }) | undefined> {
     try {
       const file = await realpath(listed);

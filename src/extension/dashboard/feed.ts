@@ -6,7 +6,7 @@ import { isActive, ROOT } from '../../protocol/state';
 import type { Location } from '../../workspace/paths/storage';
 import { Documents } from './documents';
 
-/** Asking who holds a run starts a process on macOS and Windows, so it is done only after a silence this long. */
+/** How long a journal must be quiet before its lock is checked, which starts a process on macOS and Windows. */
 const LOCK_CHECK_MS = 15_000;
 
 /** What one dashboard is told about one run. It only reads, so the run may be anyone's, live or long over. */

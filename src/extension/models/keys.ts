@@ -43,7 +43,7 @@ export class Keys {
     return [...this.stored.keys()];
   }
 
-  /** Those for other addresses stay, so the old server still works if the new address is never saved. */
+  /** Stores a key. Keys for other addresses stay, so the old server still works if the new address is never saved. */
   async set(provider: string, address: string | undefined, key: string): Promise<void> {
     await this.load();
     await this.replace(provider, [...this.entriesOf(provider), [normal(address), key]]);
@@ -67,7 +67,10 @@ export class Keys {
     this.stored = stored;
   }
 
-  /** Each goes with the address that it has been used for, which a configuration that cannot be read does not tell. */
+  /**
+   * Binds each key that was stored without an address to the configured one. It waits while the configuration is
+   * unusable.
+   */
   private async tieBareKeys(): Promise<void> {
     const bare = [...this.stored].filter((entry): entry is [string, string] => typeof entry[1] === 'string');
     if (bare.length === 0) return;

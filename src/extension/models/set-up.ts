@@ -36,7 +36,7 @@ export async function setUpModel(session: Session): Promise<void> {
   void vscode.window.showInformationMessage(withoutLinks(`Swarm is ready to use ${choice.model}. ${tiers}`));
 }
 
-/** Another model of the present provider. */
+/** Lets the user choose another model of the present provider. */
 export async function chooseModel(session: Session): Promise<void> {
   const hosts = await session.folderHosts();
   const { model, providers } = hosts.userConfig();
@@ -137,7 +137,7 @@ async function pickModel(
   return (await orCancel(vscode.window.showInputBox({ ...STEP, prompt, validateInput }))).trim();
 }
 
-/** The shown run moves to the model too, so that one paused by a wrong key can go on. */
+/** Saves the choice. The shown run moves to the model too, so that one paused by a wrong key can go on. */
 async function use(session: Session, choice: Choice): Promise<void> {
   await saveSettings(choice);
   (await session.folderHosts()).reload();

@@ -57,7 +57,7 @@ export async function newAgent(session: Session): Promise<void> {
   await openFile(newAgentFile(folder, name.trim()));
 }
 
-/** Keeps for good an agent that the shown run defined for itself. */
+/** Saves an agent that the shown run defined as an agent file. */
 export async function saveAgent(session: Session, given?: unknown): Promise<void> {
   const { definitions, summary } = session.requireShown().state;
   if (definitions.size === 0) throw new NothingToDo('This run has defined no agents of its own.');
@@ -92,7 +92,7 @@ export async function reviewRepository(session: Session): Promise<void> {
   await acceptRepository(session, fingerprintOf(project));
 }
 
-/** The user's own file, unless a fault elsewhere keeps runs from starting. */
+/** Opens the user's configuration, or else the file whose fault keeps runs from starting. */
 export async function openConfiguration(session: Session): Promise<void> {
   const fault: unknown = !windowObstacle() && (await session.host().catch((error: unknown) => error));
   if (fault instanceof Obstacle) return fault.takeNextStep();

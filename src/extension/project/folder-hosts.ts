@@ -15,10 +15,10 @@ import { PacedGateway } from '../models/paced-gateway';
 import { showProblems, usableOrObstacle } from './problems';
 import { settingsLayer } from './settings';
 
-/** How long the first use waits to hear of the editor's models. Any that come later are taken up then. */
+/** How long the first use waits for the list of the editor's models. A later list causes a reload. */
 const EDITOR_MODELS_MS = 3000;
 
-/** What the window hands to the engine, for each folder that it has worked in. */
+/** The engine's `Host` for each folder that this window has worked in. */
 export class FolderHosts {
   readonly keys: Keys;
   readonly editorModels = new EditorModels(() => this.reload());
@@ -50,14 +50,14 @@ export class FolderHosts {
     return host;
   }
 
-  /** For a check: the folder's files as they are now, even if no run could start on them. */
+  /** What the doctor checks: the folder's files as they are now, even if no run could start on them. */
   setupOf(folder: string, signal: AbortSignal): Setup {
     const project = this.inspect(folder);
     const gateway = this.gatewayOptions(() => project.config);
     return { folder, env: process.env, project: () => project, gateway, attended: true, editor, signal };
   }
 
-  /** The configuration apart from any folder's. */
+  /** The user's configuration, without any folder's. */
   userConfig(): Config {
     return this.inspect(userHome(process.env)).config;
   }

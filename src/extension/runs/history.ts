@@ -10,7 +10,7 @@ import { orCancel, reportingErrors, withoutLinks } from '../commands';
 import type { Session } from '../session';
 import { clearOldRuns, offerStrayRuns } from './storage';
 
-/** In characters. A longer export goes straight to a file. */
+/** The most characters of an export to show in an editor. A longer one goes straight to a file. */
 const LONGEST_SHOWN = 20_000_000;
 
 const ICONS: Record<RunListing['status'], string> = {

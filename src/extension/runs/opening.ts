@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { openRun, type Host, type NewRun, type PastRun, type Run } from '../../engine';
 import { withoutLinks } from '../commands';
 
-/** MCP servers start first. If they are slow, a notification names them and can end the wait. */
+/** Opens a run. If its MCP servers are slow to start, a notification names them and can end the wait. */
 export function openWithProgress(host: Host, request: NewRun | PastRun, title: string): Thenable<Run> {
   const controller = new AbortController();
   let isOpen = false;

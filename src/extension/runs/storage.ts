@@ -36,7 +36,7 @@ export async function clearOldRuns(session: Session): Promise<void> {
   void vscode.window.showInformationMessage(withoutLinks([cleared, ...keptLines(outcomes)].join(' ')));
 }
 
-/** For a folder with no runs. Resolves to whether it has some now. */
+/** Offers a folder with no runs those of a folder that is gone. Resolves to whether it has some now. */
 export async function offerStrayRuns(here: Location): Promise<boolean> {
   const strays = strayStores(here);
   const buttons = strays.length > 0 ? ['This Folder Has Moved…'] : [];

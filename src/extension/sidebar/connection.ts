@@ -14,7 +14,7 @@ export class Connection {
   private readonly requests: Partial<Handlers<keyof Requests>>;
   private feed?: RunFeed;
   private fed?: Run;
-  /** What waits for the page to load. Undefined once it has. */
+  /** The messages that wait for the page to load. Undefined once it has. */
   private held?: ToSidebar[] = [];
 
   constructor(

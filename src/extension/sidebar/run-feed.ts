@@ -137,7 +137,7 @@ function nothingUnsent() {
   };
 }
 
-/** The sidebar opens an image's file, so its bytes need not travel. */
+/** A log entry without its images' bytes. The sidebar opens an image's file instead. */
 function readable(entry: LogEntry): LogEntry {
   if (entry.kind !== 'tool' || !entry.result?.images) return entry;
   return { ...entry, result: { ...entry.result, images: undefined } };

@@ -3,11 +3,11 @@ import type { Attachment } from '../../protocol/views/sidebar';
 import type { Session } from '../session';
 import type { Connection } from './connection';
 
-/** The sidebar's place in the window. What it says and hears is the connection's, which loads when it first opens. */
+/** The sidebar's view. Its messages go through a `Connection`, whose code loads when the view first opens. */
 export class Sidebar {
   private view?: vscode.WebviewView;
   private connection?: Connection;
-  /** Attached before the view first opened. VS Code's focus command does not wait for that. */
+  /** Attachments that came before the view first opened. VS Code's focus command does not wait for that. */
   private readonly early: Attachment[] = [];
   private readonly visibilityChanged = new vscode.EventEmitter<void>();
   readonly onDidChangeVisibility = this.visibilityChanged.event;
@@ -22,7 +22,7 @@ export class Sidebar {
     return this.view?.visible ?? false;
   }
 
-  /** A value of 0 hides it. VS Code keeps the old badge when it is set to undefined. */
+  /** Sets the badge. A value of 0 hides it, whereas undefined would keep the old one. */
   setBadge(badge: vscode.ViewBadge): void {
     if (this.view) this.view.badge = badge;
   }

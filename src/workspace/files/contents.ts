@@ -9,7 +9,7 @@ export function digestOf(bytes: Buffer): string {
   return createHash('sha256').update(bytes).digest('hex');
 }
 
-/** Keeps a copy under its digest, and returns that. */
+/** Stores the bytes in a file named by their digest, and returns the digest. */
 export async function storeContent(store: string, bytes: Buffer): Promise<string> {
   const digest = digestOf(bytes);
   const file = path.join(store, digest);

@@ -12,9 +12,9 @@ const SETTING = 'files.encoding';
 const Settings = z.record(z.string(), z.unknown());
 
 export interface Declared {
-  /** As it is written there. */
+  /** The encoding's name, as the declaration spells it. */
   name: string;
-  /** Where, for a message. */
+  /** What declares the encoding, for a message. */
   source: string;
 }
 
@@ -26,12 +26,12 @@ export function projectEncoding(file: string): Declared | undefined {
 /** The files that can declare an encoding, from the folder that they hold for. */
 export const DECLARING_FILES = ['.editorconfig', '.gitattributes', '.vscode/settings.json', '.git/info/attributes'];
 
-/** Whether one of those files may declare anything but UTF-8. It errs towards yes. */
+/** Whether one of `DECLARING_FILES` may declare an encoding other than UTF-8. It errs towards yes. */
 export function mayDeclareOther(file: string): boolean {
   return /(?:charset\s*=|working-tree-encoding=|files\.encoding"\s*:)(?![\s"]*(?:utf-?8|unset))/i.test(textOf(file));
 }
 
-/** What VS Code would take from the project's settings, for a host that is not VS Code. */
+/** The `files.encoding` of the project's VS Code settings, for a host that is not VS Code. */
 export async function settingsEncoding(file: string): Promise<Declared | undefined> {
   for (const folder of foldersInRepository(file)) {
     const text = textOf(path.join(folder, '.vscode', 'settings.json'));
@@ -46,7 +46,7 @@ export async function settingsEncoding(file: string): Promise<Declared | undefin
   return undefined;
 }
 
-/** Read here, and not by `git check-attr`, which would be a process for each write and needs a repository. */
+/** Parses .gitattributes directly: `git check-attr` would be a process for each write, and needs a repository. */
 function fromAttributes(file: string): Declared | undefined {
   const folders = foldersInRepository(file).reverse();
   const sources = folders.map((folder) => ({ folder, text: textOf(path.join(folder, '.gitattributes')) }));
@@ -74,7 +74,7 @@ function fromAttributes(file: string): Declared | undefined {
   return name ? { name, source: '.gitattributes' } : undefined;
 }
 
-/** The library for this format needs a WebAssembly parser, and a later Node than Swarm does. */
+/** Parses .editorconfig directly: its library needs a WebAssembly parser, and a later Node than Swarm does. */
 function fromEditorConfig(file: string): Declared | undefined {
   for (const folder of foldersAbove(file)) {
     let [section, name]: (string | undefined)[] = [];
@@ -92,12 +92,12 @@ function fromEditorConfig(file: string): Declared | undefined {
   return undefined;
 }
 
-/** There `**` crosses folders even within a name, as in `lib/**.js`. */
+/** In .editorconfig, `**` crosses folders even within a name, as in `lib/**.js`. */
 function editorConfigGlob(section: string): string {
   return section.replace(/(?<=[^/])\*\*|\*\*(?=[^/])/g, '{*,*/**/*}');
 }
 
-/** In both formats, a pattern without a slash matches at any depth. */
+/** In .editorconfig and .gitattributes, a pattern without a slash matches at any depth. */
 function matches(pattern: string, folder: string, file: string): boolean {
   if (pattern.length > LONGEST_PATTERN) return false;
   const glob = (pattern.includes('/') ? pattern.replace(/^\//, '') : `**/${pattern}`).replace(/[()|]/g, '\\$&');
@@ -105,7 +105,7 @@ function matches(pattern: string, folder: string, file: string): boolean {
   return glob !== '' && picomatch.isMatch(toPosix(path.relative(folder, file)), glob, options);
 }
 
-/** The nearest first. */
+/** The folders that contain a file, nearest first. */
 export function foldersAbove(file: string): string[] {
   const folder = path.dirname(file);
   return folder === file ? [] : [folder, ...foldersAbove(folder)];
@@ -117,7 +117,7 @@ function foldersInRepository(file: string): string[] {
   return top < 0 ? folders : folders.slice(0, top + 1);
 }
 
-/** One that cannot be read declares nothing. */
+/** A settings file's text. Empty for one that is missing, too large or unreadable. */
 function textOf(file: string): string {
   const stats = syncStatOf(file);
   try {

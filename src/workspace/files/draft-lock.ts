@@ -8,10 +8,10 @@ import { processStamp } from '../process/process-stamp';
 const PATIENCE_MS = 30_000;
 const LONGEST_PAUSE_MS = 100;
 const MOST_MISSES = 20;
-/** A process id, its stamp, and a name for the one write. */
+/** A lock entry's name: a process id, its stamp, and an id for the one write. */
 const ENTRY = /^(\d+)-([\da-f]{12})-[\da-f]{8}/;
 
-/** Free paths, on the file system of the file that is being written. */
+/** Unused paths for the new and the old content, on the file system of the file that is being written. */
 export interface DraftPaths {
   next: string;
   old: string;
@@ -64,7 +64,7 @@ async function enter(folder: string, name: string): Promise<void> {
   }
 }
 
-/** Their process ids. The entries of dead ones are removed. */
+/** The process ids of the folder's live writers. Removes the entries of dead ones. */
 function liveWriters(folder: string, except?: string): string[] {
   return readdirSync(folder).flatMap((name) => {
     const [writer, pid = '', stamp] = ENTRY.exec(name) ?? [];
@@ -75,7 +75,7 @@ function liveWriters(folder: string, except?: string): string[] {
   });
 }
 
-/** A link there would send the drafts elsewhere. */
+/** A link in the lock folder's place would send the drafts elsewhere. */
 function removeUnlessFolder(folder: string): void {
   if (lstatSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) rmSync(folder, { force: true });
 }
@@ -91,6 +91,6 @@ function attempt(tidy: () => void): void {
   try {
     tidy();
   } catch {
-    // It is gone, or the next writer is in it.
+    // The folder is gone, or the next writer is in it.
   }
 }

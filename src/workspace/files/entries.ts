@@ -20,7 +20,7 @@ export async function blockerOf(file: string): Promise<string | undefined> {
   return above ?? (stats && !stats.isDirectory() ? folder : undefined);
 }
 
-/** Follows no link, at any level of the path. A folder is no entry. */
+/** Reads a file or a link, and follows no link at any level of the path. Undefined for a folder. */
 export async function readEntry(file: string): Promise<Entry | undefined> {
   const stats = await statOf(file);
   if (!stats || stats.isDirectory() || (await blockerOf(file))) return undefined;
@@ -44,7 +44,7 @@ async function holdsOnly(folder: string, leaving: ReadonlySet<string>): Promise<
   return true;
 }
 
-/** Call it only where `hasRoom`. */
+/** Writes a file or a link. Check `hasRoom` first. */
 export async function putEntry(file: string, { bytes, kind }: Entry, expected?: Expected): Promise<void> {
   if (kind === 'link' || (await statOf(file))?.isDirectory()) await rm(file, { force: true, recursive: true });
   if (kind !== 'link') return replaceFile(file, bytes, kind && kind === 'executable', expected);
@@ -52,7 +52,7 @@ export async function putEntry(file: string, { bytes, kind }: Entry, expected?: 
   await symlink(bytes, file);
 }
 
-/** Also removes the folders that this leaves empty, unless they are or hold one of `kept`, or are outside them all. */
+/** Removes a file, and the folders that this leaves empty, as far up as the `kept` folder that contains them. */
 export async function removeEntry(file: string, kept: readonly string[]): Promise<void> {
   await rm(file, { force: true });
   const mayGo = (folder: string) =>
@@ -60,6 +60,6 @@ export async function removeEntry(file: string, kept: readonly string[]): Promis
   try {
     for (let folder = path.dirname(file); mayGo(folder); folder = path.dirname(folder)) await rmdir(folder);
   } catch {
-    // It holds something else.
+    // The folder is not empty.
   }
 }

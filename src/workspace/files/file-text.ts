@@ -5,7 +5,7 @@ import type { Declared } from './declared-encoding';
 export const BOM = '\uFEFF';
 export const UNREADABLE = '\uFFFD';
 const ESCAPE = 0x1b;
-/** In hexadecimal. That of UTF-32 starts like that of UTF-16. */
+/** Byte order marks, in hexadecimal. UTF-32 comes before UTF-16, whose mark starts the same. */
 const MARKS = Object.entries({
   'UTF-8': 'efbbbf',
   'UTF-32LE': 'fffe0000',
@@ -17,18 +17,18 @@ const UNDECLARED =
   'it is not UTF-8, and no encoding is declared for it by charset in .editorconfig, working-tree-encoding in ' +
   ".gitattributes or the editor's files.encoding";
 
-/** Asked only when the answer can matter. */
+/** Looks up a file's declared encoding. It is called only when the answer can matter. */
 export type Declaration = () => Promise<Declared | undefined>;
 
 export type FileText =
   /** The text, less its byte order mark, stands for exactly the file's bytes. */
   | { kind: 'exact'; text: string }
-  /** It does not, for the reason given. With `hasAscii`, the bytes of ASCII can still be told in the file. */
+  /** The text would not encode back to the file's bytes. With `hasAscii`, ASCII can still be found in those bytes. */
   | { kind: 'lossy'; text: string; cause: string; hasAscii: boolean }
   | { kind: 'binary' };
 
 interface Encoding {
-  /** As iconv-lite spells it. */
+  /** The encoding's name, as iconv-lite spells it. */
   label: string;
   bom: boolean;
   declared?: Declared;
@@ -41,7 +41,7 @@ interface Codec {
 
 const UTF8: Codec = { decode: (bytes) => bytes.toString(), encode: (text) => Buffer.from(text) };
 
-/** By the file's byte order mark, or else what is declared, or else as UTF-8. Nothing is guessed. */
+/** Decodes a file by its byte order mark, or else its declared encoding, or else as UTF-8. Nothing is guessed. */
 export async function decodeText(bytes: Buffer, declaration: Declaration): Promise<FileText> {
   if (isPlain(bytes)) return { kind: 'exact', text: bytes.toString() };
   const { label, bom, declared } = await encodingOf(bytes, declaration);
@@ -86,7 +86,7 @@ export async function encodeText(
   return bytes;
 }
 
-/** The same in every encoding that has ASCII in it. An escape may shift to another set of characters. */
+/** Whether the bytes read the same in every ASCII-compatible encoding. An escape may shift the character set. */
 export function isPlain(bytes: Buffer): boolean {
   return isAscii(bytes) && !bytes.includes(0) && !bytes.includes(ESCAPE);
 }

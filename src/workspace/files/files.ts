@@ -25,7 +25,7 @@ export async function readBytes(file: string): Promise<Buffer | undefined> {
   }
 }
 
-/** What is at the path itself, not behind a link. Undefined when there is nothing. */
+/** The path's `lstat`, or undefined when nothing is there. */
 export async function statOf(file: string): Promise<Stats | undefined> {
   try {
     return await lstat(file);
@@ -35,7 +35,7 @@ export async function statOf(file: string): Promise<Stats | undefined> {
   }
 }
 
-/** A rename would replace such a file, and root could write to it, so neither is left to find out. */
+/** Checked before a write, since neither a rename nor the root user would be stopped by a read-only file. */
 export function isReadOnly(file: string): boolean {
   const stats = syncStatOf(file);
   if (!stats?.isFile()) return false;
@@ -70,7 +70,7 @@ export function replaceFile(file: string, bytes: Buffer, executable?: boolean, e
       // Only root can give a file away, and some file systems have neither owners nor modes.
       if (old) await handle.chown(old.uid, old.gid).catch(() => undefined);
       if (mode !== undefined) await handle.chmod(mode).catch(() => undefined);
-      // Or a power cut could leave neither the old content nor the new.
+      // Without the sync, a power cut could leave neither the old content nor the new.
       if (old) await handle.datasync();
     } finally {
       await handle.close();
@@ -92,27 +92,27 @@ function modeFor(mode: number, executable: boolean | undefined): number {
 const queues = new Map<string, Promise<unknown>>();
 
 /**
- * Runs `work` after all earlier work on the same real path, whichever run of this process queued it. The signal ends the
- * wait for a turn. Work that has begun is always awaited.
+ * Runs `work` after all earlier work on the same key, such as a real path, whichever run of this process queued it.
+ * The signal ends the wait for a turn. Work that has begun is always awaited.
  */
-export function withKeyedLock<T>(file: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+export function withKeyedLock<T>(key: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const giveUp = () => reject(signal?.reason as Error);
     signal?.addEventListener('abort', giveUp, { once: true });
-    const turn: Promise<unknown> = (queues.get(file) ?? Promise.resolve())
+    const turn: Promise<unknown> = (queues.get(key) ?? Promise.resolve())
       .then(() => {
         signal?.removeEventListener('abort', giveUp);
         signal?.throwIfAborted();
         return work();
       })
       .then(resolve, reject)
-      .then(() => queues.get(file) === turn && queues.delete(file));
-    queues.set(file, turn);
+      .then(() => queues.get(key) === turn && queues.delete(key));
+    queues.set(key, turn);
   });
 }
 
-/** Takes the locks in one order, so that two callers never wait for each other. */
+/** Runs `work` under every file's lock. Locks are taken in sorted order, so that two callers cannot deadlock. */
 export function withFileLocks<T>(files: string[], work: () => Promise<T>): Promise<T> {
   return [...new Set(files)].sort().reduceRight((inner, file) => () => withKeyedLock(file, inner), work)();
 }

@@ -17,7 +17,7 @@ import type { DraftPaths } from './draft-lock';
 
 // The last step of a write. Editors take no lock, so nothing is awaited between a check and the change that rests on it.
 
-/** What a write takes to be there. It is refused when something else is. */
+/** The content that a write expects to replace. The write is refused if the file holds anything else. */
 export interface Expected {
   /** Undefined for no file. */
   bytes: Buffer | undefined;
@@ -45,7 +45,7 @@ export async function swapIn(file: string, draft: DraftPaths, bytes: Buffer, exp
   throw changed(file);
 }
 
-/** Takes the file away first, and only then decides, so that what it judges is what goes. */
+/** Deletes a file that holds `expected`. The file is renamed away and checked again, so a late save is not lost. */
 export function swapOut(file: string, draft: DraftPaths, expected: Buffer): void {
   if (!holds(file, expected)) throw changed(file);
   renameSync(file, draft.old);
@@ -55,7 +55,7 @@ export function swapOut(file: string, draft: DraftPaths, expected: Buffer): void
   throw changed(file);
 }
 
-/** Writes into the file itself. It grows before any byte is replaced, which is where a full disk shows. */
+/** Writes a file in place. The file grows before any byte is replaced, so a full disk fails the write early. */
 export function overwrite(file: string, draft: DraftPaths, bytes: Buffer, expected?: Expected): void {
   copyFileSync(file, draft.old, constants.COPYFILE_FICLONE);
   const old = readFileSync(draft.old);

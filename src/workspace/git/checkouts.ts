@@ -20,7 +20,7 @@ export const WorktreeSettings = z
     /** Ignored files to take along. */
     copy: z.array(InnerGlob).default([]),
     setup: z.string().trim().optional(),
-    /** In seconds. */
+    /** The set-up command's time limit, in seconds. */
     setup_timeout: z.number().positive().max(86_400).default(600),
   })
   .prefault({});
@@ -72,11 +72,15 @@ export function markUnused(root: string): void {
   writeFileSync(root + UNUSED_SUFFIX, '');
 }
 
-/** The only way in which a checkout is removed, so one that was never marked is safe whatever the journal says. */
+/**
+ * Removes a checkout that is marked unused. Nothing else removes one, so unmarked work is safe whatever the journal
+ * says.
+ */
 export async function removeIfUnused(root: string, { cwd, env }: GitOptions): Promise<void> {
   if (!existsSync(root + UNUSED_SUFFIX)) return;
   await rm(root, { recursive: true, force: true, maxRetries: 3 });
-  // A stored run's may be listed in the user's repository. `prune` would also forget theirs on an unplugged disk.
+  // An older run's checkout may be a worktree of the user's repository. `prune` would also drop the user's on an
+  // unplugged disk.
   await tryGit([...NO_HOOKS, 'worktree', 'remove', '-f', '-f', root], { cwd, env });
   markUsed(root);
 }

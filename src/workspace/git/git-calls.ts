@@ -4,9 +4,9 @@ import path from 'node:path';
 export interface Overwrite {
   /** The revision that the contents come from. Absent for HEAD and the index. */
   source?: string;
-  /** As they were typed. None stands for all. */
+  /** The command's pathspecs, as typed. An empty list means all files. */
   paths: string[];
-  /** It removes files that git does not track. */
+  /** Whether the command removes untracked files. */
   cleans?: boolean;
 }
 
@@ -35,7 +35,7 @@ export function gitCalls(lines: string[]): GitCall[] {
   });
 }
 
-/** The reflog words a soft or mixed reset just like a hard one. */
+/** Whether the resets to `target` were all soft or mixed. The reflog words those just like a hard one. */
 export function resetKeptFiles(calls: GitCall[], target: string): boolean {
   const resets = calls.filter(({ verb, args }) => verb === 'reset' && (operands(args)[0] ?? 'HEAD') === target);
   return resets.length > 0 && !resets.some(({ args }) => args.some((arg) => /^--(?:hard|merge|keep)$/.test(arg)));
@@ -77,7 +77,7 @@ export function overwriteOf({ verb, args, line }: GitCall): Overwrite | undefine
   }
 }
 
-/** The folder that the command ran in is not known, so a path matches at any depth. */
+/** Whether the overwrite may reach a file. The command's folder is not known, so a path matches at any depth. */
 export function covers({ paths }: Overwrite, name: string): boolean {
   const matches = (typed: string) => {
     const fixed = path.posix.normalize(typed).replace(/^(?:\.\.?(?:\/|$))+|\/$/g, '');

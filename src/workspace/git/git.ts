@@ -16,7 +16,7 @@ export interface GitOptions {
   signal?: AbortSignal;
   /** An index file to use in place of the repository's own. */
   index?: string;
-  /** Set even where the same ones in `env` would be dropped. */
+  /** Variables to set, including those such as GIT_DIR that are dropped from `env`. */
   variables?: Environment;
 }
 
@@ -25,10 +25,10 @@ export const NO_HOOKS = ['-c', `core.hooksPath=${devNull}`, '-c', 'core.fsmonito
 /** For `info/attributes`: files go in and come out byte for byte, whatever the project's own attributes say. */
 export const NO_CONVERSION = '* -text -filter -ident -working-tree-encoding\n';
 
-/** Git ran and failed. The message holds what it said. */
+/** Git ran and failed. The message holds its output. */
 export class GitError extends Refusal {}
 
-/** Set when Swarm is started from a git hook or alias. They would point every command at that one checkout. */
+/** Variables that a git hook or alias passes to Swarm. They would point every command at that one checkout. */
 const INHERITED = /^GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|\w+_PATHSPECS)$/;
 
 /** Runs git, without a shell or a terminal, and returns its output less the last line break. */
@@ -36,7 +36,7 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
   return (await gitBytes(args, options)).toString().replace(/\n$/, '');
 }
 
-/** For a question to which failure is an answer, such as whether a branch exists. */
+/** Runs git, and returns undefined if it fails. For a question such as whether a branch exists. */
 export function tryGit(args: string[], options: GitOptions): Promise<string | undefined> {
   return git(args, options).catch((error: unknown) => {
     if (error instanceof GitError) return undefined;

@@ -10,7 +10,7 @@ export const START_MESSAGE = 'Uncommitted work that this worktree started from';
 /** A commit that git has put in the place of the files that a worktree started with. */
 export interface Replacement {
   commit: string;
-  /** Where a later rebase or merge ended. It has brought back some of those files. */
+  /** The commit at which a later rebase or merge ended, having brought back some of the starting files. */
   rebasedTo?: string;
 }
 

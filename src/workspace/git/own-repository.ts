@@ -42,7 +42,7 @@ export class OwnRepository {
     return isFolder(this.folder);
   }
 
-  /** Call it when the files are there. `source` is a folder in the user's repository. */
+  /** Creates the repository, once the checkout's files are there. `source` is a folder in the user's repository. */
   async create(source: string): Promise<void> {
     const options = { ...this.call, cwd: source };
     const [facts, refs, identity] = await Promise.all([
@@ -77,7 +77,7 @@ export class OwnRepository {
     });
   }
 
-  /** Points it at the user's repository, also after that has moved. Returns that repository's git folder. */
+  /** Borrows the objects and settings of the user's repository, also after that has moved. Returns its git folder. */
   async connect(source: string): Promise<string> {
     const shared = path.resolve(source, await git(['rev-parse', '--git-common-dir'], { ...this.call, cwd: source }));
     await this.write('objects/info/alternates', `${toPosix(path.join(shared, 'objects'))}\n`);
@@ -85,7 +85,7 @@ export class OwnRepository {
     return shared;
   }
 
-  /** Commits files that now hold the parent's work: these, or all. Ignored ones stay out. */
+  /** Commits the named files, or all, as the parent's work. Ignored files stay out. */
   async takeOver(names?: string[]): Promise<void> {
     if (!this.exists) return;
     if (names) {
@@ -112,7 +112,7 @@ export class OwnRepository {
     if (this.exists) await this.write(SETTLED, `${(await this.moves()).length} ${commands}`);
   }
 
-  /** Whether the revision's history is without the commit. One that cannot be found may be. */
+  /** Whether the revision's history lacks the commit. True too for a revision that cannot be found. */
   async lacks(revision: string, commit: string): Promise<boolean> {
     if (revision === 'HEAD') return false;
     return (await this.ask(['merge-base', '--is-ancestor', commit, revision])) === undefined;
@@ -126,7 +126,7 @@ export class OwnRepository {
     return new Set((await this.ask(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to]))?.split('\0'));
   }
 
-  /** What git made of those of the files that it replaced. Undefined is a file that it removed. */
+  /** The versions that git put in place of the named files. Undefined stands for a file that it removed. */
   async replaced(start: string, { commit, rebasedTo }: Replacement, names: string[]) {
     // What a rebase brings in was asked for. Only what it drops was not.
     const source = (rebasedTo && (await this.ask(['merge-base', start, commit]))) || commit;
@@ -175,7 +175,7 @@ export class OwnRepository {
     return [...log.matchAll(/^(\w+) (.*)$/gm)].map(([, commit = '', message = '']) => ({ commit, message })).reverse();
   }
 
-  /** The agent can leave its repository in any state. */
+  /** Runs git, and returns undefined if it fails: the agent can leave its repository in any state. */
   private ask(args: string[]): Promise<string | undefined> {
     return this.git(args).catch((error: unknown) => {
       if (error instanceof GitError) return undefined;
@@ -192,7 +192,7 @@ export class OwnRepository {
     await this.git(['update-ref', START, 'HEAD']);
   }
 
-  /** They come after the user's own, and so win. */
+  /** The repository's own git settings. They come after the user's, and so win. */
   private settings(identity = ''): string {
     const user = [...identity.matchAll(/^user\.(\w+) (.*)$/gm)].map(
       ([, key, value]) => `${key} = ${JSON.stringify(value)}`,
@@ -221,7 +221,7 @@ ${user.join('\n')}
   }
 
   private git(args: string[], input?: string, index?: string): Promise<string> {
-    // Named outright, so that nothing an agent writes there can lead git to another configuration.
+    // The git folders are given explicitly, so that nothing an agent writes can lead git to another configuration.
     const places = {
       GIT_DIR: this.folder,
       GIT_WORK_TREE: this.root,

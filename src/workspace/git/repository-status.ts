@@ -2,7 +2,7 @@ import type { RepositoryStatus } from '../../protocol/events';
 import { git, tryGit, type GitOptions } from './git';
 
 const MOST_FILES = 30;
-/** A run does not wait longer than this for what is only a courtesy to its agents. */
+/** The longest that a run waits for the status, which its agents can do without. */
 const LONGEST_WAIT_MS = 5000;
 const SETTINGS = ['core.fsmonitor=false', 'core.quotePath=false', 'color.status=false', 'status.relativePaths=true'];
 
@@ -19,7 +19,7 @@ export async function repositoryStatus({ cwd, env, signal }: GitOptions): Promis
   };
 }
 
-/** Runs no file monitor and no filter, which are programs that the repository can name. */
+/** `git status --short` without the file monitor and filters, which are programs that the repository can name. */
 async function shortStatus(options: GitOptions): Promise<string | undefined> {
   const filterKeys =
     (await tryGit(['config', '--name-only', '--get-regexp', '^filter\\.'], options))?.split('\n') ?? [];

@@ -16,7 +16,7 @@ interface Surroundings {
   checkout: string;
   temp: string;
   env: Environment;
-  /** What the sandbox keeps the line from changing. */
+  /** The paths that are read-only in the sandbox. */
   fixed?: string[];
 }
 
@@ -76,7 +76,7 @@ function committerOf(temp: string): string {
   return path.basename(temp);
 }
 
-/** With nothing to save, `git stash` succeeds and makes no entry. */
+/** Shell code that refuses to take an entry that this line did not make. With no changes, `git stash` makes none. */
 function notItsOwn(lineId: string): string {
   return `
   word=$(command git \${first[@]+"\${first[@]}"} stash list -1 --format='by %ce' 2>/dev/null)
@@ -87,7 +87,7 @@ function notItsOwn(lineId: string): string {
   fi`;
 }
 
-/** Git would fail halfway, with some files gone and a stash that no longer applies. */
+/** Shell code that refuses to stash read-only files. Git would fail halfway, and leave a stash that does not apply. */
 function cannotReset(held: string[], checkout: string): string {
   const advice = 'Nothing was stashed. Copy the files to $TMPDIR in its place, or set unsandboxed to ask the user.';
   return `

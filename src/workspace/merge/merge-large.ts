@@ -33,7 +33,7 @@ export function mergeAnySize(ours: Buffer, base: Buffer, theirs: Buffer): Return
   return { bytes: Buffer.concat([...pieces, base.subarray(position)]), clean };
 }
 
-/** Each takes in the lines next to its changes, so that neighbouring changes are judged together. */
+/** Groups both sides' changed regions. A group includes the adjacent lines, so neighbouring changes merge together. */
 function groupsOf(base: Buffer, ours: Region[], theirs: Region[]): Group[] {
   const all = [...ours.map((region) => [region, 0] as const), ...theirs.map((region) => [region, 1] as const)];
   const groups: Group[] = [];

@@ -72,7 +72,7 @@ function mergeLines(ours: string[], base: string[], theirs: string[]): { lines: 
   return { lines: [...pieces, base.slice(position)].flat(), clean };
 }
 
-/** `first` does not start after `second`. */
+/** Whether two hunks conflict. `first` must not start after `second`. */
 function collide(first: Hunk, second: Hunk): boolean {
   if (first.end !== second.start) return first.end > second.start;
   // Two insertions at one place have no order, and a line that both sides add there would come out twice.

@@ -62,7 +62,7 @@ export function widened(bytes: Buffer, { start, end }: Span, lines: number, boun
 
 const isEmpty = ({ start, end }: Span) => start === end;
 
-/** A block ends after a line that its own content picks, so an insertion shifts no later block. */
+/** Splits text into content-defined blocks of lines, so that an insertion shifts no later block. */
 function blocksOf(bytes: Buffer): { offsets: number[]; digests: string[] } {
   const [offsets, digests]: [number[], string[]] = [[], []];
   let [start, hash] = [0, 0];
@@ -80,7 +80,7 @@ function blocksOf(bytes: Buffer): { offsets: number[]; digests: string[] } {
   return { offsets, digests };
 }
 
-/** Without the lines that both sides have at its start and at its end. */
+/** The region without the lines that both sides share at its start and its end. */
 function trimmed(oldBytes: Buffer, nowBytes: Buffer, { old, now }: Region): Region {
   const [a, b] = [oldBytes.subarray(old.start, old.end), nowBytes.subarray(now.start, now.end)];
   const shorter = Math.min(a.length, b.length);

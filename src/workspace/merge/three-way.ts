@@ -13,7 +13,7 @@ export interface Edit {
 export interface ApplyOptions {
   /** The checkouts. Folders inside them go when their last file does. */
   roots: readonly string[];
-  /** Writes conflicts into the files, in place of changing nothing. */
+  /** Writes conflict markers into the files. Otherwise a conflict leaves every file unchanged. */
   layConflicts?: boolean;
   /** Called with the files about to change, while they are locked. It may throw, and then none does. */
   beforeWrite?: (files: string[]) => void;
@@ -24,7 +24,7 @@ export interface Outcome {
   conflicts: string[];
 }
 
-/** Beside a file that cannot hold markers, the other side's version of it. */
+/** The suffix for the other side's version of a conflicting file that cannot hold markers. */
 export const THEIRS_SUFFIX = '.parent-version';
 
 type Contents = Map<string, Entry | undefined>;
@@ -52,7 +52,7 @@ export function mergeEntry(now: Entry | undefined, { from, to }: Omit<Edit, 'fil
   return merged ? { entry: { bytes: merged.bytes, kind }, clean: merged.clean } : { entry: now, clean: false };
 }
 
-/** Whether the edit brings in a conflict that was laid and never resolved. */
+/** Whether the edit brings in unresolved conflict markers, or a leftover copy of the other side. */
 export function addsConflict({ file, from, to }: Edit): boolean {
   const hasMarker = (entry?: Entry) => [MARKERS.ours, MARKERS.theirs].some((marker) => entry?.bytes.includes(marker));
   return file.endsWith(THEIRS_SUFFIX) ? Boolean(to && !from) : hasMarker(to) && !hasMarker(from);
@@ -104,7 +104,7 @@ async function writeAll(files: string[], original: Contents, merged: Contents, r
   }
 }
 
-/** A file that one side changed and the other deleted. */
+/** The conflict text for a file that one side changed and the other deleted. */
 function marked(ours: Entry | undefined, theirs: Entry | undefined): Buffer {
   const side = ({ bytes }: Entry = { bytes: NOTHING }) => [bytes, (bytes.at(-1) ?? NEWLINE) === NEWLINE ? '' : '\n'];
   const label = (entry?: Entry) => (entry ? '\n' : ' (deleted)\n');

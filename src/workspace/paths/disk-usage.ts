@@ -11,7 +11,7 @@ export function bytesIn(folder: string): number {
   return total;
 }
 
-/** `bytesIn` with breaks, for a folder that may hold whole checkouts. */
+/** `bytesIn` that yields to the event loop, for a folder that may hold whole checkouts. */
 export async function measureFolder(folder: string): Promise<number> {
   let [total, files] = [0, 0];
   for (const size of sizesIn(folder)) {
@@ -27,6 +27,6 @@ function* sizesIn(file: string): Generator<number> {
     if (!stats.isDirectory()) yield stats.nlink > 1 ? 0 : stats.size;
     else for (const name of readdirSync(file)) yield* sizesIn(path.join(file, name));
   } catch {
-    // It has just been removed, or cannot be read.
+    // The file has just been removed, or cannot be read.
   }
 }

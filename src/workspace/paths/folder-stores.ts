@@ -45,7 +45,7 @@ function search(stores: string, folder: Owner): string {
   }
 }
 
-/** Notes whose the store is, so that it is found again when the folder has another name. */
+/** Records the store's folder, so that the store is found again after the folder is renamed. */
 export function claimStore(store: string, folder: string): void {
   const [known, identity] = [ownerOf(store), identityOf(folder)];
   if (known?.path === folder && (known.identity === identity || !isFolder(folder))) return;
@@ -79,7 +79,10 @@ function namedStore(stores: string, folder: string): string {
   return path.join(stores, `${path.basename(folder)}-${digest}`);
 }
 
-/** Survives a rename, and no copy has it. The inode alone is reused at once, and the device's number changes at boot. */
+/**
+ * A folder's inode and birth time, which survive a rename but not a copy. An inode alone is reused at once, and the
+ * device's number changes at boot.
+ */
 function identityOf(folder: string): string | undefined {
   try {
     const { ino, birthtimeNs } = statSync(folder, { bigint: true });

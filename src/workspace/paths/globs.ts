@@ -9,7 +9,7 @@ import { isFolder, toPosix } from './paths';
 
 const MOST_ALTERNATIVES = 64;
 const LONGEST_GLOB = 300;
-/** The dots of `[...slug]` and `(.)photo` start none. */
+/** Matches a last segment with a file extension. The dots of `[...slug]` and `(.)photo` start none. */
 const HAS_EXTENSION = /[^/]\.[^/()[\]{}]+$/;
 
 export function normalizeGlob(given: string, workspace: string): string {
@@ -41,7 +41,7 @@ export function withLiteralBrackets(glob: string): string {
   return glob.replace(/\\.|[()[\]{}!+@|"]/g, (found) => (found.length > 1 ? found : `\\${found}`));
 }
 
-/** Whether some path matches both. */
+/** Whether some path matches both globs. */
 export function globsOverlap(first: string, second: string): boolean {
   const namesMeet = (a: string, b: string) => meet([...a], [...b], '*', (x, y) => x === y || x === '?' || y === '?');
   return segmentsOf(first).some((a) => segmentsOf(second).some((b) => meet(a, b, '**', namesMeet)));
@@ -107,7 +107,7 @@ function walk(a: string[], b: string[], step: (x?: string, y?: string) => boolea
   return from(0, 0);
 }
 
-/** The names or globs in a text, which commas outside braces or line ends part. */
+/** Splits a list of names or globs at line ends, and at commas outside braces. */
 export function splitList(text: string): string[] {
   let depth = 0;
   const parted = text.replace(/[{,}]/g, (sign) => {

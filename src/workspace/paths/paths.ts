@@ -47,7 +47,7 @@ function linkTarget(file: string): string | undefined {
   }
 }
 
-/** Undefined for whatever cannot be reached, such as a broken link or a path through a file. */
+/** The path's `stat`. Undefined for whatever cannot be reached, such as a broken link or a path through a file. */
 export function syncStatOf(file: string): Stats | undefined {
   try {
     return statSync(file, { throwIfNoEntry: false });
@@ -68,7 +68,7 @@ export function toPosix(file: string): string {
   return file.split(path.sep).join('/');
 }
 
-/** Relative to the folder when inside it, else absolute; with forward slashes. */
+/** A path for messages, with forward slashes: relative to the folder when inside it, else absolute. */
 export function displayPath(folder: string, file: string): string {
   return toPosix(isInside(folder, file) ? path.relative(folder, file) || '.' : file);
 }

@@ -13,7 +13,7 @@ export function userHome(env: Environment): string {
   return (process.platform === 'win32' ? env.USERPROFILE : env.HOME) ?? homedir();
 }
 
-/** Holds the storage of every folder. */
+/** The folder that holds every project's storage. */
 export function storesFolder(env: Environment): string {
   return path.join(swarmHome(env), 'workspaces');
 }

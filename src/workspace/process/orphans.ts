@@ -5,7 +5,7 @@ import { codeOf } from '../../protocol/errors';
 import { killFamily } from './process-family';
 import { isMarkedProcess, markProcess, processStamp } from './process-stamp';
 
-/** Notes a process group, so that it can be found after a crash. Returns what removes the note. */
+/** Records a process group, so that it can be found after a crash. Returns the function that removes the record. */
 export function recordProcess(folder: string, pid: number): () => void {
   const file = path.join(folder, String(pid));
   mkdirSync(folder, { recursive: true });
@@ -13,7 +13,7 @@ export function recordProcess(folder: string, pid: number): () => void {
   return () => rmSync(file, { force: true });
 }
 
-/** Ends the noted groups. One whose id has since gone to another process is left alone. */
+/** Kills the recorded process groups, but for any whose id has since gone to another process. */
 export async function killOrphans(folder: string): Promise<void> {
   const pids = (existsSync(folder) ? readdirSync(folder) : []).map(Number).filter((pid) => pid > 1);
   await Promise.all(
@@ -30,7 +30,7 @@ export async function killOrphans(folder: string): Promise<void> {
   );
 }
 
-/** Undefined when another window, which is opening at the same moment, has dealt with it. */
+/** Undefined when another window, opening at the same moment, has already removed the record. */
 function readNote(file: string): { at: number; mark: string } | undefined {
   try {
     return { at: statSync(file).mtimeMs, mark: readFileSync(file, 'utf8') };

@@ -8,7 +8,7 @@ import { liveProcess, liveProcesses } from './proc-stat';
 const GRACE_MS = 500;
 const POLL_MS = 20;
 
-/** For each living family, the member that was last seen. It spares a search of all processes. */
+/** For each live family, the member that was last seen. Checking that one first spares a scan of all processes. */
 const lastSeen = new Map<number, number>();
 
 export async function killFamily(pid: number): Promise<void> {
@@ -16,7 +16,7 @@ export async function killFamily(pid: number): Promise<void> {
     await new Promise((resolve) => execFile('taskkill', taskkillArguments(pid), { windowsHide: true }, resolve));
     return;
   }
-  // Remembered, since a detached child cannot be found again once its parent has died.
+  // The groups are remembered, since a detached child cannot be found again once its parent has died.
   let groups: number[] = [];
   for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
     groups = groupsOf(pid, groups).filter((group) => signalGroup(group, signal));

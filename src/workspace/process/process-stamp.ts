@@ -8,7 +8,7 @@ const CLOCK_TICK_MS = 100;
 
 let ownStamp: string | undefined;
 
-/** Tells a live process from any other that had or will have its id. Undefined when there is no such process. */
+/** A stamp that tells a live process from any other with the same id. Undefined when there is no such process. */
 export function processStamp(pid: number): string | undefined {
   const stampOf = process.platform === 'linux' ? linuxStamp : startTime;
   return pid === process.pid ? (ownStamp ??= stampOf(pid)) : stampOf(pid);

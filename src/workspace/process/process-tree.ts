@@ -10,7 +10,7 @@ const PATIENCE_MS = 1000;
  * last of them has gone. A signal to a wrapper such as `npx` or `sh -c` alone would leave the real program running.
  */
 export async function endTree(pid: number, ask: () => Promise<void>): Promise<void> {
-  // First, since a child cannot be found once its parent has died.
+  // The tree is listed first, since a child cannot be found once its parent has died.
   const tree = process.platform === 'win32' ? [] : await treeOf(pid);
   const ended = ask().then(() => true);
   for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
@@ -39,6 +39,6 @@ function signalIfAlive(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(pid, signal);
   } catch {
-    // It has ended.
+    // The process has already ended.
   }
 }

@@ -10,7 +10,7 @@ import { killFamily, killNow } from './process-family';
 
 const LOG_CHECK_MS = 250;
 const LARGEST_LOG = 100_000_000;
-/** Waits for a line. If Swarm dies before it sends one, the input ends and the command never runs. */
+/** The shell line that holds a command back until `begin`. If Swarm dies first, the command never runs. */
 const GATE = 'read -r && exec "$0" -c "$1" <"$2"';
 
 export interface Launch {
@@ -30,7 +30,7 @@ export interface RunningCommand {
   pid: number;
   /** The shell's exit code, or null when a signal ended it. By then its output is in the log. */
   exited: Promise<number | null>;
-  /** Ends all that it started, also when the shell itself has already gone. Every command needs this call. */
+  /** Kills all that the command started, also after its shell has exited. Every command needs this call. */
   kill(): Promise<void>;
 }
 
@@ -89,7 +89,7 @@ function supervise(pid: number, exited: Promise<number | null>, logs: CommandLog
   return { pid, exited, kill: () => (killed ??= end()) };
 }
 
-/** For a host that exits with no time to close its runs. */
+/** Kills every running command, for a host that exits with no time to close its runs. */
 function killAllNow(): void {
   for (const pid of running) killNow(pid);
 }

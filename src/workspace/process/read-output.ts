@@ -2,12 +2,12 @@
 import { open } from 'node:fs/promises';
 
 const KEPT_BYTES = 8000;
-/** How much of each end is looked at. Progress bars make it far more than what is kept. */
+/** How much of each end of a log is read. Progress bars make that far more than what is kept. */
 const WINDOW_BYTES = 1_000_000;
 const WINDOW_LINES = 2500;
 
 const SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^X][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])?/g;
-/** Those that move the cursor or erase. The rest only style the text, or could keep a terminal busy. */
+/** Escape sequences that move the cursor or erase. The rest only style the text, or could keep a terminal busy. */
 const DRAWING = /^\x1b(?:\[\d{0,4}(?:;\d{0,4})?[A-HJKPXdfsu@]|[78Mc])$/;
 const UNFINISHED = /\x1b(?:\[[0-?]*)?$/;
 
@@ -24,7 +24,7 @@ export async function readOutput(logPath: string, from = 0): Promise<{ text: str
   return { text: [head.subarray(0, KEPT_BYTES), note, tail.subarray(-KEPT_BYTES)].join('\n'), end };
 }
 
-/** Without `last`, `first` is all of it. */
+/** Reads both ends of a log. `last` is absent when `first` holds the whole log. */
 async function readEnds(logPath: string, from: number): Promise<{ first: Buffer; last?: Buffer; end: number }> {
   const file = await open(logPath);
   try {

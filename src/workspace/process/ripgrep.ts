@@ -41,7 +41,7 @@ async function* search(args: string[], cwd: string, signal: AbortSignal): AsyncG
   }
 }
 
-/** A model that is advised to use one of ripgrep's flags tries it on other programs. */
+/** Rewords ripgrep's advice to use a flag, which a model would try on other programs. */
 function withoutFlags(complaint: string): string {
   return complaint
     .replace(/Consider enabling multiline.*/s, 'Set `multiline` to true to match across lines.')

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 
-/** Lets only so many things run at once, first come first served. */
+/** A semaphore: first come, first served. */
 export class Slots {
   private readonly limit;
 
@@ -12,7 +12,9 @@ export class Slots {
     return this.limit.activeCount + this.limit.pendingCount >= this.limit.concurrency;
   }
 
-  /** Resolves with what gives the slot back. An abort either rejects or comes too late to, so no slot is lost. */
+  /**
+   * Resolves with the function that releases the slot. An abort either rejects or comes too late, so no slot is lost.
+   */
   take(signal: AbortSignal): Promise<() => void> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();

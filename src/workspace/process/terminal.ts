@@ -5,12 +5,12 @@ const FEWEST_COLUMNS = 80;
 const MOST_COLUMNS = 512;
 const ROWS = 100;
 const SCROLLBACK = 20_000;
-/** What is left of a stretch of text after as much as any progress bar needs. */
+/** Splits a stretch of text after 240 characters, which is as much as any progress bar needs. */
 const OVERFLOW = /(?<=[\p{Cc}]|^)([^\p{Cc}]{240})([^\p{Cc}]+)/gu;
-/** Each of these works on the whole screen. The last ones wipe out what earlier ones would have. */
+/** Escape sequences that act on the whole screen. Only the last ones count, as they undo the earlier ones. */
 const WHOLE_SCREEN = /\x1b(?:\[[\d;]*J|[cM])/g;
 const MOST_WHOLE_SCREENS = 100;
-/** Stand-ins come from the private use planes. */
+/** Substitute characters come from Unicode's private use planes. */
 const FIRST_STAND_IN = 0xf0000;
 const STAND_INS = /[\u{f0000}-\u{10ffff}]/gu;
 

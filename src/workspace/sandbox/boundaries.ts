@@ -1,6 +1,6 @@
 import path from 'node:path';
 
-/** Each costs a mount, and bubblewrap's start takes longer than in proportion to their number. */
+/** Each boundary costs a mount, and bubblewrap's start-up time grows faster than their number. */
 const MOST_BOUNDARIES = 1000;
 
 /** Closes a path and all below it, or opens it again, up to the next boundary. */
@@ -15,19 +15,22 @@ export function* upwardsFrom(place: string): Generator<string> {
   for (let inner = place; inner !== path.dirname(inner); inner = path.dirname(inner)) yield path.dirname(inner);
 }
 
-/** What the nearest entry at or above a path says. */
+/** The value of the nearest entry at or above a path. */
 export function nearest<Value>(entries: ReadonlyMap<string, Value>, place: string): Value | undefined {
   for (const folder of upwardsFrom(place)) if (entries.has(folder)) return entries.get(folder);
   return undefined;
 }
 
-/** Whether each path is closed. Where there are too many for a sandbox, their folders are closed in their place. */
+/**
+ * Maps each boundary's path to whether it is closed. Where there are too many to mount, their folders are closed
+ * instead.
+ */
 export function fewEnough(boundaries: readonly Boundary[], most = MOST_BOUNDARIES): Map<string, boolean> {
   const closed = new Map(boundaries.map((boundary) => [boundary.path, boundary.closed]));
   for (;;) {
     const changes = [...closed].filter(([place, is]) => is !== (nearest(closed, path.dirname(place)) ?? false));
     const places = changes.map(([place]) => place);
-    // The folders above one are mounts too.
+    // The folders above a boundary are mounts too.
     let excess = new Set(places.flatMap((place) => [...upwardsFrom(place)])).size - most;
     if (excess <= 0) return new Map(changes);
 

@@ -16,7 +16,10 @@ const SERVICE_SOCKETS = ['/var/run/docker.sock', '/run/podman/podman.sock', '/ru
 
 const complaints = new Map<string, string | undefined>();
 
-/** Tries it once, since containers and security modules often forbid the namespaces that it needs. */
+/**
+ * Why bubblewrap cannot be used, if so. It is tried once, since containers and security modules often forbid its
+ * namespaces.
+ */
 export function whyNoBubblewrap(env: Environment): string | undefined {
   const program = findProgram('bwrap', env);
   if (!program) return 'Install bubblewrap (the bwrap command) to get one.';

@@ -4,7 +4,7 @@ import { isFolder, isInside, realPath } from '../paths/paths';
 import type { Environment } from '../paths/storage';
 import { findProgram } from '../process/processes';
 
-/** Below the home folder, by the program that fills them. Folders of installed programs are left out on purpose. */
+/** Package caches below the home folder, by program. Folders of installed programs are left out on purpose. */
 const CACHES: Record<string, string[]> = {
   npm: ['.npm'],
   pnpm: [process.platform === 'darwin' ? 'Library/pnpm/store' : '.local/share/pnpm/store'],
@@ -18,7 +18,10 @@ const CACHES: Record<string, string[]> = {
   dart: ['.pub-cache/hosted'],
 };
 
-/** Those of installed programs are created, since a confined command could not do it. */
+/**
+ * The package caches that exist. Those of installed programs are created first, as a confined command could not do
+ * that.
+ */
 export function packageCaches(home: string, env: Environment): string[] {
   const shared = [env.XDG_CACHE_HOME || '.cache', ...(process.platform === 'darwin' ? ['Library/Caches'] : [])];
   const installed = Object.entries(CACHES).flatMap(([program, folders]) => (findProgram(program, env) ? folders : []));
@@ -70,7 +73,7 @@ function packageFolders(folder: string, depth: number): string[] {
   }
 }
 
-/** False where the user may not write, so that there is no cache to be had. */
+/** Creates a folder. False where the user may not write. */
 function makeFolder(folder: string): boolean {
   try {
     mkdirSync(folder, { recursive: true });

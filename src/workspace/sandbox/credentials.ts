@@ -8,7 +8,7 @@ import { userHome, type Environment } from '../paths/storage';
 
 const words = (text: string) => text.trim().split(/\s+/);
 
-/** Below the home folder. */
+/** Files and folders below the home folder that are hidden whole. */
 const CREDENTIALS = [
   ...words(`.ssh .gnupg .netrc .git-credentials .git-credential-cache .pgpass .my.cnf .mylogin.cnf .password-store
     .aws .azure .kube .oci .boto .s3cfg .gsutil .fly/config.yml .pulumi/credentials.json .databrickscfg .vault-token
@@ -24,15 +24,15 @@ const CREDENTIALS = [
     google-chrome chromium BraveSoftware microsoft-edge Code/User Cursor/User`).map((name) => `.config/${name}`),
   ...words('Google/Chrome Firefox Code/User Cursor/User').map((name) => `Library/Application Support/${name}`),
 ];
-/** These also hold what a command needs, such as a registry's address. */
+/** Settings files that are shown without their secrets, as commands need the rest, such as a registry's address. */
 const SETTINGS = words(`.npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pip/pip.conf .pip/pip.conf
   .config/uv/uv.toml .condarc .bundle/config .gradle/gradle.properties .m2/settings.xml .nuget/NuGet/NuGet.Config
   .terraformrc .gitconfig .config/git/config .bashrc .bash_profile .profile .zshrc .zshenv .zprofile`);
-/** These move one of the first list. */
+/** Variables that give one of `CREDENTIALS` another path. */
 const PLACE_VARIABLES = words(`GNUPGHOME NETRC PGPASSFILE KUBECONFIG AWS_SHARED_CREDENTIALS_FILE AWS_CONFIG_FILE
   AWS_WEB_IDENTITY_TOKEN_FILE AZURE_CONFIG_DIR CLOUDSDK_CONFIG GOOGLE_APPLICATION_CREDENTIALS GH_CONFIG_DIR SSH_AUTH_SOCK`);
 
-/** Their names look secret, but the shell, git and Go need them. */
+/** Variables whose names look secret, but which the shell, git and Go need. */
 const NEEDED_VARIABLE = /^(?:(?:OLD)?PWD|GIT_CONFIG_KEY_\d+|GOPRIVATE|GOAUTH)$/;
 const SETTING = /^([^\n=#]{0,200}?(?<![\w.-])([\w.-]{1,100})"?[ \t]*(?:=|:[ \t]))(.+)/gm;
 /** Git and Bundler keep sign-ins under names that do not say so. */
@@ -87,7 +87,7 @@ function withoutSecrets(file: string): Credential[] {
   }
 }
 
-/** A file with that content, which never changes while a sandbox shows it. */
+/** Returns a file with this content, to mount over a hidden one. It never changes while a sandbox shows it. */
 export function standInFor(content: Buffer, storage: string): string {
   const file = path.join(storage, 'stand-ins', createHash('sha256').update(content).digest('hex').slice(0, 16));
   if (existsSync(file)) return file;

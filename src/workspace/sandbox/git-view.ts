@@ -8,13 +8,13 @@ import { nearest } from './boundaries';
 import { writeGitWrapper } from './git-wrapper';
 import { configuredPath, gitFolders, type Confinement, type PathRule } from './path-rules';
 
-/** Beyond this, git lists everything faster than it matches each. */
+/** With more pathspecs than this, git lists all files faster than it matches each. */
 const MOST_PATHSPECS = 100;
 
 export interface GitView {
-  /** They go after all others. */
+  /** Path rules to apply after all others. */
   pathRules: PathRule[];
-  /** Goes first on the PATH. */
+  /** A folder to put first on the PATH. */
   programs?: string;
   release(): void;
 }
@@ -60,11 +60,11 @@ export async function gitView(
   return withCopies(confinement, (folder) => indexWithout(tracked, folder, confinement));
 }
 
-/** The files must stay hidden from the line's other programs, so git is made to do without them. */
+/** Wraps git so that it skips the files, which must stay hidden from the line's other programs. */
 async function passingOver(files: string[], confinement: Confinement): Promise<GitView> {
   const { checkout: cwd, env } = confinement;
   const own = (await gitFolders(cwd, env))?.own;
-  // A mark of the user's own has to stay.
+  // A skip-worktree mark that the user set has to stay.
   const tagged = await git([...NO_HOOKS, 'ls-files', '-t', '-z'], { cwd, env });
   const marked = new Set(
     tagged.split('\0').flatMap((line) => (line[0] === 'S' ? path.resolve(cwd, line.slice(2)) : [])),

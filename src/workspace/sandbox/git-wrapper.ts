@@ -5,7 +5,7 @@ import { NO_HOOKS } from '../git/git';
 import { findProgram } from '../process/processes';
 import type { Confinement } from './path-rules';
 
-/** These do not compare the checkout with the index, or make a checkout that needs an index of its own. */
+/** Subcommands that run unwrapped: they do not compare the checkout with the index, or need an index of their own. */
 const PLAIN = 'push|fetch|clone|init|worktree|submodule|config|remote|branch|tag|log|show|rev-parse|rev-list|cat-file';
 const ONLY_COMPARE = 'status|diff|diff-files|diff-index|describe|ls-files|grep|blame';
 

@@ -6,7 +6,7 @@ import { fewEnough, nearest, upwardsFrom } from './boundaries';
 import { findCredentials, standInFor } from './credentials';
 import { configuredPath, type Confinement, type PathRule } from './path-rules';
 
-/** Whether each path is closed. */
+/** Maps a path to whether it is closed. */
 type Layer = Map<string, boolean>;
 
 /** What commands need of Swarm's home, and of a folder's storage in it. */
@@ -81,7 +81,7 @@ function merge(pathRules: PathRule[], readOnly: Layer, hiding: Layer[]): PathRul
   return [...planned.values()];
 }
 
-/** Those that exist. A relative one means both checkouts. */
+/** The real paths of the configured places that exist. A relative one counts in the checkout and in the main folder. */
 function placesOf(written: readonly string[], confinement: Confinement): string[] {
   const { checkout, mainFolder } = confinement;
   return written

@@ -10,7 +10,7 @@ const WATCH_MS = 200;
 const LISTENING = '0A';
 const IPV6_LOOPBACK = '00000000000000000000000001000000';
 
-/** Runs inside the network, and joins each connection that it is handed to the server there. */
+/** A script that runs inside the namespace, and joins each connection that it is handed to the server there. */
 const RELAY = `
 const { connect } = require('node:net');
 process.on('message', (address, outer) => {
@@ -96,7 +96,7 @@ export async function joinPrivateNetwork(env: Environment): Promise<{ wrapper: s
   };
 }
 
-/** Each with the address at which to reach it. */
+/** The ports that listen in a process's network namespace, each with the address at which to reach it. */
 function listeningPorts(pid: number): Map<number, string> {
   const sockets = ['tcp6', 'tcp'].flatMap((table) => {
     try {

@@ -14,7 +14,7 @@ export interface Confinement {
   temp: string;
   mayEdit: boolean;
   mayEditArtifacts: boolean;
-  /** It may not edit, but may be a test runner that needs somewhere for its caches. */
+  /** The command may not edit, but may be a test runner that needs somewhere for its caches. */
   needsCaches?: boolean;
   /** Further files and folders that configure Swarm. */
   configuration: readonly string[];
@@ -26,7 +26,7 @@ export interface Confinement {
   keepsBranches?: boolean;
   /** Where the rules deny reading and writing. */
   denied?: Denied;
-  /** Folders of the run's that it may read, though they are among Swarm's own files. */
+  /** Folders of the run that the command may read, though they are among Swarm's own files. */
   readable?: readonly string[];
   /** Outside or secret paths that the command names, and that the user has allowed it. */
   approved?: readonly string[];
@@ -48,7 +48,7 @@ export interface PathRule {
   standIn?: string;
 }
 
-/** Outer path rules come before inner ones. A path may not exist. */
+/** Plans where a command may write. Outer path rules come before inner ones, and a path need not exist. */
 export async function planWalls(confinement: Confinement, moreWritable: readonly string[]): Promise<PathRule[]> {
   const { env, checkout, mainFolder, mayEdit, opened } = confinement;
   const home = realPath(checkout, userHome(env));
@@ -100,7 +100,7 @@ export function configuredPath(written: string, { checkout, env }: Confinement):
   return path.resolve(checkout, expanded);
 }
 
-/** A link that came with the repository must not make its target writable. */
+/** Whether the path leads through no link. A link that came with the repository must not make its target writable. */
 function isPlain(file: string): boolean {
   return realPath(file, file) === file;
 }
@@ -122,7 +122,7 @@ export async function gitFolders(checkout: string, env: Environment): Promise<Gi
   return own && common ? { own: realPath(checkout, own), common: realPath(checkout, common) } : undefined;
 }
 
-/** Git LFS writes there to compare a file, so without it even `git status` fails in a new checkout. */
+/** The temp folder of Git LFS. Unless it is writable, even `git status` fails in a new checkout. */
 async function lfsTempOf(checkout: string, env: Environment): Promise<string | undefined> {
   const usesLfs = [...upwardsFrom(checkout)]
     .map((folder) => path.join(folder, '.gitattributes'))
@@ -132,7 +132,7 @@ async function lfsTempOf(checkout: string, env: Environment): Promise<string | u
   return temp && existsSync(temp) && isPlain(temp) ? temp : undefined;
 }
 
-/** What makes git run programs, what says where that is kept, and the state of other checkouts. */
+/** The git files that stay read-only: those that make git run programs or point to them, and other checkouts' state. */
 function gitControls({ own, common }: GitFolders, checkout: string): string[] {
   const pointer = path.join(checkout, '.git');
   const shared = ['config', 'hooks', 'modules', 'worktrees', ...(own === common ? [] : ['HEAD', 'index'])];

@@ -25,7 +25,7 @@ const holds = new Map<string, Map<string, number>>();
 
 /**
  * bubblewrap can protect only what exists, so each missing path in the checkout becomes an empty folder, which git
- * does not see. Removing one lifts its wall in every sandbox, so they stay until the last command has ended.
+ * does not see. Removing one lifts its path rule in every sandbox, so they stay until the last command has ended.
  */
 export function holdPlaceholders(storage: string, checkout: string, pathRules: PathRule[]): () => void {
   const counts = holds.get(storage) ?? new Map<string, number>();
@@ -63,7 +63,7 @@ function makePlaceholder(place: string): void {
   }
 }
 
-/** Does nothing while a confined command, of this process or another, needs them. */
+/** Removes a checkout's placeholders, unless a confined command, of this process or another, still needs them. */
 export function removePlaceholders(storage: string, checkout: string): void {
   if (process.platform !== 'linux' || holds.get(storage)?.has(checkout) || heldElsewhere(storage)) return;
   const list = listOf(storage, checkout);
@@ -75,7 +75,7 @@ export function removePlaceholders(storage: string, checkout: string): void {
       if (readdirSync(place).length === 0) rmdirSync(place);
       else chmodSync(place, mode & ~MARK);
     } catch {
-      // It is not there, or somebody has just put it to use.
+      // The placeholder is not there, or somebody has just put it to use.
     }
   }
   rmSync(list, { force: true });

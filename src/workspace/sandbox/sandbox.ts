@@ -39,15 +39,15 @@ function causeOfNoSandbox({ enabled }: SandboxSettings, env: Environment): strin
 }
 
 export interface Sandbox {
-  /** Runs the program that follows it. */
+  /** The program and arguments to put before the command's own. */
   wrapper: string[];
   /** The paths that the command cannot change. */
   fixed: string[];
-  /** Call it once, when the command and all that it started have ended. */
+  /** Cleans up. Call it once, when the command and all that it started have ended. */
   release(): void;
 }
 
-/** Builds the sandbox for one command. Only for when `whyNoSandbox` has nothing to say. */
+/** Builds the sandbox for one command. Check `whyNoSandbox` first. */
 export async function confine(confinement: Confinement, settings: SandboxSettings): Promise<Sandbox> {
   const { env, checkout, mainFolder } = confinement;
   const variables = secretVariables(env).filter((name) => !settings.shown.includes(`$${name}`));

@@ -13,7 +13,10 @@ const FILES = [
 ];
 const ONLY_THIS_MACHINE = ['(deny network-outbound)', '(allow network-outbound (remote ip "localhost:*"))'];
 
-/** The last rule that matches wins. Paths are parameters, so that no character in one can change the profile. */
+/**
+ * The sandbox-exec command line. Its last matching rule wins. Paths are parameters, so that none can change the
+ * profile.
+ */
 export function seatbelt(pathRules: PathRule[], network: boolean): string[] {
   const rules = pathRules.flatMap(({ writable, hidden }, index) => [
     `(${writable ? 'allow' : 'deny'} file-write* (subpath (param "WALL_${index}")))`,

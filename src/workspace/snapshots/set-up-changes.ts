@@ -6,7 +6,7 @@ import type { Difference, SnapshotStore, Version } from './snapshot-store';
 export type SetUp = readonly [string, string];
 
 export interface OwnDifference extends Difference {
-  /** For a file that the set-up had changed too: whether its part is out of `to`, or could not be told apart. */
+  /** For a file that the set-up changed too: whether that change was removed from `to`, or could not be told apart. */
   setUpPart?: 'removed' | 'kept';
 }
 

@@ -7,19 +7,22 @@ import { git, gitBytes, NO_HOOKS, tryGit, type GitOptions } from '../git/git';
 import { linkObjects } from './borrowed-objects';
 import type { SnapshotStore } from './snapshot-store';
 
-/** Fewer files are read in a moment, and the store then holds nothing of the repository's history. */
+/** With fewer files, reading them all is quick, and keeps the repository's history out of the store. */
 const FEWEST_FILES = 1000;
 /** Asking the size of a loose object costs nearly as much as reading the file. */
 const MOST_LOOSE_TO_MEASURE = 5000;
-/** In conflict, assumed unchanged, only intended to be added, or outside a sparse checkout. */
+/**
+ * Index flags of a file that is in conflict, assumed unchanged, only intended to be added, or outside a sparse
+ * checkout.
+ */
 const UNRELIABLE_FLAGS = 0x3000 | 0x8000 | (1 << 29) | (1 << 30);
 const ENTRY = /(\d+) (\w+) \d\t([^\0]+)\0[^\0]*? size: (\d+)\tflags: (\w+)\n/g;
-/** A conversion by one of these changes a file's size, if it changes the file. */
+/** Attributes whose conversion changes a file's size whenever it changes the file. */
 const RESIZING = new Set(['text', 'eol', 'crlf', 'ident']);
 const REWRITING = new Set(['filter', 'working-tree-encoding']);
 
 interface Tracked {
-  /** A byte to a character. */
+  /** The file's name, decoded as Latin-1 so that any bytes survive. */
   name: string;
   blob: string;
   size: number;
@@ -98,13 +101,16 @@ async function listEntries(store: SnapshotStore, top: string, { index, signal }:
   return entries.length === (await countEntries(index)) ? entries : [];
 }
 
-/** How many loose objects were linked. Undefined when the objects have to be copied, as from another disk. */
+/**
+ * Links the repository's objects, and returns how many were loose. Undefined when they must be copied, as from another
+ * disk.
+ */
 async function borrow(store: SnapshotStore, objects: string, signal?: AbortSignal): Promise<number | undefined> {
   if (existsSync(path.join(objects, 'info', 'alternates'))) return undefined;
   return linkObjects(objects, await store.borrowedObjects(), signal).catch(() => undefined);
 }
 
-/** They stay compressed as they are, which is far quicker than storing the files anew. */
+/** Copies the entries' objects as a pack. They stay compressed, which is far quicker than storing the files anew. */
 async function copyObjects(
   store: SnapshotStore,
   entries: Tracked[],
@@ -134,7 +140,7 @@ async function conversionsOf(entries: Tracked[], repository: GitOptions) {
   };
 }
 
-/** Those whose blob is missing, or not of the size that the file had when git last read it. */
+/** The entries whose blob is missing, or not of the size that the file had when git last read it. */
 async function ofOtherSize(store: SnapshotStore, entries: Tracked[], signal?: AbortSignal): Promise<Tracked[]> {
   if (entries.length === 0) return [];
   const input = entries.map(({ blob }) => `${blob}\n`).join('');

@@ -47,7 +47,7 @@ export class SnapshotStore {
     this.borrowed = path.join(this.folder, 'borrowed');
   }
 
-  /** `top` is the work tree. */
+  /** Runs git on the store, with `top` as the work tree. */
   async git(args: string[], call: Call = {}): Promise<string> {
     return (await this.bytes(args, call)).toString().replace(/\n$/, '');
   }
@@ -63,7 +63,7 @@ export class SnapshotStore {
     });
   }
 
-  /** A further object folder of the store's. */
+  /** Creates and returns the folder for objects that are borrowed from the user's repository. */
   async borrowedObjects(): Promise<string> {
     await mkdir(path.join(this.borrowed, 'pack'), { recursive: true });
     const list = path.join(this.folder, 'objects', 'info', 'alternates');
@@ -120,7 +120,7 @@ export class SnapshotStore {
     }));
   }
 
-  /** Lets go of deleted runs' snapshots. What is an hour old or less stays, as another run may be in mid-snapshot. */
+  /** Frees deleted runs' snapshots. Objects up to an hour old stay, as another run may be in mid-snapshot. */
   async release(isDeleted = (run: string) => run === this.run): Promise<void> {
     if (!existsSync(this.folder)) return;
     const refs = await this.git(['for-each-ref', '--format=%(refname)', 'refs/runs/']);

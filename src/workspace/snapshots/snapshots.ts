@@ -12,7 +12,7 @@ import { swarmHome } from '../paths/storage';
 import { seedIndex } from './snapshot-seed';
 import type { SnapshotStore } from './snapshot-store';
 
-/** Left out unless the repository tracks them, as a new project often has no .gitignore yet. */
+/** Patterns that are left out unless the repository tracks them, as a new project often has no .gitignore yet. */
 const NEVER_SOURCE = ['node_modules/', '.venv/', '__pycache__/', `*${DRAFT_SUFFIX}`];
 const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
 const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
@@ -28,7 +28,7 @@ export interface SnapshotOptions {
   also?: string[];
   /** Files to take although they are ignored, relative to the folder. */
   files?: string[];
-  /** In bytes. A larger file is left out. */
+  /** The size in bytes above which a file is left out. */
   largestFile?: number;
   /** More new files or bytes than this are refused. */
   most?: { files: number; bytes: number };
@@ -98,7 +98,7 @@ class Scan {
     ];
   }
 
-  /** `unread` is given when the index was just made from the repository's: the tracked files that it lacks. */
+  /** Takes the snapshot. After `seedIndex`, `unread` names the tracked files that the index lacks. */
   async take(unread?: string[]): Promise<Snapshot> {
     const { since, largestFile, listLeftOut } = this.options;
     const { prefix } = this.layout;

@@ -8,7 +8,7 @@ const MOST_COLUMNS = 5;
 export interface ChartNode extends TreeItem {
   lane?: Lane;
   level: number;
-  /** How many agents it stands for that have no card. */
+  /** How many agents without a card this card stands for. */
   hidden: number;
   children: ChartNode[];
 }
@@ -17,7 +17,7 @@ export interface Folding {
   isFolded: (lane: Lane) => boolean;
   /** How many of an agent's children get a card. */
   roomBelow: (lane: Lane) => number;
-  /** Where there is not room for all, the highest get a card. */
+  /** Where there is not room for all children, those of the highest rank get a card. */
   rank: (lane: Lane) => number;
 }
 

@@ -16,7 +16,7 @@ import './timeline.css';
 
 const ROW_HEIGHT = 22;
 const INDENT = 10;
-/** With no more agents than this, all are in sight at once. */
+/** The most agents for which all rows are in view at once. */
 const FEW_AGENTS = 16;
 
 export function Timeline({ view }: { view: View }) {

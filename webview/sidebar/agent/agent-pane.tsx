@@ -17,7 +17,7 @@ const TABS: [Tab, string][] = [
   ['info', 'Info'],
 ];
 
-/** The selected agent. */
+/** The pane that shows the selected agent. */
 export function AgentPane({ run }: { run: RunView }) {
   const selected = useStore((state) => state.selected);
   const log = useStore((state) => state.log);

@@ -14,7 +14,7 @@ import { Entry } from './entry';
 import { useFollowing } from './use-following';
 import './conversation.css';
 
-/** The scrollbar spans the whole log. A page is fetched when it comes into view. */
+/** An agent's conversation. The scrollbar spans the whole log, and a page is fetched when it comes into view. */
 export function Conversation({ run, log }: { run: RunView; log: LogView }) {
   // One row more, for what is happening now.
   const count = log.length + Number(isActive(agentOf(run, log.agent).status));
@@ -40,7 +40,7 @@ export function Conversation({ run, log }: { run: RunView; log: LogView }) {
     // Following would push what has just been unfolded out of view.
     follow(false);
     const row = scroller.current?.querySelector(`[data-index="${index}"]`);
-    // Once the list has measured it.
+    // Two frames later, the list has measured the unfolded row.
     requestAnimationFrame(() => requestAnimationFrame(() => row?.scrollIntoView({ block: 'nearest' })));
     setUnfolded(new Set(unfolded.has(index) ? [...unfolded].filter((other) => other !== index) : [...unfolded, index]));
   };

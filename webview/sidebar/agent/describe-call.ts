@@ -37,7 +37,7 @@ const WORDING: Partial<Record<CallableName, [title: string, subject: string, pro
   SubmitResult: ['Submit', 'verdict', 'summary'],
 };
 
-/** A model's arguments may be anything, even broken JSON. */
+/** Words a tool call for the log. A model's arguments may be anything, even broken JSON. */
 export function describeCall(call: ToolCall): Description {
   const tool = builtInToolName(call.name);
   const [title = call.name, subjectName, proseName] = (tool && WORDING[tool]) ?? [];

@@ -13,7 +13,7 @@ export function Exit({ code }: { code: number | null }) {
   return <span className={`small ${code === 0 ? 'muted' : 'bad'}`}>{code === null ? 'killed' : `exit ${code}`}</span>;
 }
 
-/** What the engine saw. What contradicts a claim of success is never folded away. */
+/** An agent's receipt. Whatever contradicts a claim of success is never folded away. */
 export function ReceiptView({ receipt, run, agent, open, onToggle }: { receipt: Receipt } & EntryContext) {
   const { files, commands, earlierCommands, usage, failedTests = [], unmerged = [] } = receipt;
   const last = commands.at(-1);

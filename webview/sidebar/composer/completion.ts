@@ -11,7 +11,7 @@ export interface Trigger {
 }
 
 export interface Suggestion {
-  /** Without its sign. */
+  /** The name without its `@`, `/` or `#`. */
   name: string;
   description: string;
 }

@@ -22,7 +22,7 @@ export function MessageBox({
 }) {
   const draft = useStore((state) => state.draft);
   const box = useRef<HTMLTextAreaElement>(null);
-  /** Set by typing, and cleared by whatever should close the list. */
+  /** The caret's place while suggestions may show. Typing sets it, and clearing it closes the list. */
   const [caret, setCaret] = useState<number>();
   const [active, setActive] = useState(0);
   const trigger = caret === undefined ? undefined : triggerAt(draft, caret);

@@ -12,7 +12,7 @@ import { attempt } from '../store';
 import type { RunView } from '../view';
 import './run-header.css';
 
-/** The figures below say the same, and the title has little room. */
+/** A goal's leading "agent budget N", which the title drops: the figures below it say the same. */
 const LEADING_BUDGET = /^\s*agent budget \d+[.,:;]\s+(?=\S)/i;
 
 export function RunHeader({ run }: { run: RunView }) {

@@ -5,7 +5,7 @@ interface Props {
   tone: 'info' | 'warning' | 'error';
   icon?: string;
   text: ReactNode;
-  /** Beside the text. Children go below it. */
+  /** What goes beside the text. Children go below it. */
   corner?: ReactNode;
   children?: ReactNode;
 }

@@ -6,12 +6,12 @@ export interface MenuItem {
   detail?: ReactNode;
   /** Left out in a menu of actions. */
   checked?: boolean;
-  /** For an item that leads to a further step. */
+  /** Keeps the menu open, for an item that leads to a further step. */
   staysOpen?: boolean;
   choose: () => void;
 }
 
-/** Takes the focus when it opens, and gives it back on Escape or a choice. */
+/** A menu that takes the focus when it opens, and gives it back on Escape or a choice. */
 export function Menu({ label, items, onClose }: { label: string; items: MenuItem[]; onClose: () => void }) {
   const menu = useRef<HTMLDivElement>(null);
   const opener = useRef(document.activeElement as HTMLElement | null);

@@ -19,14 +19,14 @@ const ADVICE: Partial<Record<FailureKind, string>> = {
   auth: `Sign in again, ${ANOTHER}`,
 };
 
-/** For an error that only says how the reply ended: what came before it stands, and asking again would end the same. */
+/** How a reply ended, for an error that says only that. The text before it stands, and a retry would end the same. */
 export function endingOf(error: unknown): 'too long' | 'broken call' | undefined {
   const said = messageOf(error);
   if (/^Response too long/i.test(said)) return 'too long';
   return /Invalid JSON for tool call/i.test(said) ? 'broken call' : undefined;
 }
 
-/** An error crosses the editor's processes as its name, code and message. Its class is often lost. */
+/** Classifies an editor's error by name, code and message. Its class is often lost between the editor's processes. */
 export function failureOf(error: unknown, model: string): ModelError {
   if (error instanceof ModelError) return error;
   const said = messageOf(error);
@@ -45,7 +45,7 @@ export function failureOf(error: unknown, model: string): ModelError {
   return new ModelError(kind, `${what}: ${quote}. ${ADVICE[kind] ?? ''}`.trim(), read.details);
 }
 
-/** As for a provider that has no such model: an agent falls back to another, and the run's own model pauses the run. */
+/** The error for a missing model: an agent falls back to another, and the run's own model pauses the run. */
 export function unavailable(message: string): ModelError {
   return new ModelError('request', message, { code: 'model_not_found' });
 }

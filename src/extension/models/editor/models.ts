@@ -13,11 +13,11 @@ import { TokenCounter } from './token-counter';
 
 export const EDITOR = 'editor';
 
-/** Copilot blocks an extension for minutes when it sends too much, so the limit cannot be found by trial. */
+/** A fixed limit. It cannot be learnt by trial, as Copilot blocks an extension for minutes when it sends too much. */
 const CONCURRENCY = 4;
-/** These list models only to fill the pickers of their own chat sessions, and answer every request with nothing. */
+/** Vendors that list models only for their own chat sessions, and answer every request with nothing. */
 const SILENT_VENDORS = ['copilotcli', 'claude-code'];
-/** Any other model is taken for such a one if it starts with this many empty replies. */
+/** Any other model counts as silent if it starts with this many empty replies. */
 const MOST_SILENCES = 2;
 
 export function withEditorDefaults(settings: ModelSettings): ModelSettings {
@@ -40,12 +40,12 @@ export class EditorModels implements Provider {
     return [...(this.models?.keys() ?? [])];
   }
 
-  /** Those that may become the default. */
+  /** The models that may become the default. */
   get candidates(): string[] {
     return this.names.filter((name) => !this.isSilent(name));
   }
 
-  /** Listing can itself announce a change, so one that is under way answers for both. */
+  /** Lists the models again. Listing can itself announce a change, so a listing under way is shared. */
   refresh(): Promise<void> {
     return (this.listing ??= this.list().finally(() => (this.listing = undefined)));
   }

@@ -4,7 +4,7 @@ import { LONGEST_REPLY, type ProviderReply, type StreamOptions } from '../../../
 import type { ToolCall } from '../../../protocol/conversation';
 import { endingOf } from './failures';
 
-/** Copilot keeps a call that it cannot parse to itself. This one fails in its place, so that the model hears of it. */
+/** Stands in for a call that Copilot could not parse and withheld. It fails, so that the model learns of that. */
 const BROKEN_CALL: ToolCall = { id: '', name: 'call_whose_arguments_were_invalid_JSON', arguments: '{' };
 
 export async function readReply(

@@ -22,7 +22,7 @@ export class TokenCounter {
     return Math.ceil(total);
   }
 
-  /** As text, since Copilot counts nothing for the tool results in a message. */
+  /** Counts a message as text, since Copilot counts nothing for the tool results in one. */
   private async message(message: Message, token: vscode.CancellationToken): Promise<number> {
     const more =
       message.role === 'assistant'
