@@ -20,7 +20,7 @@ const LIKE_A_RUN = /^\d{8}-\d\S*$/;
 
 export async function startRun({ operands, flags }: CommandLine): Promise<number> {
   if (operands.length === 0) throw new Refusal('Give a task: swarm run "TASK".');
-  return drive({ task: operands.join(' '), agent: flags.agent }, flags);
+  return runToEnd({ task: operands.join(' '), agent: flags.agent }, flags);
 }
 
 export async function resumeRun({ operands, flags }: CommandLine): Promise<number> {
@@ -32,10 +32,10 @@ export async function resumeRun({ operands, flags }: CommandLine): Promise<numbe
   const words = namesRun ? rest : operands;
   const message = words.join(' ');
   if (words.length > 0 && !message.trim()) throw new Refusal('The message is empty.');
-  return drive({ resume: namesRun ? first : flags.run }, flags, message);
+  return runToEnd({ resume: namesRun ? first : flags.run }, flags, message);
 }
 
-async function drive(request: NewRun | PastRun, flags: Flags, message = ''): Promise<number> {
+async function runToEnd(request: NewRun | PastRun, flags: Flags, message = ''): Promise<number> {
   await offerTrust(flags);
   const host = terminalHost(process.cwd(), flags);
   const { mode, sandbox } = host.project().config;
@@ -55,7 +55,7 @@ async function drive(request: NewRun | PastRun, flags: Flags, message = ''): Pro
   try {
     show = eventPrinter(run, { json: flags.json, attended: host.attended });
     early.forEach(show);
-    if ('resume' in request) await goOn(run, flags, message);
+    if ('resume' in request) await continueRun(run, flags, message);
     do {
       if ((await Promise.race([run.settled(), interrupted])) === 'interrupted') {
         printErr(`Interrupted. Go on with: ${resumeCommand(run, flags)}`);
@@ -68,7 +68,7 @@ async function drive(request: NewRun | PastRun, flags: Flags, message = ''): Pro
   }
 }
 
-async function goOn(run: Run, flags: Flags, message: string): Promise<void> {
+async function continueRun(run: Run, flags: Flags, message: string): Promise<void> {
   const { caps } = run.state.summary;
   const { status, definition, budget } = agentOf(run.state, ROOT);
   if (flags.agent && handleOf(flags.agent) !== handleOf(definition))

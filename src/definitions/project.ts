@@ -12,7 +12,7 @@ import { formatProblem, type Problem } from './parse/problem';
 import { collectAgents, collectCommands, reportSlashClashes } from './sources/collect';
 import { Loading } from './sources/loading';
 import { placesOf, type Place } from './sources/places';
-import { holdSlashNames } from './sources/replacing';
+import { keepSlashNameLimits } from './sources/replacing';
 import { acceptedFile, type TrustItem } from './sources/trust';
 
 export type { Problem };
@@ -77,7 +77,7 @@ export function inspectProject({ folder, env, overrides = {}, trust }: ProjectOp
   const skills = collectCommands('skill', places, loading);
   const commands = collectCommands('command', places, loading);
   const agents = collectAgents(places, skills, loading);
-  holdSlashNames(skills, commands, agents, loading.trust);
+  keepSlashNameLimits(skills, commands, agents, loading.trust);
   reportSlashClashes(skills, commands, agents, loading);
   const listsOf = (source: Place['source']) =>
     places.filter((place) => place.source === source).flatMap((place) => serverListsIn(place, loading));

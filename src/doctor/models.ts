@@ -23,7 +23,7 @@ export async function* checkModels(setup: Setup, models: Models, tools: readonly
   for (const [model, users] of used) {
     const subject = `Model ${model} (${list(users)})`;
     yield await testModel(setup, model, tools).then(
-      (reply): Finding => ({ subject, ...judge(reply, model) }),
+      (reply): Finding => ({ subject, ...findingFor(reply, model) }),
       (error: unknown): Finding => ({ subject, status: 'failed', text: messageOf(error) }),
     );
   }
@@ -50,7 +50,7 @@ function modelsInUse({ config, agents, commands, skills }: Project, models: Mode
   return { used, replaced };
 }
 
-function judge({ warning, omissions = [], usage }: ModelReply, model: string): Omit<Finding, 'subject'> {
+function findingFor({ warning, omissions = [], usage }: ModelReply, model: string): Omit<Finding, 'subject'> {
   const notes = [warning, ...omissions].filter(Boolean).join(' ');
   if (notes) return { status: 'warning', text: notes };
   const answered = "It answered a request with the coordinator's tools.";

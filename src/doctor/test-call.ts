@@ -56,14 +56,14 @@ function withProvider(gateway: GatewayOptions, name: string, changes: ProviderSe
 }
 
 async function send({ models }: Host, request: ModelRequest, signal: AbortSignal): Promise<ModelReply> {
-  const patience = new AbortController();
+  const timeout = new AbortController();
   const giveUp = (what: string) =>
-    patience.abort(new Refusal(`The model ${what}. Check that its server works, or choose another model.`));
+    timeout.abort(new Refusal(`The model ${what}. Check that its server works, or choose another model.`));
   const timer = setTimeout(() => giveUp(`did not finish in ${LONGEST_SECONDS} s`), LONGEST_SECONDS * 1000);
   const ignore = () => undefined;
   try {
     return await models.call(request, {
-      signal: AbortSignal.any([signal, patience.signal]),
+      signal: AbortSignal.any([signal, timeout.signal]),
       urgent: true,
       onDelay: (reason) => reason === 'stalled' && giveUp('stayed silent for as long as a run waits'),
       onText: ignore,

@@ -50,18 +50,18 @@ export class Attention {
     for (const run of openRuns.filter((open) => !this.subscriptions.has(open))) {
       this.subscriptions.set(
         run,
-        run.subscribe((event) => event.type !== 'text.streamed' && this.hear(run, event)),
+        run.subscribe((event) => event.type !== 'text.streamed' && this.onEvent(run, event)),
       );
     }
     this.refresh();
   }
 
-  private hear(run: Run, event: RunEvent): void {
+  private onEvent(run: Run, event: RunEvent): void {
     this.timer ??= setTimeout(() => this.refresh(), REFRESH_MS);
     if (event.type !== 'agent.ended' || event.agent !== ROOT || event.status === 'stopped') return;
     const outcome = event.status === 'done' ? 'is done' : 'ended early';
     const isWanted = vscode.workspace.getConfiguration('swarm').get('notifications');
-    if (isWanted && this.session.owns(run) && !this.isInSight(run))
+    if (isWanted && this.session.owns(run) && !this.isVisible(run))
       void showMessage('info', `The swarm ${outcome}: ${quote(run.state.summary.goal)}`, [showing(run)]);
   }
 
@@ -69,7 +69,7 @@ export class Attention {
     clearTimeout(this.timer);
     this.timer = undefined;
     const { openRuns } = this.session;
-    const cards = openRuns.flatMap((run) => this.needsOf(run));
+    const cards = openRuns.flatMap((run) => this.waitingTexts(run));
     // The Backlog view has a badge of its own, and the icon adds the two up.
     this.sidebar.setBadge({ value: cards.length, tooltip: cards.length > 0 ? `${cards.length} waiting for you` : '' });
 
@@ -90,23 +90,23 @@ export class Attention {
   private updateNotices(): void {
     const { openRuns } = this.session;
     for (const [run, notice] of this.notices) {
-      const isOver = !openRuns.includes(run) || needsOf(run).length === 0;
-      if (isOver || this.isInSight(run)) notice.dispose();
+      const isOver = !openRuns.includes(run) || waitingTexts(run).length === 0;
+      if (isOver || this.isVisible(run)) notice.dispose();
       if (isOver) this.notices.delete(run);
     }
     for (const run of openRuns) {
-      const [text] = this.needsOf(run);
-      if (text && !this.isInSight(run) && !this.notices.has(run))
+      const [text] = this.waitingTexts(run);
+      if (text && !this.isVisible(run) && !this.notices.has(run))
         this.notices.set(run, showWaitingNotice(text, showing(run)));
     }
   }
 
-  private needsOf(run: Run): string[] {
+  private waitingTexts(run: Run): string[] {
     const ticket = this.session.ticketOf(run);
-    return needsOf(run).map((text) => (ticket ? `${ticket}: ${text}` : text));
+    return waitingTexts(run).map((text) => (ticket ? `${ticket}: ${text}` : text));
   }
 
-  private isInSight(run: Run): boolean {
+  private isVisible(run: Run): boolean {
     return this.sidebar.visible && this.session.shown === run;
   }
 
@@ -120,7 +120,7 @@ export class Attention {
   private async showWaiting(): Promise<void> {
     const { shown, openRuns } = this.session;
     const runs = openRuns.toSorted((a, b) => Number(b === shown) - Number(a === shown));
-    const asking = runs.find((run) => needsOf(run).length > 0);
+    const asking = runs.find((run) => waitingTexts(run).length > 0);
     if (!asking && this.backlog.questions.length > 0) return vscode.commands.executeCommand('swarm.backlog.answer');
     const busy = runs.filter((run) => run.isActive || runningCommands(run).length > 0);
     const wanted = asking ?? (busy.length > 1 ? await pickRun(busy) : busy[0]);
@@ -144,7 +144,7 @@ async function pickRun(runs: Run[]): Promise<Run> {
 }
 
 /** One line for each card of the run. A pause that the user asked for needs nothing. */
-function needsOf({ state }: Run): string[] {
+function waitingTexts({ state }: Run): string[] {
   const { pause } = state.summary;
   const cards = groupPrompts(state.prompts.values()).map(([prompt]) => {
     const asker = quote(pathOf(state, prompt.agent));

@@ -11,7 +11,7 @@ import {
 import { vscode } from '../vscode-api';
 
 /** The state that the extension has sent to the page. */
-interface Told {
+interface HostState {
   run?: RunOverview;
   lanes: ReadonlyMap<string, Lane>;
   documents: DocumentEntry[];
@@ -23,7 +23,7 @@ export function tell(message: FromDashboard): void {
   vscode.postMessage(message);
 }
 
-export function useHost(): Told {
+export function useHost(): HostState {
   const [told, dispatch] = useReducer(hear, { lanes: new Map(), documents: [], contents: new Map() });
   useEffect(() => {
     const listen = ({ data }: MessageEvent<ToDashboard>) =>
@@ -50,7 +50,7 @@ function save(key: string, value: unknown): void {
   vscode.setState({ ...saved(), [key]: value });
 }
 
-function hear(told: Told, message: ToDashboard): Told {
+function hear(told: HostState, message: ToDashboard): HostState {
   switch (message.type) {
     case 'run':
       return { ...told, run: message.run, lanes: mergeLanes(message.fresh ? new Map() : told.lanes, message.lanes) };

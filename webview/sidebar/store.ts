@@ -138,7 +138,7 @@ export function clearSent(owner: string, sent: Draft): void {
 }
 
 /** Puts the present draft aside, and brings back this run's. */
-function takeUpDraft(run: string): void {
+function switchDraft(run: string): void {
   const { draftIn, draft, attachments, otherDrafts } = state;
   if (run === draftIn) return;
   const others = withDraft(draftIn, { draft, attachments }).filter(([owner]) => owner !== run);
@@ -164,12 +164,12 @@ function hear(news: News): void {
     case 'setup':
       return update({ setup: news.setup });
     case 'noRun':
-      takeUpDraft(NEW_RUN);
+      switchDraft(NEW_RUN);
       return update({ run: null, log: undefined, refusal: undefined });
     case 'snapshot': {
       const run = runView(news.run, news.demo);
       const selected = state.selectedIn === run.summary.id && run.agents.has(state.selected) ? state.selected : ROOT;
-      takeUpDraft(run.summary.id);
+      switchDraft(run.summary.id);
       update({ run, selected, log: undefined });
       return select(selected);
     }

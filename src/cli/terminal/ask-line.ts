@@ -4,9 +4,9 @@ import { untilAborted } from '../../protocol/abort';
 import { printable } from './output';
 
 /** A pause in the input that is longer than any within a paste. */
-const STILL_MS = 100;
+const PASTE_PAUSE_MS = 100;
 /** The pause to wait for after early typing, so that the "y" of an "okay" does not answer a question. */
-const STILL_AFTER_TYPING_MS = 1000;
+const TYPING_PAUSE_MS = 1000;
 const CTRL_C = '\x03';
 
 /** Settles when every question so far is over. */
@@ -55,7 +55,7 @@ async function ask(question: string, signal: AbortSignal): Promise<string> {
     terminal.setPrompt(text.slice(start));
     terminal.prompt();
     await untilAborted(answered, signal);
-    await untilStill(() => STILL_MS, signal);
+    await untilInputPauses(() => PASTE_PAUSE_MS, signal);
     if (terminal.line || lines.length === 0) stderr.write('\n');
     return lines.length > 0 ? [...lines, terminal.line].join('\n') : '';
   } finally {
@@ -74,7 +74,7 @@ async function discardTyped(signal: AbortSignal): Promise<boolean> {
   };
   stdin.on('error', hangUp).setRawMode(true).on('data', discard).resume();
   try {
-    await untilStill(() => (hasTyped ? STILL_AFTER_TYPING_MS : STILL_MS), signal);
+    await untilInputPauses(() => (hasTyped ? TYPING_PAUSE_MS : PASTE_PAUSE_MS), signal);
   } finally {
     stdin.off('data', discard).pause().setRawMode(false).off('error', hangUp);
   }
@@ -82,7 +82,7 @@ async function discardTyped(signal: AbortSignal): Promise<boolean> {
 }
 
 /** Returns when no input has come for so many milliseconds. */
-async function untilStill(pause: () => number, signal: AbortSignal): Promise<void> {
+async function untilInputPauses(pause: () => number, signal: AbortSignal): Promise<void> {
   let chunks = 0;
   const count = () => chunks++;
   process.stdin.on('data', count);

@@ -39,7 +39,7 @@ export class Header {
   }
 
   /** The keys that are ignored though they were surely meant to count, each with the reason. */
-  doubts(): [Field, string][] {
+  ignoredKeys(): [Field, string][] {
     return this.fields.flatMap((field): [Field, string][] => {
       if (IS_KNOWN.has(fold(field.key))) return this.all(field.key)[0] === field ? [] : [[field, 'it is given twice.']];
       const meant = nearMiss(field.key, ['name', 'description', 'model', 'mode', 'max_turns', 'isolation']);

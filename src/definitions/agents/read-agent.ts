@@ -55,7 +55,7 @@ export function readAgent(file: string, source: AgentDefinition['source'], warn:
     if ([value].flat().some(isMap)) warn('Swarm starts no server from an agent file. Put it in .mcp.json.', line);
   }
 
-  for (const [field, problem] of header.doubts()) warn(`\`${field.key}\` is ignored: ${problem}`, field.line);
+  for (const [field, problem] of header.ignoredKeys()) warn(`\`${field.key}\` is ignored: ${problem}`, field.line);
   // As in Claude Code, a plugin's agent does not choose its own mode.
   const { tools, rules } = readLimits(
     header,
@@ -70,7 +70,7 @@ export function readAgent(file: string, source: AgentDefinition['source'], warn:
     mode: modeOf(header, file, warn),
     model: modelOf(header),
     tools,
-    rules: rules.map((rule) => asBroadAsMeant(rule, file)),
+    rules: rules.map((rule) => widenDenial(rule, file)),
     maxTurns: turnsOf(header),
     grantsAll: header.text('grants')?.toLowerCase() === 'all' || undefined,
     isolation: header.text('isolation')?.toLowerCase() === 'worktree' ? 'worktree' : undefined,
@@ -83,7 +83,7 @@ export function readAgent(file: string, source: AgentDefinition['source'], warn:
 }
 
 /** Widens a denial to what it matches in the product that the file was written for. */
-function asBroadAsMeant(rule: Rule, file: string): Rule {
+function widenDenial(rule: Rule, file: string): Rule {
   const { subject, pattern, action } = rule;
   if (action !== 'deny') return rule;
   // To Aru, a command is a prefix. To opencode, `*` also matches a slash.

@@ -40,8 +40,9 @@ export function readLayers(loading: Loading, overrides: ConfigLayer) {
   const outer = outerFolders(loading).map((above) => readOuter(above, loading));
 
   let files = user?.settings ?? {};
-  for (const { config } of outer) if (config) files = merge(files, vetted(config, Config.parse(files), loading, true));
-  if (project) files = merge(files, vetted(project, Config.parse(files), loading));
+  for (const { config } of outer)
+    if (config) files = merge(files, trustedSettings(config, Config.parse(files), loading, true));
+  if (project) files = merge(files, trustedSettings(project, Config.parse(files), loading));
   const given = problems.reading(
     'Settings',
     (warn) => {
@@ -115,7 +116,12 @@ function merge(weak: Settings, strong: Settings): Settings {
 }
 
 /** What a repository's file may set: whatever tightens the user's configuration, and whatever has been accepted. */
-function vetted(config: ConfigFile, base: Config, { trust, problems }: Loading, onlyTighter = false): Settings {
+function trustedSettings(
+  config: ConfigFile,
+  base: Config,
+  { trust, problems }: Loading,
+  onlyTighter = false,
+): Settings {
   const { file, settings, lineOf } = config;
   const keep = (values: Settings, below: Settings, prefix: string): Settings => {
     const kept = Object.entries(values).flatMap(([key, value]): [string, unknown][] => {

@@ -22,8 +22,8 @@ export function nearMiss(word: string, candidates: Iterable<string>): string | u
   return [...candidates].find((candidate) => {
     const meant = fold(candidate);
     if (Math.abs(meant.length - typed.length) > 2) return false;
-    const slips = distance(typed, meant);
-    return slips <= 1 || (slips === 2 && (meant.length > 7 || sorted(typed) === sorted(meant)));
+    const edits = distance(typed, meant);
+    return edits <= 1 || (edits === 2 && (meant.length > 7 || sorted(typed) === sorted(meant)));
   });
 }
 

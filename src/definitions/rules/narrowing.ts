@@ -26,7 +26,7 @@ export function hasTool({ tools }: ToolsAndRules, tool: string): boolean {
 
 /** Adds rules that deny or ask, with their exceptions. None of them undoes what was denied or asked before. */
 export function narrow({ tools, rules }: ToolsAndRules, added: Rule[]): ToolsAndRules {
-  const all = [...rules, ...added.flatMap((rule) => (rule.action === 'deny' ? rule : keeping(rules, rule)))];
+  const all = [...rules, ...added.flatMap((rule) => (rule.action === 'deny' ? rule : withEarlierLimits(rules, rule)))];
   const left = new Set(tools.filter((tool) => !whollyDenied(tool, all)));
   const companions = { Bash: ['BashOutput', 'KillShell'], DelegateTask: DELEGATION_TOOLS };
   for (const [tool, group] of Object.entries(companions)) {
@@ -36,7 +36,7 @@ export function narrow({ tools, rules }: ToolsAndRules, added: Rule[]): ToolsAnd
 }
 
 /** The rules to append for `added`. The last match wins, so they repeat what the earlier rules say within its reach. */
-function keeping(earlier: Rule[], added: Rule): Rule[] {
+function withEarlierLimits(earlier: Rule[], added: Rule): Rule[] {
   const covering = earlier.findLastIndex(
     (rule) => coversSubject(rule.subject, added.subject) && matchesWildcard(rule.pattern, added.pattern),
   );

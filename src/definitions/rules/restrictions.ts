@@ -4,7 +4,7 @@ import type { Rule } from '../../protocol/rules';
 import { Unreadable } from '../parse/problem';
 
 /** Puts a `deny` or `ask` rule in a form that can match. One that never could refuses its file, as it would be lost. */
-export function workingRestriction(rule: Rule, line: number): Rule {
+export function validRestriction(rule: Rule, line: number): Rule {
   const { subject, pattern } = rule;
   if (/^\*+$/.test(pattern)) return rule;
   const refuse = (cause: string) => new Unreadable(`The rule "${pattern}" cannot be read. ${cause}`, line);

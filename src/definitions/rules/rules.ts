@@ -6,7 +6,7 @@ import { TOOL_NAMES } from '../../protocol/tools/tool-names';
 import { toPosix } from '../../workspace/paths/paths';
 import { Unreadable, type Warn } from '../parse/problem';
 import { booleanOf, fold, nearMiss } from '../parse/spelling';
-import { workingRestriction } from './restrictions';
+import { validRestriction } from './restrictions';
 import { hasNoCounterpart, opencodeMcpPattern, subjectOf, toolsNamed } from './tool-spellings';
 
 type Action = 'allow' | 'ask' | 'deny';
@@ -142,7 +142,7 @@ function rulesFor(spelling: string, written: string, action: Action, site: RuleS
     const forms = 'Bash(COMMAND), Read(PATH) or Edit(PATH), or under `bash`, `read` or `edit`';
     throw new Unreadable(`There is no tool ${spelling}. Write the rule as ${forms}.`, line);
   }
-  return rules.map((rule) => workingRestriction(rule, line));
+  return rules.map((rule) => validRestriction(rule, line));
 }
 
 function rulesAsWritten(spelling: string, written: string, action: Action, site: RuleSite): Rule[] {

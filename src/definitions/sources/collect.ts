@@ -9,7 +9,7 @@ import { markdownBelow } from '../parse/text';
 import { narrow } from '../rules/narrowing';
 import type { Loading } from './loading';
 import type { Place } from './places';
-import { heldTo } from './replacing';
+import { keepLimitsOf } from './replacing';
 
 /** Names that the composer and the backlog answer to. */
 const RESERVED = ['agents', 'next', 'issue', 'po'];
@@ -106,7 +106,10 @@ function finish(agent: Chosen, skills: Map<string, SlashCommand>, loading: Loadi
   const grantsAll = definition.grantsAll && loading.trust.accepts(file, grants);
   const trusted = { ...definition, grantsAll, rules: loading.trust.rules(file, definition.rules) };
   if (!replaces) return trusted;
-  return { ...trusted, ...heldTo({ ...replaces, label: `agent ${replaces.name}` }, trusted, file, loading.trust) };
+  return {
+    ...trusted,
+    ...keepLimitsOf({ ...replaces, label: `agent ${replaces.name}` }, trusted, file, loading.trust),
+  };
 }
 
 function inPlugin(text: string, { root }: Place): string {

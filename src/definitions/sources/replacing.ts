@@ -12,7 +12,12 @@ interface Replaced extends ToolsAndRules {
 }
 
 /** A repository's files only tighten until they are accepted, so a replacement keeps the limits of what it replaces. */
-export function heldTo(replaced: Replaced, { tools, rules }: ToolsAndRules, file: string, trust: Trust): ToolsAndRules {
+export function keepLimitsOf(
+  replaced: Replaced,
+  { tools, rules }: ToolsAndRules,
+  file: string,
+  trust: Trust,
+): ToolsAndRules {
   const restricts = replaced.rules.some(({ action }) => action === 'deny' || action === 'ask');
   // Allows are an item of their own, and accepting that must not change this one.
   const limiting = withoutAllows(rules);
@@ -26,7 +31,7 @@ export function heldTo(replaced: Replaced, { tools, rules }: ToolsAndRules, file
 }
 
 /** Keeps a repository's skill or command within the limits of the user's command or agent whose `/name` it takes. */
-export function holdSlashNames(
+export function keepSlashNameLimits(
   skills: Map<string, SlashCommand>,
   commands: Map<string, SlashCommand>,
   agents: Map<string, AgentDefinition>,
@@ -39,6 +44,6 @@ export function holdSlashNames(
       command && !command.fromRepository
         ? { ...command.limits, label: `${command.kind} /${winner.name}` }
         : agent?.source === 'user' && agent.mode !== 'subagent' && { ...agent, label: `agent ${agent.name}` };
-    if (replaced) winner.limits = heldTo(replaced, winner.limits, winner.path, trust);
+    if (replaced) winner.limits = keepLimitsOf(replaced, winner.limits, winner.path, trust);
   }
 }

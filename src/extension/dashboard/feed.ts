@@ -41,7 +41,7 @@ export class DashboardFeed {
       messages.push({ type: 'documents', documents: await this.documents.list() });
     }
     if (this.problem) messages.push({ type: 'problem', message: this.problem });
-    return messages.filter((message) => this.isNews(message));
+    return messages.filter((message) => this.hasChanged(message));
   }
 
   private async catchUp(now: () => number): Promise<void> {
@@ -58,7 +58,7 @@ export class DashboardFeed {
     if (!root && !this.driven) throw new Refusal('This run ended before it had begun. Start it anew.');
   }
 
-  private isNews(message: ToDashboard): boolean {
+  private hasChanged(message: ToDashboard): boolean {
     const isRun = message.type === 'run';
     const json = JSON.stringify(isRun ? message.run : message);
     const repeated = this.sent.get(message.type) === json;

@@ -20,7 +20,7 @@ export async function watchDemo(session: Session): Promise<void> {
   const demos = demosFolder(session.context);
   for (const run of session.openRuns) if (isDemo(session.context, run)) await session.close(run);
   await mkdir(demos, { recursive: true });
-  for (const name of await readdir(demos)) await clearAway(path.join(demos, name));
+  for (const name of await readdir(demos)) await removeDemo(path.join(demos, name));
   await session.start({ task: DEMO_TASK }, await demoHost(await mkdtemp(path.join(demos, 'demo-'))));
   await session.reveal();
 }
@@ -42,7 +42,7 @@ async function demoHost(root: string): Promise<Host> {
   return { folder, env, project: () => project, models, attended: true, editor };
 }
 
-async function clearAway(root: string): Promise<void> {
+async function removeDemo(root: string): Promise<void> {
   const location = { folder: path.join(root, PROJECT), env: process.env };
   try {
     for (const id of runIds(location)) await deleteRun(location, id);

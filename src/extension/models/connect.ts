@@ -70,7 +70,7 @@ export function withProgress<Result>(title: string, work: (signal: AbortSignal) 
 }
 
 /** Repeats the steps for as long as they are refused and the user wants to. */
-export async function untilItWorks<Result>(steps: () => Promise<Result>): Promise<Result> {
+export async function withRetryPrompt<Result>(steps: () => Promise<Result>): Promise<Result> {
   for (;;) {
     try {
       return await steps();

@@ -26,17 +26,17 @@ export class Keys {
   async load(): Promise<void> {
     const saved = JSON.parse((await this.secrets.get(SECRET)) ?? '{}') as object;
     this.stored = new Map(Object.entries(saved).map(([provider, keys]) => [provider.toLowerCase(), keys]));
-    await this.tieBareKeys();
+    await this.bindBareKeys();
   }
 
   /** The key for the address that these settings give the provider. */
   get(provider: string, settings: Settings): string | undefined {
-    if (typeof this.stored.get(provider.toLowerCase()) === 'string') void this.tieBareKeys();
+    if (typeof this.stored.get(provider.toLowerCase()) === 'string') void this.bindBareKeys();
     return this.at(provider, this.addressOf(provider, settings));
   }
 
   at(provider: string, address: string | undefined): string | undefined {
-    return new Map(this.entriesOf(provider)).get(normal(address));
+    return new Map(this.entriesOf(provider)).get(normalizeAddress(address));
   }
 
   get providers(): string[] {
@@ -46,7 +46,7 @@ export class Keys {
   /** Stores a key. Keys for other addresses stay, so the old server still works if the new address is never saved. */
   async set(provider: string, address: string | undefined, key: string): Promise<void> {
     await this.load();
-    await this.replace(provider, [...this.entriesOf(provider), [normal(address), key]]);
+    await this.replace(provider, [...this.entriesOf(provider), [normalizeAddress(address), key]]);
   }
 
   async forget(provider: string): Promise<void> {
@@ -71,12 +71,13 @@ export class Keys {
    * Binds each key that was stored without an address to the configured one. It waits while the configuration is
    * unusable.
    */
-  private async tieBareKeys(): Promise<void> {
+  private async bindBareKeys(): Promise<void> {
     const bare = [...this.stored].filter((entry): entry is [string, string] => typeof entry[1] === 'string');
     if (bare.length === 0) return;
     const { config, problems } = this.userProject();
     if (problems.some(({ fatal }) => fatal)) return;
-    for (const [provider, key] of bare) this.stored.set(provider, { [normal(this.addressOf(provider, config))]: key });
+    for (const [provider, key] of bare)
+      this.stored.set(provider, { [normalizeAddress(this.addressOf(provider, config))]: key });
     // If this fails, the next load tries again.
     await this.save(this.stored).catch(() => undefined);
   }
@@ -91,6 +92,6 @@ export class Keys {
   }
 }
 
-function normal(address = ''): string {
+function normalizeAddress(address = ''): string {
   return (URL.parse(address.trim())?.href ?? address).replace(/\/+$/, '');
 }

@@ -13,7 +13,7 @@ import type { FolderHosts } from '../project/folder-hosts';
 import { windowObstacle } from '../project/folders';
 import { saveSettings, settingsLayer } from '../project/settings';
 import type { Session } from '../session';
-import { askConnection, STEP, untilItWorks, withProgress } from './connect';
+import { askConnection, STEP, withRetryPrompt, withProgress } from './connect';
 import { EDITOR } from './editor/models';
 
 type Choice = Pick<ModelSettings, 'model' | 'fast_model' | 'strong_model'>;
@@ -82,7 +82,7 @@ function setUpServer(
   setup: SetupFor,
 ): Promise<Choice> {
   let typedAddress: string | undefined;
-  return untilItWorks(async () => {
+  return withRetryPrompt(async () => {
     const storedKeyAt = (address: string | undefined) => keys.at(provider, address);
     const connection = await askConnection(provider, providers[provider] ?? {}, storedKeyAt, typedAddress);
     ({ typedAddress } = connection);
@@ -102,7 +102,7 @@ async function setUpEditor({ editorModels }: FolderHosts, setup: SetupFor): Prom
   if (editorModels.names.length === 0)
     throw new Refusal('VS Code has no models. Sign in to Copilot or install an extension that offers some.');
   const test = (name: string, signal: AbortSignal) => testModel(setup(signal), `${EDITOR}/${name}`);
-  return untilItWorks(() => pickTiers(EDITOR, editorModels.names, test));
+  return withRetryPrompt(() => pickTiers(EDITOR, editorModels.names, test));
 }
 
 async function pickTiers(

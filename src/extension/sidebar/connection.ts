@@ -13,7 +13,7 @@ export class Connection {
   private readonly subscriptions: vscode.Disposable;
   private readonly requests: Partial<Handlers<keyof Requests>>;
   private feed?: RunFeed;
-  private fed?: Run;
+  private feedRun?: Run;
   /** The messages that wait for the page to load. Undefined once it has. */
   private held?: ToSidebar[] = [];
 
@@ -21,10 +21,10 @@ export class Connection {
     private readonly session: Session,
     private readonly webview: vscode.Webview,
   ) {
-    this.requests = { ...hostRequests(session), ready: () => this.greet() };
+    this.requests = { ...hostRequests(session), ready: () => this.onReady() };
     this.subscriptions = vscode.Disposable.from(
       webview.onDidReceiveMessage((request: FromSidebar) => this.answer(request)),
-      session.onDidChange(() => !this.held && session.shown !== this.fed && this.showRun()),
+      session.onDidChange(() => !this.held && session.shown !== this.feedRun && this.showRun()),
       session.onDidChangeProject(() => !this.held && this.showSetup()),
       session.onDidReveal((agent) => this.postWhenReady({ type: 'reveal', agent })),
     );
@@ -42,7 +42,7 @@ export class Connection {
 
   private readonly post = (message: ToSidebar): void => void this.webview.postMessage(message);
 
-  private async greet(): Promise<void> {
+  private async onReady(): Promise<void> {
     await this.showSetup();
     this.showRun();
     this.held?.forEach(this.post);
@@ -54,7 +54,7 @@ export class Connection {
   }
 
   private showRun(): void {
-    const run = (this.fed = this.session.shown);
+    const run = (this.feedRun = this.session.shown);
     this.feed?.dispose();
     this.feed = run && new RunFeed(run, this.post, { demo: isDemo(this.session.context, run) });
     if (!run) this.post({ type: 'noRun' });

@@ -38,7 +38,7 @@ export class RunFeed {
     private readonly post: (message: ToSidebar) => void,
     { demo = false } = {},
   ) {
-    this.unsubscribe = run.subscribe((event, changes) => this.hear(event, changes));
+    this.unsubscribe = run.subscribe((event, changes) => this.onEvent(event, changes));
     this.sentSummary = run.state.summary;
     const agents = [...run.state.agents.values()];
     const lists = { prompts: this.prompts(), processes: this.processes(), definitions: this.definitions() };
@@ -62,10 +62,10 @@ export class RunFeed {
   private page(agent: string, before: number): LogUpdate['entries'] {
     const first = Math.max(0, before - LOG_PAGE);
     const entries = this.run.logs.of(agent).slice(first, before);
-    return entries.map((entry, offset) => [first + offset, readable(entry)]);
+    return entries.map((entry, offset) => [first + offset, withoutImages(entry)]);
   }
 
-  private hear(event: RunEvent | StreamEvent, { agents, log }: Changes): void {
+  private onEvent(event: RunEvent | StreamEvent, { agents, log }: Changes): void {
     if (event.type === 'text.streamed') {
       this.stream(event.agent, event.text, event.restart ?? false);
       if (event.agent !== this.followed) return;
@@ -110,7 +110,7 @@ export class RunFeed {
     if (agent === undefined) return undefined;
     const log = this.run.logs.of(agent);
     const entries = [...indexes].flatMap((index): LogUpdate['entries'] =>
-      log[index] ? [[index, readable(log[index])]] : [],
+      log[index] ? [[index, withoutImages(log[index])]] : [],
     );
     return { agent, entries, streamed };
   }
@@ -138,7 +138,7 @@ function nothingUnsent() {
 }
 
 /** A log entry without its images' bytes. The sidebar opens an image's file instead. */
-function readable(entry: LogEntry): LogEntry {
+function withoutImages(entry: LogEntry): LogEntry {
   if (entry.kind !== 'tool' || !entry.result?.images) return entry;
   return { ...entry, result: { ...entry.result, images: undefined } };
 }

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, Refusal } from '../../protocol/errors';
 import { processStamp } from '../process/process-stamp';
 
-const PATIENCE_MS = 30_000;
+const LOCK_TIMEOUT_MS = 30_000;
 const LONGEST_PAUSE_MS = 100;
 const MOST_MISSES = 20;
 /** A lock entry's name: a process id, its stamp, and an id for the one write. */
@@ -26,26 +26,26 @@ export async function withDraftLock<T>(folder: string, work: (paths: DraftPaths)
   const own = path.join(folder, name);
   const paths = { next: `${own}.next`, old: `${own}.old` };
   try {
-    await enter(folder, name);
+    await acquire(folder, name);
     return await work(paths);
   } finally {
-    for (const file of [paths.next, paths.old, own]) attempt(() => rmSync(file, { force: true }));
-    attempt(() => rmdirSync(folder));
+    for (const file of [paths.next, paths.old, own]) ignoringErrors(() => rmSync(file, { force: true }));
+    ignoringErrors(() => rmdirSync(folder));
   }
 }
 
 /** Removes what writers that have died left in the folder, and the folder if that was all. */
 export function clearDeadDrafts(folder: string): void {
-  attempt(() => {
+  ignoringErrors(() => {
     removeUnlessFolder(folder);
     liveWriters(folder);
     rmdirSync(folder);
   });
 }
 
-async function enter(folder: string, name: string): Promise<void> {
+async function acquire(folder: string, name: string): Promise<void> {
   const own = path.join(folder, name);
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + LOCK_TIMEOUT_MS;
   let misses = 0;
   for (let pause = 2; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     try {
@@ -87,9 +87,9 @@ function stampOf(pid: number): string {
     .slice(0, 12);
 }
 
-function attempt(tidy: () => void): void {
+function ignoringErrors(cleanUp: () => void): void {
   try {
-    tidy();
+    cleanUp();
   } catch {
     // The folder is gone, or the next writer is in it.
   }

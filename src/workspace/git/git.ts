@@ -63,11 +63,11 @@ export async function gitBytes(args: string[], options: GitOptions): Promise<Buf
   child.stdin.on('error', () => undefined).end(options.input);
   try {
     const finished = Promise.all([child.stdout.toArray(), text(child.stderr), closed]);
-    const [chunks, complaint] = await (signal ? untilAborted(finished, signal) : finished);
+    const [chunks, errorText] = await (signal ? untilAborted(finished, signal) : finished);
     const output = Buffer.concat(chunks as Buffer[]);
     if (child.exitCode === 0) return output;
     const command = args.find((arg, index) => !arg.startsWith('-') && args[index - 1] !== '-c');
-    throw new GitError(`git ${command} failed: ${complaint.trim() || output.toString().trim()}`);
+    throw new GitError(`git ${command} failed: ${errorText.trim() || output.toString().trim()}`);
   } catch (error) {
     if (codeOf(error) !== 'ENOENT') throw error;
     throw new Refusal(

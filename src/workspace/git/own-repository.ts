@@ -65,7 +65,7 @@ export class OwnRepository {
       await copyFile(path.join(shared, name), path.join(this.folder, name));
     }
     await this.git(['read-tree', 'HEAD']);
-    await this.setFilteredAside();
+    await this.skipFilteredFiles();
     // Line endings are converted as in the user's repository. A filter is a program, and does not run.
     await this.write('info/attributes', `${attributes}\n* -filter\n`);
     await this.git(['update-ref', COMMITTED, 'HEAD']);
@@ -103,8 +103,9 @@ export class OwnRepository {
     const settled = await readFile(path.join(this.folder, SETTLED), 'utf8').catch(() => '');
     const [seen = 0, commands = 0] = settled.split(' ').map((count) => Number(count) || 0);
     const all = await this.moves();
-    const start = (this.exists ? await this.ask(['rev-parse', '--verify', START]) : all[0]?.commit) || 'HEAD';
-    const committed = (await this.ask(['rev-parse', '--verify', COMMITTED])) || start;
+    const start =
+      (this.exists ? await this.gitOrUndefined(['rev-parse', '--verify', START]) : all[0]?.commit) || 'HEAD';
+    const committed = (await this.gitOrUndefined(['rev-parse', '--verify', COMMITTED])) || start;
     return { start, committed, moves: all.slice(seen > all.length ? 0 : seen), commands };
   }
 
@@ -115,21 +116,25 @@ export class OwnRepository {
   /** Whether the revision's history lacks the commit. True too for a revision that cannot be found. */
   async lacks(revision: string, commit: string): Promise<boolean> {
     if (revision === 'HEAD') return false;
-    return (await this.ask(['merge-base', '--is-ancestor', commit, revision])) === undefined;
+    return (await this.gitOrUndefined(['merge-base', '--is-ancestor', commit, revision])) === undefined;
   }
 
   async names(commit: string): Promise<Set<string>> {
-    return new Set((await this.ask(['ls-tree', '-r', '-z', '--name-only', '--full-tree', commit]))?.split('\0'));
+    return new Set(
+      (await this.gitOrUndefined(['ls-tree', '-r', '-z', '--name-only', '--full-tree', commit]))?.split('\0'),
+    );
   }
 
   async changed(from: string, to: string): Promise<Set<string>> {
-    return new Set((await this.ask(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to]))?.split('\0'));
+    return new Set(
+      (await this.gitOrUndefined(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to]))?.split('\0'),
+    );
   }
 
   /** The versions that git put in place of the named files. Undefined stands for a file that it removed. */
   async replaced(start: string, { commit, rebasedTo }: Replacement, names: string[]) {
     // What a rebase brings in was asked for. Only what it drops was not.
-    const source = (rebasedTo && (await this.ask(['merge-base', start, commit]))) || commit;
+    const source = (rebasedTo && (await this.gitOrUndefined(['merge-base', start, commit]))) || commit;
     const [changed, still] = await Promise.all([this.changed(start, source), this.changed(start, rebasedTo ?? source)]);
     const dropped = names.filter((name) => changed.has(name) && still.has(name));
     return this.versions(source, dropped);
@@ -158,7 +163,7 @@ export class OwnRepository {
    * Has git leave alone the files of git-crypt, Git LFS and the like. Without their filter it would commit them
    * decrypted or at full size, or put what the repository stores in their place.
    */
-  private async setFilteredAside(): Promise<void> {
+  private async skipFilteredFiles(): Promise<void> {
     const filtered = async (...which: string[]) => {
       const unfiltered = [':(exclude,attr:!filter)', ':(exclude,attr:-filter)'];
       return this.git(['ls-files', '-z', ...which, '--', '.', ...unfiltered]);
@@ -171,12 +176,13 @@ export class OwnRepository {
 
   private async moves(): Promise<HeadMove[]> {
     const log =
-      (await this.ask(['log', '--walk-reflogs', '--no-show-signature', '--format=%H %gs', 'HEAD', '--'])) ?? '';
+      (await this.gitOrUndefined(['log', '--walk-reflogs', '--no-show-signature', '--format=%H %gs', 'HEAD', '--'])) ??
+      '';
     return [...log.matchAll(/^(\w+) (.*)$/gm)].map(([, commit = '', message = '']) => ({ commit, message })).reverse();
   }
 
   /** Runs git, and returns undefined if it fails: the agent can leave its repository in any state. */
-  private ask(args: string[]): Promise<string | undefined> {
+  private gitOrUndefined(args: string[]): Promise<string | undefined> {
     return this.git(args).catch((error: unknown) => {
       if (error instanceof GitError) return undefined;
       throw error;

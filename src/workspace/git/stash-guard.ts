@@ -12,7 +12,7 @@ const CLEARS =
 const SAVES = ['', 'push', 'save'];
 const TAKES = ['pop', 'apply', 'drop', 'branch'];
 
-interface Surroundings {
+interface GuardOptions {
   checkout: string;
   temp: string;
   env: Environment;
@@ -24,17 +24,19 @@ interface Surroundings {
  * The line, behind shell code that keeps its `git stash` from losing work. The checks run in the line's own shell, at
  * the moment that git is called, and so see what git will see.
  */
-export async function guardStash(line: string, { checkout, temp, env, fixed = [] }: Surroundings): Promise<string> {
+export async function guardStash(line: string, { checkout, temp, env, fixed = [] }: GuardOptions): Promise<string> {
   const calls = [...line.matchAll(CLEARS)];
   if (calls.length === 0) return line;
   const verbs = calls.filter(([, command]) => command === 'stash').map(([, , verb = '']) => verb);
   const firstTake = verbs.findIndex((verb) => TAKES.includes(verb));
   const isRoundTrip = verbs.slice(0, Math.max(0, firstTake)).some((verb) => SAVES.includes(verb));
-  const held = fixed.filter((place) => place !== checkout && isInside(checkout, place));
-  if (verbs.length === 0 && held.length === 0) return line;
+  const readOnly = fixed.filter((place) => place !== checkout && isInside(checkout, place));
+  if (verbs.length === 0 && readOnly.length === 0) return line;
 
   const options =
-    held.length > 0 ? `-c ${shellWord(`core.excludesFile=${await ignoring(held, checkout, temp, env)}`)}` : '';
+    readOnly.length > 0
+      ? `-c ${shellWord(`core.excludesFile=${await writeExcludesFile(readOnly, checkout, temp, env)}`)}`
+      : '';
   // An entry's committer tells which run made it, and the address which line.
   const lineId = randomUUID();
   const signed = `GIT_COMMITTER_NAME=${shellWord(committerOf(temp))} GIT_COMMITTER_EMAIL=${lineId}`;
@@ -45,8 +47,8 @@ export async function guardStash(line: string, { checkout, temp, env, fixed = []
     else case $word in -C|-c) skip=$word;; -*) ;; *) words="$word ";; esac; fi
   done
   case $words in
-    'stash pop '*|'stash apply '*|'stash drop '*|'stash branch '*) ${isRoundTrip ? notItsOwn(lineId) : ':'};;
-    'stash '|'stash -'*|'stash push '*|'stash save '*) ${held.length > 0 ? cannotReset(held, checkout) : ':'};;
+    'stash pop '*|'stash apply '*|'stash drop '*|'stash branch '*) ${isRoundTrip ? refuseOthersEntry(lineId) : ':'};;
+    'stash '|'stash -'*|'stash push '*|'stash save '*) ${readOnly.length > 0 ? refuseReadOnlyChanges(readOnly, checkout) : ':'};;
     'clean '*) ;;
     *) command git "$@"; return;;
   esac
@@ -77,7 +79,7 @@ function committerOf(temp: string): string {
 }
 
 /** Shell code that refuses to take an entry that this line did not make. With no changes, `git stash` makes none. */
-function notItsOwn(lineId: string): string {
+function refuseOthersEntry(lineId: string): string {
   return `
   word=$(command git \${first[@]+"\${first[@]}"} stash list -1 --format='by %ce' 2>/dev/null)
   if [ -n "$word" ] && [ "$word" != 'by ${lineId}' ]; then
@@ -88,25 +90,30 @@ function notItsOwn(lineId: string): string {
 }
 
 /** Shell code that refuses to stash read-only files. Git would fail halfway, and leave a stash that does not apply. */
-function cannotReset(held: string[], checkout: string): string {
+function refuseReadOnlyChanges(readOnly: string[], checkout: string): string {
   const advice = 'Nothing was stashed. Copy the files to $TMPDIR in its place, or set unsandboxed to ask the user.';
   return `
   case " $words" in *' --all '*|*' -a '*|*' -au '*|*' -ua '*)
     echo 'In the sandbox, git cannot stash ignored files. Use --include-untracked.' >&2; return 1;;
   esac
-  word=$(command git -C ${shellWord(checkout)} --literal-pathspecs diff --name-only HEAD -- ${held.map(shellWord).join(' ')} 2>/dev/null)
+  word=$(command git -C ${shellWord(checkout)} --literal-pathspecs diff --name-only HEAD -- ${readOnly.map(shellWord).join(' ')} 2>/dev/null)
   if [ -n "$word" ]; then
     printf '%s\\n' 'These changed files are read-only in the sandbox:' "$word" ${shellWord(advice)} >&2; return 1
   fi`;
 }
 
 /** A file of the user's own ignore patterns and these paths. Git leaves alone what it ignores. */
-async function ignoring(held: string[], checkout: string, temp: string, env: Environment): Promise<string> {
+async function writeExcludesFile(
+  readOnly: string[],
+  checkout: string,
+  temp: string,
+  env: Environment,
+): Promise<string> {
   const configured = await tryGit(['config', '--path', 'core.excludesFile'], { cwd: checkout, env }).catch(() => '');
   const usual = path.join(env.XDG_CONFIG_HOME || path.join(userHome(env), '.config'), 'git', 'ignore');
   const own = await readFile(path.resolve(checkout, configured || usual), 'utf8').catch(() => '');
   const { top } = await readLayout(checkout, env);
-  const patterns = held.map((place) => `/${displayPath(top, place).replace(/[[*?\\ ]/g, '\\$&')}`);
+  const patterns = readOnly.map((place) => `/${displayPath(top, place).replace(/[[*?\\ ]/g, '\\$&')}`);
   const file = path.join(temp, `git-ignore-${randomUUID()}`);
   await writeFile(file, [own, ...patterns, ''].join('\n'), { flag: 'wx' });
   return file;

@@ -1,5 +1,5 @@
 import { hasRoom, putEntry, readEntry, removeEntry, type Entry } from '../files/entries';
-import { removeFile, withKeyedLock } from '../files/files';
+import { removeFile, withFileLocks } from '../files/files';
 import { mergeAnySize } from './merge-large';
 import { MARKERS } from './merge-text';
 
@@ -34,11 +34,7 @@ const NEWLINE = 10;
 /** Applies the edits, in order, to the files as they are now: all of them or none. */
 export function applyEdits(edits: Edit[], options: ApplyOptions): Promise<Outcome> {
   const files = [...new Set(edits.map((edit) => edit.file))].sort();
-  const withAllLocks = files.reduceRight(
-    (work, file) => () => withKeyedLock(file, work),
-    () => applyLocked(files, edits, options),
-  );
-  return withAllLocks();
+  return withFileLocks(files, () => applyLocked(files, edits, options));
 }
 
 /** One edit applied to a content. Where that is not `clean`, the entry is what stays, with markers if it is text. */

@@ -20,7 +20,7 @@ export async function killFamily(pid: number): Promise<void> {
   let groups: number[] = [];
   for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
     groups = groupsOf(pid, groups).filter((group) => signalGroup(group, signal));
-    if (groups.length === 0 || (await soon(() => groupsOf(pid, groups).length === 0))) break;
+    if (groups.length === 0 || (await holdsWithinGrace(() => groupsOf(pid, groups).length === 0))) break;
   }
   lastSeen.delete(pid);
 }
@@ -32,7 +32,7 @@ export function killNow(pid: number): void {
 
 /** Whether the family is gone, now or within a moment. */
 export function familyEnds(pid: number): Promise<boolean> {
-  return soon(() => !familyIsAlive(pid));
+  return holdsWithinGrace(() => !familyIsAlive(pid));
 }
 
 export function familyIsAlive(pid: number): boolean {
@@ -61,7 +61,7 @@ function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-async function soon(holds: () => boolean): Promise<boolean> {
+async function holdsWithinGrace(holds: () => boolean): Promise<boolean> {
   for (let waited = 0; !holds(); waited += POLL_MS) {
     if (waited >= GRACE_MS) return false;
     await sleep(POLL_MS);

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { liveProcesses } from './proc-stat';
 import { killFamily } from './process-family';
 
-const PATIENCE_MS = 1000;
+const GRACE_MS = 1000;
 
 /**
  * Ends a process that has no group of its own, with all that it started. `ask` requests its end and resolves when the
@@ -14,7 +14,7 @@ export async function endTree(pid: number, ask: () => Promise<void>): Promise<vo
   const tree = process.platform === 'win32' ? [] : await treeOf(pid);
   const ended = ask().then(() => true);
   for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
-    if (await Promise.race([ended, sleep(PATIENCE_MS, false, { ref: false })])) return;
+    if (await Promise.race([ended, sleep(GRACE_MS, false, { ref: false })])) return;
     if (process.platform === 'win32') return killFamily(pid);
     for (const member of tree) signalIfAlive(member, signal);
   }

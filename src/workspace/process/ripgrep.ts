@@ -34,16 +34,16 @@ async function* search(args: string[], cwd: string, signal: AbortSignal): AsyncG
   finished.catch(() => child.stdout.destroy());
   try {
     yield* createInterface({ input: child.stdout, signal });
-    const [complaint] = await finished;
-    if (child.exitCode === 2 && complaint) throw new Refusal(withoutFlags(complaint));
+    const [errorText] = await finished;
+    if (child.exitCode === 2 && errorText) throw new Refusal(withoutFlags(errorText));
   } finally {
     child.kill();
   }
 }
 
 /** Rewords ripgrep's advice to use a flag, which a model would try on other programs. */
-function withoutFlags(complaint: string): string {
-  return complaint
+function withoutFlags(errorText: string): string {
+  return errorText
     .replace(/Consider enabling multiline.*/s, 'Set `multiline` to true to match across lines.')
     .replace(/Consider enabling PCRE2.*/s, 'Write the pattern without it.')
     .trim();

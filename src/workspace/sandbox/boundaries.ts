@@ -25,7 +25,7 @@ export function nearest<Value>(entries: ReadonlyMap<string, Value>, place: strin
  * Maps each boundary's path to whether it is closed. Where there are too many to mount, their folders are closed
  * instead.
  */
-export function fewEnough(boundaries: readonly Boundary[], most = MOST_BOUNDARIES): Map<string, boolean> {
+export function limitBoundaries(boundaries: readonly Boundary[], most = MOST_BOUNDARIES): Map<string, boolean> {
   const closed = new Map(boundaries.map((boundary) => [boundary.path, boundary.closed]));
   for (;;) {
     const changes = [...closed].filter(([place, is]) => is !== (nearest(closed, path.dirname(place)) ?? false));

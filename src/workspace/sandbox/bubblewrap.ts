@@ -14,7 +14,7 @@ const BASE = [
 /** Services behind these sockets write files and start programs for whoever asks. */
 const SERVICE_SOCKETS = ['/var/run/docker.sock', '/run/podman/podman.sock', '/run/dbus/system_bus_socket'];
 
-const complaints = new Map<string, string | undefined>();
+const failures = new Map<string, string | undefined>();
 
 /**
  * Why bubblewrap cannot be used, if so. It is tried once, since containers and security modules often forbid its
@@ -23,12 +23,12 @@ const complaints = new Map<string, string | undefined>();
 export function whyNoBubblewrap(env: Environment): string | undefined {
   const program = findProgram('bwrap', env);
   if (!program) return 'Install bubblewrap (the bwrap command) to get one.';
-  if (!complaints.has(program)) {
+  if (!failures.has(program)) {
     const { status, stderr, error } = spawnSync(program, [...BASE, '/bin/sh', '-c', ':'], { encoding: 'utf8', env });
-    const complaint = `This system does not let bubblewrap run: ${error?.message ?? stderr.trim()}`;
-    complaints.set(program, status === 0 ? undefined : complaint);
+    const errorText = `This system does not let bubblewrap run: ${error?.message ?? stderr.trim()}`;
+    failures.set(program, status === 0 ? undefined : errorText);
   }
-  return complaints.get(program);
+  return failures.get(program);
 }
 
 function mount({ path, writable, hidden, standIn = '/dev/null' }: PathRule): string[] {
@@ -39,10 +39,10 @@ function mount({ path, writable, hidden, standIn = '/dev/null' }: PathRule): str
 export function bubblewrap(planned: PathRule[], cwd: string, env: Environment): string[] {
   const pathRules = planned.filter((pathRule) => existsSync(pathRule.path));
   const real = (places: string[]) => places.filter(existsSync).map((place) => realPath(cwd, place));
-  const hasNoWall = (place: string) =>
+  const hasNoPathRule = (place: string) =>
     !pathRules.some((pathRule) => !pathRule.hidden && isInside(place, pathRule.path));
-  const sockets = real(SERVICE_SOCKETS).filter(hasNoWall);
-  const desktopSession = real([env.XDG_RUNTIME_DIR ?? '']).filter(hasNoWall);
+  const sockets = real(SERVICE_SOCKETS).filter(hasNoPathRule);
+  const desktopSession = real([env.XDG_RUNTIME_DIR ?? '']).filter(hasNoPathRule);
   return [
     findProgram('bwrap', env) ?? 'bwrap',
     ...BASE,

@@ -56,12 +56,12 @@ export async function gitView(
   const places = denied.read.map((one) => one.path).filter((one) => isInside(checkout, one) && nearest(hidden, one));
   const tracked = (await listedAt(places, ['ls-files'], confinement)).filter((file) => nearest(hidden, file));
   if (tracked.length === 0) return PLAIN;
-  if (denied.git === 'mixed') return passingOver(tracked, confinement);
+  if (denied.git === 'mixed') return wrapGitToSkip(tracked, confinement);
   return withCopies(confinement, (folder) => indexWithout(tracked, folder, confinement));
 }
 
 /** Wraps git so that it skips the files, which must stay hidden from the line's other programs. */
-async function passingOver(files: string[], confinement: Confinement): Promise<GitView> {
+async function wrapGitToSkip(files: string[], confinement: Confinement): Promise<GitView> {
   const { checkout: cwd, env } = confinement;
   const own = (await gitFolders(cwd, env))?.own;
   // A skip-worktree mark that the user set has to stay.

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { artifactsFolder, isInside, realPath } from '../paths/paths';
 import { folderStorage, swarmHome, userHome } from '../paths/storage';
-import { fewEnough, nearest, upwardsFrom } from './boundaries';
+import { limitBoundaries, nearest, upwardsFrom } from './boundaries';
 import { findCredentials, standInFor } from './credentials';
 import { configuredPath, type Confinement, type PathRule } from './path-rules';
 
@@ -41,10 +41,10 @@ export function withDenials(pathRules: PathRule[], confinement: Confinement, set
   for (const place of [...approved, ...placesOf(settings.writable, confinement)]) secrets.set(place, false);
   const hiding = [
     secrets,
-    layer(fewEnough(denied?.read ?? []), shown, own),
+    layer(limitBoundaries(denied?.read ?? []), shown, own),
     layer(all(placesOf(settings.hidden, confinement)), [], [...shown, ...own, checkout]),
   ];
-  const planned = merge(pathRules, fewEnough(denied?.edit ?? []), hiding);
+  const planned = merge(pathRules, limitBoundaries(denied?.edit ?? []), hiding);
 
   const contents = new Map(credentials.map((credential) => [credential.path, credential.content]));
   return planned.map((pathRule) => {

@@ -45,7 +45,7 @@ class PrivateNetwork {
       detached: true,
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
-    const complaint = this.relay.stderr ? text(this.relay.stderr) : Promise.resolve('');
+    const errorText = this.relay.stderr ? text(this.relay.stderr) : Promise.resolve('');
     this.ready = new Promise((resolve, reject) => {
       this.relay.on('error', reject);
       this.relay.once('message', (pid: number) => {
@@ -54,7 +54,7 @@ class PrivateNetwork {
       });
       this.relay.once('exit', () => {
         this.close();
-        void complaint.then((cause) => reject(new Refusal(`The sandbox cannot cut off the network. ${cause}`)));
+        void errorText.then((cause) => reject(new Refusal(`The sandbox cannot cut off the network. ${cause}`)));
       });
     });
   }

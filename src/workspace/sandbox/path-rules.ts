@@ -49,7 +49,7 @@ export interface PathRule {
 }
 
 /** Plans where a command may write. Outer path rules come before inner ones, and a path need not exist. */
-export async function planWalls(confinement: Confinement, moreWritable: readonly string[]): Promise<PathRule[]> {
+export async function planPathRules(confinement: Confinement, moreWritable: readonly string[]): Promise<PathRule[]> {
   const { env, checkout, mainFolder, mayEdit, opened } = confinement;
   const home = realPath(checkout, userHome(env));
   const pathRules = new Map<string, boolean>();
@@ -76,7 +76,7 @@ export async function planWalls(confinement: Confinement, moreWritable: readonly
   if (mayEdit) {
     // A path rule of its own keeps a folder from being renamed, and the protected ones in it with it.
     const github = path.join(checkout, '.github');
-    if (isPlain(github)) allow(github);
+    if (hasNoLink(github)) allow(github);
     PROTECTED_NAMES.filter((name) => name !== '.git' || !confinement.runsGit).forEach(protect);
     const git = confinement.runsGit || opened.length > 0 ? await gitFolders(checkout, env) : undefined;
     if (git && !opened.includes(git.common)) {
@@ -90,7 +90,7 @@ export async function planWalls(confinement: Confinement, moreWritable: readonly
   const lfsTemp = await lfsTempOf(checkout, env);
   if (lfsTemp) allow(lfsTemp);
   const artifacts = artifactsFolder(mainFolder);
-  if (confinement.mayEditArtifacts && existsSync(artifacts) && isPlain(artifacts)) allow(artifacts);
+  if (confinement.mayEditArtifacts && existsSync(artifacts) && hasNoLink(artifacts)) allow(artifacts);
 
   return [...pathRules].map(([path, writable]) => ({ path, writable })).sort((a, b) => a.path.length - b.path.length);
 }
@@ -101,7 +101,7 @@ export function configuredPath(written: string, { checkout, env }: Confinement):
 }
 
 /** Whether the path leads through no link. A link that came with the repository must not make its target writable. */
-function isPlain(file: string): boolean {
+function hasNoLink(file: string): boolean {
   return realPath(file, file) === file;
 }
 
@@ -129,7 +129,7 @@ async function lfsTempOf(checkout: string, env: Environment): Promise<string | u
     .some((file) => isFile(file) && readFileSync(file, 'utf8').includes('filter=lfs'));
   const git = usesLfs ? await gitFolders(checkout, env) : undefined;
   const temp = git && path.join(git.common, 'lfs', 'tmp');
-  return temp && existsSync(temp) && isPlain(temp) ? temp : undefined;
+  return temp && existsSync(temp) && hasNoLink(temp) ? temp : undefined;
 }
 
 /** The git files that stay read-only: those that make git run programs or point to them, and other checkouts' state. */

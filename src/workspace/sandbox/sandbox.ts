@@ -6,7 +6,7 @@ import { secretVariables } from './credentials';
 import { gitView } from './git-view';
 import { withDenials } from './hiding';
 import { joinPrivateNetwork } from './network';
-import { planWalls, type Confinement } from './path-rules';
+import { planPathRules, type Confinement } from './path-rules';
 import { holdPlaceholders } from './placeholders';
 import { seatbelt, SEATBELT } from './seatbelt';
 
@@ -53,7 +53,7 @@ export async function confine(confinement: Confinement, settings: SandboxSetting
   const variables = secretVariables(env).filter((name) => !settings.shown.includes(`$${name}`));
   // A variable that is shown is of no use without the file or socket that it names.
   const shown = settings.shown.map((entry) => (entry.startsWith('$') && env[entry.slice(1)]) || entry);
-  const planned = withDenials(await planWalls(confinement, settings.writable), confinement, { ...settings, shown });
+  const planned = withDenials(await planPathRules(confinement, settings.writable), confinement, { ...settings, shown });
   const view = await gitView(planned, confinement, shown);
   const pathRules = [...planned, ...view.pathRules];
   // Before the sandbox starts, since a command can read the environment of bubblewrap itself.

@@ -19,11 +19,11 @@ const ONLY_THIS_MACHINE = ['(deny network-outbound)', '(allow network-outbound (
  */
 export function seatbelt(pathRules: PathRule[], network: boolean): string[] {
   const rules = pathRules.flatMap(({ writable, hidden }, index) => [
-    `(${writable ? 'allow' : 'deny'} file-write* (subpath (param "WALL_${index}")))`,
-    `(deny file-write-unlink (literal (param "WALL_${index}")))`,
+    `(${writable ? 'allow' : 'deny'} file-write* (subpath (param "PATH_${index}")))`,
+    `(deny file-write-unlink (literal (param "PATH_${index}")))`,
     // Only the data, so that a path can still lead through a hidden folder to one that is shown.
-    `(${hidden ? 'deny' : 'allow'} file-read-data (subpath (param "WALL_${index}")))`,
+    `(${hidden ? 'deny' : 'allow'} file-read-data (subpath (param "PATH_${index}")))`,
   ]);
   const profile = [...FILES, ...rules, ...(network ? [] : ONLY_THIS_MACHINE)].join('\n');
-  return [SEATBELT, '-p', profile, ...pathRules.map(({ path }, index) => `-DWALL_${index}=${path}`), '--'];
+  return [SEATBELT, '-p', profile, ...pathRules.map(({ path }, index) => `-DPATH_${index}=${path}`), '--'];
 }

@@ -17,13 +17,13 @@ export async function withoutSetUp(
   side: 'from' | 'to',
   setUp?: SetUp,
 ): Promise<Difference[]> {
-  const made = await madeBy(store, setUp);
+  const made = await setUpChanges(store, setUp);
   return differences.filter((one) => !made.has(one.name) || !isSame(made.get(one.name)?.to, one[side]));
 }
 
 /** What was done in a checkout between two snapshots, less what its set-up did, also within a file. */
 export async function workBetween(store: SnapshotStore, from: string, to: string, setUp?: SetUp) {
-  const made = await madeBy(store, setUp);
+  const made = await setUpChanges(store, setUp);
   const own: OwnDifference[] = [];
   for (const difference of await withoutSetUp(store, await store.differences(from, to), 'to', setUp)) {
     const change = made.get(difference.name);
@@ -32,7 +32,7 @@ export async function workBetween(store: SnapshotStore, from: string, to: string
       continue;
     }
     const [theirs, all] = await store.edits([change, difference], '');
-    const entry = theirs?.from && theirs.to && all?.to && takeBack(all.to, theirs.from, theirs.to);
+    const entry = theirs?.from && theirs.to && all?.to && revertChange(all.to, theirs.from, theirs.to);
     if (!entry) {
       own.push({ ...difference, setUpPart: 'kept' });
       continue;
@@ -44,12 +44,12 @@ export async function workBetween(store: SnapshotStore, from: string, to: string
   return own;
 }
 
-async function madeBy(store: SnapshotStore, setUp?: SetUp): Promise<Map<string, Difference>> {
+async function setUpChanges(store: SnapshotStore, setUp?: SetUp): Promise<Map<string, Difference>> {
   return new Map((setUp ? await store.differences(...setUp) : []).map((one) => [one.name, one]));
 }
 
 /** `now` without the change from `before` to `after`. Undefined where later edits overlap it. */
-function takeBack(now: Entry, before: Entry, after: Entry): Entry | undefined {
+function revertChange(now: Entry, before: Entry, after: Entry): Entry | undefined {
   const { entry, clean } = mergeEntry(now, { from: after, to: before });
   if (clean) return entry;
   // Lines that both added at the end are a conflict to a merge, though it is plain whose they are.

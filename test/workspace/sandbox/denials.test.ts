@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { beforeEach, expect, test } from 'vitest';
 import { loadProject } from '../../../src/definitions/project';
-import { fewEnough, nearest } from '../../../src/workspace/sandbox/boundaries';
+import { limitBoundaries, nearest } from '../../../src/workspace/sandbox/boundaries';
 import { act, bash, cast, rule } from '../../support/acting';
 import { byAgent, call, setUp } from '../../support/harness';
 import { needSandbox, tryWriting, WRITER, written } from './support';
@@ -273,14 +273,14 @@ test('too many matches close their folders, fullest first', () => {
   const paths = [...Array.from({ length: 50 }, (_, n) => `/p/full/${n}`), '/p/src/a', '/p/src/b'];
   expect(
     [
-      ...fewEnough(
+      ...limitBoundaries(
         paths.map((path) => ({ path, closed: true })),
         10,
       ).keys(),
     ].sort(),
   ).toEqual(['/p/full', '/p/src/a', '/p/src/b']);
   const spread = Array.from({ length: 50 }, (_, n) => `/p/all/${n}/x/a`);
-  const closed = fewEnough(
+  const closed = limitBoundaries(
     spread.map((path) => ({ path, closed: true })),
     10,
   );

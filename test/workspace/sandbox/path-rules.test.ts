@@ -198,5 +198,5 @@ test("no character in a folder's name reaches Seatbelt's profile", () => {
   const path = '/Users/a")) (allow default';
   const [, , profile, ...parameters] = seatbelt([{ path, writable: true }], false);
   expect(profile).not.toContain(path);
-  expect(parameters).toEqual([`-DWALL_0=${path}`, '--']);
+  expect(parameters).toEqual([`-DPATH_0=${path}`, '--']);
 });

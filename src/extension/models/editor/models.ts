@@ -85,7 +85,7 @@ export class EditorModels implements Provider {
     const reply = await (isFitted
       ? provider.complete(request, options)
       : withAcceptedSchemas(provider, () => family)(request, options));
-    this.hear(request.model, reply);
+    this.recordReply(request.model, reply);
     if (this.isSilent(request.model))
       throw unavailable(`${model.name} gives only empty replies. Choose another model.`);
     return reply;
@@ -111,7 +111,7 @@ export class EditorModels implements Provider {
     return { ...reply, tokens: { input, cached: 0, output: estimateTokens(reply.size) } };
   }
 
-  private hear(name: string, { message, size, truncated }: ProviderReply): void {
+  private recordReply(name: string, { message, size, truncated }: ProviderReply): void {
     const wasSilent = this.isSilent(name);
     if (size || truncated || message.calls.length > 0) this.answered.add(name);
     else this.silences.set(name, (this.silences.get(name) ?? 0) + 1);
