@@ -16,7 +16,7 @@ import './timeline.css';
 
 const ROW_HEIGHT = 22;
 const INDENT = 10;
-/** The most agents for which all rows are in view at once. */
+/** Up to this many agents, all rows are in view at once and need no filter. */
 const FEW_AGENTS = 16;
 
 export function Timeline({ view }: { view: View }) {
