@@ -106,10 +106,7 @@ function report(run: Run, flags: Flags): number {
     const raise = pause?.cause === 'cap' ? ' with a higher --max-cost or --max-tokens' : '';
     printErr(`${pause?.message}\nGo on with: ${resumeCommand(run, flags)}${raise}`);
   } else if (!flags.json) {
-    const log = run.logs.of(ROOT);
-    const answer =
-      log.findLast((entry) => entry.kind === 'end')?.text ?? log.findLast((entry) => entry.kind === 'text')?.text;
-    (status === 'done' || status === 'limit' ? print : printErr)(answer ?? '');
+    (status === 'done' || status === 'limit' ? print : printErr)(run.answer());
   }
   const shortfall = !isActive(status) && nothingDone(run.receipt(ROOT));
   if (shortfall) printErr(shortfall);

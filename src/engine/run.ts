@@ -53,9 +53,11 @@ export class Run {
     return isActive(agentOf(this.state, ROOT).status);
   }
 
-  /** The text that the root last ended with. */
+  /** The text that the root last ended with. The log's end leaves it out when it repeats the last reply. */
   answer(): string {
-    return this.logs.of(ROOT).findLast((entry) => entry.kind === 'end')?.text ?? '';
+    const log = this.logs.of(ROOT);
+    const ending = log.findLast((entry) => entry.kind === 'end')?.text;
+    return ending ?? log.findLast((entry) => entry.kind === 'text')?.text ?? '';
   }
 
   /** Resolves when the root has ended or the run is paused, which may be now. */

@@ -2,8 +2,7 @@ import { existsSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import path from 'node:path';
 import { Refusal } from '../protocol/errors';
-import { NO_HOOKS } from '../workspace/git/checkouts';
-import { git } from '../workspace/git/git';
+import { git, NO_HOOKS } from '../workspace/git/git';
 import { runCommand, type CommandHost } from './run-command';
 
 export interface NewCheckout {

@@ -3,7 +3,6 @@ import type { AgentDefinition } from './definition';
 import type { Prompt } from './prompts';
 import type { Receipt } from './receipt';
 import type { Mode, Rule } from './rules';
-import type { ShownPart } from './tools/shown';
 import type { Todo } from './todos';
 import type { ShownPart } from './tools/shown';
 import type { Usage } from './usage';

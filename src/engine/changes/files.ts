@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Refusal } from '../../protocol/errors';
-import type { ShownPart } from '../../protocol/tools/shown';
 import { agentOf, childrenOf } from '../../protocol/state';
 import type { ShownPart } from '../../protocol/tools/shown';
 import type { FileChange } from '../../protocol/work';

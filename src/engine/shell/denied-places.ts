@@ -61,7 +61,7 @@ export async function deniedPlaces(
     edit: edit.filter((one) => !isAbsent(one)),
     ...(writesWithGit
       ? await asGitNeeds(read, commands, workspace, env)
-      : { read, lent: [], git: reads ? 'reads' : 'unused' }),
+      : { read, visibleToGit: [], git: reads ? 'reads' : 'unused' }),
   };
 }
 
@@ -134,7 +134,7 @@ async function asGitNeeds(
   commands: CommandAccess[],
   checkout: string,
   env: Environment,
-): Promise<Pick<Denied, 'read' | 'lent' | 'git'>> {
+): Promise<Pick<Denied, 'read' | 'visibleToGit' | 'git'>> {
   const isClosed = new Map(hidden.map((one) => [one.path, one.closed]));
   const closed = new Set(hidden.filter((one) => one.closed && isInside(checkout, one.path)).map((one) => one.path));
   const list = async (places: Set<string>, ...options: string[]) =>
@@ -142,12 +142,12 @@ async function asGitNeeds(
       nearest(isClosed, file),
     );
   const holderOf = (among: Set<string>, file: string) => [...upwardsFrom(file)].filter((place) => among.has(place));
-  const lent = await list(closed);
-  const tracked = new Set(lent.flatMap((file) => holderOf(closed, file)));
+  const visibleToGit = await list(closed);
+  const tracked = new Set(visibleToGit.flatMap((file) => holderOf(closed, file)));
   const [example] = tracked;
-  if (example === undefined) return { read: hidden, lent: [], git: 'writes' };
+  if (example === undefined) return { read: hidden, visibleToGit: [], git: 'writes' };
   if (!commands.every((command) => command.readOnly || isGit(command))) {
-    if (!commands.some(replacesFiles)) return { read: hidden, lent: [], git: 'mixed' };
+    if (!commands.some(replacesFiles)) return { read: hidden, visibleToGit: [], git: 'mixed' };
     const shown = displayPath(checkout, example);
     throw new Refusal(
       `Nothing was run. A rule hides ${shown} from commands, but git may have to replace it. Run git in a call of its own.`,
@@ -157,5 +157,5 @@ async function asGitNeeds(
     (file) => holderOf(tracked, file).length > 0,
   );
   const kept = hidden.filter((one) => !tracked.has(one.path));
-  return { read: [...kept, ...untracked.map((file) => ({ path: file, closed: true }))], lent, git: 'writes' };
+  return { read: [...kept, ...untracked.map((file) => ({ path: file, closed: true }))], visibleToGit, git: 'writes' };
 }

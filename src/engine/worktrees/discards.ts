@@ -29,7 +29,7 @@ export async function discardedByGit({ run, id, signal }: AgentContext, root: st
   const overwrites: Overwrite[] = [];
   for (const overwrite of calls.flatMap((call) => overwriteOf(call) ?? [])) {
     const { source, cleans } = overwrite;
-    const isSafe = repository.exists && !head.isAdrift && !(source && (await repository.lacks(source, start)));
+    const isSafe = repository.exists && !head.headLeftFiles && !(source && (await repository.lacks(source, start)));
     if (!isSafe) overwrites.push({ ...overwrite, cleans: false });
     if (cleans) overwrites.push(overwrite);
   }

@@ -150,7 +150,7 @@ export class Worktree {
   /** Commits what came from the parent. It cannot be aborted, as it follows a change that a stop does not take back. */
   private async commitFromParent(edits?: Edit[]): Promise<void> {
     const names = edits?.map(({ file }) => displayPath(this.root, file));
-    await new OwnRepository(this.root, { env: this.run.host.env }).takeOver(names).catch((error: unknown) => {
+    await new OwnRepository(this.root, { env: this.run.host.env }).commitParentWork(names).catch((error: unknown) => {
       // The agent can leave its repository in any state. The merge does not depend on it.
       if (!(error instanceof GitError)) throw error;
     });

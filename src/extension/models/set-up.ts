@@ -13,7 +13,7 @@ import type { FolderHosts } from '../project/folder-hosts';
 import { windowObstacle } from '../project/folders';
 import { saveSettings, settingsLayer } from '../project/settings';
 import type { Session } from '../session';
-import { askConnection, STEP, withRetryPrompt, withProgress } from './connect';
+import { askConnection, STEP, withProgress, withRetryPrompt } from './connect';
 import { EDITOR } from './editor/models';
 
 type Choice = Pick<ModelSettings, 'model' | 'fast_model' | 'strong_model'>;

@@ -2,7 +2,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { ToolCall } from '../../protocol/conversation';
 import { ModelError } from '../errors';
 import type { ProviderReply, TokenCounts } from '../provider';
-import { endedEarly, endedWith, sizeFields, lostCall, PART_SIZE, type Assembler } from './event-stream';
+import { endedEarly, endedWith, lostCall, PART_SIZE, sizeFields, type Assembler } from './event-stream';
 import { failureFrom } from './failures';
 import { appendFragment, withoutRepeats } from './repeated-calls';
 

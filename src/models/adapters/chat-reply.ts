@@ -1,7 +1,7 @@
 import { ModelError } from '../errors';
 import type { ChatQuirks } from '../presets';
 import type { ProviderReply, ProviderRequest, TokenCounts } from '../provider';
-import { endedEarly, endedWith, sizeFields, lostCall, PART_SIZE, type Assembler } from './event-stream';
+import { endedEarly, endedWith, lostCall, PART_SIZE, sizeFields, type Assembler } from './event-stream';
 import { failureFrom } from './failures';
 import { appendFragment, isRestated, wholeArguments, withoutRepeats, type StreamedCall } from './repeated-calls';
 import type { TaggedContent } from './think-tags';

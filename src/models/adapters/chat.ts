@@ -1,12 +1,12 @@
 import type { Endpoint } from '../endpoint';
 import { ModelError } from '../errors';
 import type { Adapter, ProviderReply, ProviderRequest, StreamOptions } from '../provider';
-import { withSchemaCalls } from './schema-calls';
 import { describe } from './chat-listing';
 import { ChatReply, malformedCall } from './chat-reply';
 import { chatBody, type Dialect } from './chat-request';
 import { readEvents } from './event-stream';
 import { OpenAiClient } from './openai-client';
+import { withSchemaCalls } from './schema-calls';
 import { TaggedContent } from './think-tags';
 
 export function chatCompletions(endpoint: Endpoint): Adapter {

@@ -13,7 +13,7 @@ import type { Endpoint } from '../endpoint';
 import { ModelError } from '../errors';
 import { PRESETS } from '../presets';
 import type { Adapter, ProviderReply, ProviderRequest, StreamOptions } from '../provider';
-import { endedEarly, endedWith, sizeFields, PART_SIZE, readEvents, type Assembler } from './event-stream';
+import { endedEarly, endedWith, PART_SIZE, readEvents, sizeFields, type Assembler } from './event-stream';
 import { failureFrom } from './failures';
 import { OpenAiClient } from './openai-client';
 import { withoutRepeats } from './repeated-calls';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Message, ToolSpec } from '../../protocol/conversation';
-import { parseJson } from '../parse-json';
 import { ModelError } from '../errors';
+import { parseJson } from '../parse-json';
 import type { Provider, ProviderReply, ProviderRequest } from '../provider';
 
 /** The call that stands for a reply without calls. */

@@ -1,18 +1,18 @@
 import type { Usage } from '../../protocol/usage';
-import { StatedCharges } from '../pricing/charges';
 import { familyAt, type Endpoint } from '../endpoint';
 import { ModelError } from '../errors';
-import { dropReasoning, hasImages, normalizeRequest } from './history';
-import { ImageFilter } from './images';
 import { redact } from '../keys';
-import { ListingCache } from './listing-cache';
 import type { ModelFacts, Sizing } from '../models';
-import { OutputLimit, USUAL_OUTPUT_TOKENS } from './output-limit';
+import { StatedCharges } from '../pricing/charges';
 import { listedWindow, usageOf } from '../pricing/prices';
 import type { ModelRequest, Provider, ProviderRequest, TokenCounts } from '../provider';
-import { RefusedTools } from './refused-tools';
 import type { Route } from '../route';
 import type { ModelOptions } from '../settings';
+import { dropReasoning, hasImages, normalizeRequest } from './history';
+import { ImageFilter } from './images';
+import { ListingCache } from './listing-cache';
+import { OutputLimit, USUAL_OUTPUT_TOKENS } from './output-limit';
+import { RefusedTools } from './refused-tools';
 import { unreadPrompt } from './unread-prompt';
 
 const SMALLEST_WINDOW = 2048;

@@ -1,6 +1,6 @@
 import { formatTokens } from '../../protocol/usage';
-import { estimateInput } from './history';
 import type { ModelRequest } from '../provider';
+import { estimateInput } from './history';
 
 /** Text counts as unread when the server's count is under this share of the estimate. */
 const LEAST_SHARE_READ = 0.6;

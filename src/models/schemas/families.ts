@@ -1,5 +1,5 @@
-import { mergeSameType, groupBy } from './combine';
-import { COUNTS, HOLDS, isOfType, propertyOf, REAL_NAME, withNote, TYPES, type Shape } from './shape';
+import { groupBy, mergeSameType } from './combine';
+import { COUNTS, HOLDS, isOfType, propertyOf, REAL_NAME, TYPES, withNote, type Shape } from './shape';
 import { simplify } from './simplify';
 
 /** The model family whose rules a tool's schema must meet. `other` suits the strictest of the remaining servers. */

@@ -1,5 +1,5 @@
 import { isMap } from '../../protocol/is-map';
-import { mergeSameType, both, either } from './combine';
+import { both, either, mergeSameType } from './combine';
 import { BOUNDS, COUNTS, isOfType, optionsOf, typeOf, TYPES, type JsonType, type Shape } from './shape';
 
 type Schema = Record<string, unknown>;

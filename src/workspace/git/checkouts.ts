@@ -6,8 +6,6 @@ import { Refusal } from '../../protocol/errors';
 import type { Environment } from '../paths/storage';
 import { NO_HOOKS, tryGit, tryGitSync, type GitOptions } from './git';
 
-export { NO_HOOKS };
-
 const InnerGlob = z
   .string()
   .trim()

@@ -21,11 +21,11 @@ export interface Replacement {
 export function followHead(start: string, moves: HeadMove[], keepsFiles: (target: string) => boolean) {
   const stems = new Map<string, Replacement | undefined>([[start, undefined]]);
   let files: Replacement | undefined;
-  let [head, isAdrift] = [start, false];
+  let [head, headLeftFiles] = [start, false];
   for (const { commit, message } of moves) {
     const target = /^reset: moving to (.*)/.exec(message)?.[1];
     const arrives = /^(?:checkout:|(?:rebase|pull)[^:]*\((?:start|abort)\))/.test(message) && commit !== head;
-    if (target !== undefined && keepsFiles(target)) isAdrift ||= !stems.has(commit);
+    if (target !== undefined && keepsFiles(target)) headLeftFiles ||= !stems.has(commit);
     else if (target !== undefined || arrives) files = stems.has(commit) ? stems.get(commit) : { commit };
     else if (commit !== head && stems.has(commit)) files = stems.get(commit);
     else if (commit !== head || message.includes('(finish)')) {
@@ -35,5 +35,5 @@ export function followHead(start: string, moves: HeadMove[], keepsFiles: (target
     }
     head = commit;
   }
-  return { files, isAdrift };
+  return { files, headLeftFiles };
 }

@@ -69,11 +69,11 @@ export class OwnRepository {
     // Line endings are converted as in the user's repository. A filter is a program, and does not run.
     await this.write('info/attributes', `${attributes}\n* -filter\n`);
     await this.git(['update-ref', COMMITTED, 'HEAD']);
-    await this.takeOver().catch(async (error: unknown) => {
+    await this.commitParentWork().catch(async (error: unknown) => {
       if (!(error instanceof GitError)) throw error;
       // Git refuses a file that is not in the encoding declared for it.
       await this.write('info/attributes', NO_CONVERSION);
-      await this.takeOver();
+      await this.commitParentWork();
     });
   }
 
@@ -86,7 +86,7 @@ export class OwnRepository {
   }
 
   /** Commits the named files, or all, as the parent's work. Ignored files stay out. */
-  async takeOver(names?: string[]): Promise<void> {
+  async commitParentWork(names?: string[]): Promise<void> {
     if (!this.exists) return;
     if (names) {
       const wanted = new Set(names);

@@ -45,9 +45,9 @@ export async function gitView(
   if (!denied || denied.git === 'unused') return PLAIN;
   if (denied.git === 'writes') {
     const open = shown.map((place) => configuredPath(place, confinement));
-    const lent = new Set(denied.lent.filter((file) => !open.some((place) => isInside(place, file))));
-    const changed = await listedAt([...lent], ['diff-files', '--name-only', '--relative'], confinement);
-    const edited = changed.filter((file) => lent.has(file) && existsSync(file) && lstatSync(file).isFile());
+    const visibleToGit = new Set(denied.visibleToGit.filter((file) => !open.some((place) => isInside(place, file))));
+    const changed = await listedAt([...visibleToGit], ['diff-files', '--name-only', '--relative'], confinement);
+    const edited = changed.filter((file) => visibleToGit.has(file) && existsSync(file) && lstatSync(file).isFile());
     return edited.length === 0 ? PLAIN : withCopies(confinement, (folder) => asStaged(edited, folder, confinement));
   }
   // Seatbelt hides only a file's data, so git finds it in place.

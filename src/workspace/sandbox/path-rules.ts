@@ -36,7 +36,7 @@ export interface Denied extends Record<'read' | 'edit', Boundary[]> {
   /** What the line may do with git, itself or through a script. A `mixed` one writes, and runs other programs too. */
   git: 'unused' | 'reads' | 'writes' | 'mixed';
   /** Tracked files that may not be read, but are not hidden because git writes. */
-  lent: string[];
+  visibleToGit: string[];
 }
 
 /** Holds for a path and all below it, up to the next path rule. What no path rule covers is read-only. */

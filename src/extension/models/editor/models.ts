@@ -1,10 +1,10 @@
 import * as vscode from 'vscode';
 import { ModelError } from '../../../models/errors';
-import { estimateTokens } from '../../../models/token-estimate';
 import type { Provider, ProviderReply, ProviderRequest, StreamOptions } from '../../../models/provider';
 import { familyOf } from '../../../models/schemas/families';
 import { withAcceptedSchemas } from '../../../models/schemas/translate';
 import type { ModelSettings } from '../../../models/settings';
+import { estimateTokens } from '../../../models/token-estimate';
 import { untilAborted } from '../../../protocol/abort';
 import { failureOf, unavailable } from './failures';
 import { readReply } from './reply';

@@ -1,6 +1,6 @@
 import type * as vscode from 'vscode';
-import { estimateTokens } from '../../../models/token-estimate';
 import type { ProviderRequest } from '../../../models/provider';
+import { estimateTokens } from '../../../models/token-estimate';
 import type { Message } from '../../../protocol/conversation';
 
 // The first three cover the margins that Copilot adds when it decides whether a request fits.
