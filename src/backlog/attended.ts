@@ -1,13 +1,13 @@
 import { AGENT_ROLES } from '../definitions/config/backlog-config';
 import type { Host } from '../engine';
 import { Refusal } from '../protocol/errors';
-import { openBuildContext, type BuildContext } from './git/context';
+import { openBuildContext, type BuildContext } from './stages/agent-host';
 import { archiveBacklog, auditIfChanged, isArchivable } from './pipeline/audit';
 import { finishMerges } from './pipeline/merge-record';
-import { advance } from './pipeline/pipeline';
+import { advance } from './pipeline/chain-runner';
 import type { BacklogSession } from './session/session';
-import { SetupProblem } from './setup-problem';
-import { clearLeftovers } from './stages/leftovers';
+import { SetupProblem } from './core/setup-problem';
+import { clearLeftovers } from './pipeline/leftovers';
 import { nextStep, type Rest } from './tickets/next-step';
 import { agentFor } from './tickets/roles';
 

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { runTicket } from '../../src/backlog/attended';
-import { openConversation } from '../../src/backlog/pipeline/conversation';
+import { openConversation } from '../../src/backlog/conversation';
 import { isConversation } from '../../src/backlog/pipeline/conversation-mark';
 import { createTickets } from '../../src/backlog/pipeline/product-owner';
 import { ROOT } from '../../src/protocol/state';

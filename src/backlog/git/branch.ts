@@ -1,9 +1,9 @@
 import { Refusal } from '../../protocol/errors';
-import { SetupProblem } from '../setup-problem';
+import { SetupProblem } from '../core/setup-problem';
 import type { Board } from '../tickets/board';
 import { chainOf, type Chain } from '../tickets/chain';
 import { recordsOf } from '../tickets/records';
-import type { BuildContext } from './context';
+import type { BuildContext } from '../stages/agent-host';
 import type { PullRequest } from './pull-requests';
 import type { Repository } from './repository';
 

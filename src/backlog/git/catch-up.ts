@@ -1,7 +1,7 @@
 import type { Chain } from '../tickets/chain';
 import { headOf, requireNotInUse } from './branch';
 import { Checkout } from './checkout';
-import type { BuildContext } from './context';
+import type { BuildContext } from '../stages/agent-host';
 import type { Repository } from './repository';
 
 /** In a commit's message, the commit of the shared branch that it took in. */

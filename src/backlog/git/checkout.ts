@@ -11,7 +11,7 @@ import { folderStorage } from '../../workspace/paths/storage';
 import { SnapshotStore } from '../../workspace/snapshots/snapshot-store';
 import { newKey } from '../session/ticket-store';
 import { Conflict, isUnresolved, layVersions, parseConflicts } from './conflicts';
-import type { BuildContext } from './context';
+import type { BuildContext } from '../stages/agent-host';
 import { fillSubmodules, SUBMODULE_MODE } from './submodules';
 
 const NAME_PREFIX = 'backlog-';

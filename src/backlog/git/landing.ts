@@ -3,7 +3,7 @@ import { messageOf } from '../../protocol/errors';
 import { whyInUse } from './branch';
 import { moveBranch } from './catch-up';
 import { Baseline, Checkout } from './checkout';
-import type { BuildContext } from './context';
+import type { BuildContext } from '../stages/agent-host';
 import type { Repository } from './repository';
 
 const ATTEMPTS = 5;

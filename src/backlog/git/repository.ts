@@ -5,7 +5,7 @@ import { messageOf, Refusal } from '../../protocol/errors';
 import { git, GitError, type GitOptions } from '../../workspace/git/git';
 import { realPath } from '../../workspace/paths/paths';
 import type { BacklogSession } from '../session/session';
-import { SetupProblem } from '../setup-problem';
+import { SetupProblem } from '../core/setup-problem';
 import { AccessDenied, Outage } from '../trackers/tracker';
 import { operationIn } from './operations';
 

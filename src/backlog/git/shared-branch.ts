@@ -1,6 +1,6 @@
 import { Refusal } from '../../protocol/errors';
 import { requireNotInUse } from './branch';
-import type { BuildContext } from './context';
+import type { BuildContext } from '../stages/agent-host';
 import type { Merged } from './pull-requests';
 
 /** Moves the shared branch to a commit that descends from `from`. It fails unless the branch is exactly there. */

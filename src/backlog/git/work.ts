@@ -8,7 +8,7 @@ import { SnapshotStore } from '../../workspace/snapshots/snapshot-store';
 import { takeSnapshot } from '../../workspace/snapshots/snapshots';
 import type { Checkout } from './checkout';
 import { versionFiles } from './conflicts';
-import type { BuildContext } from './context';
+import type { BuildContext } from '../stages/agent-host';
 import { copyDetector } from './copied-files';
 import { isGenerated, isInstalled, looksLikeSource, packageFolderOf } from './file-kinds';
 import { existsElsewhere, headOfSubmodule, SUBMODULE_MODE, submodulesIn } from './submodules';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Refusal } from '../../protocol/errors';
 import type { StageResult } from '../../tools/submit-result';
-import type { BuildContext } from '../git/context';
+import type { BuildContext } from '../stages/agent-host';
 import type { BacklogSession } from '../session/session';
 import { joinSections } from '../stages/brief';
 import { readDocuments, sectionsOf } from '../stages/documents';

@@ -1,7 +1,7 @@
 import { Refusal } from '../../protocol/errors';
 import { headOf } from '../git/branch';
 import { catchUp } from '../git/catch-up';
-import type { BuildContext } from '../git/context';
+import type { BuildContext } from '../stages/agent-host';
 import type { BacklogSession } from '../session/session';
 import { joinSections } from '../stages/brief';
 import { readDocuments } from '../stages/documents';

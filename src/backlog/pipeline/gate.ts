@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../../protocol/errors';
 import { headOf, publish, requireBlockersMerged } from '../git/branch';
-import type { BuildContext } from '../git/context';
+import type { BuildContext } from '../stages/agent-host';
 import { Withdrawn, type Merged, type PullRequest } from '../git/pull-requests';
 import { advanceBase, findMerge } from '../git/shared-branch';
 import type { BacklogSession } from '../session/session';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { BuildContext } from '../git/context';
+import type { BuildContext } from '../stages/agent-host';
 import type { Merged } from '../git/pull-requests';
 import { followRemote } from '../git/shared-branch';
 import { newKey } from '../session/ticket-store';

@@ -1,11 +1,11 @@
 import { Refusal } from '../../protocol/errors';
 import type { Proposal, StageResult } from '../../tools/submit-result';
 import { Checkout } from '../git/checkout';
-import type { BuildContext } from '../git/context';
+import type { BuildContext } from '../stages/agent-host';
 import type { BacklogSession } from '../session/session';
 import { newKey } from '../session/ticket-store';
 import { documentsBrief, joinSections, quoteOrAttach } from '../stages/brief';
-import { runStage, type Assignment } from '../stages/stage-run';
+import { runStage, type Assignment } from '../stages/agent-run';
 import type { Board } from '../tickets/board';
 import { checkProposals, reportCopies, withoutCopies } from '../tickets/proposals';
 import { blockOf } from '../tickets/records';

@@ -1,6 +1,6 @@
 import type { Proposal } from '../../tools/submit-result';
 import { publishIfBehind } from '../git/branch';
-import type { BuildContext } from '../git/context';
+import type { BuildContext } from '../stages/agent-host';
 import type { Board } from '../tickets/board';
 import { chainOf, type Chain } from '../tickets/chain';
 import type { Rest, Step } from '../tickets/next-step';

@@ -7,12 +7,12 @@ import type { Mode } from '../../protocol/rules';
 import type { Usage } from '../../protocol/usage';
 import type { Proposal } from '../../tools/submit-result';
 import type { Delivery } from '../pipeline/delivery';
-import { SetupProblem } from '../setup-problem';
+import { SetupProblem } from '../core/setup-problem';
 import { openTracker } from '../trackers/open-tracker';
 import { createRetry, withinGrace } from '../trackers/retry';
 import { Outage } from '../trackers/tracker';
 import { Lease, RENEW_MS } from './lease';
-import { MergeQueue } from './merge-queue';
+import { MergeQueue } from '../pipeline/merge-queue';
 import { SessionSpending, type SessionCaps } from './spending';
 import { TicketStore } from './ticket-store';
 

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { Refusal } from '../../protocol/errors';
 import { Proposal } from '../../tools/submit-result';
-import { SetupProblem } from '../setup-problem';
+import { SetupProblem } from '../core/setup-problem';
 import { Board } from '../tickets/board';
 import {
   blockOf,

@@ -1,7 +1,7 @@
 import { Refusal } from '../../protocol/errors';
 import type { Checkout } from '../git/checkout';
 import { describeConflicts } from '../git/conflicts';
-import type { BuildContext } from '../git/context';
+import type { BuildContext } from './agent-host';
 import { dropUnfinished, keepUnfinished, land, type Landed } from '../git/landing';
 import { collectWork, type Omission, type Work } from '../git/work';
 import { authorshipOf } from './authorship';

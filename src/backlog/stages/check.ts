@@ -1,7 +1,7 @@
 import { runCommand } from '../../exec/run-command';
 import { Secrets } from '../../secrets/secrets';
 import { Checkout } from '../git/checkout';
-import type { BuildContext } from '../git/context';
+import type { BuildContext } from './agent-host';
 
 export interface CheckFailure {
   exitCode: number | null;

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { toString } from 'mdast-util-to-string';
 import { displayPath, isInside, realPath } from '../../workspace/paths/paths';
-import { SetupProblem } from '../setup-problem';
+import { SetupProblem } from '../core/setup-problem';
 import { shortDigest } from '../tickets/records';
 
 const TEXT_FILE = /\.(?:md|markdown|mdx|txt|rst|adoc)$/i;

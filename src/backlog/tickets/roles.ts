@@ -3,7 +3,7 @@ import { AGENT_ROLES, type AgentRole } from '../../definitions/config/backlog-co
 import type { Project } from '../../definitions/project';
 import type { AgentDefinition } from '../../protocol/definition';
 import type { Rule } from '../../protocol/rules';
-import { SetupProblem } from '../setup-problem';
+import { SetupProblem } from '../core/setup-problem';
 import type { Ticket } from '../trackers/tracker';
 
 export const ROLES = ['feature', ...AGENT_ROLES, 'gate'] as const;

@@ -1,5 +1,5 @@
 import type { BacklogConfig } from '../../definitions/config/backlog-config';
-import { SetupProblem } from '../setup-problem';
+import { SetupProblem } from '../core/setup-problem';
 import type { LinearApi } from './linear-client';
 import { QUERIES, type Label, type State } from './linear-queries';
 import { sameName, type TicketState } from './tracker';

@@ -1,6 +1,6 @@
 import type { BacklogConfig } from '../../definitions/config/backlog-config';
 import type { Environment } from '../../workspace/paths/storage';
-import { SetupProblem } from '../setup-problem';
+import { SetupProblem } from '../core/setup-problem';
 import { MarkdownTracker } from './markdown';
 import type { Tracker } from './tracker';
 

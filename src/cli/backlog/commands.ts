@@ -2,7 +2,7 @@ import { freshStartTopic, offerFreshStart, runTicket } from '../../backlog/atten
 import { capsOf, dryRun, runAutopilot } from '../../backlog/autopilot';
 import { archiveBacklog } from '../../backlog/pipeline/audit';
 import { BacklogSession, Halt } from '../../backlog/session/session';
-import { CannotStart } from '../../backlog/setup-problem';
+import { CannotStart } from '../../backlog/core/setup-problem';
 import { overview, readBacklog } from '../../backlog/tickets/overview';
 import { Refusal } from '../../protocol/errors';
 import { EXIT } from '../exit';

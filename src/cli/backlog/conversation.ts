@@ -1,5 +1,5 @@
 import { checkAgents } from '../../backlog/attended';
-import { openConversation, type Offer } from '../../backlog/pipeline/conversation';
+import { openConversation, type Offer } from '../../backlog/conversation';
 import { createTickets } from '../../backlog/pipeline/product-owner';
 import { Halt, type BacklogSession } from '../../backlog/session/session';
 import { Outage } from '../../backlog/trackers/tracker';

@@ -6,7 +6,7 @@ import { capsOf, dryRun, runAutopilot } from '../../backlog/autopilot';
 import { Repository } from '../../backlog/git/repository';
 import { digestFile } from '../../backlog/pipeline/digest';
 import { Halt } from '../../backlog/session/session';
-import { CannotStart } from '../../backlog/setup-problem';
+import { CannotStart } from '../../backlog/core/setup-problem';
 import { overview } from '../../backlog/tickets/overview';
 import type { Host } from '../../engine';
 import { messageOf, Refusal } from '../../protocol/errors';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { checkAgents } from '../../backlog/attended';
-import { openConversation, type Offer } from '../../backlog/pipeline/conversation';
+import { openConversation, type Offer } from '../../backlog/conversation';
 import { createTickets } from '../../backlog/pipeline/product-owner';
 import type { Host, Run } from '../../engine';
 import { Refusal } from '../../protocol/errors';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Person, Question } from '../../backlog/session/session';
-import { movesAgain } from '../../backlog/stages/stage-run';
+import { movesAgain } from '../../backlog/stages/agent-run';
 import { describeLostBlockers, describeProposal } from '../../backlog/tickets/proposals';
 import type { Proposal } from '../../tools/submit-result';
 import { withoutLinks } from '../commands';

@@ -1,5 +1,5 @@
 import type * as vscode from 'vscode';
-import { CannotStart, SetupProblem, type SetupKind } from '../../backlog/setup-problem';
+import { CannotStart, SetupProblem, type SetupKind } from '../../backlog/core/setup-problem';
 import { UnreadableTicket } from '../../backlog/tickets/board';
 import { AccessDenied, Outage } from '../../backlog/trackers/tracker';
 import { messageOf } from '../../protocol/errors';

@@ -1,11 +1,11 @@
-import { openRun, type Run } from '../../engine';
-import { submitResult, type Proposal, type StageResult } from '../../tools/submit-result';
-import { hostForAgents } from '../git/context';
-import type { BacklogSession } from '../session/session';
-import { checkProposals, describeCopies, withoutCopies } from '../tickets/proposals';
-import { agentFor } from '../tickets/roles';
-import { markConversation } from './conversation-mark';
-import { conversationBrief } from './product-owner';
+import { openRun, type Run } from '../engine';
+import { submitResult, type Proposal, type StageResult } from '../tools/submit-result';
+import { hostForAgents } from './stages/agent-host';
+import type { BacklogSession } from './session/session';
+import { checkProposals, describeCopies, withoutCopies } from './tickets/proposals';
+import { agentFor } from './tickets/roles';
+import { markConversation } from './pipeline/conversation-mark';
+import { conversationBrief } from './pipeline/product-owner';
 
 /** What the product owner last proposed. With no tickets, it withdraws the offer before it. */
 export interface Offer {

@@ -1,14 +1,14 @@
 import { createTwoFilesPatch } from 'diff';
 import { expect, test } from 'vitest';
-import { gitHubRepositoryAt } from '../../src/backlog/git/pull-requests';
-import { presentDocument, readDocuments } from '../../src/backlog/stages/documents';
-import { weakenedTests } from '../../src/backlog/stages/test-changes';
-import { Board } from '../../src/backlog/tickets/board';
-import { nextStep } from '../../src/backlog/tickets/next-step';
-import { withoutCopies } from '../../src/backlog/tickets/proposals';
-import { recordsOf, withData } from '../../src/backlog/tickets/records';
-import { BacklogConfig } from '../../src/definitions/config/backlog-config';
-import { scratchFor } from '../support/harness';
+import { gitHubRepositoryAt } from '../../../src/backlog/git/pull-requests';
+import { presentDocument, readDocuments } from '../../../src/backlog/stages/documents';
+import { weakenedTests } from '../../../src/backlog/stages/test-changes';
+import { Board } from '../../../src/backlog/tickets/board';
+import { nextStep } from '../../../src/backlog/tickets/next-step';
+import { withoutCopies } from '../../../src/backlog/tickets/proposals';
+import { recordsOf, withData } from '../../../src/backlog/tickets/records';
+import { BacklogConfig } from '../../../src/definitions/config/backlog-config';
+import { scratchFor } from '../../support/harness';
 
 let keys = 0;
 const written = (body: string) => ({ author: 'swarm', trust: 'trusted', body });

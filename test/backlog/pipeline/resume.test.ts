@@ -1,8 +1,8 @@
 import { watch } from 'node:fs';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { bash, submit, type StageTurn } from './support/team';
-import { backlogWorld, TRACKERS } from './support/world';
+import { bash, submit, type StageTurn } from '../support/team';
+import { backlogWorld, TRACKERS } from '../support/world';
 
 const SEED = 6;
 

@@ -9,7 +9,7 @@ import type { Usage } from '../../protocol/usage';
 import type { ToolContext } from '../../tools/context';
 import { submitResult, type StageResult } from '../../tools/submit-result';
 import { Halt, type BacklogSession } from '../session/session';
-import { SetupProblem } from '../setup-problem';
+import { SetupProblem } from '../core/setup-problem';
 import { agentFor } from '../tickets/roles';
 import { backoff, wait } from '../trackers/retry';
 

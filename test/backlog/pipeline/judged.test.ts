@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { bash, submit } from './support/team';
-import { once, reportingCheck, userOf } from './support/user';
-import { backlogWorld, CLEAN, type Setting } from './support/world';
+import { bash, submit } from '../support/team';
+import { once, reportingCheck, userOf } from '../support/user';
+import { backlogWorld, CLEAN, type Setting } from '../support/world';
 
 const AGAIN = 'revised, qa pass, review pass';
 const agrees = { choose: async ({ options }) => options[0] };

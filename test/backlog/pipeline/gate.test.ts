@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { startService } from './support/service';
-import { backlogWorld, CLEAN } from './support/world';
+import { startService } from '../support/service';
+import { backlogWorld, CLEAN } from '../support/world';
 
 test('when develop moves during the check, the new merged tree is checked', async () => {
   let checks = 0;

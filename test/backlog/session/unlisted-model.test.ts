@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { runAutopilot } from '../../src/backlog/autopilot';
-import { submit, type Play } from './support/team';
-import { backlogWorld } from './support/world';
+import { runAutopilot } from '../../../src/backlog/autopilot';
+import { submit, type Play } from '../support/team';
+import { backlogWorld } from '../support/world';
 
 /** Its model is on no price list, and so counts at Groq's highest price: $1 for a million input tokens. */
 async function worldOnNewModel(play?: Play) {

@@ -1,9 +1,9 @@
 import type { Host } from '../../engine';
 import type { BacklogSession } from '../session/session';
 import { TRACKER_TOKENS } from '../trackers/open-tracker';
-import { guardBranches } from './branch-guard';
-import { findPullRequests, type PullRequests } from './pull-requests';
-import { Repository } from './repository';
+import { guardBranches } from '../git/branch-guard';
+import { findPullRequests, type PullRequests } from '../git/pull-requests';
+import { Repository } from '../git/repository';
 
 /** A session with what it needs to build. */
 export interface BuildContext {

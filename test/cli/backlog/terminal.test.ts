@@ -2,10 +2,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { submit } from './support/team';
-import { backlogWorld, CLEAN } from './support/world';
+import { submit } from '../../backlog/support/team';
+import { backlogWorld, CLEAN } from '../../backlog/support/world';
 
-const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
+const CLI = fileURLToPath(new URL('../../../dist/cli.js', import.meta.url));
 
 /** Runs `swarm backlog` in a terminal from util-linux's `script`, and types each answer when its question shows. */
 async function converse(

@@ -6,7 +6,7 @@ import { requireNotInUse } from '../git/branch';
 import { commitMessage, planCatchUp } from '../git/catch-up';
 import { Checkout } from '../git/checkout';
 import { describeConflicts } from '../git/conflicts';
-import type { BuildContext } from '../git/context';
+import type { BuildContext } from './agent-host';
 import { findUnfinished, joinDiverged } from '../git/landing';
 import { prepareForWork } from '../git/work';
 import type { Board } from '../tickets/board';
@@ -17,9 +17,9 @@ import type { Ticket } from '../trackers/tracker';
 import { diffBrief, documentsBrief, doubts, joinSections, ticketBrief } from './brief';
 import { checkWork, commitWork, describeWork, workIn } from './build-work';
 import { readDocuments } from './documents';
-import { takeLeftover, type Leftover } from './leftovers';
+import { takeLeftover, type Leftover } from '../pipeline/leftovers';
 import { allRecords, countResults, writeNote, type Build } from './stage-note';
-import { requireRoomToRun, runStage, type Assignment, type Outcome } from './stage-run';
+import { requireRoomToRun, runStage, type Assignment, type Outcome } from './agent-run';
 
 export interface StageRequest {
   board: Board;

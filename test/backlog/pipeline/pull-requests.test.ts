@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { dryRun, runAutopilot } from '../../src/backlog/autopilot';
-import { startGitHub } from './support/github-server';
-import { bash, submit, type Play } from './support/team';
-import { backlogWorld, CLEAN } from './support/world';
+import { dryRun, runAutopilot } from '../../../src/backlog/autopilot';
+import { startGitHub } from '../support/github-server';
+import { bash, submit, type Play } from '../support/team';
+import { backlogWorld, CLEAN } from '../support/world';
 
 const requiring = (context: string) => ({
   type: 'required_status_checks',

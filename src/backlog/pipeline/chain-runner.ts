@@ -1,5 +1,5 @@
 import { messageOf, Refusal } from '../../protocol/errors';
-import type { BuildContext } from '../git/context';
+import type { BuildContext } from '../stages/agent-host';
 import type { Board } from '../tickets/board';
 import { chainOf, hasGate, laneOf } from '../tickets/chain';
 import { isJudging, nextStep, type Rest, type Step } from '../tickets/next-step';

@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { runAutopilot } from '../../src/backlog/autopilot';
-import { recordsOf } from '../../src/backlog/tickets/records';
-import { bash, submit, write } from './support/team';
-import { backlogWorld } from './support/world';
+import { runAutopilot } from '../../../src/backlog/autopilot';
+import { recordsOf } from '../../../src/backlog/tickets/records';
+import { bash, submit, write } from '../support/team';
+import { backlogWorld } from '../support/world';
 
 const models = { 'custom/scripted': { price: { input: 1, output: 1 }, context_window: 9_000_000 } };
 const forADollar = (...calls: ReturnType<typeof bash>[]) => ({ calls, tokens: { input: 1_000_000, output: 0 } });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { runTicket } from '../../src/backlog/attended';
-import { bash, submit, write, type Play } from './support/team';
-import { backlogWorld, type Setting } from './support/world';
+import { runTicket } from '../../../src/backlog/attended';
+import { bash, submit, write, type Play } from '../support/team';
+import { backlogWorld, type Setting } from '../support/world';
 
 const pass = submit('pass', 'Done.');
 type World = Awaited<ReturnType<typeof backlogWorld>>;

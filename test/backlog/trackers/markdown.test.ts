@@ -1,9 +1,9 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Board } from '../../src/backlog/tickets/board';
-import { nextStep } from '../../src/backlog/tickets/next-step';
-import { MarkdownTracker } from '../../src/backlog/trackers/markdown';
-import { scratchFor } from '../support/harness';
+import { Board } from '../../../src/backlog/tickets/board';
+import { nextStep } from '../../../src/backlog/tickets/next-step';
+import { MarkdownTracker } from '../../../src/backlog/trackers/markdown';
+import { scratchFor } from '../../support/harness';
 
 function backlog(files: Record<string, string | Uint8Array>) {
   const scratch = scratchFor(

@@ -4,11 +4,11 @@ import { messageOf, Refusal } from '../../protocol/errors';
 import { agentOf, ROOT } from '../../protocol/state';
 import { formatCost } from '../../protocol/usage';
 import { Checkout } from '../git/checkout';
-import type { BuildContext } from '../git/context';
+import type { BuildContext } from '../stages/agent-host';
 import type { Board } from '../tickets/board';
 import { isInQueue } from '../trackers/tracker';
-import { commitWork, describeWork, workIn } from './build-work';
-import { allRecords, countResults, readNote, type Build, type StageNote } from './stage-note';
+import { commitWork, describeWork, workIn } from '../stages/build-work';
+import { allRecords, countResults, readNote, type Build, type StageNote } from '../stages/stage-note';
 
 const KEPT_MS = 7 * 24 * 3_600_000;
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { bash, submit } from './support/team';
-import { backlogWorld } from './support/world';
+import { bash, submit } from '../support/team';
+import { backlogWorld } from '../support/world';
 
 test('a failure stands, whichever side of it the same reply has a pass', async () => {
   const both = [submit('fail', 'Broken.'), submit('pass', 'Fine.')];

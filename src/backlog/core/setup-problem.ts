@@ -1,4 +1,4 @@
-import { Refusal } from '../protocol/errors';
+import { Refusal } from '../../protocol/errors';
 
 export type SetupKind =
   | 'noModel'

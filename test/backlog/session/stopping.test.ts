@@ -1,12 +1,12 @@
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { runAutopilot } from '../../src/backlog/autopilot';
-import type { Run } from '../../src/engine/run';
-import { allLiving } from '../../src/workspace/process/process-family';
-import { call } from '../support/model-server';
-import { startService } from './support/service';
-import { submit } from './support/team';
-import { backlogWorld } from './support/world';
+import { runAutopilot } from '../../../src/backlog/autopilot';
+import type { Run } from '../../../src/engine/run';
+import { allLiving } from '../../../src/workspace/process/process-family';
+import { call } from '../../support/model-server';
+import { startService } from '../support/service';
+import { submit } from '../support/team';
+import { backlogWorld } from '../support/world';
 
 const never = () => new Promise<never>(() => {});
 /** A million tokens cost a dollar. */

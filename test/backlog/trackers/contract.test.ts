@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { TicketStore } from '../../src/backlog/session/ticket-store';
-import { dataIn, recordsOf, withData } from '../../src/backlog/tickets/records';
-import { createRetry } from '../../src/backlog/trackers/retry';
-import { AccessDenied, Outage } from '../../src/backlog/trackers/tracker';
-import { TRACKERS, trackerWorld } from './support/world';
+import { TicketStore } from '../../../src/backlog/session/ticket-store';
+import { dataIn, recordsOf, withData } from '../../../src/backlog/tickets/records';
+import { createRetry } from '../../../src/backlog/trackers/retry';
+import { AccessDenied, Outage } from '../../../src/backlog/trackers/tracker';
+import { TRACKERS, trackerWorld } from '../support/world';
 
 const AWKWARD =
   'Ünï "quoted": $x {y} #1 \\n 🙂\n\n---\n<!-- end of swarm comment -->\n<!-- swarm comment, now -->\n```js\nx\n```';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { runAutopilot } from '../../src/backlog/autopilot';
-import type { Reply } from '../support/model-server';
-import { bash, submit, write } from './support/team';
-import { backlogWorld, type Setting } from './support/world';
+import { runAutopilot } from '../../../src/backlog/autopilot';
+import type { Reply } from '../../support/model-server';
+import { bash, submit, write } from '../support/team';
+import { backlogWorld, type Setting } from '../support/world';
 
 const pass = submit('pass', 'Done.');
 const LINES = 'one\ntwo\nthree\nfour\nfive\nsix\n';

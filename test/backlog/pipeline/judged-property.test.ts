@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { runAutopilot } from '../../src/backlog/autopilot';
-import { bash, submit } from './support/team';
-import { reportingCheck, userOf } from './support/user';
-import { backlogWorld } from './support/world';
+import { runAutopilot } from '../../../src/backlog/autopilot';
+import { bash, submit } from '../support/team';
+import { reportingCheck, userOf } from '../support/user';
+import { backlogWorld } from '../support/world';
 
 const SEED = Number(process.env.SWARM_SEED ?? 12);
 const NIGHTS = Number(process.env.SWARM_NIGHTS ?? 4);

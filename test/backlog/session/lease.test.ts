@@ -1,9 +1,9 @@
 import { readdirSync, utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { Lease, LEASE_MS, RENEW_MS } from '../../src/backlog/session/lease';
-import { TicketStore } from '../../src/backlog/session/ticket-store';
-import { withData } from '../../src/backlog/tickets/records';
-import { TRACKERS, trackerWorld } from './support/world';
+import { Lease, LEASE_MS, RENEW_MS } from '../../../src/backlog/session/lease';
+import { TicketStore } from '../../../src/backlog/session/ticket-store';
+import { withData } from '../../../src/backlog/tickets/records';
+import { TRACKERS, trackerWorld } from '../support/world';
 
 async function machines(kind) {
   const world = await trackerWorld(kind);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { trackerWorld } from './support/world';
+import { trackerWorld } from '../support/world';
 
 /** A shared tracker, and the changes that only a person makes on it. */
 async function sharedWorld(kind: 'linear' | 'github') {
