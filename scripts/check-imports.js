@@ -19,7 +19,7 @@ const LAYERS = [
   'src/exec',
   ...within('src/engine', 'journal core mail profiles changes history checkpoints approvals turns').slice(0, -1),
   ...within('src/engine', 'shell worktrees supervisor team calls loop'),
-  'src/backlog',
+  ...within('src/backlog', 'core tickets trackers git stages session pipeline'),
   'src/doctor',
   'src/cli',
   'src/extension',
@@ -29,6 +29,7 @@ const LAYERS = [
 /** The only files of these folders that others may import. */
 const ENTRIES = {
   'src/engine': ['src/engine/index.ts', 'src/engine/history/index.ts'],
+  'src/backlog': ['src/backlog/index.ts'],
 };
 
 /** Hosts and pages that share nothing but these. */

@@ -1,23 +1,18 @@
-import { AGENT_ROLES } from '../definitions/config/backlog-config';
-import type { Host } from '../engine';
 import { Refusal } from '../protocol/errors';
-import { openBuildContext, type BuildContext } from './stages/agent-host';
-import { archiveBacklog, auditIfChanged, isArchivable } from './pipeline/audit';
-import { finishMerges } from './pipeline/merge-record';
-import { advance } from './pipeline/chain-runner';
+import { archiveBacklog, isArchivable } from './pipeline/archive';
+import type { Pipeline } from './pipeline/pipeline';
+import { checkAgents } from './preflight';
 import type { BacklogSession } from './session/session';
-import { SetupProblem } from './core/setup-problem';
-import { clearLeftovers } from './pipeline/leftovers';
 import { nextStep, type Rest } from './tickets/next-step';
-import { agentFor } from './tickets/roles';
 
-const contexts = new WeakMap<BacklogSession, Promise<BuildContext>>();
+export type TicketOutcome = Rest & { id: string; isArchived?: true };
 
-/** Runs the ticket that the user has asked for, blocked or not. Several may run in one session. */
+/** Runs the ticket that the user has asked for, blocked or not. `prepare` is called only if there is work to do. */
 export async function runTicket(
   session: BacklogSession,
   wanted: string,
-): Promise<Rest & { id: string; isArchived?: true }> {
+  prepare: () => Promise<Pipeline>,
+): Promise<TicketOutcome> {
   const { store, person, signal } = session;
   const before = await store.read();
   const ticket = before.get(wanted);
@@ -30,54 +25,46 @@ export async function runTicket(
     if (!(await person?.choose({ ticket: id, text, options: ['Run'] }, signal)))
       return { kind: 'rest', status: 'waiting', id, why: `Its author, ${ticket.author}, is not trusted.` };
   }
-  if (!contexts.has(session)) contexts.set(session, prepare(session));
-  const context = await (contexts.get(session) as Promise<BuildContext>);
+  const pipeline = await prepare();
 
-  const stale = await auditIfChanged(context);
+  const stale = await pipeline.audit.runIfChanged();
   if (
     stale.length > 0 &&
-    (await offerFreshStart(session, `The plan has changed, and made ${stale.map((one) => one.id).join(', ')} stale.`))
+    (await offerFreshStart(
+      session,
+      pipeline.running,
+      `The plan has changed, and made ${stale.map((one) => one.id).join(', ')} stale.`,
+    ))
   )
     return { kind: 'rest', status: 'waiting', id, why: 'The backlog was archived.', isArchived: true };
-  return advance(context, await store.read(), id, !stale.some((one) => one.id === id));
+  return pipeline.advance(await store.read(), id, !stale.some((one) => one.id === id));
 }
 
-/** The topic for the product owner after an archive, if there is a plan to start afresh from. */
-export function freshStartTopic(host: Host): string | undefined {
-  const hasPlan = host.project().config.backlog.plan.length > 0;
-  return hasPlan ? 'The old backlog is archived. Propose the next tickets from the plan.' : undefined;
-}
-
-/** Archives the open tickets if the user agrees. The host then gives up the lease, and talks over `freshStartTopic`. */
-export async function offerFreshStart(session: BacklogSession, reason = ''): Promise<boolean> {
+/** Archives the open tickets if the user agrees. */
+export async function offerFreshStart(
+  session: BacklogSession,
+  running: ReadonlyMap<string, string>,
+  reason = '',
+): Promise<boolean> {
   const open = (await session.store.read()).tickets.filter(isArchivable);
   const text = `${reason} Archive the ${open.length} open tickets, and start afresh from the plan?`.trim();
   const detail = `Nothing is deleted. The tickets: ${open.map(({ id }) => id).join(', ') || 'none'}.`;
   if (!(await session.person?.choose({ text, detail, options: ['Archive'] }, session.signal))) return false;
-  session.watcher.say(`Archived: ${(await archiveBacklog(session)).join(', ') || 'nothing'}.`);
+  session.watcher.say(`Archived: ${(await archiveBacklog(session, running)).join(', ') || 'nothing'}.`);
   session.watcher.onChange?.();
   return true;
 }
 
-/** Throws a `Refusal` when a stage could not start. */
-export function checkAgents({ host }: BacklogSession): void {
-  const project = host.project();
-  const { model } = project.config;
-  if (!model) throw new SetupProblem('noModel', 'No model is chosen.');
-  try {
-    host.models.check(model);
-  } catch (cause) {
-    throw new SetupProblem('unusableModel', `The model ${model} cannot be used as it is set up.`, { cause });
-  }
-  for (const role of AGENT_ROLES) agentFor(project, role);
-}
-
-async function prepare(session: BacklogSession): Promise<BuildContext> {
-  checkAgents(session);
-  const context = await openBuildContext(session);
-  const { repository } = context;
+/** Settles with the user what would keep a ticket from being built or merged, and takes the lease. */
+export async function prepareAttended(
+  session: BacklogSession,
+  openPipeline: () => Promise<Pipeline>,
+): Promise<Pipeline> {
+  checkAgents(session.host);
+  const pipeline = await openPipeline();
+  const { repository, pulls } = pipeline.git;
   const { branch } = session.config;
-  const obstacles = (await context.pulls?.obstacles()) ?? [];
+  const obstacles = (await pulls?.obstacles()) ?? [];
   if (obstacles.length > 0) {
     const detail = obstacles.join('\n');
     const text = 'Swarm will not be able to merge. Build the ticket anyway, to merge it yourself?';
@@ -91,8 +78,6 @@ async function prepare(session: BacklogSession): Promise<BuildContext> {
       await repository.move(branch, commit);
     await repository.base();
   }
-  await session.ensureLease();
-  await clearLeftovers(context);
-  await finishMerges(context);
-  return context;
+  await pipeline.recover();
+  return pipeline;
 }

@@ -1,24 +1,20 @@
 import type { BacklogConfig } from '../definitions/config/backlog-config';
 import { messageOf } from '../protocol/errors';
 import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
-import type { BuildContext } from './stages/agent-host';
-import { auditIfChanged } from './pipeline/audit';
-import { appendToDigest } from './pipeline/digest';
-import { finishMerges } from './pipeline/merge-record';
-import { advance } from './pipeline/chain-runner';
-import { refill } from './pipeline/product-owner';
-import { sendPosts } from './pipeline/webhook';
-import { forecast, preflight, tryCheck } from './preflight';
-import { Halt, type BacklogSession } from './session/session';
-import type { SessionCaps } from './session/spending';
+import { Halt } from './core/halt';
 import { CannotStart } from './core/setup-problem';
-import { clearLeftovers } from './pipeline/leftovers';
+import { appendToDigest } from './pipeline/digest';
+import type { Pipeline } from './pipeline/pipeline';
+import { forecast, preflight, tryCheck } from './preflight';
+import type { BacklogSession } from './session/session';
+import type { SessionCaps } from './session/spending';
 import type { Board } from './tickets/board';
 import { laneOf } from './tickets/chain';
 import { nextStep } from './tickets/next-step';
-import { AccessDenied, type Ticket } from './trackers/tracker';
+import type { Ticket } from './tickets/ticket';
+import { AccessDenied } from './trackers/tracker';
 
-interface AutopilotResult {
+export interface AutopilotResult {
   why: Halt['why'] | 'finished';
   summary: string;
   /** The error that ended the night, for a host that has a remedy for it. */
@@ -31,8 +27,11 @@ export function capsOf(config: BacklogConfig, flags: { cost?: number; tokens?: n
 }
 
 /** What the night would do, and what would keep it from starting. */
-export async function dryRun(session: BacklogSession): Promise<{ lines: string[]; obstacles: Error[] }> {
-  const { obstacles, warnings } = await preflight(session);
+export async function dryRun(
+  session: BacklogSession,
+  openPipeline: () => Promise<Pipeline>,
+): Promise<{ lines: string[]; obstacles: Error[] }> {
+  const { obstacles, warnings } = await preflight(session, openPipeline);
   const lines = await forecast(session).catch((error: unknown) => {
     if (obstacles.length === 0) throw error;
     return [];
@@ -41,21 +40,22 @@ export async function dryRun(session: BacklogSession): Promise<{ lines: string[]
 }
 
 /** Works through the backlog with nobody there. Throws a `Refusal` when the night cannot start. */
-export async function runAutopilot(session: BacklogSession): Promise<AutopilotResult> {
-  const { hours } = session.spending.limits;
+export async function runAutopilot(
+  session: BacklogSession,
+  openPipeline: () => Promise<Pipeline>,
+): Promise<AutopilotResult> {
+  const { hours } = session.spending.caps;
   const timeUp = () => session.halt(`The cap of ${hours} hours is reached.`, 'cap');
   const deadline = hours > 0 ? setTimeout(timeUp, hours * 3_600_000) : undefined;
   let queue: Queue | undefined;
   try {
-    const { context, obstacles, warnings } = await preflight(session);
-    if (!context || obstacles.length > 0) throw new CannotStart(obstacles);
+    const { pipeline, obstacles, warnings } = await preflight(session, openPipeline);
+    if (!pipeline || obstacles.length > 0) throw new CannotStart(obstacles);
     for (const warning of warnings) session.watcher.say(warning);
-    queue = new Queue(context);
-    await session.ensureLease();
-    await clearLeftovers(context);
-    await finishMerges(context);
-    await tryCheck(context);
-    await sendPosts(session);
+    queue = new Queue(session, pipeline);
+    await pipeline.recover();
+    await tryCheck(session, pipeline);
+    await pipeline.webhook.send();
     return await queue.end('finished', await queue.workThrough());
   } catch (error) {
     if (!(error instanceof Halt)) throw error;
@@ -66,68 +66,72 @@ export async function runAutopilot(session: BacklogSession): Promise<AutopilotRe
   }
 }
 
-/** Starts what is ready, several at a time, and refills when nothing is. */
+/** Starts the tickets that are ready, several at a time, and refills the backlog when none is. */
 class Queue {
   private readonly active = new Set<Promise<void>>();
   /** Lanes that have been worked on. A chain counts once towards the cap on tickets. */
   private readonly begun = new Set<string>();
   /** Tickets that failed in a way that could not be recorded on them. */
   private readonly skipped = new Map<string, string>();
-  /** Each with its reason. */
+  /** The tickets that were blocked tonight, each with its reason. */
   private readonly blocked = new Map<string, string>();
   private readonly reported = new Set<string>();
   private ended = 0;
   private halt?: Halt;
 
-  constructor(private readonly context: BuildContext) {}
+  constructor(
+    private readonly session: BacklogSession,
+    private readonly pipeline: Pipeline,
+  ) {}
 
   /** Returns why there is nothing more to do. */
   async workThrough(): Promise<string> {
     try {
       return await this.loop();
     } catch (error) {
-      throw error instanceof Halt ? error : this.context.session.halt(messageOf(error), 'failed', error);
+      throw error instanceof Halt ? error : this.session.halt(messageOf(error), 'failed', error);
     } finally {
       await Promise.all(this.active);
     }
   }
 
-  /** Sums the night up: in the digest in full, and as a line for the host. */
+  /** Reports the night: in full in the digest, and as one line for the host. */
   async end(why: AutopilotResult['why'], reason: string): Promise<AutopilotResult> {
-    const { session } = this.context;
+    const { session, pipeline } = this;
+    const merged = pipeline.deliveries.tickets.join(', ') || 'nothing';
     const { spent } = session.spending;
-    const delivered = `Delivered: ${session.deliveries.map(({ ticket }) => ticket).join(', ') || 'nothing'}.`;
+    const delivered = `Delivered: ${merged}.`;
     const total = `${formatTokens(totalTokens(spent))} tokens, ${formatCost(spent)}.`;
     const item = (text: string) => `- ${text.replace(/\s+/g, ' ')}`;
     const report = [
       `The night has ended. ${reason}`,
-      item(`Merged: ${session.deliveries.map(({ ticket }) => ticket).join(', ') || 'nothing'}.`),
+      item(`Merged: ${merged}.`),
       ...[...this.blocked].map(([id, cause]) => item(`Blocked: ${id}. ${cause}`)),
       ...[...this.skipped].map(([id, cause]) => item(`Left for another night: ${id}. ${cause}`)),
-      ...session.stoppedStages.map(({ title, usage }) => item(`Cut short: ${title}, at ${formatCost(usage)}.`)),
+      ...pipeline.stages.cutShort.map(({ title, usage }) => item(`Cut short: ${title}, at ${formatCost(usage)}.`)),
       item(`Total: ${total}`),
     ];
     appendToDigest(session.host.folder, report.join('\n'));
-    if (!session.signal.aborted) await sendPosts(session);
+    if (!session.signal.aborted) await pipeline.webhook.send();
     const blocked = this.blocked.size > 0 && `Blocked: ${[...this.blocked.keys()].join(', ')}.`;
     return { why, summary: [reason, delivered, blocked, total].filter(Boolean).join(' ') };
   }
 
   private async loop(): Promise<string> {
-    const { session } = this.context;
+    const { session, pipeline } = this;
     const { spending } = session;
     for (let refilled = false; ;) {
       session.signal.throwIfAborted();
       if (this.halt) throw this.halt;
       session.reloadConfig();
       const { config } = session;
-      for (const { id } of await auditIfChanged(this.context))
+      for (const { id } of await pipeline.audit.runIfChanged())
         this.blocked.set(id, 'The plan has changed, and it no longer fits.');
       const endedBefore = this.ended;
       const board = await session.store.read();
       // A ticket that ended during the reading may have made others ready.
       if (this.ended !== endedBefore) continue;
-      const heldBack = this.startReady(board);
+      const isCapped = this.startReady(board);
       if (this.active.size > 0) {
         refilled = false;
         await Promise.race(this.active);
@@ -135,11 +139,11 @@ class Queue {
       }
 
       const refills = config.plan.length > 0 && config.refill > 0;
-      if (heldBack || (refills && this.room === 0))
-        throw new Halt(`The cap of ${spending.limits.tickets} tickets is reached.`, 'cap');
+      if (isCapped || (refills && this.room === 0))
+        throw new Halt(`The cap of ${spending.caps.tickets} tickets is reached.`, 'cap');
       if (!refills) return 'Nothing is ready, and there is no plan to refill from.';
       if (refilled) return 'None of the new tickets is ready.';
-      const created = await refill(this.context, board, config.refill);
+      const created = await pipeline.productOwner.refill(board, config.refill);
       if (created.length === 0) return 'Nothing is ready, and the plan has nothing new.';
       session.watcher.say(`The product owner added ${created.join(', ')}.`);
       refilled = true;
@@ -147,35 +151,35 @@ class Queue {
   }
 
   private get room(): number {
-    return (this.context.session.spending.limits.tickets || Infinity) - this.begun.size;
+    return (this.session.spending.caps.tickets || Infinity) - this.begun.size;
   }
 
-  /** True when the cap on tickets kept one from starting. */
+  /** Starts the tickets that are ready. True when the cap on tickets kept one from starting. */
   private startReady(board: Board): boolean {
-    const { config, busyLanes, watcher } = this.context.session;
+    const { config, watcher } = this.session;
     for (const problem of board.problems())
       if (!this.reported.has(problem) && this.reported.add(problem)) watcher.say(problem);
-    let heldBack = false;
+    let isCapped = false;
     // What was interrupted goes first.
     for (const ticket of board.tickets.toSorted((a, b) => Number(b.state === 'doing') - Number(a.state === 'doing'))) {
       if (this.active.size >= config.parallel) break;
       const [step, lane] = [nextStep(board, ticket), laneOf(board, ticket)];
-      if (step.kind === 'rest' || busyLanes.has(lane) || this.skipped.has(ticket.id)) continue;
+      if (step.kind === 'rest' || this.pipeline.isBusy(lane) || this.skipped.has(ticket.id)) continue;
       const costs = step.kind === 'stage' || step.kind === 'resume' || step.kind === 'gate';
-      if (costs && !this.begun.has(lane) && this.room === 0) heldBack = true;
+      if (costs && !this.begun.has(lane) && this.room === 0) isCapped = true;
       else {
         if (costs) this.begun.add(lane);
         const work: Promise<void> = this.run(board, ticket).finally(() => (this.ended++, this.active.delete(work)));
         this.active.add(work);
       }
     }
-    return heldBack;
+    return isCapped;
   }
 
   private async run(board: Board, { id }: Ticket): Promise<void> {
-    const { session } = this.context;
+    const { session, pipeline } = this;
     try {
-      const rest = await advance(this.context, board, id);
+      const rest = await pipeline.advance(board, id);
       this.blocked.delete(id);
       if (rest.status !== 'blocked') return;
       this.blocked.set(rest.id, rest.why);

@@ -1,11 +1,15 @@
+import { writeFileSync } from 'node:fs';
+import path from 'node:path';
+import type { BacklogConfig } from '../definitions/config/backlog-config';
 import { openRun, type Run } from '../engine';
+import { runFolder } from '../engine/history';
+import { CONVERSATION_MARK } from '../protocol/conversation-mark';
 import { submitResult, type Proposal, type StageResult } from '../tools/submit-result';
-import { hostForAgents } from './stages/agent-host';
+import { conversationBrief } from './pipeline/product-owner';
 import type { BacklogSession } from './session/session';
+import { hostForAgents } from './stages/agent-host';
 import { checkProposals, describeCopies, withoutCopies } from './tickets/proposals';
 import { agentFor } from './tickets/roles';
-import { markConversation } from './pipeline/conversation-mark';
-import { conversationBrief } from './pipeline/product-owner';
 
 /** What the product owner last proposed. With no tickets, it withdraws the offer before it. */
 export interface Offer {
@@ -14,10 +18,12 @@ export interface Offer {
   notes: string[];
 }
 
-/**
- * Starts a conversation with the product owner, or reopens one. It only reads the backlog, so `session` takes no lease
- * and other work goes on beside it. The caller closes the run, and passes what the user approves to `createTickets`.
- */
+/** The topic for the product owner after an archive, if there is a plan to start afresh from. */
+export function freshStartTopic({ plan }: BacklogConfig): string | undefined {
+  return plan.length > 0 ? 'The old backlog is archived. Propose the next tickets from the plan.' : undefined;
+}
+
+/** Opens the run of a conversation with the product owner. It only reads the backlog. */
 export async function openConversation(
   session: BacklogSession,
   start: { topic: string } | { resume: string },
@@ -29,10 +35,14 @@ export async function openConversation(
     const notes = [...describeCopies(tickets, board), ...assumptions.map((one) => `Assumed: ${one}`)];
     onOffer({ tickets: withoutCopies(tickets, board), notes }, await opening);
   };
-  const host = { ...(await hostForAgents(session)), attended: true, rootTools: [submitResult(receive)] };
+  const host = {
+    ...(await hostForAgents(session.host, session.config.branch)),
+    attended: true,
+    rootTools: [submitResult(receive)],
+  };
   const opening = openRun(host, 'resume' in start ? start : await newConversation(session, start.topic));
   const run = await opening;
-  markConversation(host, run.id);
+  writeFileSync(path.join(runFolder(host, run.id), CONVERSATION_MARK), '');
   return run;
 }
 

@@ -1,15 +1,16 @@
+import { AGENT_ROLES } from '../definitions/config/backlog-config';
+import type { Host } from '../engine';
 import { hasSandbox } from '../exec/run-command';
 import { Refusal } from '../protocol/errors';
 import { formatTokens } from '../protocol/usage';
-import { checkAgents } from './attended';
-import { whyInUse } from './git/branch';
-import { openBuildContext, type BuildContext } from './stages/agent-host';
-import { findPlanChange } from './pipeline/audit';
-import type { BacklogSession } from './session/session';
 import { SetupProblem } from './core/setup-problem';
-import { runCheck } from './stages/check';
+import { whyInUse } from './git/branch';
+import { findPlanChange } from './pipeline/audit';
+import type { Pipeline } from './pipeline/pipeline';
+import type { BacklogSession } from './session/session';
 import { readDocuments } from './stages/documents';
 import { overview } from './tickets/overview';
+import { agentFor } from './tickets/roles';
 import { Outage } from './trackers/tracker';
 
 /** The shell's codes for a command that it cannot find or start. */
@@ -17,14 +18,27 @@ const NOT_STARTED: unknown[] = [126, 127];
 
 interface Preflight {
   /** Absent when the repository cannot be used. */
-  context: BuildContext | undefined;
-  /** Each keeps the night from starting. */
+  pipeline: Pipeline | undefined;
+  /** Each of these keeps the autopilot from starting. */
   obstacles: Error[];
   warnings: string[];
 }
 
+/** Throws a `Refusal` when a stage could not start. */
+export function checkAgents(host: Host): void {
+  const project = host.project();
+  const { model } = project.config;
+  if (!model) throw new SetupProblem('noModel', 'No model is chosen.');
+  try {
+    host.models.check(model);
+  } catch (cause) {
+    throw new SetupProblem('unusableModel', `The model ${model} cannot be used as it is set up.`, { cause });
+  }
+  for (const role of AGENT_ROLES) agentFor(project, role);
+}
+
 /** Finds everything that would make the night fail. It changes nothing. */
-export async function preflight(session: BacklogSession): Promise<Preflight> {
+export async function preflight(session: BacklogSession, openPipeline: () => Promise<Pipeline>): Promise<Preflight> {
   const { host, config, spending } = session;
   const { config: general, unaccepted } = host.project();
   const mode = session.mode ?? general.mode;
@@ -43,7 +57,7 @@ export async function preflight(session: BacklogSession): Promise<Preflight> {
   else if (mode !== 'auto') warnings.push(`In ${mode} mode, a stage that needs an approval blocks its ticket.`);
   else if (!hasSandbox(host))
     warnings.push('There is no sandbox here: commands and the check run with your own rights.');
-  if (Object.values(spending.limits).every((limit) => limit === 0))
+  if (Object.values(spending.caps).every((limit) => limit === 0))
     obstacles.push(
       new SetupProblem(
         'configuration',
@@ -57,14 +71,14 @@ export async function preflight(session: BacklogSession): Promise<Preflight> {
     if (unaccepted.length > 0)
       obstacles.push(new SetupProblem('unaccepted', "This folder's own settings count only once they are accepted."));
   }
-  await attempt(() => checkAgents(session));
+  await attempt(() => checkAgents(host));
   for (const key of ['plan', 'rules'] as const) await attempt(() => readDocuments(host.folder, key, config[key]));
   await attempt(() => session.store.read());
 
-  const context = await attempt(() => openBuildContext(session));
-  const base = context && (await attempt(() => context.repository.base()));
-  if (context && base) {
-    const { repository, pulls } = context;
+  const pipeline = await attempt(openPipeline);
+  const base = pipeline && (await attempt(() => pipeline.git.repository.base()));
+  if (pipeline && base) {
+    const { repository, pulls } = pipeline.git;
     const [local, inUse] = [await repository.local(config.branch), await whyInUse(repository, config.branch)];
     if (inUse && !repository.remoteUrl) obstacles.push(new SetupProblem('branchInUse', inUse));
     if (local && !(await repository.contains(base, local)))
@@ -73,13 +87,12 @@ export async function preflight(session: BacklogSession): Promise<Preflight> {
       );
     for (const text of (await attempt(() => pulls?.obstacles())) ?? []) obstacles.push(new Refusal(text));
   }
-  return { context, obstacles, warnings };
+  return { pipeline, obstacles, warnings };
 }
 
-/** Runs the check once on the base. One that fails may be what a ticket is for, but one that cannot start never passes. */
-export async function tryCheck(context: BuildContext): Promise<void> {
-  const { session, repository } = context;
-  const failure = await runCheck(context, await repository.base());
+/** Runs the check once on the base. A ticket may mend a failing check, but not one that cannot start. */
+export async function tryCheck(session: BacklogSession, { git, stages }: Pipeline): Promise<void> {
+  const failure = await stages.runCheck(await git.repository.base());
   if (!failure) return;
   const summary = `${failure.summary} on ${session.config.branch}`;
   if (NOT_STARTED.includes(failure.exitCode))
@@ -98,7 +111,7 @@ export async function forecast(session: BacklogSession): Promise<string[]> {
       .map(({ ticket, detail }) => `  ${ticket.id}  ${ticket.title}: ${detail}`);
     return lines.length > 0 ? [heading, ...lines] : [];
   };
-  const { tickets: most, cost, tokens, hours } = spending.limits;
+  const { tickets: most, cost, tokens, hours } = spending.caps;
   const caps = [
     most && `${most} tickets`,
     cost && `$${cost}`,

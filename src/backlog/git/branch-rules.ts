@@ -1,5 +1,6 @@
+import type { Octokit } from '@octokit/rest';
 import type { BacklogConfig } from '../../definitions/config/backlog-config';
-import { PAGE_SIZE, unless, type Octokit, type Where } from '../trackers/github-client';
+import { PAGE_SIZE, unless, type Where } from '../trackers/github-client';
 
 export interface RequiredCheck {
   name: string;
@@ -17,7 +18,7 @@ export class BranchRules {
     private readonly branch: string,
   ) {}
 
-  /** Those of branch protection and those of rulesets. */
+  /** The checks that branch protection or a ruleset requires. */
   async requiredChecks(): Promise<RequiredCheck[]> {
     const found = await this.github.repos.getBranch({ ...this.where, branch: this.branch }).catch(unless(404));
     const classic = found?.data.protection.required_status_checks;

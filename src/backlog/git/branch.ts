@@ -3,11 +3,10 @@ import { SetupProblem } from '../core/setup-problem';
 import type { Board } from '../tickets/board';
 import { chainOf, type Chain } from '../tickets/chain';
 import { recordsOf } from '../tickets/records';
-import type { BuildContext } from '../stages/agent-host';
-import type { PullRequest } from './pull-requests';
+import type { GitContext, PullRequest } from './pull-requests';
 import type { Repository } from './repository';
 
-export async function headOf({ repository }: BuildContext, { branch, owner }: Chain): Promise<string> {
+export async function headOf(repository: Repository, { branch, owner }: Chain): Promise<string> {
   const head = await repository.head(branch);
   if (!head) throw new Refusal(`The branch ${branch} does not exist. Run ${owner.id} again to build it.`);
   return head;
@@ -29,7 +28,7 @@ export async function whyInUse(repository: Repository, branch: string): Promise<
  * A ticket that has never been started has no branch. One of its name that Swarm made is a deleted ticket's, and is
  * renamed. Returns the new name.
  */
-export async function setAsideAbandoned({ repository }: BuildContext, { branch }: Chain): Promise<string | undefined> {
+export async function setAsideAbandoned(repository: Repository, { branch }: Chain): Promise<string | undefined> {
   const head = await repository.head(branch);
   if (!head) return undefined;
   const range = `${await repository.base()}..${head}`;
@@ -47,8 +46,11 @@ export async function setAsideAbandoned({ repository }: BuildContext, { branch }
 }
 
 /** A chain with no gate, or one that a person closed, is done without being merged. Nothing can be built on that. */
-export async function requireBlockersMerged(context: BuildContext, board: Board, { owner }: Chain): Promise<void> {
-  const { repository, pulls, session } = context;
+export async function requireBlockersMerged(
+  { repository, pulls }: GitContext,
+  board: Board,
+  { owner }: Chain,
+): Promise<void> {
   for (const blocker of board.upstreamOf(owner, (ticket) => board.ownersOf(ticket).length === 0)) {
     const chain = chainOf(board, blocker);
     if (!chain || chain.tickets.flatMap(recordsOf).some(({ kind }) => kind === 'merged')) continue;
@@ -56,7 +58,7 @@ export async function requireBlockersMerged(context: BuildContext, board: Board,
     if (!head || (await repository.contains(await repository.base(), head))) continue;
     if (await pulls?.mergedAs(chain.branch, head)) continue;
     throw new Refusal(
-      `${owner.id} builds on ${chain.owner.id}, but ${chain.branch} is not merged into ${session.config.branch}. ` +
+      `${owner.id} builds on ${chain.owner.id}, but ${chain.branch} is not merged into ${repository.settings.branch}. ` +
         'Have a role:gate ticket merge it, merge it yourself, or remove the blocker.',
     );
   }
@@ -64,24 +66,23 @@ export async function requireBlockersMerged(context: BuildContext, board: Board,
 
 /** Pushes the branch where there is a remote, and opens its pull request where that is GitHub. */
 export async function publish(
-  context: BuildContext,
+  { repository, pulls }: GitContext,
   { branch, owner }: Chain,
   commit: string,
 ): Promise<PullRequest | undefined> {
-  const { repository, pulls, session } = context;
   await repository.push(branch, commit);
   if (!pulls) return undefined;
-  const base = session.config.branch;
+  const base = repository.settings.branch;
   if (!(await repository.remote(base))) await repository.push(base, await repository.base());
   const ticket = owner.link.startsWith('http') ? owner.link : owner.id;
   return pulls.open(branch, owner.title, `Built by Swarm for ticket ${ticket}, which has the result of each stage.`);
 }
 
 /** Makes up for a push that failed or was stopped. */
-export async function publishIfBehind(context: BuildContext, chain: Chain | undefined): Promise<void> {
+export async function publishIfBehind(context: GitContext, chain: Chain | undefined): Promise<void> {
   const { repository } = context;
   if (!chain || !repository.remoteUrl) return;
-  const head = await headOf(context, chain);
+  const head = await headOf(repository, chain);
   const isPushed = (await repository.remote(chain.branch)) === head;
   if (!isPushed && !(await repository.contains(await repository.base(), head))) await publish(context, chain, head);
 }

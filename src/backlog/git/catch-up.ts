@@ -1,7 +1,6 @@
 import type { Chain } from '../tickets/chain';
 import { headOf, requireNotInUse } from './branch';
 import { Checkout } from './checkout';
-import type { BuildContext } from '../stages/agent-host';
 import type { Repository } from './repository';
 
 /** In a commit's message, the commit of the shared branch that it took in. */
@@ -14,12 +13,12 @@ export interface CatchUp {
   since?: string;
 }
 
-/** With `base`, for a commit that starts from the shared branch or takes it in. */
+/** `base` is given for a commit that starts from the shared branch or takes it in. */
 export function commitMessage(subject: string, ticket: string, stage: string, base?: string): string {
   return `${subject}\n\nTicket: ${ticket}\nStage: ${stage}${base ? `\n${BASE_TRAILER}: ${base}` : ''}`;
 }
 
-/** Undefined when the branch holds the base, its own work, and nothing else. */
+/** Undefined when the branch contains the base, its own work, and nothing else. */
 export async function planCatchUp(repository: Repository, base: string, head: string): Promise<CatchUp | undefined> {
   const format = `--format=%(trailers:key=${BASE_TRAILER},valueonly)`;
   const [builtOn] =
@@ -32,27 +31,26 @@ export async function planCatchUp(repository: Repository, base: string, head: st
 
 /** Brings the branch up to date with the base, so that its files are those that a merge would give. */
 export async function catchUp(
-  context: BuildContext,
+  repository: Repository,
   chain: Chain,
   { base, head }: { base: string; head: string },
 ): Promise<{ head: string; conflicts: string[] }> {
-  const { repository, session } = context;
   const { branch, owner } = chain;
   const plan = await planCatchUp(repository, base, head);
   if (!plan) return { head, conflicts: [] };
   await requireNotInUse(repository, branch);
-  const subject = plan.since ? owner.title : `Merge ${session.config.branch} into ${branch}`;
-  const result = await Checkout.use(context, { commit: plan.start }, async (checkout) => {
+  const subject = plan.since ? owner.title : `Merge ${repository.settings.branch} into ${branch}`;
+  const result = await Checkout.use(repository, { commit: plan.start }, async (checkout) => {
     const conflicts = await checkout.merge(plan.commit, plan.since);
     if (conflicts.length > 0) return { head, conflicts };
     return { head: await checkout.commit(commitMessage(subject, owner.id, 'gate', base)), conflicts };
   });
   if (result.head === base) return result;
   if (result.head === head || (await moveBranch(repository, branch, head, result.head))) return result;
-  return catchUp(context, chain, { base, head: await headOf(context, chain) });
+  return catchUp(repository, chain, { base, head: await headOf(repository, chain) });
 }
 
-/** False, with nothing changed, when a person has moved the branch away from `from` meanwhile. */
+/** Moves a ticket's branch. False, with nothing changed, when a person has moved the branch away from `from` meanwhile. */
 export async function moveBranch(repository: Repository, branch: string, from: string, to: string): Promise<boolean> {
   if ((await repository.head(branch)) !== from) return false;
   const local = await repository.local(branch);

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { cp, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
+import type { CommandHost } from '../../exec/run-command';
 import { copyFiles, runSetUp } from '../../exec/worktree-set-up';
 import { messageOf } from '../../protocol/errors';
 import type { GitOptions } from '../../workspace/git/git';
@@ -9,9 +10,10 @@ import { claimStore } from '../../workspace/paths/folder-stores';
 import { isFolder, isInside, realPath } from '../../workspace/paths/paths';
 import { folderStorage } from '../../workspace/paths/storage';
 import { SnapshotStore } from '../../workspace/snapshots/snapshot-store';
-import { newKey } from '../session/ticket-store';
-import { Conflict, isUnresolved, layVersions, parseConflicts } from './conflicts';
-import type { BuildContext } from '../stages/agent-host';
+import { newKey } from '../tickets/records';
+import { Conflict, isUnresolved, parseConflicts, writeVersionFiles } from './conflicts';
+import { gitFolderOf } from './operations';
+import type { Repository } from './repository';
 import { fillSubmodules, SUBMODULE_MODE } from './submodules';
 
 const NAME_PREFIX = 'backlog-';
@@ -34,7 +36,7 @@ export interface CheckoutRequest {
   base?: string;
 }
 
-const storageOf = ({ session: { host } }: BuildContext) => realPath(host.folder, folderStorage(host.env, host.folder));
+const storageOf = ({ settings: { folder, env } }: Repository) => realPath(folder, folderStorage(env, folder));
 
 /**
  * A worktree for one stage or one merge, in Swarm's store. It is on no branch, so that the user's git can do as it
@@ -46,26 +48,26 @@ export class Checkout {
   readonly folder: string;
   /** The counterpart of `root` in the user's checkout. */
   readonly source: string;
-  /** A folder for Swarm's own files about it, which commands cannot reach. It goes with the checkout. */
+  /** A folder for Swarm's own files about the checkout, which commands cannot reach. */
   readonly notes: string;
   /** What `worktree.copy` brought, relative to `root`. */
   copied: string[] = [];
   private problems: string[] = [];
 
   constructor(
-    private readonly context: BuildContext,
+    readonly repository: Repository,
     readonly name: string,
     public baseline: Baseline = { parents: [], tree: '', conflicts: [] },
   ) {
-    const { prefix } = context.repository;
-    this.root = path.join(storageOf(context), 'worktrees', name);
-    this.notes = path.join(storageOf(context), 'stages', name);
+    const { prefix } = repository;
+    this.root = path.join(storageOf(repository), 'worktrees', name);
+    this.notes = path.join(storageOf(repository), 'stages', name);
     this.folder = path.resolve(this.root, prefix);
-    this.source = path.resolve(context.session.host.folder, prefix.replace(/[^/]+/g, '..'));
+    this.source = path.resolve(repository.settings.folder, prefix.replace(/[^/]+/g, '..'));
   }
 
-  static async create(context: BuildContext, request: CheckoutRequest): Promise<Checkout> {
-    const checkout = new Checkout(context, NAME_PREFIX + newKey());
+  static async create(repository: Repository, request: CheckoutRequest): Promise<Checkout> {
+    const checkout = new Checkout(repository, NAME_PREFIX + newKey());
     try {
       await checkout.checkOut(request);
       return checkout;
@@ -76,32 +78,42 @@ export class Checkout {
   }
 
   static async use<Output>(
-    context: BuildContext,
+    repository: Repository,
     request: CheckoutRequest,
     work: (checkout: Checkout) => Promise<Output>,
   ): Promise<Output> {
-    const checkout = await Checkout.create(context, request);
+    const checkout = await Checkout.create(repository, request);
     return work(checkout).finally(() => checkout.remove());
   }
 
-  /** Those that are in the store, whole or in part. */
-  static async all(context: BuildContext): Promise<Checkout[]> {
-    const [worktrees, notes] = [path.join(storageOf(context), 'worktrees'), path.join(storageOf(context), 'stages')];
-    const listed = (await context.repository.worktrees()).filter((one) => path.dirname(one.path) === worktrees);
+  /** The checkouts that are in the store, whole or in part. */
+  static async all(repository: Repository): Promise<Checkout[]> {
+    const [worktrees, notes] = [
+      path.join(storageOf(repository), 'worktrees'),
+      path.join(storageOf(repository), 'stages'),
+    ];
+    const listed = (await repository.worktrees()).filter((one) => path.dirname(one.path) === worktrees);
     const names = [
       ...listed.map((one) => path.basename(one.path)),
       ...[worktrees, notes].filter(isFolder).flatMap((folder) => readdirSync(folder)),
     ];
     return [...new Set(names)]
       .filter((name) => name.startsWith(NAME_PREFIX))
-      .map((name) => new Checkout(context, name));
+      .map((name) => new Checkout(repository, name));
   }
 
-  /** Earlier versions kept them in the project. */
-  static async removeFromProject(context: BuildContext): Promise<void> {
-    const folder = realPath(context.session.host.folder, path.join('.swarm', 'worktrees', 'backlog'));
-    const left = (await context.repository.worktrees()).filter((one) => isInside(folder, one.path));
-    for (const worktree of left) await removeWorktree(context, worktree.path);
+  /** The checkouts that have a `notes` folder, found without asking git. */
+  static withNotes(repository: Repository): Checkout[] {
+    const notes = path.join(storageOf(repository), 'stages');
+    const names = isFolder(notes) ? readdirSync(notes) : [];
+    return names.filter((name) => name.startsWith(NAME_PREFIX)).map((name) => new Checkout(repository, name));
+  }
+
+  /** Removes the checkouts that earlier versions kept in the project. */
+  static async removeFromProject(repository: Repository): Promise<void> {
+    const folder = realPath(repository.settings.folder, path.join('.swarm', 'worktrees', 'backlog'));
+    const left = (await repository.worktrees()).filter((one) => isInside(folder, one.path));
+    for (const worktree of left) await removeWorktree(repository, worktree.path);
     await rm(folder, { recursive: true, force: true }).catch(() => undefined);
   }
 
@@ -112,14 +124,14 @@ export class Checkout {
   /** Whether git still knows a checkout that an earlier process made, also after the project has moved. */
   async reconnect(): Promise<boolean> {
     if (!existsSync(path.join(this.root, '.git'))) return false;
-    await this.context.repository.ask(['worktree', 'repair', this.root]);
-    return (await this.context.repository.ask(['rev-parse', 'HEAD'], { cwd: this.root })) !== undefined;
+    await this.repository.ask(['worktree', 'repair', this.root]);
+    return (await this.repository.ask(['rev-parse', 'HEAD'], { cwd: this.root })) !== undefined;
   }
 
   /** Copies files and installs, as `worktree` in the configuration says. Returns what went wrong. */
-  async setUp(): Promise<string | undefined> {
-    const { session, agentHost, repository } = this.context;
-    const request = { cwd: this.folder, source: session.host.folder, signal: session.signal, confined: true };
+  async setUp(agentHost: CommandHost, signal: AbortSignal): Promise<string | undefined> {
+    const { repository } = this;
+    const request = { cwd: this.folder, source: repository.settings.folder, signal, confined: true };
     const problems = [...this.problems];
     try {
       this.copied = (await copyFiles(agentHost, request)).map((name) => repository.prefix + name);
@@ -127,7 +139,7 @@ export class Checkout {
     } catch (error) {
       problems.push(messageOf(error));
     }
-    session.signal.throwIfAborted();
+    signal.throwIfAborted();
     return problems.join('\n') || undefined;
   }
 
@@ -177,21 +189,32 @@ export class Checkout {
    */
   async commit(message: string, tree = this.baseline.tree): Promise<string> {
     const { parents } = this.baseline;
-    if (parents.length === 1 && tree === (await this.context.repository.treeOf(this.start))) return this.start;
+    if (parents.length === 1 && tree === (await this.repository.treeOf(this.start))) return this.start;
     const args = ['commit-tree', '--no-gpg-sign', tree, ...parents.flatMap((parent) => ['-p', parent])];
     return this.git(args, { input: `${message}\n` });
   }
 
   async remove(): Promise<void> {
     // The notes go first, so that no later start takes half a checkout for work.
+    await this.removeNotes();
+    await this.removeFiles();
+  }
+
+  async removeNotes(): Promise<void> {
     await rm(this.notes, { recursive: true, force: true, maxRetries: 3 });
-    await removeWorktree(this.context, this.root);
+  }
+
+  /** Removes the worktree, and leaves `notes`. */
+  async removeFiles(): Promise<void> {
+    // Without this link, `reconnect` refuses a checkout that a kill left half removed.
+    await rm(path.join(this.root, '.git'), { recursive: true, force: true }).catch(() => undefined);
+    await removeWorktree(this.repository, this.root);
     // A stage's checkpoint leaves an index of the checkout, which nothing will read again.
-    await new SnapshotStore(storageOf(this.context), this.context.session.host.env, 'backlog').forgetIndex(this.root);
+    await new SnapshotStore(storageOf(this.repository), this.repository.settings.env, 'backlog').forgetIndex(this.root);
   }
 
   git(args: string[], options: Partial<GitOptions> = {}): Promise<string> {
-    return this.context.repository.git(args, { cwd: this.root, ...options });
+    return this.repository.git(args, { cwd: this.root, ...options });
   }
 
   async list(args: string[], options?: Partial<GitOptions>): Promise<string[]> {
@@ -199,15 +222,14 @@ export class Checkout {
   }
 
   private async checkOut({ commit, base }: CheckoutRequest): Promise<void> {
-    const { repository, session } = this.context;
-    const { folder } = session.host;
-    claimStore(storageOf(this.context), realPath(folder, folder));
+    const { repository } = this;
+    const { folder } = repository.settings;
+    claimStore(storageOf(this.repository), realPath(folder, folder));
     mkdirSync(this.notes, { recursive: true, mode: 0o700 });
     await repository.git(['worktree', 'add', '-q', '--no-checkout', '--detach', this.root, commit]);
-    const own = await this.git(['rev-parse', '--absolute-git-dir']);
-    const theirs = (await repository.git(['rev-parse', '--git-dir', '--git-common-dir'])).split('\n');
+    const own = gitFolderOf(this.root);
     for (const name of KEY_FOLDERS) {
-      const keys = theirs.map((place) => path.resolve(folder, place, name)).find(isFolder);
+      const keys = repository.gitFolders.map((place) => path.join(place, name)).find(isFolder);
       if (keys) await cp(keys, path.join(own, name), { recursive: true, dereference: true });
     }
     // What is judged is the whole tree. But a partial clone would have to download it.
@@ -223,16 +245,16 @@ export class Checkout {
 
   private async checkOutChanges(base: string): Promise<void> {
     const changes = ['diff', '-z', '--name-only', '--no-renames', '--diff-filter=d', `${base}...HEAD`];
-    const input = await this.context.repository.ask(changes, { cwd: this.root });
+    const input = await this.repository.ask(changes, { cwd: this.root });
     if (input) await this.git(['checkout-index', '-f', '--ignore-skip-worktree-bits', '-z', '--stdin'], { input });
   }
 
   private async startFrom(baseline: Baseline): Promise<void> {
-    const { host, signal } = this.context.session;
+    const { env, signal } = this.repository.settings;
     this.baseline = baseline;
-    for (const conflict of baseline.conflicts) await layVersions(this.root, conflict, host.env);
+    for (const conflict of baseline.conflicts) await writeVersionFiles(this.root, conflict, env);
     // After a stop, a checkout is only made to merge in.
-    if (!signal.aborted) this.problems = await fillSubmodules(this.root, this.source, { env: host.env, signal });
+    if (!signal.aborted) this.problems = await fillSubmodules(this.root, this.source, { env, signal });
   }
 
   /** The index as a tree, with each conflict as git has left it on disk. The index itself keeps them open. */
@@ -253,10 +275,10 @@ export class Checkout {
   }
 }
 
-async function removeWorktree({ repository, session }: BuildContext, root: string): Promise<void> {
+async function removeWorktree(repository: Repository, root: string): Promise<void> {
   await rm(root, { recursive: true, force: true, maxRetries: 3 }).catch((error: unknown) =>
-    session.watcher.say(`${root} could not be removed: ${messageOf(error)}`),
+    repository.settings.say(`${root} could not be removed: ${messageOf(error)}`),
   );
-  // Twice, for one that is still locked because its creation was cut short.
+  // `--force` twice, for a worktree that is still locked because its creation was cut short.
   await repository.ask(['worktree', 'remove', '--force', '--force', root]);
 }

@@ -1,11 +1,12 @@
 import { stripVTControlCharacters } from 'node:util';
-import { PAGE_SIZE, type Octokit, type Where } from '../trackers/github-client';
+import type { Octokit } from '@octokit/rest';
+import { PAGE_SIZE, type Where } from '../trackers/github-client';
 import { requestSignal } from '../trackers/tracker';
 import type { RequiredCheck } from './branch-rules';
 
 export interface CheckResult {
   name: string;
-  /** `missing` has not started. One that was cancelled or needs an approval is `pending`, since no fix would help. */
+  /** A `missing` check has not started. One that is cancelled or needs approval is `pending`: no fix would help. */
   state: 'passed' | 'failed' | 'pending' | 'missing';
   /** GitHub's own word for the state. */
   status?: string;

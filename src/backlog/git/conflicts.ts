@@ -15,7 +15,7 @@ export type Conflict = z.infer<typeof Conflict>;
 const SIDES = ['ours', 'theirs'] as const;
 const MARKER = /^(?:<{7,}|>{7,}) /m;
 
-/** From the output of `git ls-files --unmerged -z`. */
+/** Reads conflicts from the output of `git ls-files --unmerged -z`. */
 export async function parseConflicts(root: string, listing: string): Promise<Conflict[]> {
   const conflicts = new Map<string, Conflict>();
   for (const [, mode = '', id = '', stage, name = ''] of listing.matchAll(/(\d+) (\w+) (\d)\t([^\0]+)/g)) {
@@ -37,7 +37,7 @@ export function versionFiles(conflict: Conflict): string[] {
   return conflict.hasMarkers ? [] : SIDES.flatMap((side) => (conflict[side] ? `${conflict.name}.${side}` : []));
 }
 
-export async function layVersions(root: string, conflict: Conflict, env: Environment): Promise<void> {
+export async function writeVersionFiles(root: string, conflict: Conflict, env: Environment): Promise<void> {
   for (const side of conflict.hasMarkers ? [] : SIDES) {
     const [version, file] = [conflict[side], path.join(root, `${conflict.name}.${side}`)];
     if (!version || !(await hasRoom(file, new Set()))) continue;
@@ -60,7 +60,7 @@ export async function isUnresolved(root: string, conflict: Conflict): Promise<bo
   return versions.some(Boolean);
 }
 
-/** For the developer. `prefix` is their folder within the checkout. */
+/** Tells the developer how to settle the conflicts. `prefix` is their folder within the checkout. */
 export function describeConflicts(conflicts: Conflict[], prefix: string): string {
   const shown = (name: string) => path.posix.relative(`/${prefix}`, `/${name}`);
   const marked = conflicts.filter(({ hasMarkers }) => hasMarkers).map(({ name }) => shown(name));

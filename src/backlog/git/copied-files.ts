@@ -18,7 +18,7 @@ const linesOf = (bytes: Buffer = Buffer.alloc(0)) =>
       .filter((line) => line.length >= SHORTEST_LINE),
   );
 
-/** Tells an edit that brings in one of these files under another name, edited or not. */
+/** Returns a test for an edit that brings in one of the named files under another name, changed or not. */
 export async function copyDetector(source: string, names: string[]): Promise<(edit: Edit) => boolean> {
   const originals: { bytes: Buffer; lines: string[]; secretLines: string[] }[] = [];
   for (const file of names.map((name) => path.join(source, name))) {

@@ -10,7 +10,7 @@ const SOURCE =
 /** Installed packages, and their tools' caches. */
 export const isInstalled = (name: string) => INSTALLED.test(name);
 
-/** That, build output or a log. */
+/** Installed packages, build output or a log. */
 export const isGenerated = (name: string) => INSTALLED.test(name) || BUILT.test(name);
 
 export const looksLikeSource = (name: string) => SOURCE.test(name) && !isGenerated(name);

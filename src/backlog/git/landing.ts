@@ -3,7 +3,6 @@ import { messageOf } from '../../protocol/errors';
 import { whyInUse } from './branch';
 import { moveBranch } from './catch-up';
 import { Baseline, Checkout } from './checkout';
-import type { BuildContext } from '../stages/agent-host';
 import type { Repository } from './repository';
 
 const ATTEMPTS = 5;
@@ -15,7 +14,7 @@ export type Unfinished = z.infer<typeof Unfinished>;
 export interface Landing {
   branch: string;
   from: string;
-  /** For the commits that are made. */
+  /** The message of the commits that are made. */
   message: string;
   /** Tells the branch's ticket from a later one with the same ID. */
   ownerKey: string;
@@ -27,8 +26,7 @@ export type Landed = { head: string; obstacle?: undefined } | { head?: undefined
 const unfinishedBranch = (branch: string) => `${branch}-unfinished`;
 
 /** Puts a stage's commit on the ticket's branch, together with whatever a person has added to that meanwhile. */
-export async function land(context: BuildContext, landing: Landing, commit: string): Promise<Landed> {
-  const { repository } = context;
+export async function land(repository: Repository, landing: Landing, commit: string): Promise<Landed> {
   const { branch, message, ownerKey } = landing;
   let { from } = landing;
   for (let attempt = 1; ; attempt++) {
@@ -40,7 +38,7 @@ export async function land(context: BuildContext, landing: Landing, commit: stri
       if (!tip || tip === from || tip === commit) continue;
       if ((await repository.contains(commit, tip)) && (await repository.contains(tip, from))) continue;
       const since = (await repository.contains(tip, from)) ? from : landing.from;
-      const joined = await join(context, { ...landing, from: since }, commit, tip);
+      const joined = await join(repository, { ...landing, from: since }, commit, tip);
       if (joined.obstacle !== undefined) return joined;
       commit = joined.head;
       if (tip === local || (await repository.contains(tip, from))) from = tip;
@@ -54,16 +52,16 @@ export async function land(context: BuildContext, landing: Landing, commit: stri
 }
 
 /** Joins what a stopped stage left on the local branch with what was pushed while it ran. */
-export async function joinDiverged(context: BuildContext, landing: Omit<Landing, 'from'>): Promise<void> {
-  const { repository } = context;
+export async function joinDiverged(repository: Repository, landing: Omit<Landing, 'from'>): Promise<void> {
   const { branch } = landing;
+  if (!repository.remoteUrl) return;
   const [local, remote] = [await repository.local(branch), await repository.remote(branch)];
   if (!local || !remote || (await repository.contains(local, remote)) || (await repository.contains(remote, local)))
     return;
   const [from = '', stage] = (await repository.git(['log', '-1', '--format=%P%n%(trailers:key=Stage)', local])).split(
     /(?: .*)?\n/,
   );
-  if (stage && (await repository.contains(remote, from))) await land(context, { ...landing, from }, local);
+  if (stage && (await repository.contains(remote, from))) await land(repository, { ...landing, from }, local);
 }
 
 /** Keeps work for the ticket's next build. Returns a sentence that says where. */
@@ -75,7 +73,10 @@ export async function keepUnfinished(repository: Repository, branch: string, wor
   return `The work so far is on ${unfinishedBranch(branch)}, and the ticket's next build goes on from it.`;
 }
 
-/** Undefined too when it belongs to another ticket or to other history than `head`, or a person has made that merge themselves. */
+/**
+ * The work that `keepUnfinished` kept for a branch. Undefined too when it belongs to another ticket or to other history
+ * than `head`, or a person has made that merge themselves.
+ */
 export async function findUnfinished(
   repository: Repository,
   { branch, ownerKey }: Pick<Landing, 'branch' | 'ownerKey'>,
@@ -96,18 +97,17 @@ export async function dropUnfinished(repository: Repository, branch: string, com
 }
 
 async function join(
-  context: BuildContext,
+  repository: Repository,
   { branch, from, message, ownerKey }: Landing,
   commit: string,
   tip: string,
 ): Promise<Landed> {
-  const { repository } = context;
   const [isAdded, isBuiltOn] = [await repository.contains(tip, from), await repository.contains(commit, from)];
   const isNothingNew = commit === from || (await repository.treeOf(commit)) === (await repository.treeOf(tip));
   if (isBuiltOn && isNothingNew) return { head: tip };
   // Where one side has rewritten the history, only the other's changes move over.
   const [start, other] = isBuiltOn ? [tip, commit] : [commit, tip];
-  return Checkout.use(context, { commit: start }, async (checkout): Promise<Landed> => {
+  return Checkout.use(repository, { commit: start }, async (checkout): Promise<Landed> => {
     const conflicts = await checkout.merge(other, isAdded && isBuiltOn ? undefined : from);
     if (conflicts.length === 0) return { head: await checkout.commit(message) };
     const kept = await keepUnfinished(repository, branch, { ...checkout.baseline, from: tip, message, ownerKey });
@@ -118,7 +118,7 @@ async function join(
   });
 }
 
-/** Returns what stands in the way. */
+/** Moves the ticket's branch, or returns what stands in the way. */
 async function move(repository: Repository, branch: string, now: { from: string; local?: string }, to: string) {
   if (now.local === to) return undefined;
   const hasMoved = `${branch} was changed meanwhile.`;

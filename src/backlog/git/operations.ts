@@ -13,14 +13,20 @@ const MARKS = {
   BISECT_START: 'bisection',
 };
 
+const read = (file: string) => (isFile(file) ? readFileSync(file, 'utf8') : '');
+
+/** A checkout's own git folder. In a worktree, `.git` is a file that names it. */
+export function gitFolderOf(checkout: string): string {
+  const dotGit = path.join(checkout, '.git');
+  return path.resolve(checkout, /^gitdir: (.*?)\r?$/m.exec(read(dotGit))?.[1] ?? dotGit);
+}
+
 /**
  * What git is in the middle of in a checkout, and the branches that it will set when that ends or is aborted.
  * No git command lists those: during a rebase, the checkout is on no branch.
  */
 export function operationIn(checkout: string): { operation: string | undefined; branches: string[] } {
-  const read = (file: string) => (isFile(file) ? readFileSync(file, 'utf8') : '');
-  const dotGit = path.join(checkout, '.git');
-  const folder = path.resolve(checkout, /^gitdir: (.*?)\r?$/m.exec(read(dotGit))?.[1] ?? dotGit);
+  const folder = gitFolderOf(checkout);
   const lines = (name: string) => read(path.join(folder, name)).split('\n').filter(Boolean);
   return {
     operation: Object.entries(MARKS).find(([name]) => existsSync(path.join(folder, name)))?.[1],

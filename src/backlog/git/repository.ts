@@ -1,11 +1,13 @@
 import { devNull } from 'node:os';
+import path from 'node:path';
 import pLimit from 'p-limit';
 import { PROTECTED_BRANCH } from '../../definitions/config/backlog-config';
 import { messageOf, Refusal } from '../../protocol/errors';
 import { git, GitError, type GitOptions } from '../../workspace/git/git';
 import { realPath } from '../../workspace/paths/paths';
-import type { BacklogSession } from '../session/session';
+import type { Location } from '../../workspace/paths/storage';
 import { SetupProblem } from '../core/setup-problem';
+import type { Retry } from '../trackers/retry';
 import { AccessDenied, Outage } from '../trackers/tracker';
 import { operationIn } from './operations';
 
@@ -15,38 +17,55 @@ const NO_ACCESS = /authentication failed|could not read username|permission deni
 const NETWORK_TROUBLE =
   /could not resolve|failed to connect|connection (?:refused|reset|closed|timed out)|timed out|network is unreachable|returned error: (?:5\d\d|429)|hung up unexpectedly|early EOF|empty reply/i;
 
+const FULL_ID = /^[\da-f]{40,}$/;
+
+export interface RepositorySettings extends Location {
+  /** The branch that tickets start from and merge into. */
+  branch: string;
+  remote: string;
+  withRetry: Retry;
+  /** Ends what uses the network. */
+  signal: AbortSignal;
+  say: (text: string) => void;
+}
+
 /** The user's repository and its remote, as the orchestrator uses them. It never touches the user's checkout. */
 export class Repository {
   /** Git's commands for refs and worktrees fail when they meet each other. */
   private readonly alone = pLimit(1);
   private identity: string[] = [];
+  /** A commit never changes, so git is asked once for its tree, and once for each ancestor that it has. */
+  private readonly trees = new Map<string, string>();
+  private readonly ancestry = new Set<string>();
   /** The folder's place in the repository: empty, or with a final slash. */
   prefix = '';
-  /** As configured, when the repository has this remote. */
+  /** The git folder of the user's checkout, and the one that all worktrees share. */
+  gitFolders: string[] = [];
+  /** The remote's address as configured, when the repository has that remote. */
   remoteUrl: string | undefined;
 
-  private constructor(private readonly session: BacklogSession) {}
+  private constructor(readonly settings: RepositorySettings) {}
 
-  static async open(session: BacklogSession): Promise<Repository> {
-    const repository = new Repository(session);
+  static async open(settings: RepositorySettings): Promise<Repository> {
+    const { folder, branch, remote } = settings;
+    const repository = new Repository(settings);
     const prefix = await repository.ask(['rev-parse', '--show-prefix']);
     if (prefix === undefined)
       throw new SetupProblem('noRepository', 'Tickets are built on branches, so this folder must be a git repository.');
-    if ((await repository.ask(['check-ref-format', `refs/heads/${session.config.branch}`])) === undefined)
-      throw new SetupProblem(
-        'configuration',
-        `backlog.branch is ${session.config.branch}, which git does not allow as a name.`,
-      );
+    if ((await repository.ask(['check-ref-format', `refs/heads/${branch}`])) === undefined)
+      throw new SetupProblem('configuration', `backlog.branch is ${branch}, which git does not allow as a name.`);
     repository.prefix = prefix;
-    repository.remoteUrl = await repository.ask(['config', '--get', `remote.${session.config.remote}.url`]);
+    const gitFolders = await repository.git(['rev-parse', '--git-dir', '--git-common-dir']);
+    repository.gitFolders = gitFolders.split('\n').map((place) => path.resolve(folder, place));
+    repository.remoteUrl = await repository.ask(['config', '--get', `remote.${remote}.url`]);
     if (!(await repository.ask(['config', 'user.email'])))
       repository.identity = ['-c', 'user.name=Swarm', '-c', 'user.email=swarm@localhost'];
     return repository;
   }
 
-  /** Hooks are off: in a checkout they are files that an agent may have written. */
+  /** Runs git with hooks off: in a checkout they are files that an agent may have written. */
   git(args: string[], options: Partial<GitOptions> = {}): Promise<string> {
-    const { folder, env } = this.session.host;
+    const { folder, env } = this.settings;
     const settings = [
       `core.hooksPath=${devNull}`,
       'core.fsmonitor=false',
@@ -57,7 +76,7 @@ export class Repository {
     return this.alone(() => git(all, { cwd: folder, env, ...options }));
   }
 
-  /** Undefined when git says no. */
+  /** Runs git for a question to which failure is an answer, and then returns undefined. */
   ask(args: string[], options?: Partial<GitOptions>): Promise<string | undefined> {
     return this.git(args, options).catch((error: unknown) => {
       if (error instanceof GitError) return undefined;
@@ -71,7 +90,7 @@ export class Repository {
 
   async remote(branch: string): Promise<string | undefined> {
     if (!this.remoteUrl) return undefined;
-    const { remote } = this.session.config;
+    const { remote } = this.settings;
     const tracking = `refs/remotes/${remote}/${branch}`;
     try {
       await this.overNetwork([
@@ -91,7 +110,7 @@ export class Repository {
 
   /** The commit that work starts from and merges into: the remote's, where it has the branch. */
   async findBase(): Promise<string | undefined> {
-    const { branch } = this.session.config;
+    const { branch } = this.settings;
     return (await this.remote(branch)) ?? this.local(branch);
   }
 
@@ -99,7 +118,7 @@ export class Repository {
     const base = await this.findBase();
     if (base) return base;
     await this.currentCommit();
-    throw new SetupProblem('noBranch', `There is no branch ${this.session.config.branch} to merge into.`);
+    throw new SetupProblem('noBranch', `There is no branch ${this.settings.branch} to merge into.`);
   }
 
   /** The commit that the user is on. */
@@ -115,13 +134,15 @@ export class Repository {
     if (!local || !remote || local === remote) return local ?? remote;
     if (await this.contains(remote, local)) return remote;
     if (await this.contains(local, remote)) return local;
-    throw new Refusal(
-      `${branch} has different commits here and on ${this.session.config.remote}. Keep one of the two.`,
-    );
+    throw new Refusal(`${branch} has different commits here and on ${this.settings.remote}. Keep one of the two.`);
   }
 
   async contains(commit: string, ancestor: string): Promise<boolean> {
-    return (await this.ask(['merge-base', '--is-ancestor', ancestor, commit])) !== undefined;
+    const [pair, areIds] = [`${ancestor}..${commit}`, FULL_ID.test(commit) && FULL_ID.test(ancestor)];
+    if (areIds && (commit === ancestor || this.ancestry.has(pair))) return true;
+    const isContained = (await this.ask(['merge-base', '--is-ancestor', ancestor, commit])) !== undefined;
+    if (areIds && isContained) this.ancestry.add(pair);
+    return isContained;
   }
 
   /** What the branch adds, whatever has been merged into the base since it left. */
@@ -137,8 +158,10 @@ export class Repository {
     return this.git(['-c', 'diff.relative=false', 'diff', ...plain, `${base}...${head}`, '--']);
   }
 
-  treeOf(commit: string): Promise<string> {
-    return this.git(['rev-parse', `${commit}^{tree}`]);
+  async treeOf(commit: string): Promise<string> {
+    const tree = this.trees.get(commit) ?? (await this.git(['rev-parse', `${commit}^{tree}`]));
+    if (FULL_ID.test(commit)) this.trees.set(commit, tree);
+    return tree;
   }
 
   /** The checkout that has this branch open, and what git is in the middle of there, such as a rebase. */
@@ -152,12 +175,12 @@ export class Repository {
 
   async worktrees(): Promise<{ path: string; branch: string | undefined }[]> {
     return (await this.git(['worktree', 'list', '--porcelain'])).split('\n\n').map((entry) => ({
-      path: realPath(this.session.host.folder, /^worktree (.*)$/m.exec(entry)?.[1] ?? ''),
+      path: realPath(this.settings.folder, /^worktree (.*)$/m.exec(entry)?.[1] ?? ''),
       branch: /^branch (.*)$/m.exec(entry)?.[1],
     }));
   }
 
-  /** With `from`, it fails unless the branch is still there. */
+  /** Sets a local branch. With `from`, it fails unless the branch is still there. */
   async move(branch: string, to: string, from?: string): Promise<void> {
     await this.git(['update-ref', '--no-deref', refOf(branch), to, ...(from ? [from] : [])]);
   }
@@ -170,7 +193,7 @@ export class Repository {
   async push(branch: string, commit: string, from?: string): Promise<void> {
     if (!this.remoteUrl) return;
     const lease = from ? [`--force-with-lease=${refOf(branch)}:${from}`] : [];
-    const { remote } = this.session.config;
+    const { remote } = this.settings;
     await this.overNetwork(['push', '-q', '--no-follow-tags', ...lease, remote, `${commit}:${refOf(branch)}`]);
   }
 
@@ -179,26 +202,26 @@ export class Repository {
    * fails, so a failure counts as an outage only while the remote does not answer a plain question either.
    */
   private overNetwork(args: string[]): Promise<string> {
-    const { store, config } = this.session;
+    const { withRetry, remote } = this.settings;
     let failures = 0;
-    return store.withRetry(() =>
+    return withRetry(() =>
       this.callRemote(args).catch(async (error: unknown) => {
         if (!(error instanceof Outage)) throw error;
-        await this.callRemote(['ls-remote', config.remote, 'HEAD']);
+        await this.callRemote(['ls-remote', remote, 'HEAD']);
         throw ++failures < ATTEMPTS_WHILE_UP ? error : error.cause;
       }),
     );
   }
 
-  /** With the user's own hooks, from the user's checkout: a pre-push hook may scan for secrets or upload large files. */
+  /** Runs git in the user's checkout with their hooks: a pre-push hook may scan for secrets or upload large files. */
   private callRemote(args: string[]): Promise<string> {
-    const { host, signal: stop } = this.session;
+    const { folder, env, signal: stop } = this.settings;
     return this.alone(async () => {
       const timeout = AbortSignal.timeout(NETWORK_TIMEOUT_MS);
       try {
         return await git(args, {
-          cwd: host.folder,
-          env: { ...host.env, LC_ALL: 'C' },
+          cwd: folder,
+          env: { ...env, LC_ALL: 'C' },
           signal: AbortSignal.any([stop, timeout]),
         });
       } catch (error) {
@@ -212,7 +235,7 @@ export class Repository {
   }
 }
 
-/** Every change to a branch names it through here. */
+/** The ref of a branch that Swarm may change. Every change to a branch goes through this. */
 function refOf(branch: string): string {
   if (PROTECTED_BRANCH.test(branch)) throw new Refusal(`Swarm never changes ${branch}.`);
   return `refs/heads/${branch}`;

@@ -1,6 +1,7 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
+import type { CommandHost } from '../../exec/run-command';
 import { isSecretFile } from '../../secrets/secret-files';
 import { displayPath, isInside, syncStatOf, toPosix } from '../../workspace/paths/paths';
 import { workBetween, type OwnDifference } from '../../workspace/snapshots/set-up-changes';
@@ -8,7 +9,6 @@ import { SnapshotStore } from '../../workspace/snapshots/snapshot-store';
 import { takeSnapshot } from '../../workspace/snapshots/snapshots';
 import type { Checkout } from './checkout';
 import { versionFiles } from './conflicts';
-import type { BuildContext } from '../stages/agent-host';
 import { copyDetector } from './copied-files';
 import { isGenerated, isInstalled, looksLikeSource, packageFolderOf } from './file-kinds';
 import { existsElsewhere, headOfSubmodule, SUBMODULE_MODE, submodulesIn } from './submodules';
@@ -17,10 +17,10 @@ const MODES = { file: '100644', executable: '100755', link: '120000' };
 
 /** What the set-up did to a developer's checkout. */
 export const Preparation = z.object({
-  /** Snapshots from before and after it. */
+  /** Snapshots from before and after the set-up. */
   setUp: z.tuple([z.string(), z.string()]),
   copied: z.array(z.string()),
-  /** The ignored files and folders that were there when it ended. */
+  /** The ignored files and folders that were there when the set-up ended. */
   ignored: z.array(z.string()),
   endedAt: z.number(),
 });
@@ -30,7 +30,7 @@ export type Preparation = z.infer<typeof Preparation>;
 export interface Authorship {
   /** Absolute paths that a file tool wrote, or that a shell line named. */
   written: string[];
-  /** Whether `git add --force` was run on it. */
+  /** Whether `git add --force` was run on the file. */
   isForced(name: string): boolean;
 }
 
@@ -45,14 +45,13 @@ export interface Work {
   mixed: string[];
 }
 
-const snapshotsOf = ({ session }: BuildContext, { notes }: Checkout) =>
-  new SnapshotStore(notes, session.host.env, 'stage');
+const snapshotsOf = ({ notes, repository }: Checkout) => new SnapshotStore(notes, repository.settings.env, 'stage');
 
 /** Sets a checkout up, so that what this did can later be told from the developer's work. */
-export async function prepareForWork(context: BuildContext, checkout: Checkout) {
-  const [store, { signal }] = [snapshotsOf(context, checkout), context.session];
+export async function prepareForWork(checkout: Checkout, agentHost: CommandHost, signal: AbortSignal) {
+  const store = snapshotsOf(checkout);
   const before = await takeSnapshot(store, checkout.root, { signal });
-  const trouble = await checkout.setUp();
+  const trouble = await checkout.setUp(agentHost, signal);
   const after = await takeSnapshot(store, checkout.root, { since: before.tree, listLeftOut: true, signal });
   const { copied } = checkout;
   const setUp: Preparation['setUp'] = [before.tree, after.tree];
@@ -60,11 +59,11 @@ export async function prepareForWork(context: BuildContext, checkout: Checkout) 
 }
 
 /** The tree to commit for what a developer has done in a checkout. It takes no signal, as it also follows a stop. */
-export function collectWork(context: BuildContext, checkout: Checkout, preparation: Preparation, author: Authorship) {
-  return new Collector(context, checkout, preparation, author).collect();
+export function collectWork(checkout: Checkout, preparation: Preparation, author: Authorship) {
+  return new Collector(checkout, preparation, author).collect();
 }
 
-/** Names are relative to the top of the checkout. */
+/** Sorts a checkout's changes into work and what is left out. Names are relative to the top of the checkout. */
 class Collector {
   private readonly store: SnapshotStore;
   /** Holds the baseline, and in the end the work. The checkout's own index is the agent's to change. */
@@ -73,13 +72,12 @@ class Collector {
   private readonly leftOut: Work['leftOut'] = new Map();
 
   constructor(
-    private readonly context: BuildContext,
     private readonly checkout: Checkout,
     private readonly preparation: Preparation,
     private readonly author: Authorship,
   ) {
     const { root, notes } = checkout;
-    this.store = snapshotsOf(context, checkout);
+    this.store = snapshotsOf(checkout);
     this.index = path.join(notes, 'work-index');
     const names = author.written.filter((file) => isInside(root, file)).map((file) => displayPath(root, file));
     this.written = new Set(names.filter((name) => !/(?:^|\/)\.git(?:\/|$)/i.test(name)));
@@ -122,7 +120,7 @@ class Collector {
     return (looksLikeSource(name) && this.isNewSinceSetUp(name)) || this.omit('generated', name);
   }
 
-  /** Without copies of what `worktree.copy` brought, and without what would no longer be encrypted. */
+  /** Leaves out copies of what `worktree.copy` brought, and files that would no longer be encrypted. */
   private async withoutLeaks(differences: OwnDifference[]): Promise<OwnDifference[]> {
     const { checkout, store } = this;
     const originals = this.preparation.copied.filter((name) => !isInstalled(name));
@@ -140,7 +138,7 @@ class Collector {
   /** Stages the submodules that were moved to another commit or removed. Returns the differences outside them. */
   private async takeSubmodules(differences: OwnDifference[]): Promise<OwnDifference[]> {
     const { root, source } = this.checkout;
-    const call = { env: this.context.session.host.env };
+    const call = { env: this.checkout.repository.settings.env };
     const before = await submodulesIn({ ...call, cwd: root, index: this.index });
     const staged = before.size > 0 ? await submodulesIn({ ...call, cwd: root }) : before;
     let outside = differences;
@@ -162,7 +160,7 @@ class Collector {
     return outside;
   }
 
-  /** Through the repository's filters and line endings, as `git add` would. */
+  /** Stages files through the repository's filters and line endings, as `git add` would. */
   private async stage(differences: OwnDifference[]): Promise<void> {
     const gone = differences.filter(({ to }) => !to);
     const partial = differences.filter(({ setUpPart }) => setUpPart === 'removed');
@@ -200,14 +198,14 @@ class Collector {
     return (syncStatOf(path.join(this.checkout.root, name))?.ctimeMs ?? 0) > endedAt;
   }
 
-  /** By the ignore files under `top`. */
+  /** The names that the ignore files under `top` match. */
   private async ignoredOf(names: string[], top: string): Promise<Set<string>> {
     if (names.length === 0) return new Set();
     const places = [`--git-dir=${path.join(this.checkout.root, '.git')}`, `--work-tree=${top}`];
     // The prefix keeps a name with a colon from being read as a pathspec.
     const input = names.map((name) => `./${name}\0`).join('');
     const args = [...places, 'check-ignore', '--no-index', '-z', '--stdin'];
-    const found = await this.context.repository.ask(args, { cwd: top, input });
+    const found = await this.checkout.repository.ask(args, { cwd: top, input });
     return new Set(found?.split('\0').map((name) => name.slice(2)));
   }
 

@@ -1,26 +1,25 @@
 import { Refusal } from '../../protocol/errors';
+import { joinSections } from '../core/text';
 import { headOf } from '../git/branch';
 import { catchUp } from '../git/catch-up';
-import type { BuildContext } from '../stages/agent-host';
+import type { Repository } from '../git/repository';
 import type { BacklogSession } from '../session/session';
-import { joinSections } from '../stages/brief';
-import { readDocuments } from '../stages/documents';
+import { readPlanAndRules } from '../stages/documents';
 import { changeSince, ticketDigests } from '../tickets/basis';
 import type { Board } from '../tickets/board';
 import { passesOf, type Chain } from '../tickets/chain';
 import { recordsOf, resultHeading, shortDigest, type Basis } from '../tickets/records';
 import { agentFor, type Judge } from '../tickets/roles';
-import type { Ticket } from '../trackers/tracker';
+import type { Ticket } from '../tickets/ticket';
+import type { StepContext } from './context';
 
 // The one rule of the backlog: a merge is of exactly what was judged. QA, review and the gate each start from a
 // candidate, a pass records its basis, and a pass whose basis has changed is given up.
 
 const MOST_REVISIONS = 5;
 
-/** A ticket's branch that holds the base, so that `tree` is what a merge gives, by any method. */
-export interface Candidate {
-  base: string;
-  head: string;
+/** A ticket's branch that contains the base, so that `tree` is what a merge gives, by any method. */
+export interface Candidate extends Tips {
   tree: string;
 }
 
@@ -31,15 +30,27 @@ export interface Subject {
   chain: Chain;
 }
 
-/** Undefined when the ticket has another step to take first, which is then recorded on it. */
-export async function prepareCandidate(context: BuildContext, subject: Subject): Promise<Candidate | undefined> {
-  const { repository, session } = context;
+/** Where the shared branch and a chain's branch are. */
+export interface Tips {
+  base: string;
+  head: string;
+}
+
+export async function tipsOf(repository: Repository, chain: Chain): Promise<Tips> {
+  return { base: await repository.base(), head: await headOf(repository, chain) };
+}
+
+/** Brings the base into the branch. Undefined when the ticket has another step to take first, which is then recorded. */
+export async function prepareCandidate(
+  { repository, session }: Pick<StepContext, 'repository' | 'session'>,
+  subject: Subject,
+  { base, head: built }: Tips,
+): Promise<Candidate | undefined> {
   const { chain } = subject;
   const into = session.config.branch;
-  const [base, built] = [await repository.base(), await headOf(context, chain)];
   const { head, conflicts } = (await repository.contains(base, built))
     ? { head: base, conflicts: [] }
-    : await catchUp(context, chain, { base, head: built });
+    : await catchUp(repository, chain, { base, head: built });
   if (conflicts.length > 0) {
     await reject(session, subject, head, `${chain.branch} conflicts with ${into} in: ${conflicts.join(', ')}.`);
     return undefined;
@@ -56,8 +67,8 @@ export async function prepareCandidate(context: BuildContext, subject: Subject):
 export function basisOf(session: BacklogSession, board: Board, ticket: Ticket, role: Judge, tree: string): Basis {
   const { host, config } = session;
   const { name, prompt, model, tools } = agentFor(host.project(), role);
-  const documents = (['plan', 'rules'] as const).map((key) => readDocuments(host.folder, key, config[key]));
-  const settings = shortDigest(JSON.stringify([name, prompt, model, tools, documents]));
+  const { plan, rules } = readPlanAndRules(host.folder, config);
+  const settings = shortDigest(JSON.stringify([name, prompt, model, tools, [plan, rules]]));
   return { tickets: ticketDigests(board, ticket), tree, settings };
 }
 
@@ -68,7 +79,7 @@ export function changeSincePasses(session: BacklogSession, { board, chain }: Sub
     .find(Boolean);
 }
 
-/** The gate's own verdict against the branch, which a fix must answer. */
+/** Records the gate's own verdict against the branch, which a fix must answer. */
 export async function reject(session: BacklogSession, { ticket, chain }: Subject, commit: string, reason: string) {
   await session.ensureLease();
   const facts = { kind: 'result', role: 'gate', verdict: 'fail', revision: chain.revision, commit } as const;
@@ -76,7 +87,7 @@ export async function reject(session: BacklogSession, { ticket, chain }: Subject
   session.watcher.say(`${ticket.id} gate: fail`);
 }
 
-/** Gives up the passes. It counts as no rejection, but it costs money, so it cannot go on for ever. */
+/** Gives up the chain's passes. That is no rejection, but it costs money, so it cannot go on for ever. */
 async function revise(session: BacklogSession, { ticket, chain }: Subject, commit: string, change: string) {
   await session.ensureLease();
   const records = chain.tickets.flatMap(recordsOf);

@@ -1,80 +1,60 @@
 import { messageOf, Refusal } from '../../protocol/errors';
-import type { BuildContext } from '../stages/agent-host';
 import type { Board } from '../tickets/board';
-import { chainOf, hasGate, laneOf } from '../tickets/chain';
+import { chainOf, hasGate } from '../tickets/chain';
 import { isJudging, nextStep, type Rest, type Step } from '../tickets/next-step';
 import { describeStep } from '../tickets/overview';
 import { AccessDenied } from '../trackers/tracker';
-import { auditIfChanged } from './audit';
+import type { PlanAudit } from './audit';
+import type { StepContext } from './context';
+import type { MergeQueue } from './merge-queue';
 import { takeStep } from './steps';
 
 /** Steps that only tidy up after a verdict, for which a chain keeps its turn in the merge queue. */
 const BRIEF_STEPS: Step['kind'][] = ['mark', 'resume'];
 
-/** Takes a ticket as far as it can go, and returns where it has come to rest. `insist` is the user asking for it. */
-export async function advance(context: BuildContext, board: Board, id: string, insist = false) {
-  const { busyLanes } = context.session;
-  const lane = laneOf(board, board.get(id));
-  if (busyLanes.has(lane)) throw new Refusal(`${id}, or a ticket that shares its branch, is already running.`);
-  busyLanes.add(lane);
-  const pipeline = new Pipeline(context, board);
-  try {
-    let rest = await pipeline.advance(id, insist);
-    for (let next; rest.status !== 'blocked' && (next = await pipeline.nextToJudge(rest.id));)
-      rest = await pipeline.advance(next, false);
-    return rest;
-  } finally {
-    pipeline.leaveMergeQueue();
-    busyLanes.delete(lane);
-    context.session.watcher.onChange?.();
-  }
-}
-
-/** The steps of one chain, and its turn in the merge queue. */
-class Pipeline {
+/** Takes the steps of one chain, and keeps its turn in the merge queue. */
+export class ChainRunner {
   private endTurn?: () => void;
 
   constructor(
-    private readonly context: BuildContext,
+    private readonly context: StepContext,
+    private readonly audit: PlanAudit,
+    private readonly mergeQueue: MergeQueue,
     private board: Board,
   ) {}
 
   async advance(id: string, insist: boolean): Promise<Rest & { id: string }> {
     const { session } = this.context;
     const { store } = session;
-    this.show(id, 'starting');
-    try {
-      for (let previous: string | undefined; ;) {
-        session.signal.throwIfAborted();
-        session.reloadConfig();
-        await session.ensureLease();
-        const stale = await auditIfChanged(this.context);
-        // A verdict is given on the related tickets too.
-        if (this.endTurn) this.board = await store.read();
-        const ticket = await store.get(id);
-        const board = (this.board = this.board.with(ticket));
-        // A ticket that has left the queue again, or was just found stale, is not what the user insisted on.
-        insist &&= stale.length === 0 && (previous === undefined || ['todo', 'doing'].includes(ticket.state));
-        const step = nextStep(board, ticket, insist);
-        if (step.kind === 'rest') return { ...step, id };
+    this.context.show(id, 'starting');
+    for (let previous: string | undefined; ;) {
+      session.signal.throwIfAborted();
+      session.reloadConfig();
+      await session.ensureLease();
+      const stale = await this.audit.runIfChanged();
+      // A verdict is given on the related tickets too.
+      if (this.endTurn) this.board = await store.read();
+      const ticket = await store.get(id);
+      const board = (this.board = this.board.with(ticket));
+      // A ticket that has left the queue again, or was just found stale, is not what the user insisted on.
+      insist &&= stale.length === 0 && (previous === undefined || ['todo', 'doing'].includes(ticket.state));
+      const step = nextStep(board, ticket, insist);
+      if (step.kind === 'rest') return { ...step, id };
 
-        const chain = chainOf(board, ticket);
-        if (isJudging(step) && chain && hasGate(chain)) {
-          if (await this.enterMergeQueue(id)) continue;
-        } else if (!BRIEF_STEPS.includes(step.kind)) this.leaveMergeQueue();
+      const chain = chainOf(board, ticket);
+      if (isJudging(step) && chain && hasGate(chain)) {
+        if (await this.enterMergeQueue(id)) continue;
+      } else if (!BRIEF_STEPS.includes(step.kind)) this.leaveMergeQueue();
 
-        const situation = JSON.stringify([step.kind, ticket]);
-        if (situation === previous) throw new Refusal(`${store.tracker.name} did not keep a change to ${id}.`);
-        this.show(id, describeStep(step));
-        const result = await takeStep(this.context, board, ticket, step).catch((error: unknown) =>
-          this.blame(id, error),
-        );
-        if (result && result !== 'changed') return { ...result, id };
-        previous = result ? '' : situation;
-        if (step.kind === 'openFix' || step.kind === 'verify') this.board = await store.read();
-      }
-    } finally {
-      session.running.delete(id);
+      const situation = JSON.stringify([step.kind, ticket]);
+      if (situation === previous) throw new Refusal(`${store.tracker.name} did not keep a change to ${id}.`);
+      this.context.show(id, describeStep(step));
+      const result = await takeStep(this.context, board, ticket, step).catch((error: unknown) =>
+        this.blockForObstacle(id, error),
+      );
+      if (result && result !== 'changed') return { ...result, id };
+      previous = result ? '' : situation;
+      if (step.kind === 'openFix' || step.kind === 'verify') this.board = await store.read();
     }
   }
 
@@ -92,23 +72,17 @@ class Pipeline {
     this.endTurn = undefined;
   }
 
-  /** True when it has only now got its turn, so that what it read before is out of date. */
+  /** True when the chain has only now got its turn, so that what it read before is out of date. */
   private async enterMergeQueue(id: string): Promise<boolean> {
     if (this.endTurn) return false;
-    const { mergeQueue, signal } = this.context.session;
-    if (mergeQueue.first) this.show(id, `waits its turn to merge, after ${mergeQueue.first}`);
+    const [{ mergeQueue }, { signal }] = [this, this.context.session];
+    if (mergeQueue.first) this.context.show(id, `waits its turn to merge, after ${mergeQueue.first}`);
     this.endTurn = await mergeQueue.enter(id, signal);
     return true;
   }
 
-  private show(id: string, stage: string): void {
-    const { running, watcher } = this.context.session;
-    running.set(id, stage);
-    watcher.onChange?.();
-  }
-
   /** What stands in one ticket's way, such as a branch that is gone, blocks that ticket and no other. */
-  private async blame(id: string, error: unknown): Promise<undefined> {
+  private async blockForObstacle(id: string, error: unknown): Promise<undefined> {
     const { store, isAutopilot } = this.context.session;
     if (!(error instanceof Refusal) || error instanceof AccessDenied || !isAutopilot) throw error;
     await store.block(await store.get(id), 'obstacle', messageOf(error));

@@ -1,44 +1,37 @@
 import { addUsage, formatCost, noUsage, type Usage } from '../../protocol/usage';
+import type { Delivery } from '../core/user';
 import type { BacklogSession } from '../session/session';
 import type { Board } from '../tickets/board';
 import type { Chain } from '../tickets/chain';
 import { recordsOf, type TicketRecord } from '../tickets/records';
 import { appendToDigest, digestHas } from './digest';
-import { queuePost, sendPosts } from './webhook';
+import type { Webhook } from './webhook';
 
-export interface Delivery {
-  ticket: string;
-  title: string;
-  /** The branch that it was merged into. */
-  branch: string;
-  /** The head of the ticket's branch. */
-  commit: string | undefined;
-  mergeCommit: string | undefined;
-  pullRequest: string | undefined;
-  assumptions: string[];
-  /** Dollars, for the tokens whose price is known. */
-  cost: number;
-  /** A model with no listed price was counted at the highest price of models like it. */
-  costIsUpperBound?: boolean;
-  /** All of the above, to read. */
-  text: string;
-}
+/** Tells the host, the digest and the webhook of each merge, once. The digest remembers what has been told. */
+export class Deliveries {
+  /** The tickets that this session has delivered. */
+  readonly tickets: string[] = [];
 
-/** Tells the host, the digest and the webhook. The digest remembers what has been told. */
-export async function deliver(session: BacklogSession, board: Board, chain: Chain, merge: TicketRecord): Promise<void> {
-  const { host, config, watcher } = session;
-  if (digestHas(host.folder, merge.key)) return;
-  const delivery = summarise(session, board, chain, merge);
-  if (config.webhook) queuePost(session, merge.key, delivery);
-  appendToDigest(host.folder, delivery.text, merge.key);
-  session.deliveries.push(delivery);
-  watcher.say(delivery.text);
-  watcher.onDelivery?.(delivery);
-  await sendPosts(session);
+  constructor(
+    private readonly session: Pick<BacklogSession, 'host' | 'config' | 'watcher'>,
+    private readonly webhook: Webhook,
+  ) {}
+
+  async deliver(board: Board, chain: Chain, merge: TicketRecord): Promise<void> {
+    const { host, config, watcher } = this.session;
+    if (digestHas(host.folder, merge.key)) return;
+    const delivery = summarise(config.branch, board, chain, merge);
+    if (config.webhook) this.webhook.queue(merge.key, delivery);
+    appendToDigest(host.folder, delivery.text, merge.key);
+    this.tickets.push(delivery.ticket);
+    watcher.say(delivery.text);
+    watcher.onDelivery?.(delivery);
+    await this.webhook.send();
+  }
 }
 
 function summarise(
-  { config }: BacklogSession,
+  branch: string,
   board: Board,
   { owner, tickets }: Chain,
   { commit, merge, pull }: TicketRecord,
@@ -51,14 +44,14 @@ function summarise(
   const stopped = records.filter(({ kind }) => kind === 'stopped');
   const text = [
     `Delivered ${owner.id}: ${owner.title}`,
-    `- Merged into ${config.branch}: ${[(merge ?? commit)?.slice(0, 10), pull].filter(Boolean).join(', ')}`,
+    `- Merged into ${branch}: ${[(merge ?? commit)?.slice(0, 10), pull].filter(Boolean).join(', ')}`,
     ...assumptions.map((assumption) => `- Assumed: ${assumption}`),
     `- Cost: ${formatCost(usage)}${stopped.length > 0 ? `, of which ${formatCost(usageOf(stopped))} in stages that were cut short` : ''}`,
   ].join('\n');
   return {
     ticket: owner.id,
     title: owner.title,
-    branch: config.branch,
+    branch,
     commit,
     mergeCommit: merge,
     pullRequest: pull,

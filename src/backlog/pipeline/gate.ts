@@ -1,17 +1,25 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../../protocol/errors';
+import { joinSections } from '../core/text';
 import { headOf, publish, requireBlockersMerged } from '../git/branch';
-import type { BuildContext } from '../stages/agent-host';
 import { Withdrawn, type Merged, type PullRequest } from '../git/pull-requests';
 import { advanceBase, findMerge } from '../git/shared-branch';
 import type { BacklogSession } from '../session/session';
-import { joinSections } from '../stages/brief';
-import { runCheck, type CheckFailure } from '../stages/check';
+import type { CheckFailure } from '../stages/request';
 import { weakenedTests } from '../stages/test-changes';
 import { passesOf } from '../tickets/chain';
 import { nextStep } from '../tickets/next-step';
 import { wait } from '../trackers/retry';
-import { changeSincePasses, prepareCandidate, reject, type Candidate, type Subject } from './candidate';
+import {
+  changeSincePasses,
+  prepareCandidate,
+  reject,
+  tipsOf,
+  type Candidate,
+  type Subject,
+  type Tips,
+} from './candidate';
+import type { StepContext } from './context';
 import { announceMerge, deliverMerge, recordMerge } from './merge-record';
 import { awaitRequiredChecks } from './required-checks';
 
@@ -25,12 +33,13 @@ const NOT_YET = /not mergeable|modified/i;
 export type GateResult = 'merged' | 'sent back' | 'changed' | 'unapproved';
 
 /** Checks, merges and delivers work that QA and review have passed. */
-export async function passGate(context: BuildContext, subject: Subject): Promise<GateResult> {
-  const { session, repository, pulls } = context;
+export async function passGate(context: StepContext, subject: Subject): Promise<GateResult> {
+  const { session, repository, pulls, stages } = context;
   const { chain, ticket } = subject;
-  if (await recordEarlierMerge(context, subject)) return 'merged';
+  const tips = await tipsOf(repository, chain);
+  if (await recordEarlierMerge(context, subject, tips)) return 'merged';
   await requireBlockersMerged(context, subject.board, chain);
-  const candidate = await prepareCandidate(context, subject);
+  const candidate = await prepareCandidate(context, subject, tips);
   if (!candidate) return 'sent back';
   const { base, head, tree } = candidate;
   const settings = checkSettings(session);
@@ -44,7 +53,7 @@ export async function passGate(context: BuildContext, subject: Subject): Promise
   const commit = await repository.git(['commit-tree', '--no-gpg-sign', tree, '-p', base, '-p', head], {
     input: message,
   });
-  const failure = await runCheck(context, commit);
+  const failure = await stages.runCheck(commit);
   await session.ensureLease();
   if (!(await isUnchanged())) return 'changed';
   if (failure) return rejectFor(session, subject, head, failure);
@@ -53,10 +62,12 @@ export async function passGate(context: BuildContext, subject: Subject): Promise
   const startOver = async () => {
     // Starting over would replace a pull request that a person has withdrawn, and miss one that they have merged.
     const isMerged = pull && (await pulls?.follow(pull))?.isMerged;
-    return isMerged && (await recordEarlierMerge(context, subject)) ? 'merged' : 'changed';
+    return isMerged && (await recordEarlierMerge(context, subject, await tipsOf(repository, chain)))
+      ? 'merged'
+      : 'changed';
   };
   if (pulls && pull) {
-    const outcome = await awaitRequiredChecks(session, pulls, { ticket: ticket.id, pull, head, isUnchanged });
+    const outcome = await awaitRequiredChecks(context, pulls, { ticket: ticket.id, pull, head, isUnchanged });
     await session.ensureLease();
     if (outcome === 'changed') return startOver();
     if (outcome) return (await isUnchanged()) ? rejectFor(session, subject, head, outcome) : startOver();
@@ -68,9 +79,9 @@ export async function passGate(context: BuildContext, subject: Subject): Promise
       return await merge(context, pull, chain.branch, candidate, commit);
     } catch (error) {
       if (!(error instanceof Refusal) || error instanceof Withdrawn) throw error;
-      if ((await repository.base()) !== base || (await headOf(context, chain)) !== head) return undefined;
+      if ((await repository.base()) !== base || (await headOf(repository, chain)) !== head) return undefined;
       if (!pulls || !NOT_YET.test(error.message) || attempt >= MERGE_ATTEMPTS) throw error;
-      await wait(attempt * 2000, session.signal);
+      await wait(attempt * session.backoff(2), session.signal);
       return tryToMerge(attempt + 1);
     }
   };
@@ -91,12 +102,11 @@ export async function passGate(context: BuildContext, subject: Subject): Promise
 
 /** The last look before a verdict or a merge. What changes most easily is read last. */
 async function isStillAsJudged(
-  context: BuildContext,
+  { session, repository }: Pick<StepContext, 'session' | 'repository'>,
   { ticket: { id }, chain, board: before }: Subject,
   { base, head, tree }: Candidate,
   settings: unknown,
 ): Promise<boolean> {
-  const { session, repository } = context;
   if ((await repository.base()) !== base || (await repository.head(chain.branch)) !== head) return false;
   const listed = await session.store.read();
   if (!listed.find(id)) return false;
@@ -121,23 +131,27 @@ function checkSettings({ config, host }: BacklogSession): unknown {
 }
 
 async function merge(
-  context: BuildContext,
+  { session, repository, pulls }: StepContext,
   pull: PullRequest | undefined,
   branch: string,
   { base, head }: Candidate,
   commit: string,
 ): Promise<Merged> {
-  if (context.pulls && pull) return context.pulls.merge(pull, branch, head);
-  await advanceBase(context, base, commit);
+  if (pulls && pull) return pulls.merge(pull, branch, head);
+  await advanceBase(repository, { from: base, to: commit, isApproved: !session.isAutopilot });
   return { commit };
 }
 
 /** A kill can come between the merge and its record, and a person can merge the judged branch themselves. */
-async function recordEarlierMerge(context: BuildContext, { board, ticket, chain }: Subject): Promise<boolean> {
-  const head = await headOf(context, chain);
+async function recordEarlierMerge(
+  context: StepContext,
+  { board, ticket, chain }: Subject,
+  tips: Tips,
+): Promise<boolean> {
+  const { head } = tips;
   const tree = await context.repository.treeOf(head);
   const isJudged = passesOf(chain).every(({ record }) => record.commit === head || record.basis?.tree === tree);
-  const merged = isJudged && (await findMerge(context, chain.branch, head));
+  const merged = isJudged && (await findMerge(context, chain.branch, tips));
   if (!merged) return false;
   await recordMerge(context, { ticket: ticket.id, branch: chain.branch, head, tree }, merged);
   await deliverMerge(context, board, ticket.id);
@@ -152,7 +166,7 @@ async function rejectFor(session: BacklogSession, subject: Subject, head: string
 }
 
 async function isApproved(
-  { session, repository }: BuildContext,
+  { session, repository }: Pick<StepContext, 'session' | 'repository'>,
   { ticket, chain }: Subject,
   { base, head }: Candidate,
 ): Promise<boolean> {

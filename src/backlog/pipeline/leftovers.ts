@@ -1,31 +1,29 @@
-import type { AgentRole } from '../../definitions/config/backlog-config';
 import { describeRun, endOrphans, readRun } from '../../engine/history';
 import { messageOf, Refusal } from '../../protocol/errors';
 import { agentOf, ROOT } from '../../protocol/state';
 import { formatCost } from '../../protocol/usage';
 import { Checkout } from '../git/checkout';
-import type { BuildContext } from '../stages/agent-host';
-import type { Board } from '../tickets/board';
-import { isInQueue } from '../trackers/tracker';
+import type { Repository } from '../git/repository';
 import { commitWork, describeWork, workIn } from '../stages/build-work';
-import { allRecords, countResults, readNote, type Build, type StageNote } from '../stages/stage-note';
+import type { AgentRequest } from '../stages/request';
+import { notedCheckouts, readNote, type Build, type NotedCheckout, type StageNote } from '../stages/stage-note';
+import type { Board } from '../tickets/board';
+import { allRecords, countResults } from '../tickets/records';
+import { isInQueue } from '../tickets/ticket';
+import type { StepContext } from './context';
 
 const KEPT_MS = 7 * 24 * 3_600_000;
 
-/** The checkout of a stage that a kill cut short. */
-export interface Leftover {
-  checkout: Checkout;
-  note: StageNote;
-}
+type Context = Pick<StepContext, 'session' | 'repository'>;
 
 /**
  * Clears what a killed orchestrator left, but for the stages that can still be resumed. Only the holder of the lease
  * may call it, before it starts any work.
  */
-export async function clearLeftovers(context: BuildContext): Promise<void> {
-  const { session } = context;
-  await Checkout.removeFromProject(context);
-  const checkouts = await Checkout.all(context);
+export async function clearLeftovers(context: Context): Promise<void> {
+  const { session, repository } = context;
+  await Checkout.removeFromProject(repository);
+  const checkouts = await Checkout.all(repository);
   if (checkouts.length > 0) await endOrphans(session.host);
   let board: Board | undefined;
   for (const checkout of checkouts) {
@@ -44,24 +42,24 @@ export async function clearLeftovers(context: BuildContext): Promise<void> {
   }
 }
 
-/** The killed stage to resume for this very task. Any other of the ticket's is wound up. */
-export async function takeLeftover(
-  context: BuildContext,
-  board: Board,
-  { ticket, role, task }: { ticket: string; role: AgentRole; task: string },
-): Promise<Leftover | undefined> {
-  let found: Leftover | undefined;
-  for (const checkout of await Checkout.all(context)) {
-    const note = readNote(checkout);
-    if (note?.ticket !== ticket) continue;
+/** The run of a killed stage that had this very task. The ticket's other killed stages are retired. */
+export async function findRunToResume(context: Context, board: Board, { ticket, role }: AgentRequest) {
+  let found: string | undefined;
+  for (const { checkout, note } of notedCheckouts(context.repository)) {
+    if (note.ticket !== ticket?.ticket) continue;
     const { status } = describeRun(context.session.host, note.run);
-    const isSame = !found && note.role === role && note.task === task && isCurrent(board, note);
-    checkout.baseline = note.baseline;
-    if (isSame && (status === 'interrupted' || status === 'done') && (await checkout.reconnect()))
-      found = { checkout, note };
+    const isSame = !found && note.role === role && note.task === ticket.task && isCurrent(board, note);
+    if (isSame && (status === 'interrupted' || status === 'done') && (await checkout.reconnect())) found = note.run;
     else await retire(context, board, { checkout, note });
   }
   return found;
+}
+
+/** Removes a stage's note, once the ticket has the run's cost. */
+export async function forgetRun(repository: Repository, run: string): Promise<void> {
+  await notedCheckouts(repository)
+    .find(({ note }) => note.run === run)
+    ?.checkout.removeNotes();
 }
 
 /** False when the ticket was deleted, though another may have its ID. */
@@ -75,17 +73,17 @@ function isSameTicket(board: Board, { ticket: id, ticketKey, title, build }: Sta
   return ticketKey ? has(id, ticketKey) : ticket.state === 'doing' || ticket.title === title;
 }
 
-/** False too when the stage has been run elsewhere since, or the ticket was started afresh. */
+/** Whether a stage is still wanted: not when it has been run elsewhere since, or the ticket was started afresh. */
 function isCurrent(board: Board, note: StageNote): boolean {
   return isSameTicket(board, note) && countResults(board.get(note.ticket)) === note.results;
 }
 
 /** Commits a developer's work, puts the run's cost on its ticket, and removes the checkout. */
-async function retire(context: BuildContext, board: Board, { checkout, note }: Leftover): Promise<void> {
+async function retire(context: Context, board: Board, { checkout, note }: NotedCheckout): Promise<void> {
   const { ticket, role, build } = note;
   checkout.baseline = note.baseline;
   if (build && (await checkout.reconnect())) {
-    const where = await saveWork(context, { checkout, note }, build, isCurrent(board, note)).catch((error: unknown) => {
+    const where = await saveWork({ checkout, note }, build, isCurrent(board, note)).catch((error: unknown) => {
       const problem = `The work of ${ticket}'s interrupted ${role} stage could not be committed. ${messageOf(error)}`;
       throw new Refusal(`${problem} Take what you need from ${checkout.root}, and delete that folder.`);
     });
@@ -95,21 +93,21 @@ async function retire(context: BuildContext, board: Board, { checkout, note }: L
   await checkout.remove();
 }
 
-/** Returns where the work is now, if there is any. */
-async function saveWork(context: BuildContext, { checkout, note }: Leftover, build: Build, isWanted: boolean) {
-  const work = await workIn(context, checkout, build, note.run);
+/** Commits a killed build's work, if there is any, and returns a sentence that says where. */
+async function saveWork({ checkout, note }: NotedCheckout, build: Build, isWanted: boolean) {
+  const work = await workIn(checkout, build, note.run);
   if (work.tree === note.baseline.tree) return undefined;
   if (isWanted) {
-    const { obstacle } = await commitWork(context, checkout, build, work);
+    const { obstacle } = await commitWork(checkout, build, work);
     return [obstacle ?? `Its work is committed to ${build.branch}.`, ...describeWork(work)].join(' ');
   }
   const commit = await checkout.commit(build.message, work.tree);
   const name = `${build.branch}-abandoned-${commit.slice(0, 7)}`;
-  await context.repository.move(name, commit);
+  await checkout.repository.move(name, commit);
   return `Its work is on ${name}.`;
 }
 
-async function recordCost({ session }: BuildContext, board: Board, { ticket, role, run }: StageNote): Promise<void> {
+async function recordCost({ session }: Context, board: Board, { ticket, role, run }: StageNote): Promise<void> {
   const isRecorded = allRecords(board.get(ticket)).some((record) => record.run === run);
   if (isRecorded || describeRun(session.host, run).status === 'unreadable') return;
   const usage = agentOf(readRun(session.host, run).projections.state, ROOT).subtreeUsage;

@@ -1,14 +1,12 @@
 import { z } from 'zod';
-import type { BuildContext } from '../stages/agent-host';
+import { joinSections } from '../core/text';
 import type { Merged } from '../git/pull-requests';
 import { followRemote } from '../git/shared-branch';
-import { newKey } from '../session/ticket-store';
-import { joinSections } from '../stages/brief';
 import type { Board } from '../tickets/board';
 import { chainOf } from '../tickets/chain';
-import { recordsOf } from '../tickets/records';
-import type { Ticket } from '../trackers/tracker';
-import { deliver } from './delivery';
+import { newKey, recordsOf } from '../tickets/records';
+import type { Ticket } from '../tickets/ticket';
+import type { StepContext } from './context';
 
 const Merging = z.object({
   kind: z.literal('merging'),
@@ -23,14 +21,17 @@ export type Merging = Omit<z.infer<typeof Merging>, 'kind'>;
  * A tracker that follows pull requests closes the ticket at the merge, and a closed ticket takes no further step. So a
  * note stands from before the merge until it is delivered. Returns the function that removes it.
  */
-export async function announceMerge({ session, pulls }: BuildContext, merging: Merging): Promise<() => Promise<void>> {
+export async function announceMerge(
+  { session, pulls }: Pick<StepContext, 'session' | 'pulls'>,
+  merging: Merging,
+): Promise<() => Promise<void>> {
   const data = { kind: 'merging', key: newKey(), ...merging };
   const note = pulls && (await session.store.addNote(`Swarm is merging ${merging.ticket}.`, data));
   return async () => note && session.store.ask((tracker) => tracker.removeNote(note.id));
 }
 
 /** Records and delivers the merges that a killed Swarm made. Call it with the lease. */
-export async function finishMerges(context: BuildContext): Promise<void> {
+export async function finishMerges(context: StepContext): Promise<void> {
   const { session, pulls } = context;
   const { store } = session;
   if (!pulls) return;
@@ -46,14 +47,13 @@ export async function finishMerges(context: BuildContext): Promise<void> {
 }
 
 export async function recordMerge(
-  context: BuildContext,
+  { session, repository }: Pick<StepContext, 'session' | 'repository'>,
   { ticket, branch, head, tree }: Merging,
   { commit, pull }: Merged,
 ): Promise<void> {
-  const { session, repository } = context;
   const into = session.config.branch;
   // The merge is recorded even when the remote has stopped answering.
-  await followRemote(context).catch(() => undefined);
+  await followRemote(repository).catch(() => undefined);
   const arrived = commit && (await repository.ask(['rev-parse', `${commit}^{tree}`]));
   const text = joinSections(
     `MERGED: ${branch} at ${head.slice(0, 10)} into ${into}${pull ? `, through ${pull}` : ''}`,
@@ -64,12 +64,16 @@ export async function recordMerge(
   await session.store.record(ticket, text, { kind: 'merged', commit: head, merge: commit, pull });
 }
 
-/** Whatever state the ticket is in by now. */
-export async function deliverMerge({ session }: BuildContext, earlier: Board, id: string): Promise<void> {
+/** Delivers a ticket's recorded merge, whatever state the ticket is in by now. */
+export async function deliverMerge(
+  { session, deliveries }: Pick<StepContext, 'session' | 'deliveries'>,
+  earlier: Board,
+  id: string,
+): Promise<void> {
   const ticket = await session.store.get(id);
   const board = earlier.with(ticket);
   const [chain, merge] = [chainOf(board, ticket), mergeOf(ticket)];
-  if (chain && merge) await deliver(session, board, chain, merge);
+  if (chain && merge) await deliveries.deliver(board, chain, merge);
 }
 
 function mergeOf(ticket: Ticket) {

@@ -3,8 +3,9 @@ import { Secrets } from '../../secrets/secrets';
 import type { CheckResult } from '../git/commit-checks';
 import type { PullRequest, PullRequests } from '../git/pull-requests';
 import type { BacklogSession } from '../session/session';
-import type { CheckFailure } from '../stages/check';
-import { backoff, wait } from '../trackers/retry';
+import type { CheckFailure } from '../stages/request';
+import { wait } from '../trackers/retry';
+import type { StepContext } from './context';
 
 const LONGEST_PAUSE_MS = 15_000;
 
@@ -21,7 +22,7 @@ interface Wait {
  * waiting has no point. Throws a `Refusal` when the time is up.
  */
 export async function awaitRequiredChecks(
-  session: BacklogSession,
+  { session, show }: Pick<StepContext, 'session' | 'show'>,
   pulls: PullRequests,
   { ticket, pull, head, isUnchanged }: Wait,
 ): Promise<CheckFailure | 'changed' | undefined> {
@@ -39,16 +40,15 @@ export async function awaitRequiredChecks(
     if (isLate) throw new Refusal(lateness(pull, open, minutes));
     if (round === 0) {
       const stage = `waits for required checks: ${[...new Set(open.map(({ name }) => name))].join(', ')}`;
-      session.running.set(ticket, stage);
+      show(ticket, stage);
       session.watcher.say(`${ticket} ${stage}`);
-      session.watcher.onChange?.();
     }
-    await wait(Math.min(backoff(round), LONGEST_PAUSE_MS), session.signal);
+    await wait(Math.min(session.backoff(round), LONGEST_PAUSE_MS), session.signal);
   }
 }
 
 async function failureOf(
-  { host, signal }: BacklogSession,
+  { host, signal }: Pick<BacklogSession, 'host' | 'signal'>,
   pulls: PullRequests,
   { url }: PullRequest,
   { name, report, job }: CheckResult,

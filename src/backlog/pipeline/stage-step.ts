@@ -1,24 +1,26 @@
 import type { AgentRole } from '../../definitions/config/backlog-config';
 import { formatCost, type Usage } from '../../protocol/usage';
 import type { StageResult } from '../../tools/submit-result';
-import { headOf, publish, requireBlockersMerged, setAsideAbandoned } from '../git/branch';
-import type { BuildContext } from '../stages/agent-host';
+import { joinSections } from '../core/text';
+import { publish, requireBlockersMerged, setAsideAbandoned } from '../git/branch';
 import type { BacklogSession } from '../session/session';
-import { joinSections } from '../stages/brief';
-import { runTicketStage, type StageReport, type StageRequest } from '../stages/agent-stage';
+import type { AgentReport } from '../stages/request';
 import type { Board } from '../tickets/board';
 import { chainOf, hasGate, type Chain } from '../tickets/chain';
 import { describeCopies, describeProposal, reportCopies, withoutCopies } from '../tickets/proposals';
-import { descriptionDigest, fingerprint, resultHeading, wasStarted, type Basis, type Facts } from '../tickets/records';
+import { blockFacts, descriptionDigest, resultHeading, wasStarted, type Basis, type Facts } from '../tickets/records';
 import { builds, verifies } from '../tickets/roles';
-import { isInQueue, type Ticket } from '../trackers/tracker';
-import { basisOf, prepareCandidate } from './candidate';
+import { isInQueue, type Ticket } from '../tickets/ticket';
+import { basisOf, prepareCandidate, tipsOf } from './candidate';
+import type { StepContext } from './context';
+import { findRunToResume, forgetRun } from './leftovers';
+import { requestFor, type TicketStage } from './stage-request';
 
 const ASSUMPTION_LABEL = 'swarm:assumption';
 
 /** Runs one stage of a ticket and records how it ended. */
-export async function takeStage(context: BuildContext, board: Board, ticket: Ticket, role: AgentRole): Promise<void> {
-  const { session, repository } = context;
+export async function takeStage(context: StepContext, board: Board, ticket: Ticket, role: AgentRole): Promise<void> {
+  const { session, repository, stages } = context;
   const chain = chainOf(board, ticket);
   const isJudging = chain !== undefined && verifies(role);
   if (chain?.owner === ticket && !isJudging) {
@@ -28,13 +30,30 @@ export async function takeStage(context: BuildContext, board: Board, ticket: Tic
   const commits = isJudging ? await commitsToJudge(context, board, ticket, chain) : { base: await repository.base() };
   if (!commits) return;
   const basis = isJudging && 'tree' in commits ? basisOf(session, board, ticket, role, commits.tree) : undefined;
-  const request = { board, ticket, role, chain, ...commits };
-  const report = await runTicketStage(context, request);
-  if (report.halt) {
-    await recordStop(session, request, report).catch(() => undefined);
-    throw report.halt;
+  const stage = { board, ticket, role, chain, ...commits };
+  // Before the leftovers are looked at, so that a killed stage stays for a session that can run it.
+  stages.requireRoom();
+  const request = await requestFor(session, stage);
+  const resume = await findRunToResume(context, board, request);
+  if (resume) session.watcher.say(`${ticket.id} ${role}: resuming run ${resume}.`);
+  const { report, halt } = await stages.runAgent({ ...request, resume });
+  if (halt) {
+    await recordStop(session, stage, report)
+      .then(() => forgetRun(repository, report.run))
+      .catch(() => undefined);
+    throw halt;
   }
+  await publishAndRecord(context, stage, report, basis);
+  await forgetRun(repository, report.run);
+}
 
+async function publishAndRecord(
+  context: StepContext,
+  stage: TicketStage,
+  report: AgentReport,
+  basis: Basis | undefined,
+) {
+  const [{ session }, { ticket, role, chain }] = [context, stage];
   await session.ensureLease();
   const now = await session.store.get(ticket.id);
   // The ticket was deleted during the stage, and another has its ID.
@@ -50,28 +69,32 @@ export async function takeStage(context: BuildContext, board: Board, ticket: Tic
     if (isBuilt && chain && report.commit) pull = (await publish(context, chain, report.commit))?.url;
   } finally {
     // The result is paid for, whatever became of the push. That is made up before the ticket is done.
-    await recordResult(session, request, { ...report, remark: joinSections(...remarks) }, { basis, pull });
+    await recordResult(session, stage, { ...report, remark: joinSections(...remarks) }, { basis, pull });
   }
 }
 
 /** A chain that will not be merged is judged as it is. */
-async function commitsToJudge(context: BuildContext, board: Board, ticket: Ticket, chain: Chain) {
-  if (hasGate(chain)) return prepareCandidate(context, { board, ticket, chain });
-  const [base, head] = [await context.repository.base(), await headOf(context, chain)];
-  return { base, head, tree: await context.repository.treeOf(head) };
+async function commitsToJudge(context: StepContext, board: Board, ticket: Ticket, chain: Chain) {
+  const tips = await tipsOf(context.repository, chain);
+  if (hasGate(chain)) return prepareCandidate(context, { board, ticket, chain }, tips);
+  return { ...tips, tree: await context.repository.treeOf(tips.head) };
 }
 
 /** A ticket is on record before it has a commit, so that a later one with the same ID can be told from it. */
-async function claimBranch(context: BuildContext, chain: Chain, role: AgentRole): Promise<void> {
-  const { store, watcher } = context.session;
+async function claimBranch(
+  { session, repository }: Pick<StepContext, 'session' | 'repository'>,
+  chain: Chain,
+  role: AgentRole,
+): Promise<void> {
+  const { store, watcher } = session;
   const { owner, branch } = chain;
-  const renamed = await setAsideAbandoned(context, chain);
+  const renamed = await setAsideAbandoned(repository, chain);
   if (renamed) watcher.say(`${branch} held the work of an earlier ticket ${owner.id}. It is now ${renamed}.`);
   if (builds(role)) await store.record(owner.id, `Swarm is building this on ${branch}.`, { kind: 'started' });
 }
 
-/** So that the ticket's cost, whenever it is delivered, includes this stage. */
-async function recordStop(session: BacklogSession, { ticket, role }: StageRequest, report: StageReport) {
+/** Records a stage that was cut short, so that the ticket's cost includes it. */
+async function recordStop(session: BacklogSession, { ticket, role }: TicketStage, report: AgentReport) {
   const { run, usage, commit } = report;
   if (usage.cost === 0 && usage.unpricedTokens === 0) return;
   await session.ensureLease();
@@ -81,8 +104,8 @@ async function recordStop(session: BacklogSession, { ticket, role }: StageReques
 
 async function recordResult(
   { store, watcher }: BacklogSession,
-  { board, ticket, role, chain }: StageRequest,
-  report: StageReport,
+  { board, ticket, role, chain }: TicketStage,
+  report: AgentReport,
   { basis, pull }: { basis?: Basis; pull?: string },
 ): Promise<void> {
   const { run, usage, commit, remark } = report;
@@ -111,7 +134,7 @@ async function recordResult(
     ...costFacts(usage),
     ...(assumptions.length > 0 && { assumptions }),
     ...(tickets.length > 0 && { tickets }),
-    ...(blocks && { hold: fingerprint(ticket) }),
+    ...(blocks && blockFacts(ticket, summary)),
   };
   if (assumptions.length > 0) await store.ask((tracker) => tracker.addLabel(ticket.id, ASSUMPTION_LABEL));
   await store.record(ticket.id, text, facts);

@@ -1,26 +1,25 @@
 import type { Proposal } from '../../tools/submit-result';
 import { publishIfBehind } from '../git/branch';
-import type { BuildContext } from '../stages/agent-host';
+import type { BacklogSession } from '../session/session';
 import type { Board } from '../tickets/board';
 import { chainOf, type Chain } from '../tickets/chain';
 import type { Rest, Step } from '../tickets/next-step';
-import { approved } from '../tickets/proposals';
 import { shortDigest } from '../tickets/records';
 import { builds, roleLabels, roleOf, ROLES } from '../tickets/roles';
-import { includesName, sameName, type Ticket, type TicketState } from '../trackers/tracker';
+import { includesName, sameName, type Ticket, type TicketState } from '../tickets/ticket';
 import { STALE_LABEL } from './audit';
-import { deliver } from './delivery';
+import type { StepContext } from './context';
 import { passGate } from './gate';
 import { takeStage } from './stage-step';
 
-/** Each takes effect with the ticket in `doing`. */
+/** The steps that put the ticket in `doing` first. */
 const WORK_STEPS: Step['kind'][] = ['stage', 'gate', 'openFix', 'verify'];
 
 const waitsFor = (why: string): Rest => ({ kind: 'rest', status: 'waiting', why, needsApproval: true });
 
 /** Returns a rest when the ticket waits for the user, and `changed` when it must be read again with nothing written. */
 export async function takeStep(
-  context: BuildContext,
+  context: StepContext,
   board: Board,
   ticket: Ticket,
   step: Exclude<Step, Rest>,
@@ -38,7 +37,7 @@ export async function takeStep(
     case 'block':
       return store.block(ticket, step.cause, step.reason);
     case 'label':
-      return settleLabel(context, ticket, step.problem);
+      return settleLabel(session, ticket, step.problem);
     case 'resume':
       if (ticket.state !== 'todo') await mark('todo');
       if (includesName(ticket.labels, STALE_LABEL)) await store.ask((tracker) => tracker.removeLabel(id, STALE_LABEL));
@@ -58,13 +57,13 @@ export async function takeStep(
     case 'openFix': {
       const { chain, rejection } = step;
       const body = `Fix these findings from ${id} on ${chain.branch}, and nothing else.\n\n${rejection.text.replace(/^/gm, '> ')}`;
-      await openLink(context, ticket, chain, rejection.key, { title: `Fix ${chain.rejections}`, role: 'fix', body });
+      await addToChain(session, ticket, chain, rejection.key, { title: `Fix ${chain.rejections}`, role: 'fix', body });
       return store.move(id, 'todo');
     }
     case 'verify':
       for (const role of step.roles) {
         const link = { title: role === 'qa' ? 'QA' : 'Review', role, body: `${id} merges only after this has passed.` };
-        await openLink(context, ticket, step.chain, `${shortDigest(id)}-${role}`, link);
+        await addToChain(session, ticket, step.chain, `${shortDigest(id)}-${role}`, link);
       }
       for (const other of step.tickets) await mark('todo', other.id);
       return store.move(id, 'todo');
@@ -74,14 +73,14 @@ export async function takeStep(
       return result === 'changed' ? result : undefined;
     }
     case 'deliver':
-      await deliver(session, board, step.chain, step.merge);
+      await context.deliveries.deliver(board, step.chain, step.merge);
       return mark('done');
   }
 }
 
-/** Adds a ticket to the chain, for this one to wait for. */
-async function openLink(
-  { session }: BuildContext,
+/** Adds a ticket to the chain, for `ticket` to wait for. */
+async function addToChain(
+  session: BacklogSession,
   ticket: Ticket,
   { owner }: Chain,
   key: string,
@@ -94,8 +93,11 @@ async function openLink(
   }
 }
 
-async function settleLabel({ session }: BuildContext, ticket: Ticket, problem: string): Promise<Rest | void> {
-  const { store, person, signal } = session;
+async function settleLabel(
+  { store, person, signal }: BacklogSession,
+  ticket: Ticket,
+  problem: string,
+): Promise<Rest | void> {
   const all = ROLES.map((role) => `role:${role}`);
   if (!person) return store.block(ticket, 'label', `${problem} Give it exactly one of: ${all.join(', ')}.`);
   const given = roleLabels(ticket);
@@ -106,4 +108,9 @@ async function settleLabel({ session }: BuildContext, ticket: Ticket, problem: s
   for (const label of given.filter((other) => !sameName(other, chosen)))
     await store.ask((tracker) => tracker.removeLabel(ticket.id, label));
   await store.ask((tracker) => tracker.addLabel(ticket.id, chosen));
+}
+
+/** The proposals that may be created, or undefined while that is open. */
+async function approved({ person, isAutopilot, signal }: BacklogSession, proposals: Proposal[]) {
+  return isAutopilot || proposals.length === 0 ? proposals : person?.approve(proposals, signal);
 }

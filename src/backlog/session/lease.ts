@@ -6,9 +6,9 @@ import { z } from 'zod';
 import { Refusal } from '../../protocol/errors';
 import { folderStorage, type Location } from '../../workspace/paths/storage';
 import { lockHolder, takeLock } from '../../workspace/process/process-lock';
-import { withData } from '../tickets/records';
+import { newKey, withData } from '../tickets/records';
 import { wait } from '../trackers/retry';
-import { newKey, type TicketStore } from './ticket-store';
+import type { TicketStore } from './ticket-store';
 
 export const LEASE_MS = 10 * 60_000;
 export const RENEW_MS = 2 * 60_000;
@@ -46,7 +46,7 @@ export class Lease {
     }
   }
 
-  /** Whether it is still ours. After a long outage or a sleep, another may have taken it. */
+  /** False when the lease is lost. After a long outage or a sleep, another Swarm may have taken it. */
   async renew(now = Date.now()): Promise<boolean> {
     if (now - this.renewedAt < RENEW_MS) return true;
     const body = withData(textOf(this.claim), { ...this.claim, renewed: now });
@@ -70,7 +70,7 @@ export async function otherHolder(store: TicketStore, { env, folder }: Location)
   return live.find(({ data }) => isHeldHere || data.place !== placeOf(storage))?.data.holder;
 }
 
-/** A claim wins only if it sees no other, so two can never both win. Undefined when both withdrew. */
+/** A claim wins only if it sees no other, so two never both win. Returns its note's ID, unless both withdrew. */
 async function compete(store: TicketStore, claim: Claim, signal: AbortSignal): Promise<string | undefined> {
   const own = await store.addNote(textOf(claim), claim);
   const rivals: string[] = [];

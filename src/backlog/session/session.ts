@@ -1,18 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import pLimit from 'p-limit';
 import type { BacklogConfig } from '../../definitions/config/backlog-config';
-import type { Host, Run } from '../../engine';
+import type { Host } from '../../engine';
 import { messageOf } from '../../protocol/errors';
 import type { Mode } from '../../protocol/rules';
-import type { Usage } from '../../protocol/usage';
-import type { Proposal } from '../../tools/submit-result';
-import type { Delivery } from '../pipeline/delivery';
+import { Halt } from '../core/halt';
 import { SetupProblem } from '../core/setup-problem';
+import type { Person, Watcher } from '../core/user';
 import { openTracker } from '../trackers/open-tracker';
-import { createRetry, withinGrace } from '../trackers/retry';
+import { createRetry, exponentialBackoff, withinGrace, type Backoff, type Retry } from '../trackers/retry';
 import { Outage } from '../trackers/tracker';
 import { Lease, RENEW_MS } from './lease';
-import { MergeQueue } from '../pipeline/merge-queue';
 import { SessionSpending, type SessionCaps } from './spending';
 import { TicketStore } from './ticket-store';
 
@@ -31,75 +28,27 @@ const FIXED_KEYS = [
   'remote',
 ] as const;
 
-export interface Question {
-  ticket?: string;
-  text: string;
-  detail?: string;
-  options: string[];
-}
-
-/** The user, when there is one to ask. Each method gives up when the signal aborts. */
-export interface Person {
-  /** Undefined leaves the matter open. */
-  choose(question: Question, signal: AbortSignal): Promise<string | undefined>;
-  /** Those that may be created. Undefined leaves the matter open. */
-  approve(proposals: Proposal[], signal: AbortSignal): Promise<Proposal[] | undefined>;
-  /** The run is paused. True once it moves again, false to give it up. */
-  attend(run: Run, signal: AbortSignal): Promise<boolean>;
-}
-
-/** How a host follows the work. */
-export interface Watcher {
-  say(text: string): void;
-  /** Follows `say`, for what the user should not have to find in a log. */
-  highlight?(text: string): void;
-  /** Returns what to call once the run is closed. */
-  onRun(run: Run, ticket?: string): () => void;
-  /** A ticket, or what is running, has changed. */
-  onChange?(): void;
-  onDelivery?(delivery: Delivery): void;
-}
-
 export interface SessionOptions {
   watcher: Watcher;
   person?: Person;
-  /** Rules stand in for the person, within these limits. With neither, whatever needs a person waits. */
+  /** Rules decide in place of the person, within these caps. With neither, whatever needs a person waits. */
   autopilot?: SessionCaps;
   /** Caps on all the stages together, when there is no autopilot. */
   limits?: SessionCaps;
-  /** Chosen for this session, in place of the configuration's. */
+  /** Replaces the configuration's mode. */
   mode?: Mode;
+  /** The wait before another attempt at a service that has failed. */
+  backoff?: Backoff;
 }
 
-/** Ends all the work of a session. No ticket is to blame. */
-export class Halt extends Error {
-  constructor(
-    message: string,
-    readonly why: 'stopped' | 'cap' | 'failed',
-    cause?: unknown,
-  ) {
-    super(message, { cause });
-  }
-}
-
-/** One spell of work on a backlog, attended or not. */
+/** What lasts from opening a backlog to closing it: the configuration, the tracker, the lease, the caps and the stop. */
 export class BacklogSession {
   readonly watcher: Watcher;
   readonly person: Person | undefined;
   readonly isAutopilot: boolean;
   readonly mode: Mode | undefined;
   readonly spending: SessionSpending;
-  /** The stage of each ticket that is being worked on. */
-  readonly running = new Map<string, string>();
-  readonly busyLanes = new Set<string>();
-  readonly deliveries: Delivery[] = [];
-  /** What each stage that a stop or a cap cut short had cost. */
-  readonly stoppedStages: { title: string; usage: Usage }[] = [];
-  readonly mergeQueue = new MergeQueue();
-  readonly onePostAtATime = pLimit(1);
-  readonly oneAuditAtATime = pLimit(1);
-  /** The digest of the plan that the backlog is known to agree with. */
-  auditedPlan?: string;
+  readonly backoff: Backoff;
   private lease?: Promise<Lease>;
   private renewal?: NodeJS.Timeout;
 
@@ -108,13 +57,15 @@ export class BacklogSession {
     /** As of the last `reloadConfig`. */
     public config: BacklogConfig,
     readonly store: TicketStore,
+    readonly withRetry: Retry,
     private readonly controller: AbortController,
     private readonly closing: AbortController,
-    { watcher, person, autopilot, limits, mode }: SessionOptions,
+    { watcher, person, autopilot, limits, mode, backoff = exponentialBackoff }: SessionOptions,
   ) {
     this.watcher = watcher;
     this.person = person;
     this.mode = mode;
+    this.backoff = backoff;
     this.isAutopilot = autopilot !== undefined;
     this.spending = new SessionSpending(autopilot ?? limits);
   }
@@ -123,9 +74,14 @@ export class BacklogSession {
     const config = host.project().config.backlog;
     const [controller, closing] = [new AbortController(), new AbortController()];
     const mostRetries = () => (!session.renewal ? RETRIES.atFirst : session.isAutopilot ? Infinity : RETRIES.attended);
-    const withRetry = createRetry(mostRetries, controller.signal, (text) => options.watcher.say(text));
+    const withRetry = createRetry({
+      mostRetries,
+      backoff: (failures) => session.backoff(failures),
+      signal: controller.signal,
+      say: (text) => options.watcher.say(text),
+    });
     const store = new TicketStore(await openTracker(config, host.folder, host.env, closing.signal), withRetry);
-    const session: BacklogSession = new BacklogSession(host, config, store, controller, closing, options);
+    const session: BacklogSession = new BacklogSession(host, config, store, withRetry, controller, closing, options);
     return session;
   }
 
@@ -142,10 +98,6 @@ export class BacklogSession {
   halt(message: string, why: Halt['why'], cause?: unknown): Halt {
     this.controller.abort(new Halt(message, why, cause));
     return this.signal.reason as Halt;
-  }
-
-  stop(): void {
-    this.halt('You stopped the work.', 'stopped');
   }
 
   /** Reads the configuration's files as they are now. Throws a `Halt` when the session cannot go on under them. */

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { Refusal } from '../../protocol/errors';
@@ -6,31 +5,31 @@ import { Proposal } from '../../tools/submit-result';
 import { SetupProblem } from '../core/setup-problem';
 import { Board } from '../tickets/board';
 import {
+  blockFacts,
   blockOf,
   dataIn,
-  fingerprint,
   keyOf,
+  newKey,
   recordIn,
   shortDigest,
   withData,
   withKey,
   type Facts,
 } from '../tickets/records';
+import { isInQueue, sameName, type Ticket, type TicketState } from '../tickets/ticket';
 import type { Retry } from '../trackers/retry';
-import { isInQueue, sameName, type Note, type Ticket, type TicketState, type Tracker } from '../trackers/tracker';
+import type { Note, Tracker } from '../trackers/tracker';
 
 const Batch = z.object({ kind: z.literal('batch'), key: z.string(), tickets: z.array(Proposal) });
 
-export const newKey = () => randomBytes(6).toString('hex');
-
-/** The orchestrator's dealings with the tracker. Each write happens once, through outages and crashes. */
+/** The tracker, with retries. Each write happens once, through outages and crashes. */
 export class TicketStore {
   /** Nobody reads the board while it has tickets that still lack their blockers. */
   private readonly alone = pLimit(1);
 
   constructor(
     readonly tracker: Tracker,
-    readonly withRetry: Retry,
+    private readonly withRetry: Retry,
   ) {}
 
   read(): Promise<Board> {
@@ -41,7 +40,7 @@ export class TicketStore {
     return this.ask((tracker) => tracker.get(id));
   }
 
-  /** For the calls that can be repeated without harm. */
+  /** Makes a call that can be repeated without harm. */
   ask<Output>(call: (tracker: Tracker) => Promise<Output>): Promise<Output> {
     return this.withRetry(() => call(this.tracker));
   }
@@ -55,15 +54,15 @@ export class TicketStore {
     });
   }
 
-  /** Takes a ticket out of the queue until someone else changes it. One that a person has taken out stays as it is. */
+  /** Takes a ticket out of the queue until someone else changes it, unless a person has taken it out already. */
   async block(ticket: Ticket, cause: string, reason: string): Promise<void> {
     if (!isInQueue(await this.get(ticket.id))) return;
-    const [hold, earlier] = [fingerprint(ticket), blockOf(ticket)];
-    if (earlier?.hold !== hold || earlier.cause !== cause) {
+    const [facts, earlier] = [blockFacts(ticket, reason), blockOf(ticket)];
+    if (!earlier || earlier.hold !== facts.hold || earlier.cause !== cause) {
       // After a crash, a blocked ticket that is `todo` would look as if a person had put it back.
       if (ticket.state === 'todo' && cause !== 'label') await this.move(ticket.id, 'doing');
       const advice = 'Edit this ticket, comment on it or move it back to the queue, and Swarm takes it up again.';
-      await this.record(ticket.id, `BLOCKED:\n\n${reason}\n\n${advice}`, { kind: 'blocked', hold, cause });
+      await this.record(ticket.id, `BLOCKED:\n\n${reason}\n\n${advice}`, { kind: 'blocked', cause, ...facts });
     }
     await this.move(ticket.id, 'blocked');
   }

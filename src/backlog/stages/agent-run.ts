@@ -3,27 +3,44 @@ import { openRun, type Host, type Run } from '../../engine';
 import { Refusal } from '../../protocol/errors';
 import type { Prompt } from '../../protocol/prompts';
 import { formatReceipt } from '../../protocol/receipt-text';
-import { formatRule } from '../../protocol/rules';
+import { formatRule, type Mode } from '../../protocol/rules';
 import { agentOf, isActive, ROOT } from '../../protocol/state';
-import type { Usage } from '../../protocol/usage';
 import type { ToolContext } from '../../tools/context';
 import { submitResult, type StageResult } from '../../tools/submit-result';
-import { Halt, type BacklogSession } from '../session/session';
+import { Halt, STOPPED_BY_USER } from '../core/halt';
 import { SetupProblem } from '../core/setup-problem';
+import type { Person, Watcher } from '../core/user';
 import { agentFor } from '../tickets/roles';
-import { backoff, wait } from '../trackers/retry';
+import { wait, type Backoff } from '../trackers/retry';
+import type { AgentReport } from './request';
+import { meterRun, type UsageMeter } from './usage-meter';
 
 const REMINDER = 'Your stage has no result yet, and without one it does not pass. Call SubmitResult now.';
 const ASSUME =
   'Nobody can answer now. Make the most conservative choice, and list it under `assumptions` in SubmitResult.';
 const ACCEPT = 'Accept';
 
-export interface Assignment {
+/** What the stages on this machine share: their host, and their ties to the user and the session. */
+export interface AgentSetting {
+  /** From `hostForAgents`. */
+  host: Host;
+  /** Replaces the configuration's mode. */
+  mode: Mode | undefined;
+  person: Person | undefined;
+  watcher: Pick<Watcher, 'say' | 'onRun'>;
+  meter: UsageMeter;
+  /** With this, a provider's outage is waited out. */
+  backoff: Backoff | undefined;
+  /** Ends the other stages too, without waiting for this one's report. */
+  halt: (message: string, why: Halt['why'], cause?: unknown) => Halt;
+}
+
+interface Assignment {
   role: AgentRole;
   ticket?: string;
   title: string;
   task: string;
-  workspace?: string;
+  workspace: string;
   /** Throws a `Refusal` for a result that the agent must correct. */
   check?: (result: StageResult) => void | Promise<void>;
   /** A run that a kill cut short, to go on with in place of a new one. */
@@ -31,32 +48,26 @@ export interface Assignment {
   onOpen?: (run: string) => void;
 }
 
-export type Outcome = { run: string; receipt: string; usage: Usage } & (
-  | { result: StageResult; failure?: undefined; halt?: undefined }
-  /** `halt` is set when the whole session ends, which is no fault of the stage. The caller throws it. */
-  | { result?: undefined; failure: string; halt?: Halt }
-);
-
-/** Throws a `Halt` after a stop or at a cap. */
-export function requireRoomToRun(session: BacklogSession): void {
-  session.signal.throwIfAborted();
-  if (session.spending.reached) throw reachedCap(session);
-}
-
 /** Runs one agent until it has a result or cannot get one. */
-export async function runStage(session: BacklogSession, agentHost: Host, assignment: Assignment): Promise<Outcome> {
-  const { spending, signal } = session;
-  requireRoomToRun(session);
-  const stage = new Stage(session, assignment);
+export async function runAgent(
+  setting: AgentSetting,
+  assignment: Assignment,
+  signal: AbortSignal,
+): Promise<AgentReport> {
+  const { meter, mode, watcher } = setting;
+  signal.throwIfAborted();
+  meter.capReached.throwIfAborted();
+  const stage = new StageRun(setting, assignment, signal);
   const { role, task, title, workspace, resume } = assignment;
   // Prompts open even with nobody there, because an approval that is needed has to block the ticket.
-  const host = { ...agentHost, attended: true, rootTools: [submitResult((...given) => stage.receive(...given))] };
-  const fresh = { task, title, workspace, agent: agentFor(host.project(), role), budget: 0, mode: session.mode };
+  const host = { ...setting.host, attended: true, rootTools: [submitResult((...given) => stage.receive(...given))] };
+  const fresh = { task, title, workspace, agent: agentFor(host.project(), role), budget: 0, mode };
   const run = await openRun(host, { ...(resume ? { resume } : fresh), drivenBy: 'backlog' });
   const stop = () => stopRun(run);
   signal.addEventListener('abort', stop);
   if (signal.aborted) stop();
-  const releases = [spending.watch(run, resume !== undefined), session.watcher.onRun(run, assignment.ticket)];
+  const metered = meterRun(meter, run, resume !== undefined);
+  const releases = [metered.stop, watcher.onRun(run, assignment.ticket)];
   try {
     assignment.onOpen?.(run.id);
     const ending = await stage.follow(run).catch((error: unknown) => {
@@ -64,16 +75,20 @@ export async function runStage(session: BacklogSession, agentHost: Host, assignm
       throw error;
     });
     const receipt = run.receipt(ROOT);
-    const facts = { run: run.id, receipt: formatReceipt(receipt, run.state), usage: receipt.usage };
+    const facts = {
+      run: run.id,
+      receipt: formatReceipt(receipt, run.state),
+      usage: receipt.usage,
+      spent: metered.spent(),
+    };
     if (stage.result) return { ...facts, result: stage.result };
     if (typeof ending === 'string' && !signal.aborted) return { ...facts, failure: ending };
     const halt = ending instanceof Halt ? ending : (signal.reason as Halt);
-    session.stoppedStages.push({ title, usage: facts.usage });
-    return { ...facts, failure: halt.message, halt };
+    return { ...facts, failure: halt.message, halt: halt.why };
   } finally {
     signal.removeEventListener('abort', stop);
     stage.isEnding = true;
-    // Its checkout is about to go, so it must not look like a run that can be resumed.
+    // The checkout is about to go, so the run must not look as if it could be resumed.
     if (run.isActive) await run.send({ type: 'stop' }).catch(() => undefined);
     await run.close();
     for (const release of releases) release();
@@ -96,7 +111,8 @@ export function movesAgain(run: Run, signal: AbortSignal): Promise<boolean> {
   });
 }
 
-class Stage {
+/** Sees one run through to its result: reminds the agent, answers for an absent user, and waits out pauses. */
+class StageRun {
   result?: StageResult;
   private neededApproval?: string;
   /** Swarm itself is stopping the run. Any other stop is the user's, and ends the whole session. */
@@ -104,13 +120,14 @@ class Stage {
   private outages = 0;
 
   constructor(
-    private readonly session: BacklogSession,
+    private readonly setting: AgentSetting,
     private readonly assignment: Assignment,
+    private readonly signal: AbortSignal,
   ) {}
 
   async receive(result: StageResult, { askUser }: ToolContext): Promise<void> {
     await this.assignment.check?.(result);
-    if (this.session.person && result.verdict === 'pass' && result.assumptions.length > 0) {
+    if (this.setting.person && result.verdict === 'pass' && result.assumptions.length > 0) {
       const listed = result.assumptions.map((assumption) => `- ${assumption}`).join('\n');
       const answer = await askUser(`I had to assume:\n\n${listed}\n\nAccept that, or say what you want.`, [ACCEPT]);
       if (!/^(?:accept|y|yes|ok)$/i.test(answer.trim()))
@@ -124,14 +141,14 @@ class Stage {
 
   /** Returns why there is no result, in case there is none. */
   async follow(run: Run): Promise<string> {
-    const { person, signal } = this.session;
-    if (!person) run.subscribe((event) => event.type === 'prompt.opened' && this.standIn(run, event.prompt));
+    const [{ person, halt }, { signal }] = [this.setting, this];
+    if (!person) run.subscribe((event) => event.type === 'prompt.opened' && this.answerForUser(run, event.prompt));
     // At once, since the other stages spend while this one's commands are being ended.
     run.subscribe((event) => {
       if (event.type === 'agent.stopping' && event.agent === ROOT && !this.isEnding)
-        queueMicrotask(() => this.session.stop());
+        queueMicrotask(() => halt(STOPPED_BY_USER, 'stopped'));
     });
-    if (this.assignment.resume) await this.goOn(run);
+    if (this.assignment.resume) await this.resume(run);
     for (let reminded = false; ;) {
       await run.settled();
       if (this.result ?? signal.aborted) return '';
@@ -139,7 +156,7 @@ class Stage {
       const { status } = agentOf(run.state, ROOT);
       if (isActive(status)) {
         const message = run.state.summary.pause?.message ?? '';
-        if (!(await this.outlastPause(run))) return `The run was paused. ${message}`;
+        if (!(await this.waitOutPause(run))) return `The run was paused. ${message}`;
       } else if (status !== 'done') {
         const said = run.answer();
         return `The run ended as ${status}, without a result. ${said.slice(0, 2000)}`;
@@ -151,36 +168,36 @@ class Stage {
     }
   }
 
-  /** Under today's mode, model and caps: the session that was killed may have had others. */
-  private async goOn(run: Run): Promise<void> {
-    const { host, person, mode } = this.session;
+  /** Resumes under today's mode, model and caps: the session that was killed may have had others. */
+  private async resume(run: Run): Promise<void> {
+    const { host, person, mode } = this.setting;
     const { config } = host.project();
     const caps = { cost: config.max_cost, tokens: config.max_tokens };
     await run.send({ type: 'configure', mode: mode ?? config.mode, model: config.model, caps });
-    if (!person) for (const prompt of run.state.prompts.values()) this.standIn(run, prompt);
+    if (!person) for (const prompt of run.state.prompts.values()) this.answerForUser(run, prompt);
     await run.send({ type: 'continue' });
   }
 
-  private async outlastPause(run: Run): Promise<boolean> {
-    const { session } = this;
+  /** True when the run goes on. */
+  private async waitOutPause(run: Run): Promise<boolean> {
+    const [{ person, meter, watcher, backoff, halt }, { signal }] = [this.setting, this];
     const { pause } = run.state.summary;
     if (!pause) return true;
-    if (pause.cause === 'cap' && session.spending.reached) throw reachedCap(session);
-    if (session.person) return session.person.attend(run, session.signal);
-    if (pause.cause === 'user') return movesAgain(run, session.signal);
+    if (pause.cause === 'cap') meter.capReached.throwIfAborted();
+    if (person) return person.attend(run, signal);
+    if (pause.cause === 'user') return movesAgain(run, signal);
     if (pause.cause === 'cap') return false;
     // A refused key, an empty account or a full disk would stop every other ticket too.
-    if (pause.failure !== 'outage' || !session.isAutopilot)
-      throw session.halt(pause.message, 'failed', pause.failure && new SetupProblem('modelRefused', pause.message));
+    if (pause.failure !== 'outage' || !backoff)
+      throw halt(pause.message, 'failed', pause.failure && new SetupProblem('modelRefused', pause.message));
     const delay = backoff(this.outages++);
-    session.watcher.say(`${pause.message} Trying again in ${Math.ceil(delay / 1000)} s.`);
-    await wait(delay, session.signal);
+    watcher.say(`${pause.message} Trying again in ${Math.ceil(delay / 1000)} s.`);
+    await wait(delay, signal);
     await run.send({ type: 'continue' });
     return true;
   }
 
-  /** Answers for the absent user. */
-  private standIn(run: Run, prompt: Prompt): void {
+  private answerForUser(run: Run, prompt: Prompt): void {
     queueMicrotask(() => {
       if (prompt.kind === 'question') {
         const answer = { kind: 'reply', text: ASSUME } as const;
@@ -200,9 +217,4 @@ class Stage {
 
 function stopRun(run: Run): void {
   run.send({ type: 'stop' }).catch(() => undefined);
-}
-
-/** Stages that are still running finish the reply that they are on, and then meet the cap themselves. */
-function reachedCap({ spending }: BacklogSession): Halt {
-  return new Halt(`The cap of ${spending.reached} is reached.`, 'cap');
 }

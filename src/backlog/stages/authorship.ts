@@ -43,7 +43,7 @@ function eventsOf(location: Location, run: string): RunEvent[] {
   }
 }
 
-/** Those that were started, finished or not. */
+/** The shell commands that were started, finished or not. */
 function shellLines(events: RunEvent[]): { line: string; workdir: string }[] {
   const started = new Set(events.flatMap((event) => (event.type === 'tool.started' ? event.callId : [])));
   const results = new Map(

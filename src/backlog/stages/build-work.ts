@@ -1,7 +1,6 @@
 import { Refusal } from '../../protocol/errors';
 import type { Checkout } from '../git/checkout';
 import { describeConflicts } from '../git/conflicts';
-import type { BuildContext } from './agent-host';
 import { dropUnfinished, keepUnfinished, land, type Landed } from '../git/landing';
 import { collectWork, type Omission, type Work } from '../git/work';
 import { authorshipOf } from './authorship';
@@ -19,7 +18,7 @@ const LEFT_OUT: Record<Omission, string> = {
   generated: 'Not committed, as build output, caches or installed packages',
 };
 
-/** What the developer hears of before a pass counts, with what they can do about it. */
+/** The omissions that the developer is told of before a pass counts, each with its remedy. */
 const REMEDIES: Partial<Record<Omission, string>> = {
   source: 'If they are part of the work, run `git add -f` on them, or change .gitignore.',
   submodule: 'A submodule is another repository. If the ticket needs that change, submit `blocked`.',
@@ -27,16 +26,16 @@ const REMEDIES: Partial<Record<Omission, string>> = {
   unencrypted: 'Put their filter back in .gitattributes.',
 };
 
-export async function workIn(context: BuildContext, checkout: Checkout, build: Build, run: string | undefined) {
-  const author = await authorshipOf(context.session.host, run, checkout.folder);
-  return collectWork(context, checkout, build.preparation, author);
+export async function workIn(checkout: Checkout, build: Build, run: string | undefined) {
+  const author = await authorshipOf(checkout.repository.settings, run, checkout.folder);
+  return collectWork(checkout, build.preparation, author);
 }
 
 /** Throws a `Refusal` for an open conflict, and once for each file that would be lost. `told` remembers those. */
-export async function checkWork(context: BuildContext, checkout: Checkout, work: Work, told: Set<string>) {
+export async function checkWork(checkout: Checkout, work: Work, told: Set<string>) {
   const open = await checkout.unresolved();
   if (open.length > 0)
-    throw new Refusal(`The merge is not finished.\n${describeConflicts(open, context.repository.prefix)}`);
+    throw new Refusal(`The merge is not finished.\n${describeConflicts(open, checkout.repository.prefix)}`);
   const warnings = [...work.leftOut].flatMap(([why, names]) => {
     const news = [...names].filter((name) => REMEDIES[why] && !told.has(name));
     for (const name of news) told.add(name);
@@ -47,20 +46,20 @@ export async function checkWork(context: BuildContext, checkout: Checkout, work:
 }
 
 /** Commits the work, finished or not. A merge with open conflicts is kept beside the branch. */
-export async function commitWork(context: BuildContext, checkout: Checkout, build: Build, work: Work): Promise<Landed> {
-  const { repository } = context;
+export async function commitWork(checkout: Checkout, build: Build, work: Work): Promise<Landed> {
+  const { repository } = checkout;
   const { branch, from, message, ownerKey, unfinished } = build;
   const conflicts = await checkout.unresolved();
   if (conflicts.length > 0) {
     const rest = { parents: checkout.baseline.parents, tree: work.tree, conflicts, from, message, ownerKey };
     return { obstacle: `The merge is not finished. ${await keepUnfinished(repository, branch, rest)}` };
   }
-  const landed = await land(context, build, await checkout.commit(message, work.tree));
+  const landed = await land(repository, build, await checkout.commit(message, work.tree));
   if (unfinished) await dropUnfinished(repository, branch, unfinished);
   return landed;
 }
 
-/** For the stage's remark. */
+/** Sentences on what was left out or forced in, for the stage's remark. */
 export function describeWork({ leftOut, forced, mixed }: Work): string[] {
   const lists: [string, string[]][] = [
     ...[...leftOut].map(([why, names]): [string, string[]] => [LEFT_OUT[why], [...names]]),

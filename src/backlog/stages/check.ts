@@ -1,35 +1,28 @@
+import type { Host } from '../../engine';
 import { runCommand } from '../../exec/run-command';
 import { Secrets } from '../../secrets/secrets';
 import { Checkout } from '../git/checkout';
-import type { BuildContext } from './agent-host';
+import type { Repository } from '../git/repository';
+import type { CheckReport, CheckRequest } from './request';
 
-export interface CheckFailure {
-  exitCode: number | null;
-  /** A sentence without its full stop. */
-  summary: string;
-  output: string;
-}
-
-/** Runs `backlog.check` on a commit. Undefined when it passes, or when there is none. */
-export async function runCheck(context: BuildContext, commit: string): Promise<CheckFailure | undefined> {
-  const { session, agentHost } = context;
-  const { check: command, check_minutes: minutes } = session.config;
-  if (!command) return undefined;
-  return Checkout.use(context, { commit, base: `${commit}^` }, async (checkout) => {
-    const trouble = await checkout.setUp();
-    // The output goes to the tracker too.
-    const masked = (text: string) => Secrets.now(agentHost, checkout.folder).mask(text);
-    if (trouble) return { exitCode: null, summary: "The checkout's set-up failed", output: masked(trouble) };
-    const request = {
-      command,
-      cwd: checkout.folder,
-      timeout: minutes * 60_000,
-      signal: session.signal,
-      confined: true,
+/** Runs `backlog.check` on a commit, in a checkout that is thrown away. */
+export function runCheck(
+  repository: Repository,
+  agentHost: Host,
+  { commit, command, minutes }: CheckRequest,
+  signal: AbortSignal,
+): Promise<CheckReport> {
+  return Checkout.use(repository, { commit, base: `${commit}^` }, async (checkout) => {
+    const failed = (exitCode: number | null, summary: string, output: string) => {
+      // The output goes to the tracker too.
+      return { failure: { exitCode, summary, output: Secrets.now(agentHost, checkout.folder).mask(output) } };
     };
+    const trouble = await checkout.setUp(agentHost, signal);
+    if (trouble) return failed(null, "The checkout's set-up failed", trouble);
+    const request = { command, cwd: checkout.folder, timeout: minutes * 60_000, signal, confined: true };
     const { exitCode, timedOut, output } = await runCommand(agentHost, request);
-    if (exitCode === 0) return undefined;
+    if (exitCode === 0) return {};
     const ending = timedOut ? `ran past ${minutes} minutes` : `exited with ${exitCode ?? 'a signal'}`;
-    return { exitCode, summary: `The check \`${command}\` ${ending}`, output: masked(output) };
+    return failed(exitCode, `The check \`${command}\` ${ending}`, output);
   });
 }

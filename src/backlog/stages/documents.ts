@@ -14,10 +14,10 @@ const LINES_WITHOUT_HEADING = 200;
 export interface Section {
   title: string;
   depth: number;
-  /** From 1. The last takes in its subsections. */
+  /** Line numbers, from 1. `last` takes in the subsections. */
   first: number;
   last: number;
-  /** Of its heading and its own text. */
+  /** A digest of the heading and the section's own text. */
   digest: string;
 }
 
@@ -25,6 +25,12 @@ export interface Document {
   /** Relative to the folder. */
   name: string;
   text: string;
+}
+
+export type Documents = Record<'plan' | 'rules', Document[]>;
+
+export function readPlanAndRules(folder: string, { plan, rules }: Record<keyof Documents, string[]>): Documents {
+  return { plan: readDocuments(folder, 'plan', plan), rules: readDocuments(folder, 'rules', rules) };
 }
 
 /** The files that `backlog.plan` or `backlog.rules` names, as the user has them now. */

@@ -3,10 +3,9 @@ import path from 'node:path';
 import { z } from 'zod';
 import { AGENT_ROLES } from '../../definitions/config/backlog-config';
 import { replaceSync } from '../../workspace/paths/replace-sync';
-import { Baseline, type Checkout } from '../git/checkout';
+import { Baseline, Checkout } from '../git/checkout';
+import type { Repository } from '../git/repository';
 import { Preparation } from '../git/work';
-import { recordIn } from '../tickets/records';
-import type { Ticket } from '../trackers/tracker';
 
 /** All that it takes to commit a developer's checkout. */
 const Build = z.object({
@@ -23,23 +22,33 @@ const Build = z.object({
 });
 export type Build = z.infer<typeof Build>;
 
-/** Kept beside a checkout while its stage runs, for the next start after a kill. */
-const StageNote = z.object({
+/** A ticket as its stage began, which tells after a kill whether the stage is still wanted. */
+const TicketStamp = z.object({
   ticket: z.string(),
   title: z.string(),
   /** The key of the ticket's first record, if it had one. */
   ticketKey: z.string().optional(),
   /** How many results the ticket had. */
   results: z.number(),
-  role: z.enum(AGENT_ROLES),
-  run: z.string(),
   /** A digest of the task. */
   task: z.string(),
+});
+export type TicketStamp = z.infer<typeof TicketStamp>;
+
+/** Kept beside a checkout until its stage's result is recorded, for the next start after a kill. */
+const StageNote = TicketStamp.extend({
+  role: z.enum(AGENT_ROLES),
+  run: z.string(),
   startedAt: z.number(),
   baseline: Baseline,
   build: Build.optional(),
 });
 export type StageNote = z.infer<typeof StageNote>;
+
+export interface NotedCheckout {
+  checkout: Checkout;
+  note: StageNote;
+}
 
 const fileOf = ({ notes }: Checkout) => path.join(notes, 'stage.json');
 
@@ -55,11 +64,11 @@ export function readNote(checkout: Checkout): StageNote | undefined {
   }
 }
 
-/** Also those from before the ticket was started afresh. */
-export function allRecords({ comments }: Ticket) {
-  return comments.flatMap((comment) => recordIn(comment) ?? []);
-}
-
-export function countResults(ticket: Ticket): number {
-  return allRecords(ticket).filter(({ kind, afresh }) => kind === 'result' || afresh).length;
+/** The checkouts of the stages on this machine whose result is not recorded. */
+export function notedCheckouts(repository: Repository): NotedCheckout[] {
+  return Checkout.withNotes(repository).flatMap((checkout) => {
+    const note = readNote(checkout);
+    if (note) checkout.baseline = note.baseline;
+    return note ? { checkout, note } : [];
+  });
 }

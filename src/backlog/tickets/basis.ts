@@ -1,9 +1,9 @@
 import type { AgentRole } from '../../definitions/config/backlog-config';
-import type { Ticket } from '../trackers/tracker';
 import type { Board } from './board';
 import { chainOf } from './chain';
 import { descriptionDigest, keyOf, recordsOf, remarksOn, shortDigest, type Basis } from './records';
 import { verifies } from './roles';
+import type { Ticket } from './ticket';
 
 /** The other tickets that a stage of this one is shown. */
 export function relatedTickets(board: Board, ticket: Ticket, role: AgentRole): Ticket[] {

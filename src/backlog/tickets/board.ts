@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { Refusal } from '../../protocol/errors';
-import { includesName, type Listing, type Ticket } from '../trackers/tracker';
 import { roleOf, verifies } from './roles';
+import { includesName, type Listing, type Ticket } from './ticket';
 
 const fold = (id: string) => id.trim().replace(/^#/, '').toLowerCase();
 const byId = new Intl.Collator('en', { numeric: true });
@@ -11,6 +11,9 @@ export interface TicketProblem {
   text: string;
   link?: string;
 }
+
+/** Enough of a ticket to find it by its ID, and to tell a copy of it. */
+export type TicketOutline = Pick<Ticket, 'id' | 'title' | 'state' | 'trust'>;
 
 export class UnreadableTicket extends Refusal {
   constructor(readonly problem: TicketProblem) {
@@ -30,6 +33,17 @@ export class Board {
     this.index = new Map(this.tickets.map((ticket) => [fold(ticket.id), ticket]));
   }
 
+  /** A board of tickets without text, labels or comments. */
+  static fromOutlines(outlines: (TicketOutline & { blockedBy?: string[] })[]): Board {
+    const blank = { author: '', body: '', link: '', labels: [], comments: [] };
+    const blockers = { blockedBy: [], closedBlockers: [], droppedBlockers: [] };
+    return new Board({ tickets: outlines.map((outline) => ({ ...blank, ...blockers, ...outline })), problems: [] });
+  }
+
+  outlines(): TicketOutline[] {
+    return this.tickets.map(({ id, title, state, trust }) => ({ id, title, state, trust }));
+  }
+
   find(id: string): Ticket | undefined {
     return this.index.get(fold(id));
   }
@@ -41,7 +55,7 @@ export class Board {
     throw unreadable ? new UnreadableTicket(unreadable) : new Refusal(`There is no ticket ${id} in the backlog.`);
   }
 
-  /** With a newer reading of one ticket. */
+  /** This board with a newer reading of one ticket. */
   with(ticket: Ticket): Board {
     const others = this.tickets.filter(({ id }) => fold(id) !== fold(ticket.id));
     return new Board({ ...this.listing, tickets: [...others, ticket] });
@@ -64,7 +78,7 @@ export class Board {
     return [...found].slice(1);
   }
 
-  /** The tickets whose branch this one could mean. One that builds has its own. */
+  /** The tickets whose branch this one could mean. A ticket that builds has its own. */
   ownersOf(ticket: Ticket): Ticket[] {
     const role = roleOf(ticket);
     if (role === 'feature' || role === 'implementation') return [ticket];

@@ -1,12 +1,12 @@
-import type { Ticket } from '../trackers/tracker';
 import type { Board } from './board';
 import { recordsOf, shortDigest, type TicketRecord } from './records';
 import { JUDGES, roleOf, verifies, type Judge, type Role } from './roles';
+import type { Ticket } from './ticket';
 
 /** One change on one branch: a feature ticket, or an implementation ticket with its chain. */
 export interface Chain {
   owner: Ticket;
-  /** The owner among them. */
+  /** The chain's tickets, with the owner. */
   tickets: Ticket[];
   branch: string;
   /** How often the branch has been reworked since it was first built. */

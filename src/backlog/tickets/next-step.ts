@@ -1,17 +1,18 @@
 import type { AgentRole } from '../../definitions/config/backlog-config';
-import type { Ticket, TicketState } from '../trackers/tracker';
 import type { Board } from './board';
 import { chainOf, passOn, type Chain } from './chain';
-import { blockOf, fingerprint, recordsOf, type TicketRecord } from './records';
+import { blockOf, fingerprint, reasonOf, recordsOf, type TicketRecord } from './records';
 import { JUDGES, labelProblem, roleLabels, roleOf, verifies, type Role } from './roles';
+import type { Ticket, TicketState } from './ticket';
 
 const MOST_REJECTIONS = 3;
 
+/** A ticket that has no step to take now, and why. */
 export interface Rest {
   kind: 'rest';
   status: 'done' | 'blocked' | 'waiting';
   why: string;
-  /** It waits for a yes from the user. */
+  /** The ticket waits for a yes from the user. */
   needsApproval?: boolean;
 }
 
@@ -35,15 +36,15 @@ export type Step =
  */
 export function nextStep(board: Board, ticket: Ticket, insist = false): Step {
   const { state } = ticket;
-  const hold = blockOf(ticket);
+  const block = blockOf(ticket);
   if (state === 'done') return rest('done', '');
   const chain = chainOf(board, ticket);
-  const dropped = answersFor(ticket, chain).flatMap(({ droppedBlockers }) => droppedBlockers);
+  const dropped = blockerSources(ticket, chain).flatMap(({ droppedBlockers }) => droppedBlockers);
   if (!insist) {
-    const isRestored = hold?.cause === 'dropped' && dropped.length === 0;
-    const untouched = hold?.hold === fingerprint(ticket) && !isRestored;
-    if (state === 'blocked' && !hold) return rest('blocked', 'A person marked it as blocked.');
-    if (state === 'blocked' && untouched) return rest('blocked', reasonOf(hold));
+    const isRestored = block?.cause === 'dropped' && dropped.length === 0;
+    const untouched = block?.hold === fingerprint(ticket) && !isRestored;
+    if (state === 'blocked' && !block) return rest('blocked', 'A person marked it as blocked.');
+    if (state === 'blocked' && block && untouched) return rest('blocked', reasonOf(block));
     if (state === 'doing' && untouched) return { kind: 'mark', state: 'blocked' };
     if (state === 'parked') return rest('waiting', 'Its state is outside the queue.');
     if (ticket.trust === 'stranger') return rest('waiting', `Its author, ${ticket.author}, is not trusted.`);
@@ -58,7 +59,7 @@ export function nextStep(board: Board, ticket: Ticket, insist = false): Step {
   if (wait) return rest('waiting', wait);
   const role = roleOf(ticket);
   if (!role) return { kind: 'label', problem: labelProblem(ticket) };
-  if (hold ?? state === 'blocked') return { kind: 'resume', afresh: /^(?:stale|declined)/.test(hold?.cause ?? '') };
+  if (block ?? state === 'blocked') return { kind: 'resume', afresh: /^(?:stale|declined)/.test(block?.cause ?? '') };
 
   const owners = board.ownersOf(ticket);
   const step = (owners.length <= 1 && stepFor(role, ticket, chain)) || withoutBranch(owners);
@@ -67,7 +68,7 @@ export function nextStep(board: Board, ticket: Ticket, insist = false): Step {
   return isFinished && state !== 'doing' ? { kind: 'resume', afresh: true } : step;
 }
 
-/** Whether the step belongs to the run from QA to the merge, during which the shared branch should stand still. */
+/** Whether the step lies on the way from QA to the merge, during which the shared branch should not change. */
 export function isJudging(step: Step): boolean {
   return step.kind === 'gate' || step.kind === 'verify' || (step.kind === 'stage' && verifies(step.role));
 }
@@ -115,13 +116,13 @@ function withoutBranch(owners: Ticket[]): Step {
   return { kind: 'block', cause: 'branch', reason };
 }
 
-/** The tickets whose blockers hold this one back. A gate merges its owner's work, so it has the owner's too. */
-function answersFor(ticket: Ticket, chain: Chain | undefined): Ticket[] {
+/** The tickets whose blockers this ticket waits for. A gate merges its owner's work, so it has the owner's too. */
+function blockerSources(ticket: Ticket, chain: Chain | undefined): Ticket[] {
   return chain && roleOf(ticket) === 'gate' ? [ticket, chain.owner] : [ticket];
 }
 
 function reasonToWait(board: Board, ticket: Ticket, chain: Chain | undefined): string | undefined {
-  const unknown = answersFor(ticket, chain).flatMap((one) => board.unknownBlockersOf(one));
+  const unknown = blockerSources(ticket, chain).flatMap((one) => board.unknownBlockersOf(one));
   if (unknown.length > 0) return `It is blocked by ${unknown.join(', ')}, which is not in the backlog.`;
   const role = roleOf(ticket);
   const blockers = board.blockersOf(ticket);
@@ -134,8 +135,8 @@ function reasonToWait(board: Board, ticket: Ticket, chain: Chain | undefined): s
       ? roleOf(member) !== 'gate' || member === chain?.rejection?.ticket
       : verifies(role) && (roleOf(member) === 'fix' || member === chain?.rejection?.ticket);
   const isOpen = ({ state }: Ticket) => state !== 'done';
-  // One that is itself blocked by this ticket cannot go first.
-  const inherited = answersFor(ticket, chain).flatMap((one) => (one === ticket ? [] : board.blockersOf(one)));
+  // A ticket that is itself blocked by this one cannot go first.
+  const inherited = blockerSources(ticket, chain).flatMap((one) => (one === ticket ? [] : board.blockersOf(one)));
   const implied = [...gates, ...inherited, ...(chain?.tickets.filter(goesFirst) ?? [])].filter(
     (other) => other !== ticket && isOpen(other) && !board.upstreamOf(other, () => true).includes(ticket),
   );
@@ -145,8 +146,3 @@ function reasonToWait(board: Board, ticket: Ticket, chain: Chain | undefined): s
 
 const rest = (status: Rest['status'], why: string): Rest => ({ kind: 'rest', status, why });
 const idsOf = (tickets: Ticket[]) => tickets.map(({ id }) => id).join(', ');
-
-/** The paragraph below the comment's heading. */
-function reasonOf(hold: TicketRecord | undefined): string {
-  return hold?.text.split(/\n\s*\n/)[1]?.slice(0, 500) ?? '';
-}

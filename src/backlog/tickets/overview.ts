@@ -1,9 +1,7 @@
-import { otherHolder } from '../session/lease';
-import type { BacklogSession } from '../session/session';
-import type { Ticket } from '../trackers/tracker';
 import type { Board } from './board';
 import { nextStep, type Step } from './next-step';
 import { recordsOf, type TicketRecord } from './records';
+import type { Ticket } from './ticket';
 
 export const STATUSES = ['running', 'ready', 'waiting', 'blocked', 'done'] as const;
 export type Status = (typeof STATUSES)[number];
@@ -20,12 +18,6 @@ export interface Reading {
   board: Board;
   /** Another Swarm that is working on the backlog. */
   holder?: string;
-}
-
-export async function readBacklog({ store, host }: BacklogSession): Promise<Reading> {
-  const board = await store.read();
-  const isUnderWay = board.tickets.some(({ state }) => state === 'doing');
-  return { board, holder: isUnderWay ? await otherHolder(store, host) : undefined };
 }
 
 /** `running` holds the stage of each ticket that is being worked on here. */

@@ -1,8 +1,8 @@
 import { Refusal } from '../../protocol/errors';
 import type { Proposal } from '../../tools/submit-result';
-import type { BacklogSession, Watcher } from '../session/session';
-import { includesName, sameName, type Ticket } from '../trackers/tracker';
+import type { Watcher } from '../core/user';
 import { Board } from './board';
+import { includesName, sameName, type Ticket } from './ticket';
 
 /** The share of words that two titles have in common, from which one is a copy of the other. */
 const COPY = 0.8;
@@ -17,24 +17,15 @@ export function checkProposals(proposals: Proposal[], board: Board): void {
     if (unknown)
       throw new Refusal(`"${title}" is blocked by "${unknown}", which is neither an ID nor a title in your list.`);
   }
-  const tickets = proposals.map(({ title, blocked_by }): Ticket => {
-    const blank = { author: '', trust: 'trusted', body: '', link: '', state: 'todo' } as const;
-    return {
-      ...blank,
-      id: title,
-      title,
-      labels: [],
-      blockedBy: blocked_by.filter(titled),
-      closedBlockers: [],
-      droppedBlockers: [],
-      comments: [],
-    };
-  });
-  const [cycle] = new Board({ tickets, problems: [] }).problems();
+  const [cycle] = Board.fromOutlines(
+    proposals.map(({ title, blocked_by }) => {
+      return { id: title, title, state: 'todo', trust: 'trusted', blockedBy: blocked_by.filter(titled) };
+    }),
+  ).problems();
   if (cycle) throw new Refusal(cycle);
 }
 
-/** Without those that the backlog already has. What depended on a copy depends on the original. */
+/** The proposals without those that the backlog already has. What depended on a copy depends on the original. */
 export function withoutCopies(proposals: Proposal[], board: Board): Proposal[] {
   const resolve = (name: string) =>
     (proposals.some(({ title }) => sameName(title, name)) && originalOf(name, board)?.id) || name;
@@ -66,11 +57,6 @@ export function describeLostBlockers(proposals: Proposal[], chosen: Proposal[]):
       .filter((blocker) => includesName(blocked_by, blocker.title))
       .map((blocker) => `"${title}" depends on "${blocker.title}", which you left out.`),
   );
-}
-
-/** Those that may be created, or undefined while that is open. */
-export async function approved({ person, isAutopilot, signal }: BacklogSession, proposals: Proposal[]) {
-  return isAutopilot || proposals.length === 0 ? proposals : person?.approve(proposals, signal);
 }
 
 export function describeProposal({ title, role, blocked_by }: Proposal): string {

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { Proposal } from '../../tools/submit-result';
-import type { Ticket, Written } from '../trackers/tracker';
 import { ROLES, type Role } from './roles';
+import type { Ticket, Written } from './ticket';
 
 /** What a verdict was given on. It counts only while all of this is unchanged. */
 const Basis = z.object({
@@ -38,18 +38,25 @@ const Facts = z.object({
   isUpperBound: z.boolean().optional(),
   assumptions: z.array(z.string()).optional(),
   tickets: z.array(Proposal).optional(),
-  /** Takes the ticket out of the queue for as long as this is its fingerprint. */
+  /** Blocks the ticket for as long as this is its fingerprint. */
   hold: z.string().optional(),
+  /** Which rule blocked the ticket. */
   cause: z.string().optional(),
+  /** Why the ticket is blocked, in short, for people. */
+  reason: z.string().optional(),
   /** Earlier records no longer count. */
   afresh: z.boolean().optional(),
 });
 export type Facts = z.infer<typeof Facts>;
 
-/** With the part of the comment that people read. */
+/** A comment's facts, with the part of the comment that people read. */
 export type TicketRecord = Facts & { text: string };
 
 const VERSION = 1;
+const LONGEST_REASON = 500;
+
+export const newKey = () => randomBytes(6).toString('hex');
+
 const LAST_BLOCK = /(?:^|\n)`{3,}\w*\s+(\{.*\})\s*`{3,}\s*$/;
 const RESULT_HEADING = /^[ \t#*_`>]*(?:STAGE|VALIDATION|REVIEW)\\?_RESULT[*_`]*\s*:/im;
 
@@ -77,13 +84,23 @@ export function recordIn(comment: Written): TicketRecord | undefined {
 
 const parsed = new WeakMap<Ticket, TicketRecord[]>();
 
-/** Since the ticket was last started afresh. */
+/** A ticket's records, with those from before it was started afresh. */
+export function allRecords({ comments }: Ticket) {
+  return comments.flatMap((comment) => recordIn(comment) ?? []);
+}
+
+/** Grows with each result and each fresh start, so it tells whether a ticket has moved on. */
+export function countResults(ticket: Ticket): number {
+  return allRecords(ticket).filter(({ kind, afresh }) => kind === 'result' || afresh).length;
+}
+
+/** A ticket's records since it was last started afresh. */
 export function recordsOf(ticket: Ticket): TicketRecord[] {
   const known = parsed.get(ticket);
   if (known) return known;
-  const all = ticket.comments
-    .flatMap((comment) => recordIn(comment) ?? [])
-    .filter((record, index, records) => records.findIndex(({ key }) => key === record.key) === index);
+  const all = allRecords(ticket).filter(
+    (record, index, records) => records.findIndex(({ key }) => key === record.key) === index,
+  );
   const current = all.slice(all.findLastIndex((record) => record.afresh) + 1);
   parsed.set(ticket, current);
   return current;
@@ -99,10 +116,24 @@ export function remarksOn({ comments }: Ticket): string[] {
   return comments.filter((comment) => comment.trust !== 'stranger' && !recordIn(comment)).map(({ body }) => body);
 }
 
+/** The record that blocked the ticket, unless the ticket was resumed since. */
 export function blockOf(ticket: Ticket): TicketRecord | undefined {
   const last = recordsOf(ticket).findLast((record) => record.hold ?? record.kind === 'resumed');
   return last?.hold ? last : undefined;
 }
+
+/** The facts that make a record block its ticket. */
+export function blockFacts(ticket: Ticket, reason: string): Pick<Facts, 'hold' | 'reason'> {
+  const [opening = ''] = paragraphsOf(reason);
+  return { hold: fingerprint(ticket), reason: opening.slice(0, LONGEST_REASON).toWellFormed() };
+}
+
+/** Why a record blocked its ticket. Records from before `reason` was stored have it below their heading. */
+export function reasonOf({ reason, text }: TicketRecord): string {
+  return reason ?? paragraphsOf(text)[1]?.slice(0, LONGEST_REASON) ?? '';
+}
+
+const paragraphsOf = (text: string) => text.trim().split(/\n\s*\n/);
 
 export function looksLikeResult(body: string): boolean {
   return RESULT_HEADING.test(body);
@@ -113,7 +144,7 @@ export function resultHeading(role: Role, verdict: string): string {
   return `${kind}_RESULT: ${verdict} (${role})`;
 }
 
-/** Changes when someone other than Swarm or a stranger changes the ticket. */
+/** A digest that changes when someone other than Swarm or a stranger changes the ticket. */
 export function fingerprint(ticket: Ticket): string {
   const { title, body, labels, blockedBy } = ticket;
   const theirs = labels.filter((label) => !/^swarm:/i.test(label));
@@ -124,7 +155,7 @@ export function descriptionDigest({ title, body }: Ticket): string {
   return shortDigest(JSON.stringify([title, body].map(shortDigest)));
 }
 
-/** Blind to white space. */
+/** A digest that ignores differences in white space. */
 export function shortDigest(text: string): string {
   return createHash('sha256').update(text.trim().replace(/\s+/g, ' ')).digest('hex').slice(0, 10);
 }

@@ -4,7 +4,7 @@ import type { Project } from '../../definitions/project';
 import type { AgentDefinition } from '../../protocol/definition';
 import type { Rule } from '../../protocol/rules';
 import { SetupProblem } from '../core/setup-problem';
-import type { Ticket } from '../trackers/tracker';
+import type { Ticket } from './ticket';
 
 export const ROLES = ['feature', ...AGENT_ROLES, 'gate'] as const;
 export type Role = (typeof ROLES)[number];
@@ -23,7 +23,7 @@ function roleNamedBy(label: string): Role | undefined {
   return ROLES.find((role) => label.toLowerCase().replace(/\s/g, '') === `role:${role}`);
 }
 
-/** Undefined unless the labels leave no doubt. */
+/** The ticket's role, if its labels name exactly one. */
 export function roleOf(ticket: Ticket): Role | undefined {
   const [role, ...others] = new Set(roleLabels(ticket).map(roleNamedBy));
   return others.length === 0 ? role : undefined;

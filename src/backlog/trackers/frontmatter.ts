@@ -1,6 +1,6 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, stringify, type Node, type YAMLMap } from 'yaml';
 import { Refusal } from '../../protocol/errors';
-import { sameName } from './tracker';
+import { sameName } from '../tickets/ticket';
 
 const BLOCK = /^(\s*---[ \t]*(\r\n|\n|\r(?!\n)))([^]*?)(?<=[\r\n])---[ \t]*(?:\r\n|\n|\r|$)/;
 

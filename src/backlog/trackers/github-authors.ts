@@ -1,6 +1,6 @@
-import type { RestEndpointMethodTypes } from '@octokit/rest';
-import { unless, type Octokit, type Where } from './github-client';
-import { includesName, type Written } from './tracker';
+import type { Octokit, RestEndpointMethodTypes } from '@octokit/rest';
+import { includesName, type Written } from '../tickets/ticket';
+import { unless, type Where } from './github-client';
 
 type Authored = Pick<
   RestEndpointMethodTypes['issues']['get']['response']['data'],
@@ -29,7 +29,7 @@ export class GitHubAuthors {
     this.self ??= (await this.github.users.getAuthenticated().catch(unless(403)))?.data.login ?? ACTIONS_ACCOUNT;
   }
 
-  /** By what the text itself says of its author. To an app's token, a private member looks like a stranger. */
+  /** Judges by what the text itself says of its author. To an app's token, a private member looks like a stranger. */
   asShown({ user, author_association, body }: Authored): Written {
     const author = user?.login ?? 'ghost';
     const isTrusted = author === this.self || includesName(this.trusted, author);

@@ -2,6 +2,7 @@ import { throttling } from '@octokit/plugin-throttling';
 import { Octokit } from '@octokit/rest';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { Environment } from '../../workspace/paths/storage';
+import { tokenFor } from './tokens';
 import { AccessDenied, Outage, requestSignal } from './tracker';
 
 export type { Octokit };
@@ -32,7 +33,7 @@ export function unless(...statuses: number[]) {
 }
 
 export function connectToGitHub(env: Environment, spaceWrites: boolean, closed?: AbortSignal): Octokit {
-  const auth = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim();
+  const auth = tokenFor('GitHub', env);
   if (!auth) throw new AccessDenied('Set GITHUB_TOKEN to a token that can write issues and pull requests.');
   let resumeAt = 0;
   // The plugin works out how long to wait. The caller does the waiting, because the plugin's cannot be stopped.

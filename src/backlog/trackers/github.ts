@@ -1,22 +1,12 @@
-import type { RestEndpointMethodTypes } from '@octokit/rest';
+import type { Octokit, RestEndpointMethodTypes } from '@octokit/rest';
 import type { BacklogConfig } from '../../definitions/config/backlog-config';
 import { Refusal } from '../../protocol/errors';
 import { roleLabels } from '../tickets/roles';
+import { includesName, sameName, type Listing, type Ticket, type TicketState } from '../tickets/ticket';
 import { GitHubAuthors } from './github-authors';
-import { PAGE_SIZE, unless, type Octokit, type Where } from './github-client';
+import { PAGE_SIZE, unless, type Where } from './github-client';
 import { TicketCache } from './ticket-cache';
-import {
-  fitBody,
-  includesName,
-  NOTES_TICKET,
-  sameName,
-  type Draft,
-  type Listing,
-  type Note,
-  type Ticket,
-  type TicketState,
-  type Tracker,
-} from './tracker';
+import { fitBody, NOTES_TICKET, type Draft, type Note, type Tracker } from './tracker';
 
 type Issue = RestEndpointMethodTypes['issues']['get']['response']['data'];
 
@@ -82,7 +72,7 @@ export class GitHubTracker implements Tracker {
     await this.github.issues.createComment({ ...this.at(id), body: fitBody(body) });
   }
 
-  /** In an order that leaves the old state or the new one if it is cut short. `blocked` beats `doing`. */
+  /** Writes in an order that leaves the old state or the new one if it is cut short. `blocked` beats `doing`. */
   async setState(id: string, state: TicketState): Promise<void> {
     const issue = await this.issue(id);
     const has = (label: string) => includesName(labelsOf(issue), label);

@@ -1,6 +1,7 @@
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { Environment } from '../../workspace/paths/storage';
 import type { Page } from './linear-queries';
+import { tokenFor } from './tokens';
 import { AccessDenied, Outage, requestSignal } from './tracker';
 
 type Variables = Record<string, unknown>;
@@ -22,7 +23,7 @@ export class LinearApi {
     private readonly closed?: AbortSignal,
   ) {
     this.url = env.LINEAR_API_URL || 'https://api.linear.app/graphql';
-    this.key = env.LINEAR_API_KEY?.trim() ?? '';
+    this.key = tokenFor('Linear', env);
     if (!this.key) throw new AccessDenied('Set LINEAR_API_KEY to a Linear API key.');
     // The error of `fetch` would quote the key.
     if (/[^ -~]/.test(this.key)) throw new AccessDenied('LINEAR_API_KEY holds characters that no key has.');
@@ -48,7 +49,7 @@ export class LinearApi {
     return result;
   }
 
-  /** For a document whose list has the alias `page`. */
+  /** Reads every page of a document whose list has the alias `page`. */
   async all<Node>(document: string, variables: Variables): Promise<Node[]> {
     const next = async (after?: string | null) =>
       (await this.query<{ page: Page<Node> }>(document, { ...variables, after })).page;

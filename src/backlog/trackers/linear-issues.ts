@@ -29,7 +29,7 @@ export class LinearIssues {
     return issues;
   }
 
-  /** Those that differ from their last reading, or whose lists are too long to tell. */
+  /** The issues that differ from their last reading, or whose lists are too long to tell. */
   async changedAmong(ids: string[]): Promise<string[]> {
     const found = await this.inBatches<Outline>(QUERIES.outlines, ids, AT_ONCE.outlines);
     const same = found.filter((issue) => this.outlines.get(issue.id) === outlineOf(issue));

@@ -1,8 +1,8 @@
 import type { BacklogConfig } from '../../definitions/config/backlog-config';
 import { SetupProblem } from '../core/setup-problem';
+import { sameName, type TicketState } from '../tickets/ticket';
 import type { LinearApi } from './linear-client';
 import { QUERIES, type Label, type State } from './linear-queries';
-import { sameName, type TicketState } from './tracker';
 
 export interface Team {
   id: string;

@@ -1,25 +1,21 @@
 import type { BacklogConfig } from '../../definitions/config/backlog-config';
 import { Refusal } from '../../protocol/errors';
 import { recordsOf } from '../tickets/records';
+import {
+  includesName,
+  sameName,
+  TICKET_STATES,
+  type Listing,
+  type Ticket,
+  type TicketState,
+  type Written,
+} from '../tickets/ticket';
 import type { LinearApi } from './linear-client';
 import { LinearIssues } from './linear-issues';
 import { QUERIES, type Issue, type Progress, type User, type Version } from './linear-queries';
 import { findTeam, labelId, labelName, type Team } from './linear-team';
 import { TicketCache } from './ticket-cache';
-import {
-  fitBody,
-  includesName,
-  NOTES_TICKET,
-  sameName,
-  TICKET_STATES,
-  type Draft,
-  type Listing,
-  type Note,
-  type Ticket,
-  type TicketState,
-  type Tracker,
-  type Written,
-} from './tracker';
+import { fitBody, NOTES_TICKET, type Draft, type Note, type Tracker } from './tracker';
 
 /** Stands in for the state, in a team that has none for it. */
 const BLOCKED_LABEL = 'swarm:blocked';

@@ -4,19 +4,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, s
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { codeOf, messageOf, Refusal } from '../../protocol/errors';
+import { includesName, sameName, type Listing, type Ticket, type TicketState } from '../tickets/ticket';
 import { Frontmatter } from './frontmatter';
 import { newTicketFile, parseTicket, withComment } from './ticket-file';
-import {
-  fitBody,
-  includesName,
-  sameName,
-  type Draft,
-  type Listing,
-  type Note,
-  type Ticket,
-  type TicketState,
-  type Tracker,
-} from './tracker';
+import { fitBody, type Draft, type Note, type Tracker } from './tracker';
 
 const LARGEST_TICKET = 5 * 1024 * 1024;
 /** A file among the notes, with the highest ID that Swarm has written to. */
@@ -134,7 +125,7 @@ export class MarkdownTracker implements Tracker {
     return ticketFiles(this.archived).filter((file) => !open.has(idOf(file).toLowerCase()));
   }
 
-  /** With those of deleted tickets, whose branch and whose followers a new ticket must not inherit. */
+  /** The IDs in use, with those of deleted tickets, whose branch and followers a new ticket must not inherit. */
   private usedIds(): string[] {
     return [...[this.folder, this.archived].flatMap(ticketFiles).map(idOf), ...this.reserved()];
   }

@@ -4,9 +4,6 @@ import { SetupProblem } from '../core/setup-problem';
 import { MarkdownTracker } from './markdown';
 import type { Tracker } from './tracker';
 
-/** Agents and check commands run without these. */
-export const TRACKER_TOKENS = ['GITHUB_TOKEN', 'GH_TOKEN', 'LINEAR_API_KEY'];
-
 /** Requests that are still under way end when `closed` aborts. */
 export async function openTracker(
   config: BacklogConfig,

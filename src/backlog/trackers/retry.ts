@@ -8,8 +8,17 @@ const GRACE_MS = 5000;
 /** `isRetry` tells work that cannot simply be repeated to look first for what the last attempt did. */
 export type Retry = <Output>(work: (isRetry: boolean) => Promise<Output>) => Promise<Output>;
 
-export function backoff(failures: number): number {
-  return Math.min(LONGEST_WAIT_MS, 500 * 2 ** failures);
+/** How many milliseconds to wait after this many failures in a row. */
+export type Backoff = (failures: number) => number;
+
+export const exponentialBackoff: Backoff = (failures) => Math.min(LONGEST_WAIT_MS, 500 * 2 ** failures);
+
+interface RetrySettings {
+  /** Asked at each failure. */
+  mostRetries: () => number;
+  backoff: Backoff;
+  signal: AbortSignal;
+  say: (text: string) => void;
 }
 
 export async function wait(milliseconds: number, signal: AbortSignal): Promise<void> {
@@ -17,7 +26,7 @@ export async function wait(milliseconds: number, signal: AbortSignal): Promise<v
 }
 
 /** Waits out every rate limit, and an outage for as many retries as are allowed just then. */
-export function createRetry(mostRetries: () => number, signal: AbortSignal, say: (text: string) => void): Retry {
+export function createRetry({ mostRetries, backoff, signal, say }: RetrySettings): Retry {
   return async (work) => {
     for (let failures = 0; ; failures++) {
       try {
@@ -33,7 +42,7 @@ export function createRetry(mostRetries: () => number, signal: AbortSignal, say:
   };
 }
 
-/** After a stop, a call still has a moment to record a result that is paid for. One that hangs is then given up. */
+/** After a stop, a call still has a moment to record a result that is paid for. A call that hangs is then given up. */
 export async function withinGrace<Output>(call: Promise<Output>, signal: AbortSignal): Promise<Output> {
   const graceOver = new AbortController();
   let timer: NodeJS.Timeout | undefined;

@@ -2,14 +2,14 @@ import { relatedTickets } from '../tickets/basis';
 import { Board } from '../tickets/board';
 import { chainOf } from '../tickets/chain';
 import { roleLabels } from '../tickets/roles';
-import { isInQueue, type Ticket } from './tracker';
+import { isInQueue, type Ticket } from '../tickets/ticket';
 
 interface Source {
   /** Every ticket of the backlog by ID, with a text that changes whenever the issue's own fields do. */
   versions: Map<string, string>;
-  /** Leaves out those that are gone. */
+  /** Reads tickets in full, and leaves out those that are gone. */
   read(ids: string[]): Promise<Ticket[]>;
-  /** Those whose comments or blockers have changed, where asking is cheaper than reading. */
+  /** The tickets whose comments or blockers have changed, where asking is cheaper than reading. */
   changedAmong?(ids: string[]): Promise<string[]>;
 }
 

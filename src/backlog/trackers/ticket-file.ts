@@ -1,7 +1,8 @@
 import { stringify } from 'yaml';
 import { Refusal } from '../../protocol/errors';
+import { TICKET_STATES, type Ticket, type Written } from '../tickets/ticket';
 import { flowList, Frontmatter } from './frontmatter';
-import { TICKET_STATES, type Draft, type Ticket, type Written } from './tracker';
+import type { Draft } from './tracker';
 
 const OPENING = /^[ \t]*<!-- swarm comment\b.*-->[ \t]*$/m;
 const CLOSING = /^[ \t]*<!-- end of swarm comment -->[ \t]*$/m;

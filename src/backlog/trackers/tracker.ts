@@ -1,48 +1,11 @@
 import { Refusal } from '../../protocol/errors';
-
-export const TICKET_STATES = ['todo', 'doing', 'blocked', 'done'] as const;
-export type TicketState = (typeof TICKET_STATES)[number];
-
-/** `trusted` is Swarm's own account and `trusted_authors`. A `member` belongs to the organisation. */
-type AuthorTrust = 'trusted' | 'member' | 'stranger';
-
-export interface Written {
-  author: string;
-  trust: AuthorTrust;
-  body: string;
-}
-
-export interface Ticket extends Written {
-  id: string;
-  title: string;
-  /** `parked` is outside the queue: in a state such as Linear's Triage, or no longer in the project. */
-  state: TicketState | 'parked';
-  labels: string[];
-  blockedBy: string[];
-  /** Those of `blockedBy` that are closed, whether or not they belong to this backlog. */
-  closedBlockers: string[];
-  /** Those of `closedBlockers` that were given up: archived unfinished, canceled, not planned or a duplicate. */
-  droppedBlockers: string[];
-  /** Oldest first. */
-  comments: Written[];
-  /** A web address, or a file's path. */
-  link: string;
-}
+import type { Listing, Ticket, TicketState, Written } from '../tickets/ticket';
 
 /** Something that the orchestrator remembers about the whole backlog, such as who holds it. */
 export interface Note extends Written {
   id: string;
   /** By the tracker's clock. */
   updatedAt: number;
-}
-
-export interface Listing {
-  /** Without the archived ones. */
-  tickets: Ticket[];
-  /** Why a ticket could not be read. */
-  problems: string[];
-  /** The file of the ticket that each problem is about. */
-  problemFiles?: Map<string, string>;
 }
 
 export type Draft = Pick<Ticket, 'title' | 'body' | 'labels'>;
@@ -52,7 +15,7 @@ export interface Tracker {
   /** For messages: "Linear team ENG". */
   readonly name: string;
   list(): Promise<Listing>;
-  /** Never from memory. */
+  /** Always asks the tracker, never a cache. */
   get(id: string): Promise<Ticket>;
   /** Makes a `todo` ticket and returns its id. */
   create(draft: Draft): Promise<string>;
@@ -96,18 +59,6 @@ const REQUEST_TIMEOUT_MS = 60_000;
 /** Ends a request that takes too long, or that outlives its session. */
 export function requestSignal(closed?: AbortSignal): AbortSignal {
   return AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...(closed ? [closed] : [])]);
-}
-
-export function isInQueue({ state }: Ticket): boolean {
-  return state !== 'done' && state !== 'parked';
-}
-
-export function sameName(a: string, b: string): boolean {
-  return a.toLowerCase() === b.toLowerCase();
-}
-
-export function includesName(names: readonly string[], name: string): boolean {
-  return names.some((other) => sameName(other, name));
 }
 
 const LONGEST_BODY = 65_000;

@@ -1,9 +1,4 @@
-import { freshStartTopic, offerFreshStart, runTicket } from '../../backlog/attended';
-import { capsOf, dryRun, runAutopilot } from '../../backlog/autopilot';
-import { archiveBacklog } from '../../backlog/pipeline/audit';
-import { BacklogSession, Halt } from '../../backlog/session/session';
-import { CannotStart } from '../../backlog/core/setup-problem';
-import { overview, readBacklog } from '../../backlog/tickets/overview';
+import { Backlog, CannotStart, capsOf, freshStartTopic, Halt, overview } from '../../backlog';
 import { Refusal } from '../../protocol/errors';
 import { EXIT } from '../exit';
 import type { CommandLine, Flags } from '../flags';
@@ -15,8 +10,8 @@ import { talkToProductOwner } from './conversation';
 import { withRemedy } from './remedies';
 import { terminalPerson, terminalWatcher } from './terminal';
 
-type OpenSession = () => Promise<BacklogSession>;
-type Action = (session: BacklogSession, operands: string[], flags: Flags, open: OpenSession) => Promise<number>;
+type OpenBacklog = () => Promise<Backlog>;
+type Action = (backlog: Backlog, operands: string[], flags: Flags, open: OpenBacklog) => Promise<number>;
 
 const ACTIONS = new Map<string, Action>(Object.entries({ next, run, auto, po, archive }));
 const EXIT_FOR = { finished: EXIT.done, cap: EXIT.failed, failed: EXIT.failed, stopped: EXIT.interrupted };
@@ -32,31 +27,31 @@ export async function backlogCommand({ operands: [name = '', ...operands], flags
   const caps = { cost: flags['max-cost'], tokens: flags['max-tokens'] };
   const interrupted = interruption();
   const open = async () => {
-    const opened = await BacklogSession.open(host, {
+    const opened = await Backlog.open(host, {
       watcher: terminalWatcher(flags, attended),
       person: attended ? terminalPerson : undefined,
       autopilot: name === 'auto' ? capsOf(host.project().config.backlog, caps) : undefined,
       limits: { tickets: 0, hours: 0, cost: caps.cost ?? 0, tokens: caps.tokens ?? 0 },
       mode: flags.mode,
     });
-    void interrupted.then(() => opened.halt('Interrupted. Run it again to go on.', 'stopped'));
+    void interrupted.then(() => opened.stop('Interrupted. Run it again to go on.'));
     return opened;
   };
-  const session = await open();
+  const backlog = await open();
   try {
-    return await action(session, operands, flags, open);
+    return await action(backlog, operands, flags, open);
   } catch (error) {
-    if (error instanceof Refusal) throw new Refusal(withRemedy(error, session.config.branch), { cause: error });
+    if (error instanceof Refusal) throw new Refusal(withRemedy(error, backlog.config.branch), { cause: error });
     if (!(error instanceof Halt)) throw error;
-    printErr(withRemedy(error, session.config.branch));
+    printErr(withRemedy(error, backlog.config.branch));
     return EXIT_FOR[error.why];
   } finally {
-    await session.close();
+    await backlog.close();
   }
 }
 
-async function next(session: BacklogSession, _: string[], flags: Flags): Promise<number> {
-  const { board, holder } = await readBacklog(session);
+async function next(backlog: Backlog, _: string[], flags: Flags): Promise<number> {
+  const { board, holder } = await backlog.read();
   const views = overview({ board, holder });
   if (flags.json) {
     const tickets = views.map(({ ticket: { id, title, state, labels, blockedBy }, status, detail }) => {
@@ -67,7 +62,7 @@ async function next(session: BacklogSession, _: string[], flags: Flags): Promise
   }
   const ready = views.filter(({ status }) => status === 'ready');
   for (const { ticket, detail } of ready) print(`${ticket.id}  ${ticket.title}  (${detail})`);
-  if (ready.length === 0) printErr(`Nothing is ready in ${session.store.tracker.name}.`);
+  if (ready.length === 0) printErr(`Nothing is ready in ${backlog.trackerName}.`);
   for (const { ticket, status, detail } of views) {
     if (status !== 'ready' && status !== 'done') printErr(`${ticket.id} is ${status}. ${detail}`);
   }
@@ -75,49 +70,49 @@ async function next(session: BacklogSession, _: string[], flags: Flags): Promise
   return EXIT.done;
 }
 
-async function run(session: BacklogSession, [wanted, ...more]: string[], _: Flags, open: OpenSession): Promise<number> {
+async function run(backlog: Backlog, [wanted, ...more]: string[], _: Flags, open: OpenBacklog): Promise<number> {
   if (!wanted || more.length > 0) throw new Refusal('Name one ticket: swarm backlog run ID.');
-  const { id, status, why, needsApproval, isArchived } = await runTicket(session, wanted);
+  const { id, status, why, needsApproval, isArchived } = await backlog.runTicket(wanted);
   printErr(`${id} is ${status}. ${why}`.trim());
-  if (needsApproval && !session.person)
+  if (needsApproval && !backlog.isAttended)
     printErr('Run it in a terminal to be asked, or let swarm backlog auto decide by its rules.');
-  if (isArchived) await planAfresh(session, open);
+  if (isArchived) await planAfresh(backlog, open);
   return status === 'done' ? EXIT.done : EXIT.failed;
 }
 
-async function auto(session: BacklogSession, _: string[], flags: Flags): Promise<number> {
+async function auto(backlog: Backlog, _: string[], flags: Flags): Promise<number> {
   if (flags['dry-run']) {
-    const { lines, obstacles } = await dryRun(session);
+    const { lines, obstacles } = await backlog.dryRun();
     lines.forEach(print);
     if (obstacles.length > 0) throw new CannotStart(obstacles);
     return EXIT.done;
   }
-  const { why, summary } = await runAutopilot(session);
+  const { why, summary } = await backlog.runAutopilot();
   (flags.json ? printErr : print)(summary);
   return EXIT_FOR[why];
 }
 
-async function po(session: BacklogSession, topic: string[], _: Flags, open: OpenSession): Promise<number> {
-  if (!session.person) throw new Refusal('A conversation with the product owner needs a terminal.');
-  await talk(session, topic.join(' '), open);
+async function po(backlog: Backlog, topic: string[], _: Flags, open: OpenBacklog): Promise<number> {
+  if (!backlog.isAttended) throw new Refusal('A conversation with the product owner needs a terminal.');
+  await talk(backlog, topic.join(' '), open);
   return EXIT.done;
 }
 
-async function archive(session: BacklogSession, _: string[], __: Flags, open: OpenSession): Promise<number> {
-  if (!session.person) print(`Archived: ${(await archiveBacklog(session)).join(', ') || 'nothing'}.`);
-  else if (await offerFreshStart(session)) await planAfresh(session, open);
+async function archive(backlog: Backlog, _: string[], __: Flags, open: OpenBacklog): Promise<number> {
+  if (!backlog.isAttended) print(`Archived: ${(await backlog.archive()).join(', ') || 'nothing'}.`);
+  else if (await backlog.offerFreshStart()) await planAfresh(backlog, open);
   else return EXIT.failed;
   return EXIT.done;
 }
 
-/** Closes the session that archived, so that the conversation holds no lease. */
-async function planAfresh(archiver: BacklogSession, open: OpenSession): Promise<void> {
-  const topic = freshStartTopic(archiver.host);
+/** Closes the backlog that archived, so that the conversation holds no lease. */
+async function planAfresh(archiver: Backlog, open: OpenBacklog): Promise<void> {
+  const topic = freshStartTopic(archiver.config);
   if (!topic) return;
   await archiver.close();
   await talk(await open(), topic, open);
 }
 
-async function talk(session: BacklogSession, topic: string, open: OpenSession): Promise<void> {
-  print(`Created: ${(await talkToProductOwner(session, topic, open)).join(', ') || 'nothing'}.`);
+async function talk(backlog: Backlog, topic: string, open: OpenBacklog): Promise<void> {
+  print(`Created: ${(await talkToProductOwner(backlog, topic, open)).join(', ') || 'nothing'}.`);
 }

@@ -1,8 +1,4 @@
-import { checkAgents } from '../../backlog/attended';
-import { openConversation, type Offer } from '../../backlog/conversation';
-import { createTickets } from '../../backlog/pipeline/product-owner';
-import { Halt, type BacklogSession } from '../../backlog/session/session';
-import { Outage } from '../../backlog/trackers/tracker';
+import { Outage, type Backlog, type Offer } from '../../backlog';
 import type { Run } from '../../engine';
 import { Refusal } from '../../protocol/errors';
 import { ROOT } from '../../protocol/state';
@@ -12,31 +8,30 @@ import { ask, askWhich, listProposals, terminalPerson } from './terminal';
 
 /**
  * Talks with the product owner until the user settles a proposal or leaves. Returns the IDs of the new tickets.
- * `session` never takes the lease: `openSession` gives one that holds it for as long as creating takes.
+ * `backlog` never takes the lease: `openBacklog` gives one that holds it for as long as creating takes.
  */
 export async function talkToProductOwner(
-  session: BacklogSession,
+  backlog: Backlog,
   topic: string,
-  openSession: () => Promise<BacklogSession>,
+  openBacklog: () => Promise<Backlog>,
 ): Promise<string[]> {
-  const { signal, spending } = session;
-  checkAgents(session);
+  const { signal } = backlog;
   let offer: Offer = { tickets: [], notes: [] };
-  const run = await openConversation(session, { topic }, (newer) => (offer = newer));
+  const run = await backlog.talkToProductOwner({ topic }, (newer) => (offer = newer));
   const stop = () => run.send({ type: 'stop' }).catch(() => undefined);
   signal.addEventListener('abort', () => void stop());
   if (signal.aborted) void stop();
-  const releases = [spending.watch(run), session.watcher.onRun(run)];
+  const release = backlog.watch(run);
   try {
     for (let shown = offer; ;) {
       await run.settled();
       signal.throwIfAborted();
       if (run.isActive) {
-        if (spending.reached) throw new Halt(`The cap of ${spending.reached} is reached.`, 'cap');
+        backlog.capReached.throwIfAborted();
         if (await terminalPerson.attend(run, signal)) continue;
         return [];
       }
-      printErr(`\n${lastWords(run)}`);
+      printErr(`\n${lastReply(run)}`);
       if (offer !== shown) {
         listProposals(offer.tickets);
         for (const note of offer.notes) printErr(`\n${note}`);
@@ -44,7 +39,7 @@ export async function talkToProductOwner(
       shown = offer;
       const answer =
         offer.tickets.length > 0
-          ? await settle(offer.tickets, signal, openSession)
+          ? await settle(offer.tickets, signal, openBacklog)
           : await ask('\n(An empty line ends the conversation.) > ', signal);
       if (typeof answer !== 'string') return answer;
       if (!answer) return [];
@@ -53,19 +48,19 @@ export async function talkToProductOwner(
   } finally {
     if (run.isActive) await stop();
     await run.close();
-    for (const release of releases) release();
+    release();
   }
 }
 
 /** The IDs of the tickets that were created, or else what the user says to the product owner. */
-async function settle(proposals: Proposal[], signal: AbortSignal, openSession: () => Promise<BacklogSession>) {
+async function settle(proposals: Proposal[], signal: AbortSignal, openBacklog: () => Promise<Backlog>) {
   for (;;) {
     const answer = await askWhich(proposals, signal, 'y: all, n: none, their numbers, or say what to change');
     if (typeof answer === 'string') return answer;
     if (answer.length === 0) return [];
-    const writer = await openSession();
+    const writer = await openBacklog();
     try {
-      return await createTickets(writer, answer);
+      return await writer.createProposed(answer);
     } catch (error) {
       if (!(error instanceof Refusal || error instanceof Outage)) throw error;
       printErr(`${error.message} The proposal still waits.`);
@@ -75,7 +70,7 @@ async function settle(proposals: Proposal[], signal: AbortSignal, openSession: (
   }
 }
 
-function lastWords({ logs }: Run): string {
+function lastReply({ logs }: Run): string {
   const last = logs.of(ROOT).findLast((entry) => (entry.kind === 'text' || entry.kind === 'end') && entry.text);
   return last && 'text' in last ? (last.text ?? '') : '';
 }

@@ -1,4 +1,4 @@
-import { CannotStart, SetupProblem, type SetupKind } from '../../backlog/core/setup-problem';
+import { CannotStart, SetupProblem, type SetupKind } from '../../backlog';
 import { messageOf } from '../../protocol/errors';
 
 /** The error's message, with what to do about it in a terminal. */

@@ -1,5 +1,4 @@
-import type { Person, Watcher } from '../../backlog/session/session';
-import { describeLostBlockers, describeProposal } from '../../backlog/tickets/proposals';
+import { describeLostBlockers, describeProposal, type Person, type Watcher } from '../../backlog';
 import type { Proposal } from '../../tools/submit-result';
 import type { Flags } from '../flags';
 import { askLine } from '../terminal/ask-line';
@@ -38,7 +37,7 @@ export function listProposals(proposals: Proposal[]): void {
     printErr(`\n${index + 1}. ${describeProposal(proposal)}\n${proposal.body.replace(/^/gm, '   ')}`);
 }
 
-/** The listed proposals that the user chooses, or the line that they typed when it is no choice. */
+/** The listed proposals that the user chooses, or the line that they typed when it is not a choice. */
 export async function askWhich(proposals: Proposal[], signal: AbortSignal, hint: string): Promise<Proposal[] | string> {
   for (;;) {
     const typed = await ask(`\nCreate these? ${hint} > `, signal);

@@ -1,13 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import * as vscode from 'vscode';
-import { freshStartTopic, offerFreshStart, runTicket } from '../../backlog/attended';
-import { capsOf, dryRun, runAutopilot } from '../../backlog/autopilot';
-import { Repository } from '../../backlog/git/repository';
-import { digestFile } from '../../backlog/pipeline/digest';
-import { Halt } from '../../backlog/session/session';
-import { CannotStart } from '../../backlog/core/setup-problem';
-import { overview } from '../../backlog/tickets/overview';
+import { CannotStart, capsOf, digestFile, freshStartTopic, Halt, overview, TRACKER_TOKENS } from '../../backlog';
 import type { Host } from '../../engine';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { Mode } from '../../protocol/rules';
@@ -20,12 +14,12 @@ import { openBacklogConfiguration } from './configure';
 import { Conversations } from './conversations';
 import { explain, SHOW_LOG, type Explanation } from './remedies';
 import { boardRows, buttonRow, problemRow, questionRow, Row } from './rows';
-import { BacklogSessions, secretName, TOKENS } from './sessions';
+import { BacklogSessions, secretName } from './sessions';
 import { provideTexts, showText } from './texts';
 
 const NEW_BODY = '## Acceptance criteria\n\n1.';
 
-/** A target is a row of the view, or what the user typed after a slash command. */
+/** The backlog's commands. A target is a row of the view, or what the user typed after a slash command. */
 export class BacklogCommands implements vscode.Disposable {
   readonly conversations: Conversations;
   private readonly sessions: BacklogSessions;
@@ -87,7 +81,7 @@ export class BacklogCommands implements vscode.Disposable {
     // The first stage starts a moment later, when the user may be reading or writing something else.
     sessions.toShow.set(id, () => hasNotChosen() && !session.isDrafting);
     const rest = await sessions
-      .work(host, { ticket: id }, (backlog) => runTicket(backlog, id))
+      .work(host, { ticket: id }, (backlog) => backlog.runTicket(id))
       .finally(() => sessions.toShow.delete(id));
     const text = `${rest.id} is ${rest.status}. ${rest.why}`;
     const open = { title: 'Open Ticket', command: 'swarm.backlog.open', arguments: [rest.id] };
@@ -115,10 +109,10 @@ export class BacklogCommands implements vscode.Disposable {
   }
 
   async new(): Promise<void> {
-    const { tracker } = (await this.sessions.reading()).store;
+    const backlog = await this.sessions.reading();
     const validateInput = (text: string) => (text.trim() ? undefined : 'Give it a title.');
     const title = await orCancel(vscode.window.showInputBox({ prompt: "The new ticket's title", validateInput }));
-    const id = await tracker.create({ title: title.trim(), body: NEW_BODY, labels: ['role:feature'] });
+    const id = await backlog.createTicket({ title: title.trim(), body: NEW_BODY, labels: ['role:feature'] });
     this.sessions.forget();
     await this.open(id);
   }
@@ -127,12 +121,12 @@ export class BacklogCommands implements vscode.Disposable {
     this.sessions.requireRoom(true);
     const host = await this.session.readyHost();
     const options = await autopilotOptions(host);
-    const { lines, obstacles } = await dryRun(await this.sessions.open(host, options));
+    const { lines, obstacles } = await (await this.sessions.open(host, options)).dryRun();
     if (obstacles.length > 0) throw new CannotStart(obstacles);
     const question = 'Start the autopilot? It builds and merges tickets without asking.';
     const detail = lines.length > 30 ? [...lines.slice(0, 20), '…', ...lines.slice(-8)] : lines;
     await orCancel(vscode.window.showInformationMessage(question, { modal: true, detail: detail.join('\n') }, 'Start'));
-    const { why, summary, cause } = await this.sessions.work(host, options, runAutopilot);
+    const { why, summary, cause } = await this.sessions.work(host, options, (backlog) => backlog.runAutopilot());
     this.sessions.log.appendLine(summary);
     const { text, buttons, detail: gitWords } = explain(cause);
     const ending = gitWords ? summary.replace(messageOf(cause), () => text) : summary;
@@ -142,7 +136,7 @@ export class BacklogCommands implements vscode.Disposable {
 
   async dryRun(): Promise<void> {
     const host = await this.session.host();
-    const { lines, obstacles } = await dryRun(await this.sessions.open(host, await autopilotOptions(host)));
+    const { lines, obstacles } = await (await this.sessions.open(host, await autopilotOptions(host))).dryRun();
     const refusal =
       obstacles.length > 0 ? ['It could not start:', ...obstacles.map((one) => `- ${this.explain(one).text}`), ''] : [];
     await showText('Autopilot preview', [...refusal, ...lines].join('\n'));
@@ -182,7 +176,7 @@ export class BacklogCommands implements vscode.Disposable {
 
   async archive(): Promise<void> {
     const host = await this.session.readyHost();
-    if (await this.sessions.work(host, {}, offerFreshStart)) await this.planAfresh(host);
+    if (await this.sessions.work(host, {}, (backlog) => backlog.offerFreshStart())) await this.planAfresh(host);
   }
 
   log(): void {
@@ -195,10 +189,8 @@ export class BacklogCommands implements vscode.Disposable {
 
   async createBranch(): Promise<void> {
     const backlog = await this.sessions.reading();
-    const repository = await Repository.open(backlog);
     const { branch } = backlog.config;
-    if (await repository.findBase()) throw new NothingToDo(`${branch} exists already.`);
-    await repository.move(branch, await repository.currentCommit());
+    if (!(await backlog.createBranch())) throw new NothingToDo(`${branch} exists already.`);
     void showMessage('info', `Created ${branch} from the commit that you are on.`);
   }
 
@@ -209,7 +201,7 @@ export class BacklogCommands implements vscode.Disposable {
   }
 
   async token(): Promise<void> {
-    const items = Object.entries(TOKENS).map(([variable, label]) => ({ label, variable }));
+    const items = Object.entries(TRACKER_TOKENS).map(([label, [variable]]) => ({ label, variable }));
     const { label, variable } = await orCancel(vscode.window.showQuickPick(items, { title: 'Set the token for' }));
     const prompt = `Your ${label} token. Leave it empty to use ${variable} from the environment.`;
     const token = (await orCancel(vscode.window.showInputBox({ prompt, password: true, ignoreFocusOut: true }))).trim();
@@ -250,7 +242,7 @@ export class BacklogCommands implements vscode.Disposable {
   }
 
   private async planAfresh(host: Host): Promise<void> {
-    const topic = freshStartTopic(host);
+    const topic = freshStartTopic(host.project().config.backlog);
     if (topic) await this.po(topic);
   }
 

@@ -1,7 +1,5 @@
 import * as vscode from 'vscode';
-import { checkAgents } from '../../backlog/attended';
-import { openConversation, type Offer } from '../../backlog/conversation';
-import { createTickets } from '../../backlog/pipeline/product-owner';
+import type { Offer } from '../../backlog';
 import type { Host, Run } from '../../engine';
 import { Refusal } from '../../protocol/errors';
 import { withoutLinks } from '../commands';
@@ -11,10 +9,10 @@ import { describeOffer, pickProposals } from './questions';
 import { explain } from './remedies';
 import type { BacklogSessions } from './sessions';
 
-/** Talks with the product owner. Each is a run like the user's own, and its proposal waits whether or not it is open. */
+/** Conversations with the product owner. Each is a run like the user's own, and its proposal waits even once it is closed. */
 export class Conversations {
   private readonly runs = new WeakSet<Run>();
-  /** What withdraws the waiting proposal of each run. */
+  /** By run, the function that withdraws its waiting proposal. */
   private readonly waiting = new Map<string, () => void>();
 
   constructor(
@@ -30,8 +28,7 @@ export class Conversations {
 
   async open(host: Host, start: { topic: string } | { resume: string }): Promise<Run> {
     const backlog = await this.sessions.open(host, {});
-    if ('topic' in start) checkAgents(backlog);
-    const run = await openConversation(backlog, start, (offer, { id }) => {
+    const run = await backlog.talkToProductOwner(start, (offer, { id }) => {
       this.offer(id, { ...offer, folder: host.folder });
       if (offer.notes.length > 0) void vscode.window.showInformationMessage(withoutLinks(offer.notes.join(' ')));
     });
@@ -61,7 +58,7 @@ export class Conversations {
   private async create(folder: string, tickets: Offer['tickets']): Promise<string[]> {
     try {
       const host = (await this.session.folderHosts()).hostOf(folder);
-      return await this.sessions.join(host, (backlog) => createTickets(backlog, tickets));
+      return await this.sessions.join(host, (backlog) => backlog.createProposed(tickets));
     } catch (error) {
       throw new Refusal(`${explain(error).text} The proposal still waits in the Backlog view.`, { cause: error });
     }

@@ -5,7 +5,7 @@ import type { Questions } from './questions';
 
 const GO_ON = 'Go On';
 
-/** Says what a reload or a crash has stopped. Nothing is spent until the user agrees. Returns what withdraws that. */
+/** Offers to go on with the work that a reload or a crash stopped. Returns the function that withdraws the offer. */
 export function offerToGoOn(session: Session, questions: Questions): (() => void) | undefined {
   const { work } = recall(session.context);
   if (!work) return undefined;

@@ -1,5 +1,5 @@
 import type * as vscode from 'vscode';
-import type { Offer } from '../../backlog/conversation';
+import type { Offer } from '../../backlog';
 
 const KEY = 'backlog';
 

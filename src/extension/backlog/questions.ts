@@ -1,7 +1,5 @@
 import * as vscode from 'vscode';
-import type { Person, Question } from '../../backlog/session/session';
-import { movesAgain } from '../../backlog/stages/agent-run';
-import { describeLostBlockers, describeProposal } from '../../backlog/tickets/proposals';
+import { describeLostBlockers, describeProposal, movesAgain, type Person, type Question } from '../../backlog';
 import type { Proposal } from '../../tools/submit-result';
 import { withoutLinks } from '../commands';
 import { showWaitingNotice } from '../waiting-notice';
@@ -13,9 +11,9 @@ const LATER = 'Not Now';
 export interface Pending {
   text: string;
   ticket?: string;
-  /** The conversation that it comes from. */
+  /** The conversation that the question comes from. */
   run?: string;
-  /** Puts the question. Dismissing it leaves it pending. */
+  /** Asks the question. Dismissing it leaves it pending. */
   ask: () => Promise<void>;
 }
 
@@ -27,7 +25,7 @@ export class Questions implements Person {
 
   constructor(private readonly onChange: () => void) {}
 
-  /** Returns what withdraws the question, and its notification with it. */
+  /** Returns the function that withdraws the question, and its notification with it. */
   add(question: Pending, action = 'Answer…'): () => void {
     const id = ++this.lastId;
     const notice = showWaitingNotice(question.text, {

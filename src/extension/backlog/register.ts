@@ -1,5 +1,8 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
 import * as vscode from 'vscode';
 import type { Host, Run } from '../../engine';
+import { CONVERSATION_MARK } from '../../protocol/conversation-mark';
 import { registerCommand, reportingErrors } from '../commands';
 import { windowObstacle } from '../project/folders';
 import type { Session } from '../session';
@@ -21,7 +24,7 @@ const COMMANDS = [
   'archive',
   'digest',
   'token',
-  // These stand behind rows and buttons, and are not in the palette.
+  // Rows and buttons run these commands, which are not in the palette.
   'show',
   'openLink',
   'log',
@@ -94,8 +97,9 @@ export class Backlog implements vscode.Disposable {
   }
 
   private async reopenConversation(host: Host, id: string): Promise<Run | undefined> {
-    const { isConversation } = await import('../../backlog/pipeline/conversation-mark');
-    if (!isConversation(host, id)) return undefined;
+    // Any other run is reopened without loading the backlog.
+    const { runFolder } = await import('../../engine/history');
+    if (!existsSync(path.join(runFolder(host, id), CONVERSATION_MARK))) return undefined;
     const loaded = await this.load();
     return loaded.withRemedies(() => loaded.conversations.open(host, { resume: id }));
   }

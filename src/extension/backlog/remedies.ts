@@ -1,7 +1,5 @@
 import type * as vscode from 'vscode';
-import { CannotStart, SetupProblem, type SetupKind } from '../../backlog/core/setup-problem';
-import { UnreadableTicket } from '../../backlog/tickets/board';
-import { AccessDenied, Outage } from '../../backlog/trackers/tracker';
+import { AccessDenied, CannotStart, Outage, SetupProblem, UnreadableTicket, type SetupKind } from '../../backlog';
 import { messageOf } from '../../protocol/errors';
 import { GitError } from '../../workspace/git/git';
 import { Obstacle } from '../commands';
@@ -27,7 +25,7 @@ const BUTTONS: Record<SetupKind, vscode.Command[]> = {
   branchInUse: [SOURCE_CONTROL],
 };
 
-/** An error as the editor puts it. */
+/** An error as the editor shows it. */
 export interface Explanation {
   text: string;
   buttons: vscode.Command[];

@@ -1,7 +1,5 @@
 import * as vscode from 'vscode';
-import type { TicketProblem } from '../../backlog/tickets/board';
-import { STATUSES, type Status, type TicketView } from '../../backlog/tickets/overview';
-import type { TicketRecord } from '../../backlog/tickets/records';
+import { STATUSES, type Status, type TicketProblem, type TicketRecord, type TicketView } from '../../backlog';
 import type { Pending } from './questions';
 import { openingLink } from './remedies';
 import { showing } from './texts';

@@ -1,6 +1,5 @@
 import * as vscode from 'vscode';
-import { BacklogSession, type SessionOptions, type Watcher } from '../../backlog/session/session';
-import { readBacklog, type Reading } from '../../backlog/tickets/overview';
+import { Backlog, TRACKER_TOKENS, type BacklogOptions, type Reading, type Watcher } from '../../backlog';
 import type { Host } from '../../engine';
 import { Obstacle, showMessage } from '../commands';
 import type { Session } from '../session';
@@ -9,11 +8,10 @@ import { remember } from './memory';
 import { Questions } from './questions';
 import { STOP_WORK } from './remedies';
 
-export const TOKENS = { GITHUB_TOKEN: 'GitHub', LINEAR_API_KEY: 'Linear' };
 /** A shared tracker is not read more often than this for the view's sake. */
 const REREAD_MS = 5000;
 
-type Work<Output> = (backlog: BacklogSession) => Promise<Output>;
+type Work<Output> = (backlog: Backlog) => Promise<Output>;
 
 export const secretName = (variable: string) => `swarm.backlog.${variable}`;
 
@@ -23,15 +21,15 @@ export class BacklogSessions implements vscode.Disposable {
   readonly log = vscode.window.createOutputChannel('Swarm Backlog');
   /** Tickets whose next stage is shown when it starts, each with the test of whether the user still expects that. */
   readonly toShow = new Map<string, () => boolean>();
-  private current?: { backlog: Promise<BacklogSession>; folder: string; users: number; isAutopilot: boolean };
-  /** Those that the user has started by name. */
+  private current?: { backlog: Promise<Backlog>; folder: string; users: number; isAutopilot: boolean };
+  /** The tickets that the user has started by name. */
   private readonly tickets: string[] = [];
   private isDisposed = false;
   private readonly withdrawGoOn: (() => void) | undefined;
-  private active?: BacklogSession;
+  private active?: Backlog;
   private closing: Promise<void> = Promise.resolve();
-  /** Kept, because a tracker remembers what it has fetched. */
-  private reader?: Promise<BacklogSession>;
+  /** The backlog for reading is kept, because a tracker remembers what it has fetched. */
+  private reader?: Promise<Backlog>;
   private board?: Promise<Reading>;
   private reread?: NodeJS.Timeout;
 
@@ -61,17 +59,17 @@ export class BacklogSessions implements vscode.Disposable {
   }
 
   read(): Promise<Reading> {
-    return (this.board ??= this.reading().then(readBacklog));
+    return (this.board ??= this.reading().then((backlog) => backlog.read()));
   }
 
   /** A session that only reads, and takes no lease. */
-  reading(): Promise<BacklogSession> {
+  reading(): Promise<Backlog> {
     this.reader ??= this.session.host().then((host) => this.open(host, {}));
     this.reader.catch(() => (this.reader = undefined));
     return this.reader;
   }
 
-  /** With `reconnect`, the configuration or a token has changed. */
+  /** Drops the last reading. With `reconnect`, the configuration or a token has changed. */
   forget(reconnect = false): void {
     if (reconnect) this.reader = undefined;
     this.board = undefined;
@@ -81,7 +79,7 @@ export class BacklogSessions implements vscode.Disposable {
   /** Attended work joins the session that is under way. The autopilot needs one to itself. */
   async work<Output>(
     host: Host,
-    { ticket, ...options }: Partial<SessionOptions> & { ticket?: string },
+    { ticket, ...options }: Partial<BacklogOptions> & { ticket?: string },
     work: Work<Output>,
   ) {
     this.requireRoom(options.autopilot !== undefined);
@@ -94,8 +92,8 @@ export class BacklogSessions implements vscode.Disposable {
     );
   }
 
-  /** For a brief change, which even the autopilot's session can make under its lease. */
-  async join<Output>(host: Host, work: Work<Output>, options: Partial<SessionOptions> = {}): Promise<Output> {
+  /** Works in the session that is under way, even the autopilot's, or else in a new one. */
+  async join<Output>(host: Host, work: Work<Output>, options: Partial<BacklogOptions> = {}): Promise<Output> {
     if (this.current && this.current.folder !== host.folder)
       throw new Obstacle("Another folder's backlog is running. Stop that first.", STOP_WORK);
     const isAutopilot = options.autopilot !== undefined;
@@ -129,11 +127,11 @@ export class BacklogSessions implements vscode.Disposable {
     this.log.dispose();
   }
 
-  async open(host: Host, options: Partial<SessionOptions>): Promise<BacklogSession> {
+  async open(host: Host, options: Partial<BacklogOptions>): Promise<Backlog> {
     const env = { ...host.env };
-    for (const name of Object.keys(TOKENS))
+    for (const [name] of Object.values(TRACKER_TOKENS))
       env[name] = (await this.session.context.secrets.get(secretName(name))) ?? env[name];
-    return BacklogSession.open({ ...host, env }, { ...options, watcher: this.watcher });
+    return Backlog.open({ ...host, env }, { ...options, watcher: this.watcher });
   }
 
   /** Tells the view what is under way, and notes it for the window that follows a reload. */

@@ -1,0 +1,3 @@
+export function joinSections(...sections: (string | false | undefined)[]): string {
+  return sections.filter(Boolean).join('\n\n');
+}

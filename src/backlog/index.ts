@@ -1,0 +1,16 @@
+// The backlog's one entry. A host works through `Backlog`, and uses the rest to show tickets and explain errors.
+
+export { capsOf } from './autopilot';
+export { Backlog, type BacklogOptions } from './backlog';
+export { freshStartTopic, type Offer } from './conversation';
+export { Halt } from './core/halt';
+export { CannotStart, SetupProblem, type SetupKind } from './core/setup-problem';
+export type { Person, Question, Watcher } from './core/user';
+export { digestFile } from './pipeline/digest';
+export { movesAgain } from './stages/agent-run';
+export { UnreadableTicket, type TicketProblem } from './tickets/board';
+export { overview, STATUSES, type Reading, type Status, type TicketView } from './tickets/overview';
+export { describeLostBlockers, describeProposal } from './tickets/proposals';
+export type { TicketRecord } from './tickets/records';
+export { TRACKER_TOKENS } from './trackers/tokens';
+export { AccessDenied, Outage } from './trackers/tracker';

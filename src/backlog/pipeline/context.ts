@@ -1,0 +1,13 @@
+import type { GitContext } from '../git/pull-requests';
+import type { BacklogSession } from '../session/session';
+import type { Deliveries } from './delivery';
+import type { Stages } from './stages';
+
+/** What a ticket's steps work with. A function that needs less names its part with `Pick`. */
+export interface StepContext extends GitContext {
+  session: BacklogSession;
+  stages: Stages;
+  deliveries: Deliveries;
+  /** Tells the host what a running ticket is doing. */
+  show: (ticket: string, activity: string) => void;
+}

@@ -1,0 +1,79 @@
+import { Refusal } from '../../protocol/errors';
+import type { GitContext } from '../git/pull-requests';
+import type { BacklogSession } from '../session/session';
+import type { StageRunner } from '../stages/request';
+import type { Board } from '../tickets/board';
+import { laneOf } from '../tickets/chain';
+import type { Rest } from '../tickets/next-step';
+import { PlanAudit } from './audit';
+import { ChainRunner } from './chain-runner';
+import type { StepContext } from './context';
+import { Deliveries } from './delivery';
+import { clearLeftovers } from './leftovers';
+import { MergeQueue } from './merge-queue';
+import { finishMerges } from './merge-record';
+import { ProductOwner } from './product-owner';
+import { Stages } from './stages';
+import { Webhook } from './webhook';
+
+/** Takes tickets through their steps, and keeps all that is known of the work under way. */
+export class Pipeline {
+  /** The activity of each ticket that is being worked on. */
+  readonly running = new Map<string, string>();
+  readonly stages: Stages;
+  readonly webhook: Webhook;
+  readonly deliveries: Deliveries;
+  readonly productOwner: ProductOwner;
+  readonly audit: PlanAudit;
+  private readonly busyLanes = new Set<string>();
+  private readonly mergeQueue = new MergeQueue();
+  private readonly context: StepContext;
+
+  constructor(
+    session: BacklogSession,
+    readonly git: GitContext,
+    runner: StageRunner,
+  ) {
+    this.stages = new Stages(session, runner);
+    this.webhook = new Webhook(session);
+    this.deliveries = new Deliveries(session, this.webhook);
+    this.productOwner = new ProductOwner(session, git.repository, this.stages);
+    this.audit = new PlanAudit(session, this.productOwner);
+    const show = (ticket: string, activity: string) => {
+      this.running.set(ticket, activity);
+      session.watcher.onChange?.();
+    };
+    this.context = { ...git, session, stages: this.stages, deliveries: this.deliveries, show };
+  }
+
+  /** Takes the lease, and finishes or clears what a killed Swarm left. Call it once, before `advance`. */
+  async recover(): Promise<void> {
+    await this.context.session.ensureLease();
+    await clearLeftovers(this.context);
+    await finishMerges(this.context);
+  }
+
+  isBusy(lane: string): boolean {
+    return this.busyLanes.has(lane);
+  }
+
+  /** Takes a ticket as far as it can go, and returns where it has come to rest. `insist` is the user asking for it. */
+  async advance(board: Board, id: string, insist = false): Promise<Rest & { id: string }> {
+    const lane = laneOf(board, board.get(id));
+    if (this.isBusy(lane)) throw new Refusal(`${id}, or a ticket that shares its branch, is already running.`);
+    this.busyLanes.add(lane);
+    const chain = new ChainRunner(this.context, this.audit, this.mergeQueue, board);
+    const run = (ticket: string, insisting: boolean) =>
+      chain.advance(ticket, insisting).finally(() => this.running.delete(ticket));
+    try {
+      let rest = await run(id, insist);
+      for (let next; rest.status !== 'blocked' && (next = await chain.nextToJudge(rest.id));)
+        rest = await run(next, false);
+      return rest;
+    } finally {
+      chain.leaveMergeQueue();
+      this.busyLanes.delete(lane);
+      this.context.session.watcher.onChange?.();
+    }
+  }
+}
