@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { BacklogConfig } from '../definitions/config/backlog-config';
 import { openRun, type Run } from '../engine';
 import { runFolder } from '../engine/history';
-import { CONVERSATION_MARK } from '../protocol/conversation-mark';
+import { CONVERSATION_MARK } from '../protocol/views/run-listing';
 import { submitResult, type Proposal, type StageResult } from '../tools/submit-result';
 import { conversationBrief } from './pipeline/product-owner';
 import type { BacklogSession } from './session/session';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import * as vscode from 'vscode';
 import type { Host, Run } from '../../engine';
-import { CONVERSATION_MARK } from '../../protocol/conversation-mark';
+import { CONVERSATION_MARK } from '../../protocol/views/run-listing';
 import { registerCommand, reportingErrors } from '../commands';
 import { windowObstacle } from '../project/folders';
 import type { Session } from '../session';

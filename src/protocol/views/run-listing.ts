@@ -27,3 +27,9 @@ export function countRuns(count: number): string {
 export function bytesOfRuns(runs: RunListing[]): number {
   return runs.reduce((sum, run) => sum + (run.status === 'unreadable' ? 0 : run.bytes), 0);
 }
+
+/**
+ * An empty file of this name in a run's folder marks a conversation with the product owner. Such a run can propose
+ * tickets only if the backlog reopens it.
+ */
+export const CONVERSATION_MARK = 'product-owner';
