@@ -50,7 +50,7 @@ export async function catchUp(
   return catchUp(repository, chain, { base, head: await headOf(repository, chain) });
 }
 
-/** Moves a ticket's branch. False, with nothing changed, when a person has moved the branch away from `from` meanwhile. */
+/** Moves a ticket's branch. False, with nothing changed, when a person has moved it away from `from` meanwhile. */
 export async function moveBranch(repository: Repository, branch: string, from: string, to: string): Promise<boolean> {
   if ((await repository.head(branch)) !== from) return false;
   const local = await repository.local(branch);

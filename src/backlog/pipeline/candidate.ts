@@ -40,7 +40,7 @@ export async function tipsOf(repository: Repository, chain: Chain): Promise<Tips
   return { base: await repository.base(), head: await headOf(repository, chain) };
 }
 
-/** Brings the base into the branch. Undefined when the ticket has another step to take first, which is then recorded. */
+/** Brings the base into the branch. Undefined when another step must come first, which is then recorded. */
 export async function prepareCandidate(
   { repository, session }: Pick<StepContext, 'repository' | 'session'>,
   subject: Subject,

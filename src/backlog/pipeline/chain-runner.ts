@@ -75,9 +75,9 @@ export class ChainRunner {
   /** True when the chain has only now got its turn, so that what it read before is out of date. */
   private async enterMergeQueue(id: string): Promise<boolean> {
     if (this.endTurn) return false;
-    const [{ mergeQueue }, { signal }] = [this, this.context.session];
-    if (mergeQueue.first) this.context.show(id, `waits its turn to merge, after ${mergeQueue.first}`);
-    this.endTurn = await mergeQueue.enter(id, signal);
+    const { first } = this.mergeQueue;
+    if (first) this.context.show(id, `waits its turn to merge, after ${first}`);
+    this.endTurn = await this.mergeQueue.enter(id, this.context.session.signal);
     return true;
   }
 

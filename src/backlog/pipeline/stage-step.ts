@@ -53,7 +53,8 @@ async function publishAndRecord(
   report: AgentReport,
   basis: Basis | undefined,
 ) {
-  const [{ session }, { ticket, role, chain }] = [context, stage];
+  const { session } = context;
+  const { ticket, role, chain } = stage;
   await session.ensureLease();
   const now = await session.store.get(ticket.id);
   // The ticket was deleted during the stage, and another has its ID.

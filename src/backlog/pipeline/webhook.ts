@@ -10,7 +10,7 @@ import { wait, type Backoff } from '../trackers/retry';
 const TIMEOUT_MS = 15_000;
 const ATTEMPTS = 3;
 
-/** Posts to `backlog.webhook`. A post waits on disk until it is taken, so that neither an outage nor a kill loses it. */
+/** Posts to `backlog.webhook`. A post waits on disk until it is taken, so no outage or kill loses it. */
 export class Webhook {
   private readonly oneAtATime = pLimit(1);
   private readonly outbox: string;

@@ -41,7 +41,7 @@ export interface SessionOptions {
   backoff?: Backoff;
 }
 
-/** What lasts from opening a backlog to closing it: the configuration, the tracker, the lease, the caps and the stop. */
+/** What lasts from opening a backlog to closing it: its configuration, tracker, lease, caps and stop signal. */
 export class BacklogSession {
   readonly watcher: Watcher;
   readonly person: Person | undefined;

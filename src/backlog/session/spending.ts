@@ -27,6 +27,8 @@ export class SessionSpending implements UsageMeter {
   }
 
   report(run: string, usage: Usage): void {
+    // A run can still spend while it closes, after the figure in its stage's report was taken.
+    if (totalTokens(usage) < totalTokens(this.byRun.get(run) ?? noUsage())) return;
     this.byRun.set(run, usage);
     const [{ cost, tokens }, { spent }] = [this.caps, this];
     const reach = (cap: string) => this.controller.abort(new Halt(`The cap of ${cap} is reached.`, 'cap'));

@@ -42,10 +42,10 @@ interface Assignment {
   task: string;
   workspace: string;
   /** Throws a `Refusal` for a result that the agent must correct. */
-  check?: (result: StageResult) => void | Promise<void>;
-  /** A run that a kill cut short, to go on with in place of a new one. */
+  check: (result: StageResult) => Promise<void>;
+  /** A run that a kill cut short, which is resumed in place of a new one. */
   resume?: string;
-  onOpen?: (run: string) => void;
+  onOpen: (run: string) => void;
 }
 
 /** Runs one agent until it has a result or cannot get one. */
@@ -69,7 +69,7 @@ export async function runAgent(
   const metered = meterRun(meter, run, resume !== undefined);
   const releases = [metered.stop, watcher.onRun(run, assignment.ticket)];
   try {
-    assignment.onOpen?.(run.id);
+    assignment.onOpen(run.id);
     const ending = await stage.follow(run).catch((error: unknown) => {
       if (error instanceof Halt) return error;
       throw error;
@@ -126,7 +126,7 @@ class StageRun {
   ) {}
 
   async receive(result: StageResult, { askUser }: ToolContext): Promise<void> {
-    await this.assignment.check?.(result);
+    await this.assignment.check(result);
     if (this.setting.person && result.verdict === 'pass' && result.assumptions.length > 0) {
       const listed = result.assumptions.map((assumption) => `- ${assumption}`).join('\n');
       const answer = await askUser(`I had to assume:\n\n${listed}\n\nAccept that, or say what you want.`, [ACCEPT]);
@@ -141,7 +141,7 @@ class StageRun {
 
   /** Returns why there is no result, in case there is none. */
   async follow(run: Run): Promise<string> {
-    const [{ person, halt }, { signal }] = [this.setting, this];
+    const { person, halt } = this.setting;
     if (!person) run.subscribe((event) => event.type === 'prompt.opened' && this.answerForUser(run, event.prompt));
     // At once, since the other stages spend while this one's commands are being ended.
     run.subscribe((event) => {
@@ -151,7 +151,7 @@ class StageRun {
     if (this.assignment.resume) await this.resume(run);
     for (let reminded = false; ;) {
       await run.settled();
-      if (this.result ?? signal.aborted) return '';
+      if (this.result ?? this.signal.aborted) return '';
       if (this.neededApproval) return this.neededApproval;
       const { status } = agentOf(run.state, ROOT);
       if (isActive(status)) {
@@ -180,19 +180,19 @@ class StageRun {
 
   /** True when the run goes on. */
   private async waitOutPause(run: Run): Promise<boolean> {
-    const [{ person, meter, watcher, backoff, halt }, { signal }] = [this.setting, this];
+    const { person, meter, watcher, backoff, halt } = this.setting;
     const { pause } = run.state.summary;
     if (!pause) return true;
     if (pause.cause === 'cap') meter.capReached.throwIfAborted();
-    if (person) return person.attend(run, signal);
-    if (pause.cause === 'user') return movesAgain(run, signal);
+    if (person) return person.attend(run, this.signal);
+    if (pause.cause === 'user') return movesAgain(run, this.signal);
     if (pause.cause === 'cap') return false;
     // A refused key, an empty account or a full disk would stop every other ticket too.
     if (pause.failure !== 'outage' || !backoff)
       throw halt(pause.message, 'failed', pause.failure && new SetupProblem('modelRefused', pause.message));
     const delay = backoff(this.outages++);
     watcher.say(`${pause.message} Trying again in ${Math.ceil(delay / 1000)} s.`);
-    await wait(delay, signal);
+    await wait(delay, this.signal);
     await run.send({ type: 'continue' });
     return true;
   }

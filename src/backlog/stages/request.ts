@@ -46,7 +46,7 @@ export interface BuildRequest {
   /** The ticket that owns the branch, and the key of its first record. */
   owner: string;
   ownerKey: string;
-  /** Whether to merge `base` in first. The gate judged the merged tree, so after its rejection that is the tree to fix. */
+  /** Whether to merge `base` in first. After the gate's rejection, the merged tree is the one to fix. */
   mergesBase: boolean;
 }
 

@@ -4,7 +4,7 @@ import { noUsage, totalTokens, type Usage } from '../../protocol/usage';
 
 /** Where runs report what they spend, so that several can share a cap. */
 export interface UsageMeter {
-  /** Replaces the run's earlier report. */
+  /** `spent` is the run's total so far. */
   report(run: string, spent: Usage): void;
   /** Aborts with a `Halt` once the shared cap is reached. */
   readonly capReached: AbortSignal;

@@ -9,7 +9,7 @@ import { describeOffer, pickProposals } from './questions';
 import { explain } from './remedies';
 import type { BacklogSessions } from './sessions';
 
-/** Conversations with the product owner. Each is a run like the user's own, and its proposal waits even once it is closed. */
+/** Conversations with the product owner. Each is an ordinary run, whose proposal waits even once it is closed. */
 export class Conversations {
   private readonly runs = new WeakSet<Run>();
   /** By run, the function that withdraws its waiting proposal. */
