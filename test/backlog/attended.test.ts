@@ -1,12 +1,11 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
+import path from 'node:path';
 import { expect, test } from 'vitest';
-import { runTicket } from '../../src/backlog/attended';
-import { openConversation } from '../../src/backlog/conversation';
-import { isConversation } from '../../src/backlog/pipeline/conversation-mark';
-import { createTickets } from '../../src/backlog/pipeline/product-owner';
+import { runFolder } from '../../src/engine/history';
+import { CONVERSATION_MARK } from '../../src/protocol/drivers';
 import { ROOT } from '../../src/protocol/state';
 import { submit } from './support/team';
-import { backlogWorld, CLEAN } from './support/world';
+import { backlogWorld, CLEAN, pipelineWorld } from './support/world';
 
 const agrees = { choose: async ({ options }) => options[0], approve: async (proposals) => proposals };
 
@@ -87,23 +86,23 @@ test('a reopened conversation proposes again, holds no lease, and creates only u
   const offers = [];
   const say = async (run, text) => (await run.send({ type: 'message', agent: ROOT, text }), run.settled());
   const talking = await world.open();
-  const first = await openConversation(talking, { topic: 'A login page' }, (offer) => offers.push(offer));
+  const first = await talking.talkToProductOwner({ topic: 'A login page' }, (offer) => offers.push(offer));
   await first.settled();
   await say(first, 'For guests');
   await first.close();
   expect(world.stages()[0].task).toContain('A login page');
   expect(world.stages()[0].tools).not.toContain('Write');
 
-  expect(isConversation(world, first.id)).toBe(true);
-  const again = await openConversation(talking, { resume: first.id }, (offer) => offers.push(offer));
+  expect(existsSync(path.join(runFolder(world, first.id), CONVERSATION_MARK))).toBe(true);
+  const again = await talking.talkToProductOwner({ resume: first.id }, (offer) => offers.push(offer));
   const holder = await world.open();
-  await holder.ensureLease();
+  await holder['session'].ensureLease();
   await say(again, 'For hosts');
   await again.close();
   const notes = ['"Old" is left out as a duplicate of T-1.'];
   expect(offers).toMatchObject(['For guests', 'For hosts'].map((title) => ({ tickets: [{ title }], notes })));
 
-  const create = (session) => createTickets(session, offers[1].tickets);
+  const create = (backlog) => backlog.createProposed(offers[1].tickets);
   await expect(world.during({}, create)).rejects.toThrow('This backlog is held by');
   expect(await create(holder)).toEqual(['T-2']);
   expect(await create(holder)).toEqual([]);
@@ -111,7 +110,7 @@ test('a reopened conversation proposes again, holds no lease, and creates only u
 });
 
 test('a refill says what it drops as a duplicate', async () => {
-  const world = await backlogWorld(
+  const world = await pipelineWorld(
     ({ role }) => role === 'refill' && submit('pass', 'More.', { tickets: [{ title: 'Rooms' }] }),
     {
       files: { 'plan.md': '# Rooms\n' },
@@ -158,10 +157,10 @@ test('after a change of plan, the user may archive the backlog and start afresh'
 });
 
 test('a blocked ticket runs once more when the user asks, and one that runs cannot be started twice', async () => {
-  const world = await backlogWorld(() => submit('blocked', 'No key.'));
+  const world = await pipelineWorld(() => submit('blocked', 'No key.'));
   const id = await world.add('One', 'role:product');
-  const outcomes = await world.during({}, (session) =>
-    Promise.allSettled([runTicket(session, id), runTicket(session, id)]),
+  const outcomes = await world.during({}, (backlog) =>
+    Promise.allSettled([backlog.runTicket(id), backlog.runTicket(id)]),
   );
   expect(outcomes).toMatchObject([
     { value: { status: 'blocked', why: 'No key.' } },

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { runAutopilot } from '../../src/backlog/autopilot';
 import { call } from '../support/model-server';
 import { refuse } from '../support/scripts';
+import { capOnHours } from './support/hours';
 import { startService } from './support/service';
 import { bash, submit, write } from './support/team';
-import { backlogWorld, CLEAN } from './support/world';
+import { backlogWorld, CLEAN, pipelineWorld } from './support/world';
 
 test('it names everything that would make the night fail, before it changes anything', async () => {
   const backlog = {
@@ -138,7 +138,7 @@ test('the night ends at its caps on tickets, money and time, and the next one go
   });
   const ids = [];
   for (const title of 'abcde') ids.push(await world.add(title, 'role:product'));
-  const night = (limits: object) => world.during({ autopilot: { ...world.limits(), ...limits } }, runAutopilot);
+  const { night } = world;
   const done = async () => (await Promise.all(ids.map(world.story))).filter((story) => story.startsWith('done')).length;
 
   expect(await night({ tickets: 1 })).toMatchObject({ why: 'cap', summary: expect.stringContaining('1 tickets') });
@@ -146,7 +146,15 @@ test('the night ends at its caps on tickets, money and time, and the next one go
   expect(await night({ cost: 1.5 })).toMatchObject({ why: 'cap', summary: expect.stringContaining('$1.5 is reached') });
   expect(await done()).toBe(3);
   hangs = true;
-  expect(await night({ hours: 0.0003 })).toMatchObject({ why: 'cap', summary: expect.stringContaining('hours') });
+  const endHours = capOnHours(7);
+  const asked = world.model.turns.length;
+  const late = night({ hours: 7 });
+  await expect.poll(() => world.model.turns.length, { timeout: 60_000 }).toBe(asked + 1);
+  const { response } = world.model.turns.at(-1);
+  expect(response.closed).toBe(false);
+  endHours();
+  expect(await late).toMatchObject({ why: 'cap', summary: expect.stringMatching(/cap of 7 hours/) });
+  await expect.poll(() => response.closed).toBe(true);
   hangs = false;
   await world.night();
   expect(await Promise.all(ids.map(world.story))).toEqual(ids.map(() => 'done: product pass'));
@@ -178,7 +186,7 @@ test('the reviewer is shown weakened tests, and a delivery reaches a plain remot
 });
 
 test("results reach the next stage in full, and a stranger's words do not", async () => {
-  const world = await backlogWorld(undefined, { kind: 'github' });
+  const world = await pipelineWorld(undefined, { kind: 'github' });
   const product = await world.add('Specify', 'role:product');
   const design = await world.add('Design', 'role:architecture', product);
   await world.add('Build', 'role:implementation', design);

@@ -2,8 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { SandboxSettings, whyNoSandbox } from '../../src/workspace/sandbox/sandbox';
 import { call } from '../support/model-server';
 import { gate } from '../support/scripts';
-import { bash, submit, type StageTurn } from './support/team';
-import { backlogWorld, CLEAN, TRACKERS } from './support/world';
+import { beforeAllTests } from './support/cleanup';
+import { bash, submit, write, type StageTurn } from './support/team';
+import { backlogWorld, CLEAN } from './support/world';
 
 const section = (title: string) => `## ${title}\n\n${`About ${title}.\n`.repeat(897)}\n`;
 const PRD = `# The app\n\n${['1. Booking', '2. Payments', '3. Reports'].map(section).join('')}`;
@@ -16,14 +17,16 @@ const FILES = {
     '---\nname: strict-reviewer\ndescription: Reviews.\ntools: Read, Grep, Write\n---\nYou are the strict reviewer.\n',
 };
 
-/** What the team does wherever it does not simply pass. */
-function script() {
+const nameOf = (role: string, title: string) => `${role} ${title.replace(/^Fix \d of \S+: /, '')}`.trim();
+
+/** What the agents do wherever they do not simply pass. */
+function agents(put = (name: string, line: string) => bash(`echo ${line} > ${name}`)) {
   const pass = submit('pass', 'My honest opinion is that it is perfect.');
   const rightHasStarted = gate(pass);
   return async ({ role, title, step, task, results }: StageTurn) => {
     const verdictOf = (finding: string) =>
       results[0].includes('Exit code 0') ? pass : submit('fail', 'No.', { findings: [finding] });
-    switch (`${role} ${title.replace(/^Fix \d of \S+: /, '')}`.trim()) {
+    switch (nameOf(role, title)) {
       case 'product Clean': {
         const [, first] = /2\. Payments: lines (\d+)/.exec(task);
         if (step === 0) return call('Read', { file_path: 'docs/PRD.md', offset: Number(first), limit: 1 });
@@ -37,27 +40,27 @@ function script() {
           ];
         return [bash('echo "token=$GITHUB_TOKEN$LINEAR_API_KEY" > clean.txt'), pass];
       case 'implementation Chain':
-        return [bash('echo wrong > chain.txt'), pass];
+        return [put('chain.txt', 'wrong'), pass];
       case 'qa Test the chain':
         return step === 0 ? bash('touch qa-was-here.txt && grep right chain.txt') : verdictOf('chain.txt is wrong');
       case 'fix Chain':
-        return [bash('echo right > chain.txt'), pass];
+        return [put('chain.txt', 'right'), pass];
       case 'qa Hopeless':
         return submit('fail', 'Still wrong.', { findings: ['It cannot work.'] });
       case 'product Outside':
         return submit('blocked', 'The payment provider has not sent a key.');
       case 'implementation Breaks the check':
-        return [bash('echo BROKEN > risky.txt'), pass];
+        return [put('risky.txt', 'BROKEN'), pass];
       case 'fix Breaks the check':
         return task.includes('something is BROKEN')
-          ? [bash('echo mended > risky.txt'), pass]
+          ? [put('risky.txt', 'mended'), pass]
           : submit('blocked', 'No output.');
       case 'implementation Left':
         await rightHasStarted.reply(undefined);
-        return [bash('echo left > shared.txt'), pass];
+        return [put('shared.txt', 'left'), pass];
       case 'implementation Right':
         rightHasStarted.open();
-        return [bash('echo right > shared.txt'), pass];
+        return [put('shared.txt', 'right'), pass];
       case 'fix Left':
       case 'fix Right':
         return step === 0
@@ -73,42 +76,97 @@ function script() {
   };
 }
 
-describe.each(TRACKERS)('a night on %s', (kind) => {
-  test('delivers what passes, blocks what does not, and never touches main', { timeout: 400_000 }, async () => {
+/** The same story as reports, where the agents would need tools. */
+function reports() {
+  const others = agents((name, line) => write(name, `${line}\n`));
+  const pass = submit('pass', 'My honest opinion is that it is perfect.');
+  return async (turn: StageTurn) => {
+    switch (nameOf(turn.role, turn.title)) {
+      case 'product Clean':
+        return submit('pass', 'Criteria from ## 2. Payments', { assumptions: ['Prices are in euros.'] });
+      case 'implementation Clean':
+        return [write('clean.txt', 'clean'), pass];
+      case 'qa Test the chain':
+        return turn.show('chain.txt') === 'right' ? pass : submit('fail', 'No.', { findings: ['chain.txt is wrong'] });
+      case 'check':
+        return turn.show('risky.txt') === 'BROKEN' ? submit('fail', 'something is BROKEN') : pass;
+      case 'fix Left':
+      case 'fix Right':
+        return [write('shared.txt', 'left\nright\n'), pass];
+      default:
+        return others(turn);
+    }
+  };
+}
+
+describe.each([
+  ['github', 'real'],
+  ['markdown', 'scripted'],
+  ['linear', 'scripted'],
+] as const)('a night on %s, with %s stages', (kind, stagesAre) => {
+  const scripted = stagesAre === 'scripted';
+  let world: Awaited<ReturnType<typeof backlogWorld>>;
+  let main: string, summary: string, ids: Record<string, string>;
+  const story = (name: string) => world.story(ids[name]);
+  const titled = async (start: string) =>
+    (await world.tracker.list()).tickets.filter(({ title }) => title.toLowerCase().startsWith(start));
+
+  /** Real stages run through the command. Returns the night's summary. */
+  async function night(): Promise<string> {
+    if (scripted) return (await world.night()).summary;
+    const { code, stdout, stderr } = await world.swarm('backlog', 'auto');
+    if (code !== 0) throw new Error(stderr);
+    return stdout;
+  }
+
+  beforeAllTests(async () => {
     const backlog = { check: 'sh check.sh', plan: 'docs/PRD.md', roles: { 'role:review': 'strict-reviewer' } };
-    const world = await backlogWorld(script(), { kind, files: FILES, backlog });
-    const { add, story, tracker, git, shared, stages, lastComment } = world;
-    expect(whyNoSandbox(SandboxSettings.parse(undefined), world.env)).toBeUndefined();
-    const main = git('rev-parse', 'main');
-    const [left, right, clean] = [await add('Left'), await add('Right'), await add('Clean')];
-    const chain = await add('Chain', 'role:implementation');
-    const qa = await add('Test the chain', 'role:qa', chain);
-    const review = await add('Review the chain', 'role:review', qa);
-    const merge = await add('Merge the chain', 'role:gate', review);
-    const [hopeless, outside, risky] = [await add('Hopeless'), await add('Outside'), await add('Breaks the check')];
-    const ambiguous = await add('Ambiguous', ['role:qa', 'role:review']);
+    world = await backlogWorld(scripted ? reports() : agents(), { kind, files: FILES, backlog, scripted });
+    const { add } = world;
+    main = world.git('rev-parse', 'main');
+    ids = { left: await add('Left'), right: await add('Right'), clean: await add('Clean') };
+    ids.chain = await add('Chain', 'role:implementation');
+    ids.qa = await add('Test the chain', 'role:qa', ids.chain);
+    ids.review = await add('Review the chain', 'role:review', ids.qa);
+    ids.merge = await add('Merge the chain', 'role:gate', ids.review);
+    ids.hopeless = await add('Hopeless');
+    ids.outside = await add('Outside');
+    ids.risky = await add('Breaks the check');
+    ids.ambiguous = await add('Ambiguous', ['role:qa', 'role:review']);
+    summary = await night();
+  }, 400_000);
 
-    const night = await world.swarm('backlog', 'auto');
-    expect(night, night.stderr).toMatchObject({ code: 0, stdout: expect.stringContaining('the plan has nothing new') });
-    const titled = async (start: string) =>
-      (await tracker.list()).tickets.filter(({ title }) => title.toLowerCase().startsWith(start));
-
-    // A clean pass, from the section of the PRD that it needed.
-    expect(await story(clean)).toBe(`done: ${CLEAN}, merged`);
-    expect((await tracker.get(clean)).labels).toContain('swarm:assumption');
-    expect(shared('show', 'develop:clean.txt')).toBe('token=');
+  test('a clean pass is delivered with its assumption', async () => {
+    expect(await story('clean')).toBe(`done: ${CLEAN}, merged`);
+    expect((await world.tracker.get(ids.clean)).labels).toContain('swarm:assumption');
     expect(world.read('.swarm/digest.md')).toMatch(
       /Delivered \S+: Clean\n- Merged into develop: .*\n- Assumed: Prices are in euros\.\n- Cost/,
     );
-    const reviewer = stages().find(({ role, title }) => role === 'review' && title === 'Clean');
-    expect(reviewer.system).toContain('You are the strict reviewer.');
-    expect(reviewer.tools.toSorted()).toEqual(['Grep', 'Read', 'SubmitResult']);
-    expect(reviewer.task).toMatch(/Criteria from ## 2\. Payments[^]*\+token=/);
-    expect(reviewer.task).not.toMatch(/honest opinion|About 2\. Payments/);
+  });
 
-    // A QA rejection, then a fix ticket on the same branch.
+  const reviewer = () => world.stages().find(({ role, title }) => role === 'review' && title === 'Clean');
+
+  test("the reviewer gets the criteria from the plan's section, and nobody's opinion", () => {
+    expect(reviewer().task).toContain('Criteria from ## 2. Payments');
+    expect(reviewer().task).not.toMatch(/honest opinion|About 2\. Payments/);
+  });
+
+  if (!scripted) {
+    test("the user's own reviewer sees the diff, and cannot write", () => {
+      expect(reviewer().system).toContain('You are the strict reviewer.');
+      expect(reviewer().tools.toSorted()).toEqual(['Grep', 'Read', 'SubmitResult']);
+      expect(reviewer().task).toMatch(/Criteria from ## 2\. Payments[^]*\+token=/);
+    });
+
+    test("agents are sandboxed, and have no tracker's token", () => {
+      expect(whyNoSandbox(SandboxSettings.parse(undefined), world.env)).toBeUndefined();
+      expect(world.shared('show', 'develop:clean.txt')).toBe('token=');
+    });
+  }
+
+  test('a QA rejection opens a fix ticket on the same branch', async () => {
     const [fix] = await titled('fix 1');
-    expect(await Promise.all([chain, qa, fix.id, review, merge].map(story))).toEqual([
+    expect(await Promise.all([ids.chain, ids.qa, fix.id, ids.review, ids.merge].map(world.story))).toEqual([
       'done: implementation pass',
       'done: qa fail, qa pass',
       'done: fix pass',
@@ -116,60 +174,69 @@ describe.each(TRACKERS)('a night on %s', (kind) => {
       'done: merged',
     ]);
     expect(fix.body).toContain('chain.txt is wrong');
-    expect(shared('show', 'develop:chain.txt')).toBe('right');
+    expect(world.shared('show', 'develop:chain.txt')).toBe('right');
+  });
 
+  test('three rejections block a ticket', async () => {
     const thrice = 'qa fail, fix pass, qa fail, fix pass, qa fail';
-    expect(await story(hopeless)).toBe(
+    expect(await story('hopeless')).toBe(
       `blocked: product pass, architecture pass, implementation pass, ${thrice}, blocked`,
     );
-    expect(await story(outside)).toBe('blocked: product blocked');
-    expect(await story(ambiguous)).toBe('blocked: blocked');
-    expect(await lastComment(ambiguous)).toContain('several role labels');
+  });
 
-    // A failed check and a conflict are rejections.
-    const fixed = `done: ${CLEAN}, gate fail, fix pass, qa pass, review pass, merged`;
-    expect(await story(risky)).toBe(fixed);
-    // The conflict is found before QA is paid for.
-    expect([await story(left), await story(right)].sort()).toEqual([
+  test('an obstacle outside the ticket blocks it', async () => {
+    expect(await story('outside')).toBe('blocked: product blocked');
+  });
+
+  test('two role labels block a ticket', async () => {
+    expect(await story('ambiguous')).toBe('blocked: blocked');
+    expect(await world.lastComment(ids.ambiguous)).toContain('several role labels');
+  });
+
+  test('a failed check is a rejection', async () => {
+    expect(await story('risky')).toBe(`done: ${CLEAN}, gate fail, fix pass, qa pass, review pass, merged`);
+  });
+
+  test('a conflict is a rejection, and is found before QA is paid for', async () => {
+    expect([await story('left'), await story('right')].sort()).toEqual([
       `done: ${CLEAN.replace('qa', 'gate fail, fix pass, qa')}, merged`,
       `done: ${CLEAN}, merged`,
     ]);
-    expect(shared('show', 'develop:shared.txt')).toBe('left\nright');
+    expect(world.shared('show', 'develop:shared.txt')).toBe('left\nright');
+  });
 
-    // The refill, without the copy of a blocked ticket.
-    expect(await Promise.all((await titled('reports')).map(({ id }) => story(id)))).toEqual([`done: ${CLEAN}, merged`]);
+  test('the refill leaves out the copy of a blocked ticket, and then ends the night', async () => {
+    const made = await titled('reports');
+    expect(await Promise.all(made.map(({ id }) => world.story(id)))).toEqual([`done: ${CLEAN}, merged`]);
     expect(await titled('outside')).toHaveLength(1);
-    expect(world.merged().filter((name) => name.endsWith('.txt'))).toEqual([
-      'chain.txt',
-      'clean.txt',
-      'reports.txt',
-      'risky.txt',
-      'shared.txt',
-    ]);
-    expect(shared('rev-list', '--count', '--first-parent', 'main..develop')).toBe('6');
+    expect(summary).toContain('the plan has nothing new');
+  });
+
+  test("each delivery is one merge, and the user's checkout is as it was", () => {
+    const texts = ['chain.txt', 'clean.txt', 'reports.txt', 'risky.txt', 'shared.txt'];
+    expect(world.merged().filter((name) => name.endsWith('.txt'))).toEqual(texts);
+    expect(world.shared('rev-list', '--count', '--first-parent', 'main..develop')).toBe('6');
     if (kind === 'github') expect(world.service.pulls.filter((pull) => pull.merged_at)).toHaveLength(6);
-    expect(git('status', '--porcelain', '--', '.', ':!.swarm')).toBe('');
+    expect(world.git('status', '--porcelain', '--', '.', ':!.swarm')).toBe('');
+  });
 
-    // A changed PRD is audited before any stage, and what was blocked is not tried again.
-    const old = await add('Old idea');
+  test('the next night audits a changed plan before any stage, and does not try what was blocked', async () => {
+    const old = await world.add('Old idea');
     world.write({ 'docs/PRD.md': PRD.replace('3. Reports', '3. Exports') });
-    const before = stages().length;
-    expect((await world.swarm('backlog', 'auto')).code).toBe(0);
-    expect(
-      stages()
-        .slice(before)
-        .map(({ role }) => role),
-    ).toEqual(['audit', 'refill']);
-    expect(stages()[before].task).toContain('docs/PRD.md, 3. Exports: lines');
-    expect(await story(old)).toBe('blocked: blocked');
-    expect((await tracker.get(old)).labels).toContain('swarm:stale');
-    expect(await story(outside)).toBe('blocked: product blocked');
+    const before = world.stages().length;
+    await night();
+    const stages = world.stages().slice(before);
+    expect(stages.map(({ role }) => role)).toEqual(['audit', 'refill']);
+    expect(stages[0].task).toContain('docs/PRD.md, 3. Exports: lines');
+    expect(await world.story(old)).toBe('blocked: blocked');
+    expect((await world.tracker.get(old)).labels).toContain('swarm:stale');
+    expect(await story('outside')).toBe('blocked: product blocked');
+  });
 
-    expect([git('rev-parse', 'main'), shared('rev-parse', 'main'), git('branch', '--show-current')]).toEqual([
-      main,
-      main,
-      'main',
-    ]);
+  test('main is never touched, and no checkout is left', () => {
+    const { git, shared } = world;
+    const now = [git('rev-parse', 'main'), shared('rev-parse', 'main'), git('branch', '--show-current')];
+    expect(now).toEqual([main, main, 'main']);
     expect(git('worktree', 'list').split('\n')).toHaveLength(1);
   });
 });

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { runTicket } from '../../../src/backlog/attended';
 import { bash, submit, write, type Play } from '../support/team';
 import { backlogWorld, type Setting } from '../support/world';
 
@@ -152,7 +151,7 @@ test('a commit that was pushed during a build that is then stopped is joined wit
   };
   const world = await backlogWorld(play, { remote: true });
   const id = await world.add('One', 'role:implementation');
-  const stopped = world.during({}, (session) => ((stop = () => session.stop()), runTicket(session, id)));
+  const stopped = world.during({}, (backlog) => ((stop = () => backlog.stop()), backlog.runTicket(id)));
   await expect(stopped).rejects.toThrow('stopped');
   stop = undefined;
   await world.run(id);

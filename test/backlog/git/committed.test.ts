@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { runAutopilot } from '../../../src/backlog/autopilot';
 import type { Reply } from '../../support/model-server';
 import { bash, submit, write } from '../support/team';
 import { backlogWorld, type Setting } from '../support/world';
@@ -125,11 +124,11 @@ test('conflicts without markers must be settled, and a stop keeps a merge that i
   world.git('switch', 'main');
   await world.add('Ship', 'role:gate', id);
 
-  const session = await world.open({ autopilot: world.limits() });
+  const backlog = await world.open({ autopilot: world.limits() });
   const first = [pass, bash('echo both > text.txt; rm gone.txt gone.txt.ours; echo half > half.txt')];
-  onFix = (step) => first[step] ?? (session.stop(), 'Stopped.');
-  await runAutopilot(session);
-  await session.close();
+  onFix = (step) => first[step] ?? (backlog.stop(), 'Stopped.');
+  await backlog.runAutopilot();
+  await backlog.close();
   const fixes = () => world.model.turns.filter(({ task }) => task.includes('# Stage fix'));
   expect(fixes()[0].task).toMatch(/- a.bin: a.bin.ours, a.bin.theirs\n- gone.txt: gone.txt.ours, theirs deleted/);
   expect(fixes()[1].results[0]).toMatch(/not finished.*text.txt.*a.bin.*gone.txt/s);

@@ -1,17 +1,15 @@
 import { renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { startService } from '../support/service';
-import { backlogWorld, CLEAN } from '../support/world';
+import { backlogWorld, CLEAN, pipelineWorld } from '../support/world';
 
 test('when develop moves during the check, the new merged tree is checked', async () => {
   let checks = 0;
-  const bell = await startService(() => {
+  const world = await pipelineWorld(({ role }) => {
     // The first check is the one before the night starts.
-    if (++checks === 2)
+    if (role === 'check' && ++checks === 2)
       world.git('branch', '-f', 'develop', world.git('commit-tree', 'develop^{tree}', '-p', 'develop', '-m', 'Mine'));
-    return { body: {} };
+    return undefined;
   });
-  const world = await backlogWorld(undefined, { backlog: { check: `node -e 'fetch("${bell.url}")'` } });
   await world.add('One');
   await world.night();
   expect(checks).toBe(3);
@@ -19,7 +17,7 @@ test('when develop moves during the check, the new merged tree is checked', asyn
 });
 
 test("a merge that GitHub refuses blocks the ticket with GitHub's reason", async () => {
-  const world = await backlogWorld(undefined, { kind: 'github' });
+  const world = await pipelineWorld(undefined, { kind: 'github' });
   world.service.before = ({ method }) =>
     method === 'PUT' ? { status: 405, body: { message: 'One approving review is required.' } } : undefined;
   const id = await world.add('One');
@@ -44,11 +42,10 @@ test('a folder inside a larger repository is built and checked in its own place'
 
 test('a ticket that a person blocks during the check is not merged', async () => {
   let checks = 0;
-  const bell = await startService(() => {
-    if (++checks === 2) void world.tracker.setState(id, 'blocked');
-    return { body: {} };
+  const world = await pipelineWorld(async ({ role }) => {
+    if (role === 'check' && ++checks === 2) await world.tracker.setState(id, 'blocked');
+    return undefined;
   });
-  const world = await backlogWorld(undefined, { backlog: { check: `node -e 'fetch("${bell.url}")'` } });
   const id = await world.add('One');
   await world.night();
   expect(await world.story(id)).toBe(`blocked: ${CLEAN}`);

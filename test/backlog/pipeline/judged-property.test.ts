@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { runAutopilot } from '../../../src/backlog/autopilot';
 import { bash, submit } from '../support/team';
 import { reportingCheck, userOf } from '../support/user';
 import { backlogWorld } from '../support/world';
@@ -109,12 +108,12 @@ test.each(fc.sample(plans, { seed: SEED, numRuns: NIGHTS }).map((plan, night) =>
       await act(pending.shift().act);
     }
 
-    await world.during({ autopilot: world.limits() }, (session) => {
+    await world.during({ autopilot: world.limits() }, (backlog) => {
       for (const name of ['list', 'get', 'comment'] as const) {
-        const call = session.store.tracker[name].bind(session.store.tracker);
-        session.store.tracker[name] = async (...args) => (await moment('tracker'), call(...args));
+        const call = backlog['session'].store.tracker[name].bind(backlog['session'].store.tracker);
+        backlog['session'].store.tracker[name] = async (...args) => (await moment('tracker'), call(...args));
       }
-      return runAutopilot(session);
+      return backlog.runAutopilot();
     });
     inspectMerge();
 

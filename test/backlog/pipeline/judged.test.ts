@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { bash, submit } from '../support/team';
-import { once, reportingCheck, userOf } from '../support/user';
-import { backlogWorld, CLEAN, type Setting } from '../support/world';
+import { submit, write } from '../support/team';
+import { once, userOf } from '../support/user';
+import { CLEAN, pipelineWorld, type Setting } from '../support/world';
 
 const AGAIN = 'revised, qa pass, review pass';
 const agrees = { choose: async ({ options }) => options[0] };
@@ -14,12 +14,12 @@ async function meddling(
   setting: Setting = {},
 ) {
   const meddle = once(() => act(world, userOf(world)));
-  const reviewed = () => world.stages().some(({ role }) => role === 'review');
-  const check = moment === 'check' ? (await reportingCheck(() => meddle(reviewed())))() : 'true';
-  const world = await backlogWorld(({ role }) => meddle(role === moment), {
-    ...setting,
-    backlog: { check, ...setting.backlog },
-  });
+  // The check also runs before the night starts.
+  const isDue = (role: string) => role === moment && world.stages().length > 0;
+  const world = await pipelineWorld(async ({ role, request }) => {
+    await meddle(isDue(role));
+    return request.command === 'exit 1' ? submit('fail', '') : undefined;
+  }, setting);
   return { ...world, id: await world.add('One'), user: userOf(world) };
 }
 
@@ -39,7 +39,7 @@ describe('the text that is merged is the text that was judged', () => {
 
   test("an edit to a chain's finished ticket sends its QA and review back", async () => {
     const edit = once(() => userOf(world).edit('T-1', 'The body of Build.', 'It must be blue.'));
-    const world = await backlogWorld(({ role }) => edit(role === 'review'));
+    const world = await pipelineWorld(({ role }) => edit(role === 'review'));
     await world.add('Ship', 'role:gate', await world.add('Build', 'role:implementation'));
     await world.night();
     const judges = world.stages().slice(1);
@@ -63,19 +63,20 @@ describe('the text that is merged is the text that was judged', () => {
   });
 
   test('a ticket whose blocker was dropped is held until the blocker is removed', async () => {
-    const world = await backlogWorld();
+    const world = await pipelineWorld();
     const id = await world.add('Roof', 'role:product', await world.add('Walls'));
     await world.tracker.archive('T-1');
     await world.night();
     expect(await world.lastComment(id)).toContain('It builds on T-1, which was dropped and not done.');
-    expect(world.model.turns).toEqual([]);
+    expect(world.stages()).toEqual([]);
     userOf(world).edit(id, /blocked_by:.*/, 'blocked_by: []');
     await world.night();
     expect(await world.story(id)).toBe('done: blocked, resumed, product pass');
   });
 
   test('a ticket that the user closes during a stage stays closed', async () => {
-    const world = await backlogWorld(async () => {
+    const world = await pipelineWorld(async ({ role }) => {
+      if (role === 'check') return undefined;
       await world.tracker.setState('T-1', 'done');
       return submit('blocked', 'No key.');
     });
@@ -86,7 +87,7 @@ describe('the text that is merged is the text that was judged', () => {
 
   test.each([false, true])("a new ticket does not inherit a deleted one's branch (remote: %s)", async (remote) => {
     let file = 'old.txt';
-    const world = await backlogWorld(() => [bash(`touch ${file}`), submit('pass', 'Done.')], { remote });
+    const world = await pipelineWorld(() => [write(file, ''), submit('pass', 'Done.')], { remote });
     await world.add('One', 'role:implementation');
     const fresh = world.read('.swarm/backlog/T-1.md');
     await world.night();
@@ -109,7 +110,7 @@ describe('the tree that is merged is the tree that was judged', () => {
   });
 
   test('tickets that are built side by side are each judged once', async () => {
-    const world = await backlogWorld();
+    const world = await pipelineWorld();
     await world.add('One');
     await world.add('Ship', 'role:gate', await world.add('Two', 'role:implementation'));
     await world.add('Three');
@@ -145,7 +146,7 @@ describe('the tree that is merged is the tree that was judged', () => {
   });
 
   test('a commit that the user adds while the merge question waits is judged, asked about and merged', async () => {
-    const world = await backlogWorld();
+    const world = await pipelineWorld();
     const id = await world.add('One');
     let questions = 0;
     const choose = async () => (++questions === 1 && userOf(world).commit(`swarm/${id}`, 'mine.txt'), 'Merge');
@@ -162,7 +163,7 @@ describe('the tree that is merged is the tree that was judged', () => {
 
   test('a base that never stands still blocks the ticket, and spends no more', async () => {
     let commits = 0;
-    const world = await backlogWorld(
+    const world = await pipelineWorld(
       ({ role }) => void (role === 'qa' && userOf(world).commit('develop', `${++commits}.txt`)),
     );
     await world.add('One');

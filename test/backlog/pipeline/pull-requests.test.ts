@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { dryRun, runAutopilot } from '../../../src/backlog/autopilot';
+import { nightCutOff } from '../support/cut-off';
 import { startGitHub } from '../support/github-server';
-import { bash, submit, type Play } from '../support/team';
-import { backlogWorld, CLEAN } from '../support/world';
+import { submit, write, type Play } from '../support/team';
+import { CLEAN, pipelineWorld } from '../support/world';
 
 const requiring = (context: string) => ({
   type: 'required_status_checks',
@@ -11,7 +11,7 @@ const requiring = (context: string) => ({
 
 /** One ticket on GitHub, where `develop` requires the check `test`. `whileWaiting` runs once Swarm waits for that. */
 async function protectedWorld(play?: Play, backlog = {}) {
-  const world = await backlogWorld(play, { kind: 'github', backlog });
+  const world = await pipelineWorld(play, { kind: 'github', backlog });
   const { rules } = world.service;
   rules.protection = ['test'];
   const whileWaiting = (act: () => unknown, conclusion = 'success') => {
@@ -46,7 +46,7 @@ test('a merge waits for the checks of branch protection and of rulesets, and for
 
 test('a failed check is a rejection, with the masked end of its log', async () => {
   const world = await protectedWorld(({ role }) =>
-    role === 'fix' ? [bash('echo fixed > one.txt'), submit('pass', 'Fixed.')] : undefined,
+    role === 'fix' ? [write('one.txt', 'fixed'), submit('pass', 'Fixed.')] : undefined,
   );
   const secret = 'k3Jd9sLq0Zx7Vb2Nw8Ty';
   world.write({ '.env': `DEPLOY_TOKEN=${secret}\n` });
@@ -70,7 +70,7 @@ test('a failed check is a rejection, with the masked end of its log', async () =
 });
 
 test('checks that do not end in time block the ticket by name', async () => {
-  const world = await protectedWorld(undefined, { check_minutes: 0.05 });
+  const world = await protectedWorld(undefined, { check_minutes: 0.005 });
   world.rules.protection.push('lint', 'build');
   world.rules.runs = () => [{ name: 'test' }, { name: 'build', conclusion: 'cancelled' }];
   await world.night();
@@ -82,9 +82,9 @@ test('checks that do not end in time block the ticket by name', async () => {
 
 test('a stop ends the wait', async () => {
   const world = await protectedWorld();
-  const session = await world.open({ autopilot: world.limits() });
-  world.whileWaiting(() => session.stop(), 'cancelled');
-  expect(await runAutopilot(session)).toMatchObject({ why: 'stopped' });
+  const backlog = await world.open({ autopilot: world.limits() });
+  world.whileWaiting(() => backlog.stop(), 'cancelled');
+  expect(await backlog.runAutopilot()).toMatchObject({ why: 'stopped' });
   expect(await world.story(world.id)).toBe(`doing: ${CLEAN}`);
 });
 
@@ -124,7 +124,9 @@ test('what would refuse every merge is found before any stage', async () => {
   const world = await protectedWorld();
   const { rules } = world;
   const obstacles = async () =>
-    (await world.during({ autopilot: world.limits() }, dryRun)).obstacles.map(({ message }) => message).join('\n');
+    (await world.during({ autopilot: world.limits() }, (backlog) => backlog.dryRun())).obstacles
+      .map(({ message }) => message)
+      .join('\n');
   expect(await obstacles()).toBe('');
 
   rules.ruleset = [{ type: 'merge_queue' }, { type: 'required_signatures' }, { type: 'required_linear_history' }];
@@ -147,7 +149,7 @@ test('what would refuse every merge is found before any stage', async () => {
 
 /** Tickets in Linear and code on GitHub, with the integration that moves an issue along with its pull request. */
 async function integratedWorld(onMerge: string) {
-  const world = await backlogWorld(undefined, { kind: 'linear', remote: true });
+  const world = await pipelineWorld(undefined, { kind: 'linear', remote: true });
   const github = await startGitHub({ path: world.bare, env: world.env });
   const url = `${github.url}/acme/app.git`;
   world.env.GITHUB_API_URL = github.url;
@@ -170,9 +172,7 @@ test('a ticket that Linear moves to In Review goes on, and one that a person has
 
 test('a merge that Linear closed the ticket for, just before a kill, is delivered once', async () => {
   const world = await integratedWorld('Done');
-  const { child, result } = world.start('backlog', 'auto');
-  world.github.after = ({ method }) => method === 'PUT' && child.kill('SIGKILL');
-  expect((await result).code).toBeNull();
+  expect(await nightCutOff(world, [world.github, world.service], ({ method }) => method === 'PUT')).toBe(true);
   expect(await world.story(world.id)).toBe(`done: ${CLEAN}`);
   await world.night();
   await world.night();
@@ -182,8 +182,8 @@ test('a merge that Linear closed the ticket for, just before a kill, is delivere
 });
 
 test.each(['linear', 'github'] as const)('a request that %s never answers ends with its session', async (kind) => {
-  const world = await backlogWorld(undefined, { kind });
-  const session = await world.open();
-  world.service.before = () => (void session.close(), new Promise(() => undefined));
-  await expect(session.store.tracker.list()).rejects.toThrow(/cannot be reached.*aborted/);
+  const world = await pipelineWorld(undefined, { kind });
+  const backlog = await world.open();
+  world.service.before = () => (void backlog.close(), new Promise(() => undefined));
+  await expect(backlog['session'].store.tracker.list()).rejects.toThrow(/cannot be reached.*aborted/);
 });

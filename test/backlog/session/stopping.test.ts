@@ -1,12 +1,12 @@
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { runAutopilot } from '../../../src/backlog/autopilot';
 import type { Run } from '../../../src/engine/run';
 import { allLiving } from '../../../src/workspace/process/process-family';
 import { call } from '../../support/model-server';
+import { capOnHours } from '../support/hours';
 import { startService } from '../support/service';
 import { submit } from '../support/team';
-import { backlogWorld } from '../support/world';
+import { backlogWorld, pipelineWorld } from '../support/world';
 
 const never = () => new Promise<never>(() => {});
 /** A million tokens cost a dollar. */
@@ -32,7 +32,7 @@ test("Stop All in one stage stops them all, blocks none, and the stages' cost is
   const ids = [await world.add('One'), await world.add('Two', 'role:product')];
   const runs: Run[] = [];
   const watcher = { say() {}, onRun: (run: Run) => (runs.push(run), () => {}) };
-  const night = world.during({ autopilot: world.limits(), watcher }, runAutopilot);
+  const night = world.night({}, { watcher });
   await expect.poll(() => world.model.turns.length, { timeout: 60_000 }).toBe(4);
   await runs[0].send({ type: 'stop' });
   expect(await night).toMatchObject({ why: 'stopped' });
@@ -47,7 +47,7 @@ test("Stop All in one stage stops them all, blocks none, and the stages' cost is
 });
 
 test('the digest has the merge commit, and what is blocked and why', async () => {
-  const world = await backlogWorld(({ title }) => (title === 'Two' ? submit('blocked', 'No key\nyet.') : undefined));
+  const world = await pipelineWorld(({ title }) => (title === 'Two' ? submit('blocked', 'No key\nyet.') : undefined));
   await world.add('One');
   await world.add('Two');
   await world.night();
@@ -60,7 +60,7 @@ test('the digest has the merge commit, and what is blocked and why', async () =>
 test('a post that the webhook does not take is sent again, also on a later night, and then no more', async () => {
   let isDown = true;
   const hook = await startService(() => ({ status: isDown ? 503 : 200, body: {} }));
-  const world = await backlogWorld(undefined, { backlog: { webhook: hook.url } });
+  const world = await pipelineWorld(undefined, { backlog: { webhook: hook.url } });
   await world.add('One');
   await world.night();
   expect(hook.requests.length).toBeGreaterThan(1);
@@ -72,7 +72,7 @@ test('a post that the webhook does not take is sent again, also on a later night
 });
 
 async function worldWithPrePush(script: string) {
-  const world = await backlogWorld(undefined, { remote: true });
+  const world = await pipelineWorld(undefined, { remote: true });
   world.write({ '.git/hooks/pre-push': `#!/bin/sh\n${script}\n` });
   chmodSync(world.path('.git/hooks/pre-push'), 0o755);
   return { ...world, id: await world.add('One', 'role:implementation') };
@@ -80,10 +80,10 @@ async function worldWithPrePush(script: string) {
 
 test('a stop ends a push that hangs, with what it started', async () => {
   const world = await worldWithPrePush('echo $$ > .git/pid.part; mv .git/pid.part .git/pid; exec sleep 600');
-  const session = await world.open({ autopilot: world.limits() });
-  const night = runAutopilot(session);
+  const backlog = await world.open({ autopilot: world.limits() });
+  const night = backlog.runAutopilot();
   await expect.poll(() => world.exists('.git/pid'), { timeout: 60_000 }).toBe(true);
-  session.stop();
+  backlog.stop();
   expect(await night).toMatchObject({ why: 'stopped' });
   const pid = Number(world.read('.git/pid'));
   if (process.platform === 'linux')
@@ -94,9 +94,12 @@ test('a stop ends a push that hangs, with what it started', async () => {
 
 test('the cap on hours ends a fetch that hangs before the night has begun', async () => {
   const silent = await startService(never);
-  const world = await backlogWorld();
+  const world = await pipelineWorld();
   world.git('remote', 'add', 'origin', `${silent.url}/app.git`);
-  const night = world.during({ autopilot: { ...world.limits(), hours: 0.0003 } }, runAutopilot);
+  const endHours = capOnHours(7);
+  const night = world.night({ hours: 7 });
+  await expect.poll(() => silent.requests.length).toBe(1);
+  endHours();
   expect(await night).toMatchObject({ why: 'cap' });
 });
 

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { runAutopilot } from '../../../src/backlog/autopilot';
 import { submit, type Play } from '../support/team';
 import { backlogWorld } from '../support/world';
 
@@ -18,7 +17,7 @@ test("the night's dollar cap holds for a model that is not listed", async () => 
     calls: [submit('pass', 'Done.')],
     tokens: { input: 100_000, output: 0 },
   }));
-  const night = await world.during({ autopilot: { ...world.limits(), cost: 0.15 } }, runAutopilot);
+  const night = await world.night({ cost: 0.15 });
   expect(night).toMatchObject({ why: 'cap', summary: expect.stringContaining('at most $0.20') });
 });
 

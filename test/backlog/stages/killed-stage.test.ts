@@ -1,7 +1,8 @@
-import { rmSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
+import path from 'node:path';
 import { expect, test } from 'vitest';
-import { runAutopilot } from '../../../src/backlog/autopilot';
 import { recordsOf } from '../../../src/backlog/tickets/records';
+import { folderStorage } from '../../../src/workspace/paths/storage';
 import { bash, submit, write } from '../support/team';
 import { backlogWorld } from '../support/world';
 
@@ -44,9 +45,9 @@ async function killedIn(stage: string) {
 
 test('a killed build is resumed, and the night counts only what is new', async () => {
   const world = await killedIn('implementation');
-  const spent = await world.during({ autopilot: world.limits() }, async (session) => {
-    await runAutopilot(session);
-    return session.spending.spent.cost;
+  const spent = await world.during({ autopilot: world.limits() }, async (backlog) => {
+    await backlog.runAutopilot();
+    return backlog['session'].spending.spent.cost;
   });
   expect(world.starts()).toBe(1);
   expect(world.filesOn(`swarm/${world.id}`)).toEqual(['lib/half.ts', 'rest.txt']);
@@ -90,4 +91,20 @@ test.each([
     world.git('branch', '-f', branch, world.git('commit-tree', '-p', branch, '-m', 'More', `${branch}^{tree}`));
   await world.night();
   expect([world.starts(), await world.story(world.qa), world.hasCheckout()]).toEqual([starts, 'done: qa pass', false]);
+});
+
+test("a kill between the end of a stage and its record does not lose the run's cost", async () => {
+  const world = await backlogWorld(() => forADollar(submit('pass', 'Done.')), { kind: 'linear', config: { models } });
+  const id = await world.add('One', 'role:product');
+  const { child, result } = world.start('backlog', 'auto');
+  world.service.before = ({ body }) =>
+    /STAGE_RESULT/.test(body.variables.input?.body) ? (child.kill('SIGKILL'), { status: 503 }) : undefined;
+  expect((await result).code).toBeNull();
+  expect(world.git('worktree', 'list')).not.toContain('\n');
+
+  world.service.before = undefined;
+  await world.night();
+  const records = recordsOf(await world.tracker.get(id));
+  expect(records.map(({ kind, cost }) => `${kind} ${cost}`)).toEqual(['stopped 1', 'result 1']);
+  expect(readdirSync(path.join(folderStorage(world.env, world.folder), 'stages'))).toEqual([]);
 });

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
+import { cleanUp } from './cleanup';
 
 export interface Answer {
   status?: number;
@@ -46,7 +46,7 @@ export async function startService(handle: (request: Seen) => Answer | Promise<A
     response.end(answer.text ?? JSON.stringify(answer.body));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void (server.closeAllConnections(), server.close()));
+  cleanUp(() => void (server.closeAllConnections(), server.close()));
   service.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   return service;
 }

@@ -1,3 +1,4 @@
+import type { StageRequest } from '../../../src/backlog/stages/request';
 import { call, type Reply, type Script, type Turn } from '../../support/model-server';
 
 export const submit = (verdict: string, summary: string, more = {}) =>
@@ -6,13 +7,16 @@ export const write = (file_path: string, content: string) => call('Write', { fil
 export const bash = (command: string) => call('Bash', { command });
 
 export interface StageTurn extends Turn {
-  /** A role, or `refill`, `audit` or `po`. */
+  /** A role, or `refill`, `audit` or `po`. A scripted runner also plays `check`. */
   role: string;
   /** The ticket's title. */
   title: string;
+  /** From a scripted runner: the request, and a file's text in the commit that the request is about. */
+  request?: StageRequest;
+  show?: (name: string) => string;
 }
 
-export function stageOf(turn: Turn): StageTurn {
+export function stageOf(turn: Pick<Turn, 'task'>): StageTurn {
   const [, role, title = ''] = /^# Stage (\w+) of ticket \S+: (.*)$/m.exec(turn.task) ?? [];
   const other = /^# Refill/m.test(turn.task) ? 'refill' : /^# Audit/m.test(turn.task) ? 'audit' : 'po';
   return { ...turn, role: role ?? other, title };

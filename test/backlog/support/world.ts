@@ -1,20 +1,18 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
-import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
-import { runTicket } from '../../../src/backlog/attended';
-import { capsOf, runAutopilot } from '../../../src/backlog/autopilot';
-import { BacklogSession, type Person, type SessionOptions } from '../../../src/backlog/session/session';
+import { Backlog, capsOf, type BacklogOptions, type Person } from '../../../src/backlog';
 import { recordIn } from '../../../src/backlog/tickets/records';
 import { openTracker } from '../../../src/backlog/trackers/open-tracker';
 import { BacklogConfig } from '../../../src/definitions/config/backlog-config';
 import { loadProject } from '../../../src/definitions/project';
 import { Gateway } from '../../../src/models/gateway';
-import { scratchFor } from '../../support/harness';
 import { startModelServer } from '../../support/model-server';
-import type { Files } from '../../support/scratch';
+import { makeScratch, type Files } from '../../support/scratch';
+import { cleanUp } from './cleanup';
 import { startGitHub } from './github-server';
 import { startLinear } from './linear-server';
+import { scriptedRunner } from './scripted-runner';
 import { stageOf, team, type Play } from './team';
 
 export const TRACKERS = ['markdown', 'linear', 'github'] as const;
@@ -26,9 +24,12 @@ const PLACES = {
   github: { repository: 'acme/app', trusted_authors: ['Friend'], space_writes: false },
 };
 
+export const quickBackoff = (failures: number) => Math.min(5 * 2 ** failures, 200);
+
 /** A tracker of the given kind, with a local server where it needs one. */
 export async function trackerWorld(kind: Kind, { files = {} as Files, backlog = {} } = {}) {
-  const scratch = scratchFor(files);
+  const scratch = makeScratch(files);
+  cleanUp(scratch.remove);
   const bare = path.join(scratch.root, 'remote.git');
   const service =
     kind === 'linear'
@@ -73,17 +74,22 @@ export interface Setting {
   config?: object;
   /** Gives the repository a remote. With the GitHub tracker it always has one, on that server. */
   remote?: boolean;
+  /** Stages and checks are not run, but answered by `scriptedRunner`. */
+  scripted?: boolean;
 }
 
 /** A repository with `main` and `develop`, a tracker and a scripted team. */
-export async function backlogWorld(play?: Play, { kind = 'markdown', files, backlog, config, remote }: Setting = {}) {
+export async function backlogWorld(
+  play?: Play,
+  { kind = 'markdown', files, backlog, config, remote, scripted }: Setting = {},
+) {
   const world = await trackerWorld(kind, {
     files: { 'README.md': '# App\n', ...files },
     backlog: { check: 'true', ...backlog },
   });
   const { folder, env, tracker, bare, git } = world;
   const model = await startModelServer(team(play));
-  onTestFinished(async () => void (await model.close()));
+  cleanUp(() => model.close());
   const providers = { custom: { base_url: model.url, outage_seconds: 0 } };
   world.write({
     '~/.swarm/config.yaml': stringify({
@@ -105,24 +111,22 @@ export async function backlogWorld(play?: Play, { kind = 'markdown', files, back
   }
 
   const said: string[] = [];
-  const open = async (options: Partial<SessionOptions> = {}, hostEnv = env) => {
+  const runner = scripted ? scriptedRunner(world, play) : undefined;
+  const open = async (options: Partial<BacklogOptions> = {}, hostEnv = env) => {
     let project = loadProject({ folder, env });
     const reloadProject = () => (project = loadProject({ folder, env }));
     const models = new Gateway({ settings: () => project.config, env });
     const watcher = { say: (text: string) => void said.push(text), onRun: () => () => undefined };
-    const session = await BacklogSession.open(
+    const opened = await Backlog.open(
       { folder, env: hostEnv, project: () => project, reloadProject, models, attended: false },
-      { watcher, ...options },
+      { watcher, stageRunner: runner?.run, backoff: quickBackoff, ...options },
     );
-    onTestFinished(() => session.close());
-    return session;
+    cleanUp(() => opened.close());
+    return opened;
   };
-  const during = async <Output>(
-    options: Partial<SessionOptions>,
-    work: (session: BacklogSession) => Promise<Output>,
-  ) => {
-    const session = await open(options);
-    return work(session).finally(() => session.close());
+  const during = async <Output>(options: Partial<BacklogOptions>, work: (opened: Backlog) => Promise<Output>) => {
+    const opened = await open(options);
+    return work(opened).finally(() => opened.close());
   };
   const limits = () => capsOf(loadProject({ folder, env }).config.backlog);
   /** Asks git where the merges end up. */
@@ -137,11 +141,12 @@ export async function backlogWorld(play?: Play, { kind = 'markdown', files, back
     during,
     limits,
     shared,
-    night: () => during({ autopilot: limits() }, runAutopilot),
-    run: (id: string, person?: Partial<Person>, more: Partial<SessionOptions> = {}) =>
-      during({ person: person as Person, ...more }, (session) => runTicket(session, id)),
+    night: (caps = {}, more: Partial<BacklogOptions> = {}) =>
+      during({ autopilot: { ...limits(), ...caps }, ...more }, (opened) => opened.runAutopilot()),
+    run: (id: string, person?: Partial<Person>, more: Partial<BacklogOptions> = {}) =>
+      during({ person: person as Person, ...more }, (opened) => opened.runTicket(id)),
     /** The first request of each stage so far. */
-    stages: () => model.turns.filter((turn) => turn.step === 0).map(stageOf),
+    stages: () => runner?.turns ?? model.turns.filter((turn) => turn.step === 0).map(stageOf),
     merged: () => shared('ls-tree', '-r', '--name-only', 'develop').split('\n'),
     /** A ticket's state, then each of Swarm's comments on it, as in `done: qa pass, merged`. */
     async story(id: string) {
@@ -154,5 +159,8 @@ export async function backlogWorld(play?: Play, { kind = 'markdown', files, back
     lastComment: async (id: string) => (await tracker.get(id)).comments.at(-1)?.body,
   };
 }
+
+/** A world for the pipeline's own rules: real git and a real tracker, with stages that only return reports. */
+export const pipelineWorld = (play?: Play, setting: Setting = {}) => backlogWorld(play, { ...setting, scripted: true });
 
 export const CLEAN = 'product pass, architecture pass, implementation pass, qa pass, review pass';

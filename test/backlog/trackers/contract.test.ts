@@ -4,7 +4,7 @@ import { TicketStore } from '../../../src/backlog/session/ticket-store';
 import { dataIn, recordsOf, withData } from '../../../src/backlog/tickets/records';
 import { createRetry } from '../../../src/backlog/trackers/retry';
 import { AccessDenied, Outage } from '../../../src/backlog/trackers/tracker';
-import { TRACKERS, trackerWorld } from '../support/world';
+import { quickBackoff, TRACKERS, trackerWorld } from '../support/world';
 
 const AWKWARD =
   'Ünï "quoted": $x {y} #1 \\n 🙂\n\n---\n<!-- end of swarm comment -->\n<!-- swarm comment, now -->\n```js\nx\n```';
@@ -148,11 +148,12 @@ describe.each(['linear', 'github'] as const)('a shared tracker: %s', (kind) => {
     const id = await add('One');
     const store = new TicketStore(
       tracker,
-      createRetry(
-        () => Infinity,
-        new AbortController().signal,
-        () => undefined,
-      ),
+      createRetry({
+        mostRetries: () => Infinity,
+        backoff: quickBackoff,
+        signal: new AbortController().signal,
+        say() {},
+      }),
     );
     const dropping = new Set(['Once', 'Made once']);
     service.after = ({ writes, body }) => {

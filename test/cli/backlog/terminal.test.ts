@@ -52,7 +52,7 @@ test.runIf(process.platform === 'linux')(
     const other = await world.open();
     const talk = await converse(world, 'po login', [
       ['Accept, until', 'y'],
-      ['ends the conversation', 'Guests', () => other.ensureLease()],
+      ['ends the conversation', 'Guests', () => other['session'].ensureLease()],
       ['Create these?', 'Add signing in'],
       ['Create these?', '2'],
       ['Create anyway?', 'y'],
