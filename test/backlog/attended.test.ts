@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { runFolder } from '../../src/engine/history';
-import { CONVERSATION_MARK } from '../../src/protocol/drivers';
+import { CONVERSATION_MARK } from '../../src/protocol/views/run-listing';
 import { ROOT } from '../../src/protocol/state';
 import { submit } from './support/team';
 import { backlogWorld, CLEAN, pipelineWorld } from './support/world';
