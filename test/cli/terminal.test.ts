@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { byAgent, call, setUp } from '../support/harness';
-import { delegate, gate } from '../support/scripts';
+import { bash, delegate, gate } from '../support/scripts';
 
 const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 
-const touch = (name) => call('Bash', { command: `touch ${name}` });
+const touch = (name) => bash(`touch ${name}`);
 const onLinux = test.runIf(process.platform === 'linux');
 
 /** util-linux's `script` gives the command a terminal. */

@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { ROOT } from '../../src/protocol/state';
 import { byAgent, call, play, setUp, start } from '../support/harness';
 import { file } from './support';
+import { bash } from '../support/scripts';
 
-const bash = (command: string) => call('Bash', { command });
 const CRITIC = file('description: Reviews\npermission:\n  edit: deny\n  bash: { "git diff *": allow }');
 
 test('a reviewer cannot edit in auto mode, by a tool or by sed, and runs git diff unasked', async () => {

@@ -1,9 +1,6 @@
-import { delegate } from '../support/scripts';
+import { bash, delegate, write } from '../support/scripts';
 import { sidebarOf } from './sidebar-page';
 import { byAgent, call, expect, hang, test } from './support';
-
-const bash = (command: string) => call('Bash', { command });
-const write = (file_path: string) => call('Write', { file_path, content: 'first line\n' });
 
 const script = byAgent({
   root: [
@@ -17,7 +14,7 @@ const script = byAgent({
   two: [bash('node -p 42')],
   stuck: [hang],
   slow: [hang],
-  writer: [write('a.txt'), write('b.txt'), write('c.txt')],
+  writer: ['a.txt', 'b.txt', 'c.txt'].map((name) => write(name, 'first line\n')),
 });
 
 test('a run is started, answered, searched and stopped by keyboard alone', async ({ open }) => {

@@ -5,12 +5,10 @@ import { foreground } from '../../src/exec/run-command';
 import type { AgentDefinition } from '../../src/protocol/definition';
 import type { Rule } from '../../src/protocol/rules';
 import { processStamp } from '../../src/workspace/process/process-stamp';
-import { byAgent, call, setUp, type Setting } from './harness';
+import { byAgent, setUp, type Setting } from './harness';
 import type { Reply, Script } from './model-server';
 
-export const bash = (command: string, more = {}) => call('Bash', { command, ...more });
-export const read = (file_path: string, more = {}) => call('Read', { file_path, ...more });
-export const write = (file_path: string, content = 'new\n') => call('Write', { file_path, content });
+export { bash, read, write } from './scripts';
 
 /** `rule('bash', 'git push *', 'deny')`. */
 export const rule = (subject: string, pattern: string, action: Rule['action']): Rule => ({ subject, pattern, action });

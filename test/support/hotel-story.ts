@@ -20,6 +20,7 @@ test('a room is booked only once', () => assert.deepEqual([book(1), book(1)], [t
 const SERVER = `import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { rooms } from './api/rooms.mjs';
+import { write } from './scripts';
 
 const server = createServer((request, response) =>
   response.end(request.url === '/rooms' ? JSON.stringify(rooms) : readFileSync('web/index.html')),
@@ -38,7 +39,6 @@ flowchart LR
 - \`book(id)\` is true once for each room.
 `;
 
-const write = (file_path: string, content: string) => call('Write', { file_path, content });
 const delegate = (name: string, task: string, more = {}) => call('DelegateTask', { name, task, ...more });
 const history = (turn: Turn) => JSON.stringify(turn.body.messages);
 const addressIn = (turn: Turn) => /http:\/\/127\.0\.0\.1:\d+\//.exec(history(turn))?.[0];

@@ -3,14 +3,12 @@ import path from 'node:path';
 import type { AgentDefinition } from '../../src/protocol/definition';
 import { folderStorage } from '../../src/workspace/paths/storage';
 import { NO_SANDBOX } from './acting';
-import { call, setUp, type Setting } from './harness';
+import { setUp, type Setting } from './harness';
 import type { Script } from './model-server';
+import { edit, read } from './scripts';
 
-export const read = (file_path: string) => call('Read', { file_path });
-export const write = (file_path: string, content: string) => call('Write', { file_path, content });
-export const bash = (command: string, more = {}) => call('Bash', { command, ...more });
-export const edit = (file_path: string, old_string: string, new_string: string) =>
-  call('Edit', { file_path, old_string, new_string });
+export { bash, edit, read, write } from './scripts';
+
 /** Reads, then edits, in one reply. */
 export const change = (file: string, from: string, to: string) => [read(file), edit(file, from, to)];
 

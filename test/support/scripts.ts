@@ -1,5 +1,11 @@
 import { call, type Reply, type Script } from './model-server';
 
+export const bash = (command: string, more = {}) => call('Bash', { command, ...more });
+export const read = (file_path: string, more = {}) => call('Read', { file_path, ...more });
+export const write = (file_path: string, content = 'new\n') => call('Write', { file_path, content });
+export const edit = (file_path: string, old_string: string, new_string: string) =>
+  call('Edit', { file_path, old_string, new_string });
+
 export const delegate = (name: string, more = {}) =>
   call('DelegateTask', { name, task: `Do the ${name} part.`, ...more });
 
