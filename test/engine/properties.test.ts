@@ -1,28 +1,30 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isActive } from '../../src/protocol/state';
 import { call, setUp, textOf } from '../support/harness';
+import { lockstep } from '../support/lockstep';
 import { delegate, refuse, send } from '../support/scripts';
 
 const MOVES = ['delegate', 'delegate', 'tellChild', 'tellParent', 'block', 'stopChild', 'look', 'fail'] as const;
 const move = fc.record({ kind: fc.constantFrom(...MOVES), size: fc.nat(3), pick: fc.nat(20), flag: fc.boolean() });
-const reply = fc.record({ moves: fc.array(move, { maxLength: 4 }), delay: fc.nat(4) });
+const reply = fc.array(move, { maxLength: 4 });
+/** The user acts once the run has had `after` more events. */
 const userMove = fc.record({ kind: fc.constantFrom('message', 'stop', 'pause'), pick: fc.nat(20), after: fc.nat(25) });
 const scenario = fc.record({
   budget: fc.integer({ min: 1, max: 9 }),
   concurrency: fc.constantFrom(1, 1, 8),
   replies: fc.array(reply, { minLength: 15, maxLength: 40 }),
+  order: fc.array(fc.nat(8), { minLength: 10, maxLength: 10 }),
   user: fc.array(userMove, { maxLength: 5 }),
+  stopAfter: fc.nat(40),
 });
 
-/** Hands out the scenario's replies to whoever asks next, so that the tree and the interleaving are both random. */
+/** Hands out the scenario's replies to whoever is answered next. */
 function improvise(replies) {
   const left = [...replies];
   let serial = 0;
-  return async (turn) => {
-    const { moves = [], delay = 0 } = left.shift() ?? {};
-    await sleep(delay);
+  return (turn) => {
+    const moves = left.shift() ?? [];
     const children = [...JSON.stringify(turn.body.messages).matchAll(/agent\d+ \((a\d+)\)(?=\.| starts)/g)].map(
       ([, id]) => id,
     );
@@ -42,17 +44,35 @@ function improvise(replies) {
   };
 }
 
-async function interfere(run, moves) {
-  for (const [index, { kind, pick, after }] of moves.entries()) {
-    await sleep(after);
-    const agent = `a${pick % run.state.agents.size}`;
-    if (kind === 'message') await run.send({ type: 'message', agent, text: `letter-user${index}.` });
-    if (kind === 'stop') await run.send({ type: 'stop', agent });
-    if (kind === 'pause') {
-      await run.send({ type: 'pause' });
-      await sleep(after);
-      await run.send({ type: 'continue' });
-    }
+function commandOf({ state }, { kind, pick }, serial) {
+  const agent = `a${pick % state.agents.size}`;
+  if (kind === 'message') return { type: kind, agent, text: `letter-user${serial}.` };
+  return kind === 'stop' ? { type: kind, agent } : { type: kind === 'stopAll' ? 'stop' : kind };
+}
+
+/**
+ * Plays the run until it is at rest and the user has made every move. A run at rest brings the next move forward.
+ * Returns how many events there were when `stopAll` returned, if that is among the moves.
+ */
+async function play({ run, events }, model, order, moves) {
+  const left = moves.flatMap((move) => (move.kind === 'pause' ? [move, { ...move, kind: 'continue' }] : move));
+  let [heard, sending, stoppedAt] = [0, undefined, undefined];
+  const act = () => {
+    const move = left.shift();
+    // A listener must not send a command within its call.
+    sending = Promise.resolve().then(async () => {
+      await run.send(commandOf(run, move, left.length));
+      [heard, sending] = [0, undefined];
+      if (move.kind === 'stopAll') stoppedAt = events.length;
+    });
+  };
+  run.subscribe(({ type }) => type !== 'text.streamed' && !sending && ++heard > left[0]?.after && act());
+  for (let step = 0; ; step++) {
+    await sending;
+    if (stoppedAt) return stoppedAt;
+    if ((await model.step(run, order[step % order.length])) || sending) continue;
+    if (left.length === 0) return stoppedAt;
+    act();
   }
 }
 
@@ -62,11 +82,12 @@ async function check(seed, holds) {
   const narrow = await setUp((turn) => script(turn), { config: { concurrency: 1 } });
   const property = fc.asyncProperty(scenario, async (given) => {
     const { open, server } = given.concurrency === 1 ? narrow : world;
-    script = improvise(given.replies);
+    const model = lockstep(improvise(given.replies), given.concurrency);
+    script = model.script;
     server.turns.length = 0;
     const opened = await open({ task: 'Improvise.', budget: given.budget });
     try {
-      await holds({ ...given, ...opened, server });
+      await holds({ ...given, ...opened, server, play: (moves) => play(opened, model, given.order, moves) });
     } finally {
       await opened.run.close();
     }
@@ -75,13 +96,13 @@ async function check(seed, holds) {
 }
 
 test('any run ends, within its budget, with every letter read once and every parent told', async () => {
-  await check(20261225, async ({ run, events, server, budget, user }) => {
+  await check(20261225, async ({ run, events, server, budget, user, play }) => {
     const overspent = [];
     run.subscribe(() => overspent.push(...[...run.state.agents.values()].filter((agent) => agent.budgetLeft < 0)));
-    await interfere(run, user);
-    await expect.poll(() => [...run.state.agents.values()].filter((agent) => isActive(agent.status))).toEqual([]);
+    await play(user);
 
     const agents = [...run.state.agents.values()];
+    expect(agents.filter((agent) => isActive(agent.status))).toEqual([]);
     expect(overspent).toEqual([]);
     expect(agents.length - 1 + agents.reduce((sum, agent) => sum + agent.budgetLeft, 0)).toBe(budget);
 
@@ -96,17 +117,16 @@ test('any run ends, within its budget, with every letter read once and every par
       expect(messages.map(textOf).join().split(event.mail.text)).toHaveLength(2);
     }
   });
-}, 120_000);
+}, 300_000);
 
 test('nothing is alive after a stop, whenever it comes', async () => {
-  await check(7, async ({ run, events, server, user }) => {
-    await interfere(run, user);
-    await run.send({ type: 'stop' });
-    const journalled = events.length;
+  await check(7, async ({ run, events, server, user, stopAfter, play }) => {
+    const stoppedAt = await play([...user, { kind: 'stopAll', after: stopAfter }]);
 
     expect([...run.state.agents.values()].filter((agent) => isActive(agent.status))).toEqual([]);
+    // The model answers nothing more, so a loop that had survived would keep its request open.
     await expect.poll(server.inFlight).toBe(0);
-    await sleep(15);
-    expect(events.slice(journalled)).toEqual([]);
+    await run.close();
+    expect(events.slice(stoppedAt)).toEqual([]);
   });
-}, 120_000);
+}, 300_000);

@@ -123,5 +123,6 @@ test('a value is gone from any text, and masking again changes nothing', () => {
       expect([masked.includes(one), masked.includes(other)]).toEqual([false, false]);
       expect(mask(content, masked)).toBe(masked);
     }),
+    { seed: 11, numRuns: 300 },
   );
 });

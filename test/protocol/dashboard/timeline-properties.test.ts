@@ -6,6 +6,7 @@ import { usageOf } from '../../../src/protocol/dashboard/timeline-figures';
 import { coarsen, spansOf, timesOf } from '../../../src/protocol/dashboard/timeline-spans';
 import { view } from '../../support/dashboard';
 import { call, start } from '../../support/harness';
+import { lockstep } from '../../support/lockstep';
 import type { Turn } from '../../support/model-server';
 
 const seed = 20_261_225;
@@ -32,10 +33,14 @@ function byDice(dice: number[]) {
 test('any real run, cut anywhere and at any pace, gives figures that agree with each other', async () => {
   const journals = [];
   for (const dice of fc.sample(fc.array(fc.nat(9), { minLength: 5 }), { seed, numRuns: 5 })) {
-    const { run, events } = await start(byDice(dice), { budget: 8 });
-    await run.settled();
+    const model = lockstep(byDice(dice));
+    const { run, events } = await start(model.script, { budget: 8 });
+    const playOut = async () => {
+      for (let step = 0; await model.step(run, dice[step % dice.length]);) step++;
+    };
+    await playOut();
     await run.send({ type: 'message', agent: `a${run.state.agents.size - 1}`, text: 'Look again.' });
-    await run.settled();
+    await playOut();
     journals.push([...events]);
   }
   expect(Math.min(...journals.map((events) => view(events).lanes.size))).toBeGreaterThan(2);
