@@ -11,8 +11,9 @@ export default defineConfig({
     isolate: false,
     // The first two are as in src/cli/main.ts. The last lets a test force a garbage collection.
     execArgv: ['--no-wasm-tier-up', '--no-wasm-dynamic-tiering', '--expose-gc'],
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    expect: { requireAssertions: true, poll: { timeout: 20_000, interval: 20 } },
+    // Time limits only end a test that hangs, so they leave room for a slow machine.
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
+    expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 20 } },
   },
 });

@@ -112,7 +112,7 @@ test('a damaged repository fails, and a sandbox that is turned off only warns', 
 test('an interrupt ends the wait for a model', async () => {
   const { start, server } = await world(hang);
   const { child, result } = start('doctor');
-  await expect.poll(server.inFlight, { timeout: 30_000 }).toBe(1);
+  await expect.poll(server.inFlight).toBe(1);
   child.kill('SIGINT');
   expect((await result).code).toBe(130);
 });

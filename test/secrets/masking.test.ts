@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { exportRun } from '../../src/engine/history/export';
 import { runPaths } from '../../src/engine/journal/run-paths';
 import { act, bash, cast, NO_SANDBOX, read, write, type Cast } from '../support/acting';
@@ -38,7 +38,8 @@ test('no way of printing a secret brings it to the model, the journal or an expo
     bash('node app.cjs'),
     bash('f=.en; cat ${f}v | base64'),
     bash('f=.en; cut -c1-35 ${f}v'),
-    bash('node app.cjs; sleep 30', { run_in_background: true }),
+    bash('node app.cjs; touch printed; sleep 120', { run_in_background: true }),
+    bash('until [ -e printed ]; do sleep 0.05; done'),
     call('BashOutput', { id: 'p1' }),
     read('config.js'),
     call('Grep', { pattern: 'password', output_mode: 'content' }),
@@ -50,6 +51,7 @@ test('no way of printing a secret brings it to the model, the journal or an expo
   expect(world.texts[1]).toContain('loaded "DEBUG=true\\nPORT=3000\\n');
   expect(world.texts[2]).toContain('[secret:DB_PASSWORD:encoded]');
   expect(world.texts[3]).toContain('API_TOKEN="[secret:API_TOKEN:part]\n');
+  expect(world.texts[4] + world.texts[6]).toContain(`DB_PASSWORD=${MASK}`);
   expect(world.read('config.js')).toBe(CONFIG.replace('3000', '3001'));
   expect(world.read('.env')).toBe(ENV);
   await expectNowhere(world, PASSWORD, TOKEN.slice(0, 16));
@@ -90,6 +92,10 @@ test('git shows neither the present value nor an earlier one', async () => {
 });
 
 test('a secret is masked from the command that makes it, and after its file has gone', async () => {
+  // A search for secret files that seems slow is not repeated after every command.
+  let now = performance.now();
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => (now += 0.001));
+  onTestFinished(() => clock.mockRestore());
   const make =
     'mkdir -p a/b; v=$(echo 7Hq2 9Lx4 1Zr8 | tr -d " "); f=a/b/.en; echo "KEY=$v" > ${f}v; echo "$v" | tee copy';
   const world = await act([bash(make), bash('rm -r a; cat copy')], { config: NO_SANDBOX });

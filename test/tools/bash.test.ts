@@ -1,5 +1,6 @@
+import { createHook } from 'node:async_hooks';
 import { readdirSync, readFileSync, utimesSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { runPaths } from '../../src/engine/journal/run-paths';
 import { runCommand } from '../../src/exec/run-command';
 import { Slots } from '../../src/workspace/process/slots';
@@ -50,10 +51,19 @@ describe('a command', () => {
   });
 
   test('that times out is killed with its group, even one that ignores the signal', async () => {
-    const world = await act([bash(`echo begun; ${STUBBORN}`, { timeout: 1500 })], plain);
-    expect(world.results[0]).toMatchObject({ isError: true, command: { exitCode: null } });
-    expect(world.texts[0]).toMatch(/^begun\n\[Timed out after 1500 ms/);
-    expect(isAlive(await pidIn(world.path('pid')))).toBe(false);
+    const timeout = 98_765;
+    const timers = vi.spyOn(globalThis, 'setTimeout');
+    onTestFinished(() => timers.mockRestore());
+    const world = await cast({ root: [bash(`echo begun; ${STUBBORN}`, { timeout })] }, plain);
+    const pid = await pidIn(world.path('pid'));
+    // The test fires the timer itself, now that the shell ignores the signal.
+    const [timeUp] = timers.mock.calls.find(([, delay]) => delay === timeout);
+    timeUp();
+    await world.run.settled();
+    const [result] = world.results('root');
+    expect(result).toMatchObject({ isError: true, command: { exitCode: null } });
+    expect(result.text).toMatch(/^begun\n\[Timed out after 98765 ms/);
+    expect(isAlive(pid)).toBe(false);
   });
 
   test('is in the journal before it starts', async () => {
@@ -147,15 +157,27 @@ test('the command line ends its background commands when it exits', async () => 
   expect([code, isAlive(await pidIn(world.path('pid')))]).toEqual([0, false]);
 });
 
+/** Closes the run at its nth operation on a file, pipe or process after `tool.started`, or else once the command runs. */
+function closeAtOperation(run, nth: number): Promise<void> {
+  return new Promise((resolve) => {
+    let count = 0;
+    const close = () => (hook.disable(), queueMicrotask(() => resolve(run.close())));
+    const hook = createHook({ init: (_, type) => /^(FSREQ|PIPE|PROCESS)/.test(type) && ++count === nth && close() });
+    run.subscribe(({ type }) => (type === 'tool.started' ? hook.enable() : type === 'process.started' && close()));
+  });
+}
+
 test('a close at any moment while a command is starting leaves nothing running', async () => {
-  for (let ticks = 0; ticks < 8; ticks++) {
-    const world = await cast({ root: [background('sleep 120'), hang] }, plain);
-    await new Promise((resolve) => world.run.subscribe(({ type }) => type === 'tool.started' && resolve(type)));
-    await new Promise((resolve) => setTimeout(resolve, ticks * 3));
-    await world.run.close();
-    const { processes } = runPaths(world, world.run.id);
-    expect(world.exists(processes) ? readdirSync(processes) : []).toEqual([]);
+  const world = await setUp(byAgent({ root: [background('sleep 120'), hang] }), plain);
+  const hadStarted = [];
+  for (let nth = 1; hadStarted.filter(Boolean).length < 2; nth++) {
+    const { run } = await world.open({ task: 'Go.', agent: 'build', mode: 'auto' });
+    await closeAtOperation(run, nth);
+    hadStarted.push(run.state.processes.size > 0);
+    const { processes } = runPaths(world, run.id);
+    expect(world.exists(processes) ? readdirSync(processes) : [], `at operation ${nth}`).toEqual([]);
   }
+  expect(hadStarted[0]).toBe(false);
 });
 
 describe('foreground commands', () => {

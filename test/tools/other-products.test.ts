@@ -40,7 +40,7 @@ test('a command is judged from its workdir', async () => {
 
 test('a command may be a list of arguments, which stay text', async () => {
   const calls = [
-    call('shell', { command: ['echo', '$HOME; *', "it's"], timeout_ms: '5000' }),
+    call('shell', { command: ['echo', '$HOME; *', "it's"], timeout_ms: '60000' }),
     call('shell', { command: ['bash', '-lc', 'echo a | wc -l'], sandbox_permissions: 'use_default' }),
     call('exec_command', { cmd: '["echo", "b"]', yield_time_ms: 100 }),
   ];
@@ -62,9 +62,14 @@ test('a timeout may be in seconds', async () => {
 });
 
 test.each([{ block: true }, { timeout: 30 }])('TaskOutput can wait for a background command with %j', async (wait) => {
-  const start = call('run_in_terminal', { command: 'sleep 1; echo late', isBackground: 'true', explanation: 'Why.' });
-  const { texts } = await act([[start, call('TaskOutput', { task_id: 'p1', ...wait })]]);
-  expect(texts[1]).toBe('late\n[It exited with code 0.]');
+  const command = 'until [ -e go ]; do sleep 0.05; done; echo late';
+  const start = call('run_in_terminal', { command, isBackground: 'true', explanation: 'Why.' });
+  const root = [[start, call('TaskOutput', { task_id: 'p1', ...wait })]];
+  const { run, write, results } = await cast({ root }, { mode: 'auto' });
+  // The command goes on only once the call has begun, so a call that did not wait would find it running.
+  run.subscribe(({ type }) => type === 'agent.activity' && results('root').length === 1 && write({ go: '' }));
+  await run.settled();
+  expect(results('root')[1].text).toBe('late\n[It exited with code 0.]');
 });
 
 test('a range of lines, in each spelling', async () => {

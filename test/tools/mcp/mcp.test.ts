@@ -1,6 +1,4 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { createServer, type AddressInfo } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { file } from '../../definitions/support';
@@ -73,17 +71,22 @@ test('servers that cannot start are noted, and the run goes on', async () => {
   expect(agent('root').status).toBe('done');
 });
 
+/** The server does not say which port it was given, and a port that the test had found free could be taken by then. */
+const PRINT_PORT = `import { Server } from 'node:net';
+  const { listen } = Server.prototype;
+  Server.prototype.listen = function (port) {
+    return listen.call(this, port, '127.0.0.1', () => console.error('Port', this.address().port));
+  };`;
+
 test('streamable HTTP works, and a server that dies in mid-call is an error', async () => {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), 'close');
-  const child = spawn(process.execPath, [SERVER, 'streamableHttp'], { env: { PORT: String(port) } });
+  const args = ['--import', `data:text/javascript,${encodeURIComponent(PRINT_PORT)}`, SERVER, 'streamableHttp'];
+  const child = spawn(process.execPath, args, { env: { PORT: '0' } });
   onTestFinished(() => void child.kill('SIGKILL'));
   let [output, requests] = ['', ''];
   child.stderr.on('data', (chunk) => (output += chunk));
   child.stdout.on('data', (chunk) => (requests += chunk));
-  await expect.poll(() => output, { timeout: 30_000 }).toContain('listening');
+  await expect.poll(() => output).toMatch(/Port \d+\n/);
+  const [, port] = /Port (\d+)/.exec(output);
 
   const config = { mcp_servers: { all: { url: `http://127.0.0.1:${port}/mcp` } } };
   const { run, results } = await start(byAgent({ root: [echo, slow] }), { config, agent: 'build', mode: 'auto' });

@@ -165,7 +165,7 @@ test.runIf(process.platform === 'linux')(
     const { texts, read, exists, events } = await act([bash('sh ls.sh'), tryWriting(['yarn.lock'])], { files });
     expect(texts[0]).not.toMatch(/yarn|\.env|conf\b/);
     expect(texts[1]).toContain('A rule denies writing yarn.lock, so it has been removed');
-    const [, copies] = /moved to (.*)\.$/.exec(events.find((event) => event.type === 'agent.note').text);
+    const [, copies] = /moved to (.*)\.$/.exec(events.findLast((event) => event.type === 'agent.note').text);
     expect([exists('yarn.lock'), read(`${copies}/yarn.lock`)]).toEqual([false, 'changed\n']);
   },
 );
