@@ -1,7 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import path from 'node:path';
 import { fetchDesktop } from './lib/desktop.js';
 import { installAndBuild, run } from './lib/programs.js';
 import { RUNS_BROWSER_TESTS, setUp, stopFor } from './lib/set-up.js';
+import { Timings } from './lib/timings.js';
 
 const REPORTS = 'test-results/reports';
 const PLAYWRIGHT = 'node_modules/@playwright/test/cli.js';
@@ -10,20 +12,23 @@ const CARRIER = 'host-suite.spec.ts';
 
 const totals = { passed: 0, failed: 0 };
 const skips = [];
+const retried = [];
+const timings = new Timings();
 
-await setUp();
-const desktop = await fetchDesktop();
+const desktop = await timings.phase('Set-up', () => setUp().then(() => fetchDesktop()));
 if (!desktop && !RUNS_BROWSER_TESTS) stopFor([['The tests need VS Code. Check the connection.', 'npm test']]);
-installAndBuild();
+await timings.phase('Build', installAndBuild);
 process.env.SWARM_SKIP_BUILD = '1';
 rmSync(REPORTS, { recursive: true, force: true });
 mkdirSync(REPORTS, { recursive: true });
 
-runVitest();
-if (desktop) countHostSuite(await (await import('./lib/host-suite.js')).runOnDesktop(desktop));
-if (RUNS_BROWSER_TESTS) runPlaywright();
+await timings.phase('Vitest', runVitest);
+if (desktop) await timings.phase('Host suite', runHostSuiteOnDesktop);
+if (RUNS_BROWSER_TESTS) await timings.phase('Playwright', runPlaywright);
 else console.log('Not run here: the Playwright tests, since there is no code-server for Windows.');
 
+console.log(timings.report());
+for (const title of retried) console.log(`PASSED ONLY ON ITS SECOND TRY ${title}`);
 for (const skip of skips) console.log(`SKIPPED ${skip}`);
 // Elsewhere, the tests that are about Linux skip themselves.
 if (process.platform === 'linux' && skips.length > 0) {
@@ -37,11 +42,18 @@ process.exitCode = totals.failed > 0 ? 1 : 0;
 function runVitest() {
   const reporters = ['--reporter=default', '--reporter=json', `--outputFile.json=${REPORTS}/vitest.json`];
   const succeeded = run(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', ...reporters]);
-  const tests = report('vitest')?.testResults.flatMap((file) => file.assertionResults) ?? [];
+  const files = report('vitest')?.testResults ?? [];
+  for (const { name, startTime, endTime } of files) timings.addToFile(path.relative('.', name), endTime - startTime);
+  const tests = files.flatMap((file) => file.assertionResults);
   count(
     succeeded,
     tests.map(({ fullName, status }) => ({ title: fullName, status })),
   );
+}
+
+async function runHostSuiteOnDesktop() {
+  const { runOnDesktop } = await import('./lib/host-suite.js');
+  countHostSuite(await runOnDesktop(desktop));
 }
 
 function runPlaywright() {
@@ -50,9 +62,13 @@ function runPlaywright() {
   const succeeded = run(process.execPath, args, { env });
   const specsOf = ({ specs = [], suites = [] }) => [...specs, ...suites.flatMap(specsOf)];
   const specs = specsOf(report('playwright') ?? {});
+  for (const { file, title, tests } of specs) {
+    for (const { duration } of tests[0].results) timings.addToFile(path.join('test/e2e', file), duration);
+    if (tests[0].status === 'flaky') retried.push(title);
+  }
   const carried = specs.find(({ file }) => file === CARRIER)?.ok ?? false;
   if (!desktop) countHostSuite(carried);
-  const statuses = { expected: 'passed', skipped: 'skipped' };
+  const statuses = { expected: 'passed', flaky: 'passed', skipped: 'skipped' };
   const own = specs.filter(({ file }) => file !== CARRIER);
   count(
     succeeded || (!desktop && !carried),
