@@ -1,4 +1,5 @@
 import { byAgent, call, hang, type Script, type Turn } from './model-server';
+import { write } from './scripts';
 
 const ROOMS = `export const rooms = [{ id: 1, name: 'Garden room', booked: false }];
 
@@ -20,7 +21,6 @@ test('a room is booked only once', () => assert.deepEqual([book(1), book(1)], [t
 const SERVER = `import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { rooms } from './api/rooms.mjs';
-import { write } from './scripts';
 
 const server = createServer((request, response) =>
   response.end(request.url === '/rooms' ? JSON.stringify(rooms) : readFileSync('web/index.html')),
