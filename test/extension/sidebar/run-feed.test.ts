@@ -48,7 +48,7 @@ function slowReply() {
 }
 
 test('a snapshot and its batches add up to the state of a three-level run', async () => {
-  const { run, events } = await start(hotelStory(), { task: HOTEL_TASK, mode: 'auto' });
+  const { run } = await start(hotelStory(), { task: HOTEL_TASK, mode: 'auto' });
   const { seen, follow } = watch(run);
   follow({ agent: ROOT });
   await run.settled();
@@ -57,7 +57,16 @@ test('a snapshot and its batches add up to the state of a three-level run', asyn
   expect([...seen.log.entries.values()]).toEqual(overTheWire(run.logs.of(ROOT)));
   expect(seen.run.processes).toMatchObject([{ command: 'node server.mjs', running: true }]);
   expect(seen.run.definitions).toEqual([{ name: 'api-tester', description: 'Tests an API.' }]);
-  expect(seen.messages.length).toBeLessThan(events.length / 2);
+});
+
+test('events that come together travel as one batch', async () => {
+  const { run, server, agent } = await start(hang, { budget: 1 });
+  await expect.poll(server.inFlight).toBe(1);
+  const { seen } = watch(run);
+  await Promise.all([1, 2, 3].map((amount) => run.send({ type: 'addBudget', amount })));
+  expect(agent('root').budgetLeft).toBe(7);
+  await expect.poll(() => seen.run.agents.get(ROOT).budgetLeft).toBe(7);
+  expect(seen.messages.map(({ type }) => type)).toEqual(['snapshot', 'changes']);
 });
 
 test('only the followed agent’s conversation travels, and only agents that changed', async () => {
