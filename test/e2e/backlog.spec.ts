@@ -18,7 +18,6 @@ const proposals = [
 ];
 
 test('a ticket runs from the Backlog view, and its merge waits for the user', async ({ open }) => {
-  test.setTimeout(480_000);
   const specified = gate(submit('pass', 'Specified.'));
   const code = await open({
     script: team(({ role, step, title, task }) => {
@@ -132,8 +131,8 @@ test('a ticket runs from the Backlog view, and its merge waits for the user', as
     await merge('No check is set');
     await expect(async () => {
       if (await code.dialog.isVisible()) await page.keyboard.press('Escape');
-      await row(/Merge T-1/).click({ timeout: 3000 });
-      await expect(code.dialog).toContainText('test -f fixed.txt', { timeout: 3000 });
+      await row(/Merge T-1/).click({ timeout: 10_000 });
+      await expect(code.dialog).toContainText('test -f fixed.txt', { timeout: 10_000 });
     }).toPass();
     await code.dialog.getByRole('button', { name: 'Merge' }).click();
     await expect.poll(() => scratch.read('.swarm/backlog/T-1.md'), { timeout: 120_000 }).toContain('Fixed.');

@@ -1,6 +1,6 @@
 import type { Turn } from '../support/model-server';
 import { delegate, gate } from '../support/scripts';
-import { byAgent, call, expect, test } from './support';
+import { byAgent, call, expect, IN_FIRST_THEME, test } from './support';
 import { expectAccessible } from './support/accessibility';
 
 const DESIGN = `# Plan
@@ -34,6 +34,7 @@ test('the dashboard follows a run, draws its documents and comes back after a re
       Backend: [delegate('handlers'), 'Waiting.'],
       handlers: [slow.reply],
     }),
+    settings: IN_FIRST_THEME,
   });
   const { panel, page } = code;
   const timeline = panel.getByRole('tree', { name: 'Timeline' });
@@ -44,7 +45,7 @@ test('the dashboard follows a run, draws its documents and comes back after a re
     await code.command('Swarm: Open Dashboard');
     await code.notifications.getByRole('button', { name: 'Start Swarm' }).click();
     await code.answer('What should the swarm do?', 'agent budget 3. Build a hotel app');
-    await expect.poll(() => code.model.turnsOf('handlers').length, { timeout: 60_000 }).toBe(1);
+    await expect.poll(() => code.model.turnsOf('handlers').length).toBe(1);
   });
 
   await test.step('it follows a live run', async () => {
@@ -76,12 +77,7 @@ test('the dashboard follows a run, draws its documents and comes back after a re
   });
 
   await test.step('it is accessible in three themes', async () => {
-    for (const theme of ['light', 'contrast', 'dark'] as const) {
-      await code.theme(theme);
-      const kind = { light: 'vscode-light', contrast: 'vscode-high-contrast', dark: 'vscode-dark' }[theme];
-      await expect(panel.locator('body')).toContainClass(kind);
-      await expectAccessible(code.page, 'dashboard');
-    }
+    await code.inEachTheme(panel, () => expectAccessible(panel));
   });
 
   await test.step('it draws diagrams, and keeps the rest of a document inert', async () => {
@@ -94,7 +90,7 @@ test('the dashboard follows a run, draws its documents and comes back after a re
     await expect(article).toContainText('<b>Raw</b>');
     await expect(article.locator('img')).toHaveCount(1);
     await expect(article.getByRole('link', { name: 'Run me' })).toHaveCount(0);
-    await expectAccessible(code.page, 'dashboard');
+    await expectAccessible(panel);
     await article.getByRole('link', { name: 'the API' }).click();
     await expect(article.getByRole('heading')).toHaveText('Endpoints');
   });

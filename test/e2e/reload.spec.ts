@@ -37,6 +37,7 @@ test('a reload loses nothing, and one agent can be undone without its sibling', 
   await code.command('Swarm: Start Swarm');
   await code.answer('What should the swarm do?', 'Update the menu');
   await expect.poll(() => model.turnsOf('desserts').length).toBe(2);
+  await expect.poll(() => scratch.exists('server.pid') && scratch.read('server.pid')).toMatch(/^\d+\n/);
   const pids = scratch.read('server.pid');
   expect(isAlive(Number(pids))).toBe(true);
 

@@ -1,13 +1,24 @@
 import { delegate, gate, refuse } from '../support/scripts';
 import { sidebarOf } from './sidebar-page';
-import { byAgent, call, expect, test } from './support';
+import { byAgent, call, expect, hang, IN_FIRST_THEME, test } from './support';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
 
 const markup = (address: string) =>
   `<b id="bold">raw</b> ![pixel](${address}/pixel.png) [settings](command:workbench.action.openSettings) and \`notes.txt:2\``;
 
-test('the conversation, the changes, pauses and the composer', async ({ open }) => {
+const todos = [
+  { content: 'Read the <b>design</b>', status: 'completed' },
+  { content: 'Write the routes', status: 'in_progress' },
+  { content: 'Test them against a real database, with bookings that overlap', status: 'pending' },
+];
+
+const buildTheApi = byAgent({
+  root: [[delegate('api'), delegate('tests', { after: ['api'] }), call('Wait')], 'The API is built.'],
+  api: [call('TodoWrite', { todos }), hang],
+});
+
+test('checklists, the conversation, the changes, pauses and the composer', async ({ open }) => {
   let keyIsWrong = true;
   const lastWords = gate('The very end.');
   const story = byAgent({
@@ -28,8 +39,12 @@ test('the conversation, the changes, pauses and the composer', async ({ open }) 
     reader: [Array.from({ length: 250 }, () => call('ListAgents')), lastWords.reply],
   });
   const code = await open({
-    script: (turn) => (keyIsWrong ? refuse(401, 'Incorrect API key')(turn) : story(turn)),
+    script(turn) {
+      if (turn.agent === 'api' || turn.task.includes('Build the API')) return buildTheApi(turn);
+      return keyIsWrong ? refuse(401, 'Incorrect API key')(turn) : story(turn);
+    },
     files: { 'notes.txt': 'one\ntwo\n', '.swarm/config.yaml': 'permission:\n  bash: allow\n  edit: allow\n' },
+    settings: IN_FIRST_THEME,
   });
   const { sidebar, page, model, scratch } = code;
   const { box, log, row, button, tab, show, send, expectAccessible } = sidebarOf(code);
@@ -43,7 +58,31 @@ test('the conversation, the changes, pauses and the composer', async ({ open }) 
     await expect(button('Accept')).toBeHidden();
   });
 
+  await test.step('the tree shows checklists, and who starts after whom', async () => {
+    await send('Build the API');
+    await expect(row('api, Write the routes, checklist 1 of 3 done')).toBeVisible();
+    await expect(row('tests, starts after api')).toBeVisible();
+    await row('api').click();
+    await button('Checklist').click();
+    await expect(log.getByRole('listitem')).toHaveText(todos.map(({ content }) => content));
+    await expectAccessible();
+    await code.screenshot('sidebar-checklist', 'sidebar');
+  });
+
+  await test.step('an agent stops in mid-reply, and a run that did nothing says so', async () => {
+    await expect.poll(() => model.turnsOf('api').length).toBe(2);
+    await row('api').hover();
+    await button('Stop api').click();
+    await expect.poll(model.inFlight).toBe(0);
+    await expect(row('tests, blocked')).toBeVisible();
+    await row('coordinator, done').click();
+    await expect(log).toContainText(/The API is built\..*No agent wrote a file or ran a command/);
+    await code.screenshot('sidebar-nothing-done', 'sidebar');
+  });
+
   await test.step('a refused draft stays, also while the sidebar is hidden', async () => {
+    await code.command('Swarm: New Run');
+    await expect(log).toBeHidden();
     await box.fill('@nobody do it');
     await box.press('Enter');
     await expect(sidebar.getByRole('alert')).toContainText('nobody');
@@ -107,11 +146,10 @@ test('the conversation, the changes, pauses and the composer', async ({ open }) 
     await button('Write').click();
     await expect(log.getByRole('group', { name: 'Diff' })).toContainText('+export const sum = 1;');
     await button('Receipt').click();
-    for (const theme of ['light', 'contrast', 'dark'] as const) {
-      await code.theme(theme);
+    await code.inEachTheme(sidebar, async (theme) => {
       await expectAccessible();
       await code.screenshot(`sidebar-receipt-${theme}`, 'sidebar');
-    }
+    });
     await button('Stop sleep 600').click();
     await expect(button('Stop sleep 600')).toBeHidden();
   });
@@ -122,6 +160,7 @@ test('the conversation, the changes, pauses and the composer', async ({ open }) 
     await button('Undo').click();
     await expect.poll(present).toEqual(['by-shell.txt']);
     await button('Redo').click();
+    await expect.poll(present).toEqual(['sum.txt', 'by-shell.txt']);
     await button('sum.txt').click();
     await expect(code.tab(/sum\.txt/)).toBeVisible();
     await tab('Whole run').click();

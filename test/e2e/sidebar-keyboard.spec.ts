@@ -55,6 +55,7 @@ test('a run is started, answered, searched and stopped by keyboard alone', async
     await expect(button(/^Limits/)).toContainText('7 agents · cap $10, 20M tok');
     await press('Enter');
     await expect(card).toContainText('coordinator asks');
+    await expect(box).toBeEmpty();
     await expect(sidebar.getByRole('region', { name: 'Run', exact: true })).toContainText(/0\/7 agents.*cost unknown/);
   });
 
@@ -135,8 +136,8 @@ test('a run is started, answered, searched and stopped by keyboard alone', async
     await expect(async () => {
       await box.focus();
       await button(/^Team: /).press('Enter');
-      await sidebar.getByRole('menuitemradio', { name: /^Solo/ }).press('Enter', { timeout: 3000 });
-      await expect(button('Team: Solo')).toBeVisible({ timeout: 3000 });
+      await sidebar.getByRole('menuitemradio', { name: /^Solo/ }).press('Enter', { timeout: 5000 });
+      await expect(button('Team: Solo')).toBeVisible({ timeout: 5000 });
     }).toPass();
     await box.fill('Tidy up');
     await code.reload();

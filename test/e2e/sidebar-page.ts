@@ -24,6 +24,6 @@ export function sidebarOf({ page, sidebar, activityIcon }: Code) {
     async press(...keys: string[]) {
       for (const key of keys) await page.keyboard.press(key);
     },
-    expectAccessible: () => expectAccessible(page, 'sidebar'),
+    expectAccessible: () => expectAccessible(sidebar),
   };
 }

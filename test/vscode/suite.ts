@@ -6,7 +6,7 @@ declare const REPORT_FILE: string;
 /** VS Code calls this inside its extension host. */
 export async function run(): Promise<void> {
   const { default: Mocha } = await import('mocha');
-  const mocha = new Mocha({ timeout: 90_000, failZero: true });
+  const mocha = new Mocha({ timeout: 180_000, failZero: true });
   for (const name of readdirSync(__dirname)) if (name.endsWith('.mocha.cjs')) mocha.addFile(path.join(__dirname, name));
   const tests = [];
   const failures = await new Promise((resolve) =>

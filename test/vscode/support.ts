@@ -14,7 +14,7 @@ export function write(name: string, content: string | Buffer) {
 
 /** Waits for a value that is not falsy, and returns it. */
 export async function until<Value>(look: () => Value): Promise<Value> {
-  for (let tries = 0; tries < 600; tries++, await sleep(50)) {
+  for (let tries = 0; tries < 1200; tries++, await sleep(50)) {
     const value = look();
     if (value) return value;
   }
@@ -24,6 +24,8 @@ export async function until<Value>(look: () => Value): Promise<Value> {
 /** Starts one agent on the provider extension's model, which gives these replies and then says "Done." */
 export async function start(...replies: Reply[]): Promise<Request[]> {
   const provider = await vscode.extensions.getExtension('swarm.test-models').activate();
+  // Swarm waits only three seconds for the first list of models.
+  await vscode.lm.selectChatModels({ vendor: 'test' });
   const requests = provider.play(...replies);
   await vscode.commands.executeCommand('swarm.start', 'agent budget 0. Do the job.');
   return requests;

@@ -1,20 +1,16 @@
-import AxeBuilder from '@axe-core/playwright';
-import { expect, type Page } from '@playwright/test';
+import { expect, type FrameLocator } from '@playwright/test';
+import axe from 'axe-core';
 
-const FRAMES = {
-  sidebar: 'iframe.webview[src*="purpose=webviewView"]',
-  dashboard: 'iframe.webview:not([src*="purpose=webviewView"])',
-};
-
-export async function expectAccessible(page: Page, view: keyof typeof FRAMES) {
-  const axe = new AxeBuilder({ page }).include({ fromFrames: [FRAMES[view], '#active-frame', '#root'] });
-  let violations = [];
-  // On a busy machine axe can miss the frame, and then checks nothing.
-  await expect(async () => {
-    const results = await axe.analyze();
-    expect(results.passes.map(({ id }) => id)).toContain('color-contrast');
-    violations = results.violations;
-  }).toPass({ timeout: 60_000 });
+/** Runs axe in the webview's own frame. Started from the window, it would load into every frame for each scan. */
+export async function expectAccessible(webview: FrameLocator) {
+  const root = await webview.locator('#root').elementHandle();
+  const frame = await root.ownerFrame();
+  if (!(await frame.evaluate(() => 'axe' in window))) await frame.evaluate(axe.source);
+  const { passed, violations } = await root.evaluate(async (element) => {
+    const results = await window.axe.run(element, { resultTypes: ['violations'] });
+    return { passed: results.passes.map(({ id }) => id), violations: results.violations };
+  });
+  expect(passed).toContain('color-contrast');
   const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
   expect
     .soft(serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)))

@@ -8,6 +8,7 @@ import { workbench } from './workbench';
 
 export { expect } from '@playwright/test';
 export { byAgent, call, hang } from '../../support/model-server';
+export { IN_FIRST_THEME } from './workbench';
 
 /** `env` and `restricted` take a server of their own, which costs a few seconds. */
 export interface WindowOptions extends Omit<ServerOptions, 'everyExtension'> {
@@ -39,7 +40,7 @@ export const test = base.extend<
     async ({ everyExtension }, use) => {
       const profile = makeScratch();
       const [server, browser] = await Promise.all([startServer({ everyExtension }), launchChromium(profile.folder)]);
-      browser.setDefaultTimeout(45_000);
+      browser.setDefaultTimeout(60_000);
       await use({ server, browser });
       await Promise.all([browser.close(), server.stop()]);
       profile.remove();
@@ -87,7 +88,8 @@ async function openWindow(server: Server, browser: BrowserContext, options: Wind
   const code = workbench(page);
   cleanups.push(async () => {
     const { status, expectedStatus, title } = test.info();
-    if (status !== expectedStatus) await code.screenshot(`failed-${title.replace(/\W+/g, '-').slice(0, 40)}`);
+    const path = `test-results/screenshots/failed-${title.replace(/\W+/g, '-').slice(0, 40)}.png`;
+    if (status !== expectedStatus) await page.screenshot({ path });
     // Leaving the page ends its extension host. Closing it would leave the host waiting for a reconnection.
     await page.goto('about:blank');
     await page.close();

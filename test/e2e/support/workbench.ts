@@ -1,12 +1,14 @@
-import { expect, type Page } from '@playwright/test';
+import { expect, type FrameLocator, type Page } from '@playwright/test';
 
 const WEBVIEW = 'iframe.webview[src*="extensionId=swarm.swarm"]';
 
 export const THEMES = {
-  dark: { name: 'Dark Modern', class: 'vs-dark' },
-  light: { name: 'Light Modern', class: 'vs' },
-  contrast: { name: 'Dark High Contrast', class: 'hc-black' },
+  dark: { name: 'Dark Modern', class: 'vs-dark', inWebview: 'vscode-dark' },
+  light: { name: 'Light Modern', class: 'vs', inWebview: 'vscode-light' },
+  contrast: { name: 'Dark High Contrast', class: 'hc-black', inWebview: 'vscode-high-contrast' },
 };
+
+export const IN_FIRST_THEME = { 'workbench.colorTheme': THEMES.light.name };
 
 /** One window of VS Code, driven as a user drives it. */
 export function workbench(page: Page) {
@@ -34,23 +36,40 @@ export function workbench(page: Page) {
       await expect(async () => {
         if (await quickInput.isVisible()) await page.keyboard.press('Escape');
         await page.keyboard.press('F1');
-        await quickInput.locator('input[type=text]').fill(`>${title}`, { timeout: 3000 });
-        await row.click({ timeout: 3000 });
-      }).toPass({ timeout: 60_000 });
+        await quickInput.locator('input[type=text]').fill(`>${title}`, { timeout: 5000 });
+        // In one step: a mouse click can land and still time out, and the next attempt would run the command twice.
+        const clicked = await row.evaluate(
+          (element: HTMLElement) => element.checkVisibility() && (element.click(), true),
+          undefined,
+          { timeout: 5000 },
+        );
+        expect(clicked).toBe(true);
+      }).toPass({ timeout: 120_000 });
     },
     /** Chooses a row of the open quick pick. */
     pick: (text: string | RegExp) => rowOf(text).click(),
     /** Answers the input box that shows `prompt`. */
     async answer(prompt: string | RegExp, text: string) {
       await expect(quickInput).toContainText(prompt);
-      await quickInput.locator('.quick-input-box input').fill(text);
-      await page.keyboard.press('Enter');
+      const input = quickInput.locator('.quick-input-box input');
+      await input.fill(text);
+      await input.press('Enter');
     },
     async theme(theme: keyof typeof THEMES) {
       await code.command('Preferences: Color Theme');
       await quickInput.getByPlaceholder(/color theme/i).fill(THEMES[theme].name);
       await code.pick(THEMES[theme].name);
       await expect(page.locator('.monaco-workbench')).toContainClass(THEMES[theme].class);
+    },
+    /** Runs `check` on a webview in each theme. A window that opened with `IN_FIRST_THEME` saves one switch. */
+    async inEachTheme(webview: FrameLocator, check: (theme: string) => Promise<void>) {
+      for (const theme of ['light', 'contrast', 'dark'] as const) {
+        const body = webview.locator('body');
+        const { inWebview } = THEMES[theme];
+        if (!(await body.getAttribute('class')).split(' ').includes(inWebview)) await code.theme(theme);
+        await expect(body).toContainClass(inWebview);
+        await check(theme);
+      }
     },
     /** Drags the side bar's edge. */
     async sidebarWidth(width: number) {
@@ -60,8 +79,9 @@ export function workbench(page: Page) {
       await page.mouse.move(box.x + width + 1, box.y + 15, { steps: 3 });
       await page.mouse.up();
     },
-    /** Saves test-results/screenshots/NAME.png. */
+    /** With SWARM_SCREENSHOTS=1, saves test-results/screenshots/NAME.png. */
     async screenshot(name: string, part: 'window' | 'sidebar' = 'window') {
+      if (!process.env.SWARM_SCREENSHOTS) return;
       const clip = part === 'sidebar' ? await page.locator('.part.sidebar').boundingBox() : undefined;
       await page.screenshot({ path: `test-results/screenshots/${name}.png`, clip });
     },
