@@ -50,10 +50,6 @@ export class SecretFiles {
     for (const folder of this.folders.keys()) yield this.list(folder);
   }
 
-  searchTopFolder(): void {
-    this.list(this.workspace);
-  }
-
   /**
    * Reads the files that have changed. The promises settle when those that are not plain text have been decoded too.
    */

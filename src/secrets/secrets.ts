@@ -11,7 +11,6 @@ import { secretsAmong, secretsIn, type Secret } from './values';
 
 const TIME_SLICE_MS = 10;
 /** A search that takes less than this follows every command. A slower one gets a twentieth of the time. */
-const QUICK_SEARCH_MS = 50;
 const SEARCH_SHARE = 20;
 const SEARCH_EVERY_MS = 1000;
 const MOST_PATHS_FOR_GIT = 100;
@@ -69,11 +68,10 @@ export class Secrets {
     const checkouts = own === main ? [main] : [main, own];
     for (const file of touched) own.files.add(file);
     const isDue = ({ startedAt, took }: Checkout) =>
-      askedAt - startedAt >
-      (afterCommand && took < QUICK_SEARCH_MS ? 0 : Math.max(SEARCH_EVERY_MS, took * SEARCH_SHARE));
+      askedAt - startedAt > (afterCommand ? 0 : Math.max(SEARCH_EVERY_MS, took * SEARCH_SHARE));
     if (!afterCommand && !checkouts.some((one) => one.searching !== undefined || isDue(one)))
       return this.read(checkouts);
-    return this.searchAndRead(checkouts, isDue, afterCommand);
+    return this.searchAndRead(checkouts, isDue);
   }
 
   /** Learns the values that a command's output quotes from secret files. */
@@ -109,13 +107,13 @@ export class Secrets {
     return this.masker.find(text).flatMap((found) => (found.mask === mask ? found.text : []));
   }
 
-  private async searchAndRead(checkouts: Checkout[], isDue: (checkout: Checkout) => boolean, afterCommand: boolean) {
+  private async searchAndRead(checkouts: Checkout[], isDue: (checkout: Checkout) => boolean) {
     for (const checkout of checkouts) {
       while (checkout.searching) await checkout.searching;
       const isFirst = checkout === checkouts[0] && checkout.startedAt === -Infinity;
       if (isDue(checkout)) {
         await (checkout.searching = search(checkout).finally(() => (checkout.searching = undefined)));
-      } else if (afterCommand) checkout.files.searchTopFolder();
+      }
       if (!isFirst) continue;
       // The present values come first, so that one that git has too is named as it is now.
       await this.read([checkout]);

@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { exportRun } from '../../src/engine/history/export';
 import { runPaths } from '../../src/engine/journal/run-paths';
 import { act, bash, cast, NO_SANDBOX, read, write, type Cast } from '../support/acting';
@@ -92,10 +92,6 @@ test('git shows neither the present value nor an earlier one', async () => {
 });
 
 test('a secret is masked from the command that makes it, and after its file has gone', async () => {
-  // A search for secret files that seems slow is not repeated after every command.
-  let now = performance.now();
-  const clock = vi.spyOn(performance, 'now').mockImplementation(() => (now += 0.001));
-  onTestFinished(() => clock.mockRestore());
   const make =
     'mkdir -p a/b; v=$(echo 7Hq2 9Lx4 1Zr8 | tr -d " "); f=a/b/.en; echo "KEY=$v" > ${f}v; echo "$v" | tee copy';
   const world = await act([bash(make), bash('rm -r a; cat copy')], { config: NO_SANDBOX });
