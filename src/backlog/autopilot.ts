@@ -1,4 +1,3 @@
-import type { BacklogConfig } from '../definitions/config/backlog-config';
 import { messageOf } from '../protocol/errors';
 import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
 import { Halt } from './core/halt';
@@ -7,11 +6,11 @@ import { appendToDigest } from './pipeline/digest';
 import type { Pipeline } from './pipeline/pipeline';
 import { forecast, preflight, tryCheck } from './preflight';
 import type { BacklogSession } from './session/session';
-import type { SessionCaps } from './session/spending';
 import type { Board } from './tickets/board';
 import { laneOf } from './tickets/chain';
 import { nextStep } from './tickets/next-step';
-import type { Ticket } from './tickets/ticket';
+import { overview, type Status } from './tickets/overview';
+import { isInQueue, type Ticket } from './tickets/ticket';
 import { AccessDenied } from './trackers/tracker';
 
 export interface AutopilotResult {
@@ -19,11 +18,6 @@ export interface AutopilotResult {
   summary: string;
   /** The error that ended the night, for a host that has a remedy for it. */
   cause?: unknown;
-}
-
-export function capsOf(config: BacklogConfig, flags: { cost?: number; tokens?: number } = {}): SessionCaps {
-  const { max_tickets: tickets, max_hours: hours } = config;
-  return { tickets, hours, cost: flags.cost ?? config.max_cost, tokens: flags.tokens ?? config.max_tokens };
 }
 
 /** What the night would do, and what would keep it from starting. */
@@ -76,6 +70,8 @@ class Queue {
   /** The tickets that were blocked tonight, each with its reason. */
   private readonly blocked = new Map<string, string>();
   private readonly reported = new Set<string>();
+  /** As it was last read. */
+  private board?: Board;
   private ended = 0;
   private halt?: Halt;
 
@@ -103,10 +99,15 @@ class Queue {
     const delivered = `Delivered: ${merged}.`;
     const total = `${formatTokens(totalTokens(spent))} tokens, ${formatCost(spent)}.`;
     const item = (text: string) => `- ${text.replace(/\s+/g, ' ')}`;
+    const resting = (status: Status) =>
+      (this.board ? overview({ board: this.board }) : [])
+        .filter((view) => view.status === status && isInQueue(view.ticket))
+        .map(({ ticket, detail }) => [ticket.id, detail] as const);
     const report = [
       `The night has ended. ${reason}`,
       item(`Merged: ${merged}.`),
-      ...[...this.blocked].map(([id, cause]) => item(`Blocked: ${id}. ${cause}`)),
+      ...[...new Map([...resting('blocked'), ...this.blocked])].map(([id, cause]) => item(`Blocked: ${id}. ${cause}`)),
+      ...resting('waiting').map(([id, cause]) => item(`Waiting: ${id}. ${cause}`)),
       ...[...this.skipped].map(([id, cause]) => item(`Left for another night: ${id}. ${cause}`)),
       ...pipeline.stages.cutShort.map(({ title, usage }) => item(`Cut short: ${title}, at ${formatCost(usage)}.`)),
       item(`Total: ${total}`),
@@ -128,7 +129,7 @@ class Queue {
       for (const { id } of await pipeline.audit.runIfChanged())
         this.blocked.set(id, 'The plan has changed, and it no longer fits.');
       const endedBefore = this.ended;
-      const board = await session.store.read();
+      const board = (this.board = await session.store.read());
       // A ticket that ended during the reading may have made others ready.
       if (this.ended !== endedBefore) continue;
       const isCapped = this.startReady(board);
@@ -151,7 +152,7 @@ class Queue {
   }
 
   private get room(): number {
-    return (this.session.spending.caps.tickets || Infinity) - this.begun.size;
+    return Math.max(0, (this.session.spending.caps.tickets || Infinity) - this.begun.size);
   }
 
   /** Starts the tickets that are ready. True when the cap on tickets kept one from starting. */

@@ -1,12 +1,13 @@
 import { AGENT_ROLES } from '../definitions/config/backlog-config';
 import type { Host } from '../engine';
 import { hasSandbox } from '../exec/run-command';
-import { Refusal } from '../protocol/errors';
+import { NO_MODEL, Refusal } from '../protocol/errors';
 import { formatTokens } from '../protocol/usage';
 import { SetupProblem } from './core/setup-problem';
 import { whyInUse } from './git/branch';
 import { findPlanChange } from './pipeline/audit';
 import type { Pipeline } from './pipeline/pipeline';
+import { checkProblems } from './session/check-problems';
 import type { BacklogSession } from './session/session';
 import { readDocuments } from './stages/documents';
 import { overview } from './tickets/overview';
@@ -28,7 +29,7 @@ interface Preflight {
 export function checkAgents(host: Host): void {
   const project = host.project();
   const { model } = project.config;
-  if (!model) throw new SetupProblem('noModel', 'No model is chosen.');
+  if (!model) throw new SetupProblem('noModel', NO_MODEL);
   try {
     host.models.check(model);
   } catch (cause) {
@@ -40,7 +41,7 @@ export function checkAgents(host: Host): void {
 /** Finds everything that would make the night fail. It changes nothing. */
 export async function preflight(session: BacklogSession, openPipeline: () => Promise<Pipeline>): Promise<Preflight> {
   const { host, config, spending } = session;
-  const { config: general, unaccepted } = host.project();
+  const { config: general } = host.project();
   const mode = session.mode ?? general.mode;
   const [obstacles, warnings]: [Error[], string[]] = [[], []];
   const attempt = async <Output>(check: () => Output | Promise<Output>) => {
@@ -64,13 +65,7 @@ export async function preflight(session: BacklogSession, openPipeline: () => Pro
         'Nothing would end the night. Set backlog.max_tickets, backlog.max_cost or backlog.max_hours.',
       ),
     );
-  if (!config.check) {
-    obstacles.push(
-      new SetupProblem('noCheck', 'No check command is set (backlog.check), and one must pass before a merge.'),
-    );
-    if (unaccepted.length > 0)
-      obstacles.push(new SetupProblem('unaccepted', "This folder's own settings count only once they are accepted."));
-  }
+  obstacles.push(...checkProblems(host.project()));
   await attempt(() => checkAgents(host));
   for (const key of ['plan', 'rules'] as const) await attempt(() => readDocuments(host.folder, key, config[key]));
   await attempt(() => session.store.read());

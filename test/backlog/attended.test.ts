@@ -138,7 +138,7 @@ test('what is not set up has a kind, and only the terminal adds commands to it',
   expect((await world.swarm('backlog', 'run', id)).stderr).toContain('There is no provider "nowhere"');
   world.write({ '~/.swarm/config.yaml': '', '.swarm/config.yaml': 'backlog:\n  check: make\n' });
   await expect(world.night()).rejects.toMatchObject({
-    obstacles: ['noMode', 'noCheck', 'unaccepted', 'noModel', 'noRepository'].map(refusal),
+    obstacles: ['noMode', 'unaccepted', 'noModel', 'noRepository'].map(refusal),
   });
   expect((await world.swarm('backlog', 'auto')).stderr).toMatch(/--mode auto[^]*--trust[^]*--model/);
 });

@@ -28,11 +28,14 @@ export async function whyInUse(repository: Repository, branch: string): Promise<
  * A ticket that has never been started has no branch. One of its name that Swarm made is a deleted ticket's, and is
  * renamed. Returns the new name.
  */
-export async function setAsideAbandoned(repository: Repository, { branch }: Chain): Promise<string | undefined> {
+export async function setAsideAbandoned(repository: Repository, { branch, owner }: Chain): Promise<string | undefined> {
   const head = await repository.head(branch);
   if (!head) return undefined;
   const range = `${await repository.base()}..${head}`;
   if (!(await repository.git(['log', '--format=%(trailers:key=Ticket,valueonly)', range])).trim()) return undefined;
+  // A stop under an earlier release left a ticket `doing`, with commits but no record.
+  const subject = await repository.git(['log', '-1', '--no-show-signature', '--format=%s', head]);
+  if (owner.state === 'doing' && subject === owner.title) return undefined;
   await requireNotInUse(repository, branch);
   const name = `${branch}-abandoned-${head.slice(0, 7)}`;
   const [local, remote] = [await repository.local(branch), await repository.remote(branch)];
@@ -53,7 +56,15 @@ export async function requireBlockersMerged(
 ): Promise<void> {
   for (const blocker of board.upstreamOf(owner, (ticket) => board.ownersOf(ticket).length === 0)) {
     const chain = chainOf(board, blocker);
-    if (!chain || chain.tickets.flatMap(recordsOf).some(({ kind }) => kind === 'merged')) continue;
+    if (!chain) continue;
+    const merged = chain.tickets.flatMap(recordsOf).find(({ kind }) => kind === 'merged');
+    if (merged && (!merged.merge || (await isOnBase(repository, merged.merge)))) continue;
+    if (merged) {
+      throw new Refusal(
+        `${owner.id} builds on ${chain.owner.id}, whose merge has been taken off ${repository.settings.branch}. ` +
+          `Merge that again, or remove the blocker.`,
+      );
+    }
     const head = await repository.head(chain.branch);
     if (!head || (await repository.contains(await repository.base(), head))) continue;
     if (await pulls?.mergedAs(chain.branch, head)) continue;
@@ -62,6 +73,14 @@ export async function requireBlockersMerged(
         'Have a role:gate ticket merge it, merge it yourself, or remove the blocker.',
     );
   }
+}
+
+/** Whether the shared branch has a merge's changes, as they were or rebased. */
+async function isOnBase(repository: Repository, merge: string): Promise<boolean> {
+  const base = await repository.base();
+  if (await repository.contains(base, merge)) return true;
+  const commits = await repository.ask(['cherry', base, merge, `${merge}^`]);
+  return commits !== undefined && !/^\+/m.test(commits);
 }
 
 /** Pushes the branch where there is a remote, and opens its pull request where that is GitHub. */

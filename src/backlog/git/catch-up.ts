@@ -20,13 +20,25 @@ export function commitMessage(subject: string, ticket: string, stage: string, ba
 
 /** Undefined when the branch contains the base, its own work, and nothing else. */
 export async function planCatchUp(repository: Repository, base: string, head: string): Promise<CatchUp | undefined> {
-  const format = `--format=%(trailers:key=${BASE_TRAILER},valueonly)`;
-  const [builtOn] =
-    /[\da-f]{40,}/.exec(await repository.git(['log', '--first-parent', format, `${base}..${head}`])) ?? [];
+  const since = await droppedBase(repository, base, head);
   // A merge would bring back the commits that the user has taken off the shared branch, so only the work moves over.
-  if (builtOn && (await repository.contains(head, builtOn)) && !(await repository.contains(base, builtOn)))
-    return { start: base, commit: head, since: builtOn };
+  if (since) return { start: base, commit: head, since };
   return (await repository.contains(head, base)) ? undefined : { start: head, commit: base };
+}
+
+/**
+ * The commit that the branch took from the shared one, if that has since lost it. The reflog also knows of a person's
+ * own merges. The trailer also reaches another machine.
+ */
+export async function droppedBase(repository: Repository, base: string, head: string): Promise<string | undefined> {
+  const format = `--format=%H %(trailers:key=${BASE_TRAILER},valueonly)`;
+  const log = await repository.git(['log', '--first-parent', '--no-show-signature', format, `${base}..${head}`]);
+  const [, marked, builtOn] = /^(\w+) ([\da-f]{40,})$/m.exec(log) ?? [];
+  const dropped = await repository.droppedFromBase(base, head);
+  // The ticket's own work may have been on the shared branch for a while.
+  if (dropped && !(marked && (await repository.contains(dropped, marked)))) return dropped;
+  const isLost = builtOn && (await repository.contains(head, builtOn)) && !(await repository.contains(base, builtOn));
+  return isLost ? builtOn : undefined;
 }
 
 /** Brings the branch up to date with the base, so that its files are those that a merge would give. */

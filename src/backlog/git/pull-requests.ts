@@ -23,7 +23,14 @@ export interface Merged {
 }
 
 /** A person has closed the pull request or pointed it elsewhere, and so refused the merge. */
-export class Withdrawn extends Refusal {}
+export class Withdrawn extends Refusal {
+  constructor(
+    readonly url: string,
+    what: string,
+  ) {
+    super(`${url} ${what}, so Swarm did not merge it.`);
+  }
+}
 
 /** `owner/name`, when the address is on the GitHub that the token is for. */
 export function gitHubRepositoryAt(url: string, env: Environment): string | undefined {
@@ -140,9 +147,8 @@ export class PullRequests {
   private async read({ number, url }: PullRequest) {
     const { data } = await this.github.pulls.get({ ...this.where, pull_number: number });
     const { branch } = this.settings;
-    if (data.base.ref !== branch)
-      throw new Withdrawn(`${url} now goes into ${data.base.ref} and not ${branch}, so Swarm did not merge it.`);
-    if (data.state === 'closed' && !data.merged) throw new Withdrawn(`${url} was closed, so Swarm did not merge it.`);
+    if (data.base.ref !== branch) throw new Withdrawn(url, `now goes into ${data.base.ref} and not ${branch}`);
+    if (data.state === 'closed' && !data.merged) throw new Withdrawn(url, 'was closed');
     return { head: data.head.sha, isMerged: data.merged };
   }
 

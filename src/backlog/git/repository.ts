@@ -91,7 +91,7 @@ export class Repository {
   async remote(branch: string): Promise<string | undefined> {
     if (!this.remoteUrl) return undefined;
     const { remote } = this.settings;
-    const tracking = `refs/remotes/${remote}/${branch}`;
+    const tracking = this.trackingRef(branch);
     try {
       await this.overNetwork([
         'fetch',
@@ -128,13 +128,35 @@ export class Repository {
     throw new SetupProblem('noCommit', 'Tickets start from a commit, and this repository has none yet.');
   }
 
-  /** A ticket's branch, with whatever another machine or a person has pushed to it. */
+  /** A ticket's branch, with whatever another machine or a person has pushed to it or taken off it. */
   async head(branch: string): Promise<string | undefined> {
     const [local, remote] = [await this.local(branch), await this.remote(branch)];
     if (!local || !remote || local === remote) return local ?? remote;
-    if (await this.contains(remote, local)) return remote;
-    if (await this.contains(local, remote)) return local;
+    const droppedThere = await this.droppedFrom(this.trackingRef(branch), remote, local);
+    if (droppedThere === local && !(await this.checkoutOf(branch))) {
+      await this.move(branch, remote, local);
+      return remote;
+    }
+    if (!droppedThere && (await this.contains(local, remote))) return local;
+    if ((await this.contains(remote, local)) && !(await this.droppedFrom(`refs/heads/${branch}`, local, remote)))
+      return remote;
     throw new Refusal(`${branch} has different commits here and on ${this.settings.remote}. Keep one of the two.`);
+  }
+
+  /** The latest commit in the history of `commit` that has been taken off the shared branch, which is now at `base`. */
+  droppedFromBase(base: string, commit: string): Promise<string | undefined> {
+    const { branch } = this.settings;
+    return this.droppedFrom(this.remoteUrl ? this.trackingRef(branch) : `refs/heads/${branch}`, base, commit);
+  }
+
+  /** The same for any ref. Only git's reflog knows where a ref has been. */
+  private async droppedFrom(ref: string, tip: string, commit: string): Promise<string | undefined> {
+    const forkPoint = await this.ask(['merge-base', '--fork-point', ref, commit]);
+    return forkPoint && !(await this.contains(tip, forkPoint)) ? forkPoint : undefined;
+  }
+
+  private trackingRef(branch: string): string {
+    return `refs/remotes/${this.settings.remote}/${branch}`;
   }
 
   async contains(commit: string, ancestor: string): Promise<boolean> {

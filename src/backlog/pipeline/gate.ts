@@ -4,11 +4,13 @@ import { joinSections } from '../core/text';
 import { headOf, publish, requireBlockersMerged } from '../git/branch';
 import { Withdrawn, type Merged, type PullRequest } from '../git/pull-requests';
 import { advanceBase, findMerge } from '../git/shared-branch';
+import { unacceptedCheckSettings } from '../session/check-problems';
 import type { BacklogSession } from '../session/session';
 import type { CheckFailure } from '../stages/request';
 import { weakenedTests } from '../stages/test-changes';
 import { passesOf } from '../tickets/chain';
 import { nextStep } from '../tickets/next-step';
+import { recordsOf } from '../tickets/records';
 import { wait } from '../trackers/retry';
 import {
   changeSincePasses,
@@ -56,6 +58,7 @@ export async function passGate(context: StepContext, subject: Subject): Promise<
   const failure = await stages.runCheck(commit);
   await session.ensureLease();
   if (!(await isUnchanged())) return 'changed';
+  if (failure?.isSetUp) await haltIfSetUpIsBroken(context, subject, base);
   if (failure) return rejectFor(session, subject, head, failure);
 
   const pull = await publish(context, chain, head);
@@ -127,7 +130,8 @@ async function isStillAsJudged(
 
 /** All of the configuration that decides what a pass of the check means. */
 function checkSettings({ config, host }: BacklogSession): unknown {
-  return [config.check, config.check_minutes, host.project().config.worktree];
+  const project = host.project();
+  return [config.check, config.check_minutes, project.config.worktree, unacceptedCheckSettings(project)];
 }
 
 async function merge(
@@ -158,6 +162,18 @@ async function recordEarlierMerge(
   return true;
 }
 
+/**
+ * A set-up that fails without the ticket too, as when a registry is down, would have every ticket rejected and fixed
+ * in vain. One fix is still tried, since a project's first ticket may be what the set-up waits for.
+ */
+async function haltIfSetUpIsBroken({ session, stages }: StepContext, { chain }: Subject, base: string): Promise<void> {
+  if (!chain.tickets.flatMap(recordsOf).some(({ role, verdict }) => role === 'gate' && verdict === 'fail')) return;
+  const failure = await stages.runCheck(base);
+  if (!failure?.isSetUp) return;
+  const problem = `worktree.setup fails on ${session.config.branch} itself, so nothing can be checked.`;
+  throw session.halt(`${problem}\n${failure.output.slice(-1000)}`, 'failed');
+}
+
 async function rejectFor(session: BacklogSession, subject: Subject, head: string, failure: CheckFailure) {
   const output = failure.output.trim().slice(-LONGEST_OUTPUT).toWellFormed().replace(/^/gm, '    ');
   const reason = `${failure.summary}, with ${subject.chain.branch} merged into ${session.config.branch}.\n\n${output}`;
@@ -172,13 +188,13 @@ async function isApproved(
 ): Promise<boolean> {
   const { person, config, signal, host } = session;
   if (!person) return false;
-  const unaccepted =
-    host.project().unaccepted.length > 0 ? " This folder's own settings count once you accept them." : '';
+  const unaccepted = unacceptedCheckSettings(host.project()).join(' and ');
   const detail = joinSections(
     `QA and review passed ${chain.branch} at ${head.slice(0, 10)}.`,
     config.check
       ? `It is merged only if \`${config.check}\` passes on the result.`
-      : `No check is set (backlog.check).${unaccepted}`,
+      : 'No check is set (backlog.check).',
+    unaccepted && `This folder's own ${unaccepted} is not used, since you have not accepted it.`,
     ...weakenedTests(await repository.diff(base, head), config.check),
   );
   const text = `Merge ${chain.owner.id}, "${chain.owner.title}", into ${config.branch}?`;

@@ -11,6 +11,7 @@ import { STALE_LABEL } from './audit';
 import type { StepContext } from './context';
 import { passGate } from './gate';
 import { takeStage } from './stage-step';
+import { unlessWithdrawn } from './withdrawn';
 
 /** The steps that put the ticket in `doing` first. */
 const WORK_STEPS: Step['kind'][] = ['stage', 'gate', 'openFix', 'verify'];
@@ -46,7 +47,9 @@ export async function takeStep(
         ...(step.afresh && { afresh: true }),
       });
     case 'stage':
-      return takeStage(context, board, ticket, step.role);
+      return unlessWithdrawn(context, ticket, chainOf(board, ticket), () =>
+        takeStage(context, board, ticket, step.role),
+      );
     case 'create': {
       const tickets = await approved(session, step.proposal.tickets ?? []);
       if (!tickets) return waitsFor('Its proposed tickets wait for approval.');
@@ -68,7 +71,9 @@ export async function takeStep(
       for (const other of step.tickets) await mark('todo', other.id);
       return store.move(id, 'todo');
     case 'gate': {
-      const result = await passGate(context, { board, ticket, chain: step.chain });
+      const result = await unlessWithdrawn(context, ticket, step.chain, () =>
+        passGate(context, { board, ticket, chain: step.chain }),
+      );
       if (result === 'unapproved') return waitsFor('Its merge waits for approval.');
       return result === 'changed' ? result : undefined;
     }

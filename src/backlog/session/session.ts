@@ -1,16 +1,17 @@
+import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { BacklogConfig } from '../../definitions/config/backlog-config';
 import type { Host } from '../../engine';
 import { messageOf } from '../../protocol/errors';
 import type { Mode } from '../../protocol/rules';
 import { Halt } from '../core/halt';
-import { SetupProblem } from '../core/setup-problem';
 import type { Person, Watcher } from '../core/user';
 import { openTracker } from '../trackers/open-tracker';
 import { createRetry, exponentialBackoff, withinGrace, type Backoff, type Retry } from '../trackers/retry';
 import { Outage } from '../trackers/tracker';
+import { checkProblems } from './check-problems';
 import { Lease, RENEW_MS } from './lease';
-import { SessionSpending, type SessionCaps } from './spending';
+import { capsOf, SessionSpending, type SessionCaps } from './spending';
 import { TicketStore } from './ticket-store';
 
 /** At first the user would rather hear that the tracker is down. Later, giving up could lose a paid-for result. */
@@ -73,6 +74,8 @@ export class BacklogSession {
   static async open(host: Host, options: SessionOptions): Promise<BacklogSession> {
     const config = host.project().config.backlog;
     const [controller, closing] = [new AbortController(), new AbortController()];
+    // Each running stage, and each call that is under way, listens.
+    setMaxListeners(0, controller.signal, closing.signal);
     const mostRetries = () => (!session.renewal ? RETRIES.atFirst : session.isAutopilot ? Infinity : RETRIES.attended);
     const withRetry = createRetry({
       mostRetries,
@@ -110,11 +113,9 @@ export class BacklogSession {
     }
     const changed = FIXED_KEYS.find((key) => !isDeepStrictEqual(config[key], this.config[key]));
     if (changed) throw new Halt(`backlog.${changed} has changed. Start again to go on with it.`, 'failed');
-    if (this.isAutopilot && !config.check) {
-      const kind = this.host.project().unaccepted.length > 0 ? 'unaccepted' : 'noCheck';
-      const problem = new SetupProblem(kind, 'backlog.check has been removed, or changed and not yet accepted.');
-      throw new Halt(problem.message, 'failed', problem);
-    }
+    const [problem] = this.isAutopilot ? checkProblems(this.host.project()) : [];
+    if (problem) throw new Halt(problem.message, 'failed', problem);
+    if (this.isAutopilot) this.spending.follow(capsOf(this.config), capsOf(config));
     this.config = config;
   }
 

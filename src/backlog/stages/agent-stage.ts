@@ -2,7 +2,7 @@ import { messageOf, Refusal } from '../../protocol/errors';
 import type { StageResult } from '../../tools/submit-result';
 import { joinSections } from '../core/text';
 import { requireNotInUse } from '../git/branch';
-import { commitMessage, planCatchUp } from '../git/catch-up';
+import { commitMessage, droppedBase, planCatchUp } from '../git/catch-up';
 import { Checkout } from '../git/checkout';
 import { describeConflicts } from '../git/conflicts';
 import { findUnfinished, joinDiverged } from '../git/landing';
@@ -86,8 +86,12 @@ export class AgentStage {
     const { role, base } = this.request;
     await requireNotInUse(repository, branch);
     await joinDiverged(repository, { branch, ownerKey, message: commitMessage(title, ticket, role) });
-    const [local, earlier] = [await repository.local(branch), await repository.head(branch)];
-    const head = !earlier || (await repository.contains(base, earlier)) ? base : earlier;
+    const [earlier, local] = [await repository.head(branch), await repository.local(branch)];
+    const hasWork =
+      earlier &&
+      !(await repository.contains(base, earlier)) &&
+      (await droppedBase(repository, base, earlier)) !== earlier;
+    const head = hasWork ? earlier : base;
     await repository.move(branch, head, local);
     const unfinished = await findUnfinished(repository, { branch, ownerKey }, head);
     const plan = mergesBase && !unfinished ? await planCatchUp(repository, base, head) : undefined;

@@ -13,12 +13,12 @@ export function runCheck(
   signal: AbortSignal,
 ): Promise<CheckReport> {
   return Checkout.use(repository, { commit, base: `${commit}^` }, async (checkout) => {
-    const failed = (exitCode: number | null, summary: string, output: string) => {
+    const failed = (exitCode: number | null, summary: string, output: string, isSetUp = false) => {
       // The output goes to the tracker too.
-      return { failure: { exitCode, summary, output: Secrets.now(agentHost, checkout.folder).mask(output) } };
+      return { failure: { exitCode, isSetUp, summary, output: Secrets.now(agentHost, checkout.folder).mask(output) } };
     };
     const trouble = await checkout.setUp(agentHost, signal);
-    if (trouble) return failed(null, "The checkout's set-up failed", trouble);
+    if (trouble) return failed(null, "The checkout's set-up failed", trouble, true);
     const request = { command, cwd: checkout.folder, timeout: minutes * 60_000, signal, confined: true };
     const { exitCode, timedOut, output } = await runCommand(agentHost, request);
     if (exitCode === 0) return {};

@@ -81,6 +81,8 @@ export interface CheckReport {
 
 export interface CheckFailure {
   exitCode: number | null;
+  /** `worktree.setup` failed, so the check never ran. */
+  isSetUp?: boolean;
   /** A sentence without its full stop. */
   summary: string;
   output: string;

@@ -22,7 +22,7 @@ export function ticketDigests(board: Board, ticket: Ticket): Basis['tickets'] {
 
 /** What has changed since a verdict, as a sentence without its full stop. Undefined while the verdict counts. */
 export function changeSince(judged: Basis | undefined, now: Basis, board: Board): string | undefined {
-  if (!judged) return 'A pass does not say what it was given on';
+  if (!judged) return 'Swarm has been upgraded';
   const edited = Object.keys({ ...judged.tickets, ...now.tickets }).filter(
     (id) => judged.tickets[id] !== now.tickets[id] && (id in judged.tickets || !isBareLink(board.get(id))),
   );

@@ -133,7 +133,9 @@ function trustedSettings(
       if (!prefix && isMap(value) && isMap(current)) return [[key, keep(value, current, `${key}.`)]];
       if (name === 'sandbox.hidden') return [[key, [...new Set([current, value].flat())]]];
       if (onlyTighter) return FREE.includes(name) || loosens(name, value, current) ? [] : [[key, value]];
-      const counts = !loosens(name, value, current) || trust.accepts(file, `sets ${name} to ${JSON.stringify(value)}`);
+      const counts =
+        !loosens(name, value, current) ||
+        trust.accepts(file, `sets ${name} to ${JSON.stringify(value)}`, undefined, name);
       return counts ? [[key, value]] : [];
     });
     return Object.fromEntries(kept);

@@ -12,6 +12,8 @@ export interface TrustItem {
   path: string;
   /** For the card: "starts the MCP server db: npx db-server". */
   text: string;
+  /** The key that it sets, when it is a setting: `backlog.check`. */
+  setting?: string;
   /** A digest of everything that decides the item's effect. */
   digest: string;
 }
@@ -46,11 +48,12 @@ export class Trust {
    * Whether the user has accepted an item, which is listed as unaccepted if not. `effect` is whatever else decides what
    * it does.
    */
-  accepts(file: string, text: string, effect?: unknown): boolean {
+  accepts(file: string, text: string, effect?: unknown, setting?: string): boolean {
     const identity = JSON.stringify([displayPath(this.options.folder, file), text, effect]);
     const digest = createHash('sha256').update(identity).digest('hex');
     if (this.options.trust || this.accepted.has(digest)) return true;
-    if (!this.unaccepted.some((item) => item.digest === digest)) this.unaccepted.push({ path: file, text, digest });
+    if (!this.unaccepted.some((item) => item.digest === digest))
+      this.unaccepted.push({ path: file, text, digest, ...(setting && { setting }) });
     return false;
   }
 

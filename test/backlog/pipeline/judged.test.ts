@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { submit, write } from '../support/team';
 import { once, userOf } from '../support/user';
-import { CLEAN, pipelineWorld, type Setting } from '../support/world';
+import { backlogWorld, CLEAN, pipelineWorld, type Setting } from '../support/world';
 
 const AGAIN = 'revised, qa pass, review pass';
 const agrees = { choose: async ({ options }) => options[0] };
@@ -85,6 +85,23 @@ describe('the text that is merged is the text that was judged', () => {
     expect(await world.story('T-1')).toBe('done: product blocked');
   });
 
+  test('a ticket that the first release left half built, with no record, keeps its branch', async () => {
+    const world = await pipelineWorld();
+    const id = await world.add('One', 'role:implementation');
+    await world.tracker.setState(id, 'doing');
+    const half = world.git(
+      'commit-tree',
+      'main^{tree}',
+      '-p',
+      'main',
+      '-m',
+      'One\n\nTicket: T-1\nStage: implementation',
+    );
+    world.git('branch', 'swarm/T-1', half);
+    await world.night();
+    expect(world.git('rev-parse', 'swarm/T-1^')).toBe(half);
+  });
+
   test.each([false, true])("a new ticket does not inherit a deleted one's branch (remote: %s)", async (remote) => {
     let file = 'old.txt';
     const world = await pipelineWorld(() => [write(file, ''), submit('pass', 'Done.')], { remote });
@@ -129,6 +146,66 @@ describe('the tree that is merged is the tree that was judged', () => {
     await world.night();
     expect(world.merged()).toEqual(['README.md', 'one.txt']);
     expect(world.shared('rev-list', 'develop', 'swarm/T-1')).not.toContain(mistake);
+  });
+
+  test("it also stays off when the user had merged it into the ticket's branch", async () => {
+    const world = await meddling('review', ({ git }, user) => {
+      const mistake = user.commit('develop', 'mistake.txt');
+      const tree = git('merge-tree', '--write-tree', 'swarm/T-1', mistake);
+      git('branch', '-f', 'swarm/T-1', git('commit-tree', tree, '-p', 'swarm/T-1', '-p', mistake, '-m', 'Update'));
+      git('branch', '-f', 'develop', 'main');
+    });
+    await world.night();
+    expect(world.merged()).toEqual(['README.md', 'one.txt']);
+  });
+
+  test('and when a build that changed nothing had left the branch on it', async () => {
+    let isStuck = true;
+    const world = await backlogWorld(() => (isStuck ? submit('blocked', 'No key.') : undefined));
+    userOf(world).commit('develop', 'mistake.txt');
+    await world.add('One', 'role:implementation');
+    await world.night();
+    world.git('branch', '-f', 'develop', 'main');
+    isStuck = false;
+    await world.run('T-1');
+    expect(world.git('ls-tree', '--name-only', 'swarm/T-1')).toBe('README.md\none.txt');
+  });
+
+  test.each([
+    ['reset away', ['branch', '-f', 'develop', 'main'], /^blocked/],
+    ['only rebased', ['rebase', '--force-rebase', 'main', 'develop'], /^done/],
+  ])("a ticket whose blocker's merge was %s is merged only if that work is there", async (_, command, ending) => {
+    const rewrite = once(() => (world.git(...command), world.git('switch', 'main')));
+    const world = await pipelineWorld(({ role, title }) => rewrite(role === 'review' && title === 'Roof'));
+    const roof = await world.add('Roof', 'role:feature', await world.add('Walls'));
+    await world.night();
+    expect(await world.story(roof)).toMatch(ending);
+    expect(world.merged().includes('roof.txt')).toBe(world.merged().includes('walls.txt'));
+  });
+
+  test.each([
+    ['on the remote', ({ shared }) => shared('branch', '-f', 'swarm/T-1', 'swarm/T-1^'), ['README.md', 'one.txt']],
+    ['here', ({ git }) => git('branch', '-f', 'swarm/T-1', 'swarm/T-1^'), ['README.md']],
+  ])("a commit that was taken off the ticket's branch %s is not merged", async (_, takeOff, files) => {
+    const [add, remove] = [
+      once(() => (userOf(world).commit('swarm/T-1', 'unwanted.txt'), world.git('push', '-q', 'origin', 'swarm/T-1'))),
+      once(() => takeOff(world)),
+    ];
+    const world = await pipelineWorld(async ({ role }) => (await add(role === 'qa'), remove(role === 'review')), {
+      remote: true,
+    });
+    await world.add('One');
+    await world.night();
+    expect(world.merged()).toEqual(files);
+  });
+
+  test('a pull request that was closed during review blocks its ticket, until the user takes that up', async () => {
+    const world = await meddling('review', ({ service }) => (service.pulls[0].state = 'closed'), { kind: 'github' });
+    await world.night();
+    expect(await world.lastComment(world.id)).toContain('was closed, so Swarm did not merge it');
+    expect([world.service.pulls.length, world.merged()]).toEqual([1, ['README.md']]);
+    await world.run(world.id, agrees);
+    expect([world.service.pulls.length, world.merged()]).toEqual([2, ['README.md', 'one.txt']]);
   });
 
   test('nothing is merged into a branch that is being rebased', async () => {
@@ -181,8 +258,39 @@ describe("the merge is under today's configuration", () => {
     expect(world.merged()).toEqual(['README.md']);
   });
 
+  test("the user's own check does not stand in for a project's that is not accepted", async () => {
+    const world = await meddling('review', (world) =>
+      world.write({ '.swarm/config.yaml': 'backlog: { check: exit 1 }' }),
+    );
+    const cause = "This folder's backlog.check must be accepted";
+    expect(await world.night()).toMatchObject({ why: 'failed', summary: expect.stringContaining(cause) });
+    await expect(world.night()).rejects.toThrow(cause);
+    expect(world.merged()).toEqual(['README.md']);
+  });
+
+  test('a cap that is lowered during the night holds', async () => {
+    const world = await meddling('qa', (_, user) => user.configure({ max_tickets: 1 }), { backlog: { parallel: 1 } });
+    await world.add('Two');
+    expect(await world.night()).toMatchObject({ why: 'cap', summary: expect.stringContaining('Delivered: T-1.') });
+  });
+
+  test('a set-up that fails on develop too ends the night after one fix', async () => {
+    const world = await backlogWorld(undefined, {
+      backlog: { parallel: 1 },
+      config: { worktree: { setup: 'exit 1' } },
+    });
+    await world.add('One');
+    await world.add('Two');
+    const cause = 'worktree.setup fails on develop itself';
+    expect(await world.night()).toMatchObject({ why: 'failed', summary: expect.stringContaining(cause) });
+    expect([await world.story('T-1'), await world.story('T-2')]).toEqual([
+      `doing: ${CLEAN}, gate fail, fix pass, qa pass, review pass`,
+      'todo: ',
+    ]);
+  });
+
   test.each([
-    [{ check: undefined }, 'backlog.check has been removed'],
+    [{ check: undefined }, 'No check command is set'],
     [{ branch: 'next' }, 'backlog.branch has changed'],
     [{ parallel: 'many' }, 'The configuration cannot be used'],
   ])('%j ends the night, and blames no ticket', async (change, cause) => {

@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { Run } from '../../../src/engine/run';
-import { allLiving } from '../../../src/workspace/process/process-family';
+import { isAlive } from '../../support/acting';
 import { call } from '../../support/model-server';
 import { capOnHours } from '../support/hours';
 import { startService } from '../support/service';
@@ -55,6 +55,11 @@ test('the digest has the merge commit, and what is blocked and why', async () =>
     `Merged into develop: ${world.git('rev-parse', 'develop').slice(0, 10)}`,
   );
   expect(world.read('.swarm/digest.md')).toContain('- Blocked: T-2. No key yet.');
+  await world.add('Three', 'role:feature', 'T-2');
+  await world.night();
+  expect(world.read('.swarm/digest.md').split('## ').at(-1)).toMatch(
+    /Blocked: T-2\. No key[^]*Waiting: T-3\. It waits for T-2/,
+  );
 });
 
 test('a post that the webhook does not take is sent again, also on a later night, and then no more', async () => {
@@ -86,8 +91,7 @@ test('a stop ends a push that hangs, with what it started', async () => {
   backlog.stop();
   expect(await night).toMatchObject({ why: 'stopped' });
   const pid = Number(world.read('.git/pid'));
-  if (process.platform === 'linux')
-    await expect.poll(() => allLiving().some((one) => one.pid === pid), { timeout: 20_000 }).toBe(false);
+  await expect.poll(() => isAlive(pid)).toBe(false);
   // The stage is paid for, so its result stands.
   expect(await world.story(world.id)).toMatch(/: implementation pass$/);
 });
