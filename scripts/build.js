@@ -18,6 +18,10 @@ const host = (name, entry) => ({
   chunkNames: `${name}-[name]-[hash]`,
   platform: 'node',
   target: 'node20',
+  // Less to parse at each start. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
   // Some packages' CommonJS entries, such as jsonc-parser's, hide their own imports from a bundler.
   mainFields: ['module', 'main'],
   external: ['vscode', '@vscode/ripgrep'],

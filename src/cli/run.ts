@@ -9,12 +9,11 @@ import { formatCost, formatTokens, totalTokens } from '../protocol/usage';
 import { whyNoSandbox } from '../workspace/sandbox/sandbox';
 import { EXIT } from './exit';
 import type { CommandLine, Flags } from './flags';
-import { terminalHost } from './host';
 import { askLine } from './terminal/ask-line';
 import { interruption } from './terminal/interruption';
 import { print, printErr } from './terminal/output';
 import { eventPrinter } from './terminal/progress';
-import { offerTrust } from './trust';
+import { hostForRun } from './trust';
 
 const LIKE_A_RUN = /^\d{8}-\d\S*$/;
 
@@ -36,8 +35,7 @@ export async function resumeRun({ operands, flags }: CommandLine): Promise<numbe
 }
 
 async function runToEnd(request: NewRun | PastRun, flags: Flags, message = ''): Promise<number> {
-  await offerTrust(flags);
-  const host = terminalHost(process.cwd(), flags);
+  const host = await hostForRun(process.cwd(), flags);
   const { mode, sandbox } = host.project().config;
   const unconfined = mode === 'auto' && whyNoSandbox(sandbox, host.env);
   if (unconfined) printErr(unconfined);

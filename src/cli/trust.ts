@@ -1,8 +1,9 @@
-import { loadProject, type Project } from '../definitions/project';
+import type { Project } from '../definitions/project';
 import { acceptTrust } from '../definitions/sources/trust';
+import type { Host } from '../engine';
 import { displayPath } from '../workspace/paths/paths';
 import type { Flags } from './flags';
-import { isAttended, projectOptions } from './host';
+import { isAttended, terminalHost } from './host';
 import { askLine } from './terminal/ask-line';
 import { printErr } from './terminal/output';
 
@@ -13,17 +14,19 @@ export function describeUnaccepted({ unaccepted }: Project): string {
   return ["This folder's files would loosen or start the following, which you have not accepted:", ...lines].join('\n');
 }
 
-/** Before a run: asks about what the repository's files would loosen or start, and mentions files that did not load. */
-export async function offerTrust(flags: Flags): Promise<void> {
-  const options = projectOptions(process.cwd(), flags);
-  const project = loadProject(options);
+/** The host for a run. It first asks about what the folder's files would loosen or start, and names what did not load. */
+export async function hostForRun(folder: string, flags: Flags): Promise<Host> {
+  const host = terminalHost(folder, flags);
+  const project = host.project();
   const refused = project.problems.filter((problem) => problem.severity === 'error').length;
   if (refused > 0)
     printErr(`${refused} of the agent, command, skill or MCP definitions did not load. See swarm agents.`);
-  if (project.unaccepted.length === 0) return;
+  if (project.unaccepted.length === 0) return host;
   printErr(describeUnaccepted(project));
   if (isAttended() && /^y(?:es)?$/i.test(await askLine('Accept, until these change? [y/N] '))) {
-    return acceptTrust(options, project.unaccepted);
+    acceptTrust(host, project.unaccepted);
+    return terminalHost(folder, flags);
   }
   printErr('Going on without. --trust accepts them for one run.');
+  return host;
 }

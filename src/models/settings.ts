@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { PRESETS, type PresetId } from './presets';
 
 const ProviderSettings = z.strictObject({

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Access } from '../permissions/access';
 import { Refusal } from '../protocol/errors';
 import { parsePatch, type FilePatch } from '../protocol/tools/patch';

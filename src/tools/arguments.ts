@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { booleanOf } from '../definitions/parse/spelling';
 import { Refusal } from '../protocol/errors';
 import { isMap } from '../protocol/is-map';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { onlyReads, UNSANDBOXED, type Access } from '../permissions/access';
 import { shellAccesses } from '../permissions/shell';
 import { Refusal } from '../protocol/errors';

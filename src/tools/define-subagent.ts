@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { toolsNamed } from '../definitions/rules/tool-spellings';
 import { Refusal } from '../protocol/errors';
 import { grantedToolName, TOOL_NAMES } from '../protocol/tools/tool-names';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Refusal } from '../protocol/errors';
 import { displayPath } from '../workspace/paths/paths';
 import { defineTool } from './tool';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { editing, prepareChange, writing } from './editing/file-change';
 import { replaceIn, Replacement } from './editing/replace-text';
 import { defineTool } from './tool';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { displayPath } from '../workspace/paths/paths';
 import { agreed } from './arguments';
 import { fileFilter, pageOf, scopeOf, searchAliases } from './search/scope';

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { displayPath, isFolder } from '../workspace/paths/paths';
 import { fileFilter, pageOf, scopeOf, searchAliases, type Scope } from './search/scope';
 import { defineTool, unlisted } from './tool';

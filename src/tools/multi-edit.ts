@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Refusal } from '../protocol/errors';
 import { editing, inStep, prepareChange, writing } from './editing/file-change';
 import { replaceIn, Replacement } from './editing/replace-text';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
 import type { ShownPart, Span } from '../protocol/tools/shown';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { expand, type SlashCommand } from '../definitions/agents/commands';
 import { fitListing, rankByWords } from '../definitions/listing-search';
 import { handleOf } from '../definitions/parse/spelling';

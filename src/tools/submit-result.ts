@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AGENT_ROLES } from '../definitions/config/backlog-config';
 import { Refusal } from '../protocol/errors';
 import { joinSections } from '../protocol/join-sections';

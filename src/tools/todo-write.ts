@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { formatProgress } from '../protocol/todos';
 import { foldName } from '../protocol/tools/argument-names';
 import { defineTool, unlisted } from './tool';

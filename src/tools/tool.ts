@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ToolSpec } from '../protocol/conversation';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
@@ -40,15 +40,23 @@ export function unlisted<Schema extends z.ZodType>(schema: Schema) {
 
 export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
   const { name, description, schema, bareText, prepare } = definition;
-  const [accepted, parameters] = [jsonSchemaOf(schema, true), jsonSchemaOf(schema, false)];
+  // Made on first use, since every start of the command would otherwise wait for all of them.
+  let [accepted, listed]: ReturnType<typeof jsonSchemaOf>[] = [];
+  const spec = {
+    name,
+    description,
+    get parameters() {
+      return (listed ??= jsonSchemaOf(schema, false));
+    },
+  };
   return {
-    spec: { name, description, parameters },
+    spec,
     bareText,
     prepare(input, context) {
-      const { value, problems } = readArguments(input, accepted, definition);
+      const { value, problems } = readArguments(input, (accepted ??= jsonSchemaOf(schema, true)), definition);
       const parsed = schema.safeParse(value);
       if (parsed.success && problems.length === 0) return prepare(parsed.data, context);
-      const names = Object.keys(parameters.properties ?? {}).join(', ') || 'none';
+      const names = Object.keys(spec.parameters.properties ?? {}).join(', ') || 'none';
       const lines = [
         ...problems.map((problem) => `✖ ${problem}`),
         ...(parsed.error ? [z.prettifyError(parsed.error)] : []),

@@ -1,5 +1,5 @@
 import { MIMEType, TextDecoder } from 'node:util';
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf, Refusal } from '../protocol/errors';
 import { joinSections } from '../protocol/join-sections';
 import type { AccessRequest, ToolContext } from './context';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { prepareChange, writing } from './editing/file-change';
 import { defineTool } from './tool';
 

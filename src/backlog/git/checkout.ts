@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { cp, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CommandHost } from '../../exec/run-command';
 import { copyFiles, runSetUp } from '../../exec/worktree-set-up';
 import { messageOf } from '../../protocol/errors';

@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { hasRoom, putEntry, readEntry } from '../../workspace/files/entries';
 import { gitBytes, NO_HOOKS } from '../../workspace/git/git';
 import type { Environment } from '../../workspace/paths/storage';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../../protocol/errors';
 import { whyInUse } from './branch';
 import { moveBranch } from './catch-up';

@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CommandHost } from '../../exec/run-command';
 import { isSecretFile } from '../../secrets/secret-files';
 import { displayPath, isInside, syncStatOf, toPosix } from '../../workspace/paths/paths';

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { z } from 'zod';
+import * as z from 'zod';
 import { joinSections } from '../core/text';
 import type { BacklogSession } from '../session/session';
 import { readDocuments, sectionsOf } from '../stages/documents';

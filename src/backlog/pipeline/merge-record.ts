@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { joinSections } from '../core/text';
 import type { Merged } from '../git/pull-requests';
 import { followRemote } from '../git/shared-branch';

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { z } from 'zod';
+import * as z from 'zod';
 import { Refusal } from '../../protocol/errors';
 import { folderStorage, type Location } from '../../workspace/paths/storage';
 import { lockHolder, takeLock } from '../../workspace/process/process-lock';

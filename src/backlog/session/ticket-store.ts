@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { z } from 'zod';
+import * as z from 'zod';
 import { Refusal } from '../../protocol/errors';
 import { Proposal } from '../../tools/submit-result';
 import { SetupProblem } from '../core/setup-problem';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { readRun } from '../../engine/history';
 import { shellAccesses } from '../../permissions/shell';
 import type { RunEvent } from '../../protocol/events';

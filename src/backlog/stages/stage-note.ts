@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { AGENT_ROLES } from '../../definitions/config/backlog-config';
 import { replaceSync } from '../../workspace/paths/replace-sync';
 import { Baseline, Checkout } from '../git/checkout';

@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { Proposal } from '../../tools/submit-result';
 import { ROLES, type Role } from './roles';
 import type { Ticket, Written } from './ticket';

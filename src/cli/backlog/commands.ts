@@ -2,10 +2,9 @@ import { Backlog, CannotStart, capsOf, freshStartTopic, Halt, overview } from '.
 import { Refusal } from '../../protocol/errors';
 import { EXIT } from '../exit';
 import type { CommandLine, Flags } from '../flags';
-import { terminalHost } from '../host';
 import { interruption } from '../terminal/interruption';
 import { print, printErr } from '../terminal/output';
-import { offerTrust } from '../trust';
+import { hostForRun } from '../trust';
 import { talkToProductOwner } from './conversation';
 import { withRemedy } from './remedies';
 import { terminalPerson, terminalWatcher } from './terminal';
@@ -20,9 +19,8 @@ export async function backlogCommand({ operands: [name = '', ...operands], flags
   const action = ACTIONS.get(name);
   if (!action) throw new Refusal('Usage: swarm backlog next | run ID | auto [--dry-run] | po ["TOPIC"] | archive');
   if (flags['dry-run'] && name !== 'auto') throw new Refusal('--dry-run goes with swarm backlog auto.');
-  await offerTrust(flags);
   // These two flags cap all the stages together. Each stage keeps the caps of the configuration.
-  const host = terminalHost(process.cwd(), { ...flags, 'max-cost': undefined, 'max-tokens': undefined });
+  const host = await hostForRun(process.cwd(), { ...flags, 'max-cost': undefined, 'max-tokens': undefined });
   const attended = host.attended && name !== 'auto';
   const caps = { cost: flags['max-cost'], tokens: flags['max-tokens'] };
   const interrupted = interruption();

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** The roles that an agent plays. A ticket names one with a label such as `role:qa`. */
 export const AGENT_ROLES = ['planning', 'product', 'architecture', 'implementation', 'qa', 'review', 'fix'] as const;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ModelSettings } from '../../models/settings';
 import { MODES } from '../../protocol/rules';
 import { WorktreeSettings } from '../../workspace/git/checkouts';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { isMap } from '../../protocol/is-map';
 import { isFile } from '../../workspace/paths/paths';
 import { userHome } from '../../workspace/paths/storage';

@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, type Stats } from 'node:fs';
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { replaceSync } from '../../workspace/paths/replace-sync';
 import type { RunPaths } from '../journal/run-paths';
 import { MOST_NOTED, REPLACEABLE } from './left-out';

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, type Stats } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { replaceFile, statOf } from '../../workspace/files/files';
 import type { Difference } from '../../workspace/snapshots/snapshot-store';
 import type { RunPaths } from '../journal/run-paths';

@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ToolResult } from '../../protocol/events';
 import { digestOf } from '../../workspace/files/contents';
 import { syncStatOf } from '../../workspace/paths/paths';

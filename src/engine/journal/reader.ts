@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Refusal } from '../../protocol/errors';
 import type { RunEvent, ToolResult } from '../../protocol/events';
 import { isMap } from '../../protocol/is-map';

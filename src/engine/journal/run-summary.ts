@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { agentOf, ROOT, type RunState } from '../../protocol/state';
 import { bytesIn } from '../../workspace/paths/disk-usage';
 import { replaceSync } from '../../workspace/paths/replace-sync';

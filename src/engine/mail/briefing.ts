@@ -42,7 +42,7 @@ export function briefing(run: RunContext, id: string): string {
   ];
   const lines = [
     joinSections(own, ' '),
-    `Today is ${new Date().toLocaleDateString('sv')}.${repository(run)}`,
+    `Today is ${localDate()}.${repository(run)}`,
     topOfTree(workspace),
     siblings(run, agent),
     // A backlog stage's task is a ticket, which may be a stranger's text.
@@ -51,6 +51,10 @@ export function briefing(run: RunContext, id: string): string {
       `Your checklist:\n${formatTodos(todos.map((todo) => ({ ...todo, content: oneLine(todo.content) })))}`,
   ];
   return notice(joinSections(lines, '\n'));
+}
+
+function localDate(now = new Date()): string {
+  return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
 function repository({ engineState: { survey } }: RunContext): string {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { PRESETS, type Preset } from '../presets';
 import type { Listing } from '../provider';
 import type { OpenAiClient } from './openai-client';

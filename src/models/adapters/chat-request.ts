@@ -56,8 +56,12 @@ export function chatBody(request: ProviderRequest, dialect: Dialect): Buffer {
   return Buffer.concat(parts);
 }
 
+/** Not from Node's pool of buffers, where a short message that is kept would keep a whole slab. */
 function encode(value: object): Buffer {
-  return Buffer.from(JSON.stringify(value));
+  const json = JSON.stringify(value);
+  const bytes = Buffer.allocUnsafeSlow(Buffer.byteLength(json));
+  bytes.write(json);
+  return bytes;
 }
 
 function encodeOnce(source: object, dialect: Dialect, translate: () => object): Buffer {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Message, ToolSpec } from '../../protocol/conversation';
 import { ModelError } from '../errors';
 import { parseJson } from '../parse-json';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Refusal } from '../../protocol/errors';
 import { unlisted } from '../tool';
 import type { Draft } from './draft';

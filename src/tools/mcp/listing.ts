@@ -1,6 +1,6 @@
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { RequestOptions } from '@modelcontextprotocol/sdk/shared/protocol.js';
-import { z } from 'zod';
+import * as z from 'zod';
 import { isMap } from '../../protocol/is-map';
 import type { Tool } from '../tool';
 import { mcpTool, type Call } from './tool';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { agreed } from '../arguments';
 import { unlisted } from '../tool';
 import { searchAliases } from './scope';

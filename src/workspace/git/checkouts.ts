@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { Refusal } from '../../protocol/errors';
 import type { Environment } from '../paths/storage';
 import { NO_HOOKS, tryGit, tryGitSync, type GitOptions } from './git';
