@@ -34,6 +34,8 @@ export interface CheckoutRequest {
   commit: string;
   /** What the commit changes from here is checked out even where the checkout is sparse. */
   base?: string;
+  /** For a checkout that saves a stage's work, which a stop must not end. */
+  outlastsStop?: boolean;
 }
 
 const storageOf = ({ settings: { folder, env } }: Repository) => realPath(folder, folderStorage(env, folder));
@@ -53,6 +55,8 @@ export class Checkout {
   /** What `worktree.copy` brought, relative to `root`. */
   copied: string[] = [];
   private problems: string[] = [];
+  /** Ends the commands that write files: a filter or a partial clone's fetch may hang in them. */
+  private signal?: AbortSignal;
 
   constructor(
     readonly repository: Repository,
@@ -68,6 +72,7 @@ export class Checkout {
 
   static async create(repository: Repository, request: CheckoutRequest): Promise<Checkout> {
     const checkout = new Checkout(repository, NAME_PREFIX + newKey());
+    if (!request.outlastsStop) checkout.signal = repository.settings.signal;
     try {
       await checkout.checkOut(request);
       return checkout;
@@ -153,10 +158,11 @@ export class Checkout {
     const command = change
       ? ['cherry-pick', '--no-commit', change]
       : ['merge', '--no-ff', '--no-commit', '--no-verify-signatures', commit];
-    const failure = await this.git(command).then(
+    const failure = await this.git(command, { signal: this.signal }).then(
       () => undefined,
       (error: Error) => error,
     );
+    this.signal?.throwIfAborted();
     const conflicts = failure ? await parseConflicts(this.root, await this.git(['ls-files', '-z', '--unmerged'])) : [];
     if (failure && conflicts.length === 0) throw failure;
     await this.startFrom({
@@ -169,7 +175,7 @@ export class Checkout {
 
   /** Takes up the files of an earlier checkout of the same commit. */
   async restore(baseline: Baseline): Promise<void> {
-    await this.git(['read-tree', '--reset', '-u', '--no-recurse-submodules', baseline.tree]);
+    await this.git(['read-tree', '--reset', '-u', '--no-recurse-submodules', baseline.tree], { signal: this.signal });
     await this.startFrom(baseline);
   }
 
@@ -222,11 +228,11 @@ export class Checkout {
   }
 
   private async checkOut({ commit, base }: CheckoutRequest): Promise<void> {
-    const { repository } = this;
+    const { repository, signal } = this;
     const { folder } = repository.settings;
     claimStore(storageOf(this.repository), realPath(folder, folder));
     mkdirSync(this.notes, { recursive: true, mode: 0o700 });
-    await repository.git(['worktree', 'add', '-q', '--no-checkout', '--detach', this.root, commit]);
+    await repository.git(['worktree', 'add', '-q', '--no-checkout', '--detach', this.root, commit], { signal });
     const own = gitFolderOf(this.root);
     for (const name of KEY_FOLDERS) {
       const keys = repository.gitFolders.map((place) => path.join(place, name)).find(isFolder);
@@ -237,16 +243,18 @@ export class Checkout {
     const promisor = ['config', '--get-regexp', '^(remote\\..*\\.promisor|extensions\\.partialclone)$'];
     const staysSparse = existsSync(patterns) && Boolean(await repository.ask(promisor));
     if (!staysSparse) await rm(patterns, { force: true });
-    await this.git(['reset', '-q', '--hard', '--no-recurse-submodules']);
+    await this.git(['reset', '-q', '--hard', '--no-recurse-submodules'], { signal });
     if (staysSparse && base) await this.checkOutChanges(base);
     mkdirSync(this.folder, { recursive: true });
     await this.startFrom({ parents: [commit], tree: await repository.treeOf(commit), conflicts: [] });
   }
 
   private async checkOutChanges(base: string): Promise<void> {
+    const { signal } = this;
     const changes = ['diff', '-z', '--name-only', '--no-renames', '--diff-filter=d', `${base}...HEAD`];
-    const input = await this.repository.ask(changes, { cwd: this.root });
-    if (input) await this.git(['checkout-index', '-f', '--ignore-skip-worktree-bits', '-z', '--stdin'], { input });
+    const input = await this.repository.ask(changes, { cwd: this.root, signal });
+    if (input)
+      await this.git(['checkout-index', '-f', '--ignore-skip-worktree-bits', '-z', '--stdin'], { input, signal });
   }
 
   private async startFrom(baseline: Baseline): Promise<void> {
