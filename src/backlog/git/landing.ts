@@ -107,7 +107,7 @@ async function join(
   if (isBuiltOn && isNothingNew) return { head: tip };
   // Where one side has rewritten the history, only the other's changes move over.
   const [start, other] = isBuiltOn ? [tip, commit] : [commit, tip];
-  return Checkout.use(repository, { commit: start }, async (checkout): Promise<Landed> => {
+  return Checkout.use(repository, { commit: start, outlastsStop: true }, async (checkout): Promise<Landed> => {
     const conflicts = await checkout.merge(other, isAdded && isBuiltOn ? undefined : from);
     if (conflicts.length === 0) return { head: await checkout.commit(message) };
     const kept = await keepUnfinished(repository, branch, { ...checkout.baseline, from: tip, message, ownerKey });

@@ -157,3 +157,33 @@ test('a commit that was pushed during a build that is then stopped is joined wit
   await world.run(id);
   expect(world.shared('ls-tree', '--name-only', `swarm/${id}`)).toBe('README.md\na.txt\nb.txt');
 });
+
+test('a stop ends a checkout that hangs in a filter', async () => {
+  const world = await chain('echo 1 > a.txt', { files: { '.gitattributes': '*.bin filter=big\n', 'a.bin': 'x' } });
+  // The filter leaves a mark if it is allowed to finish.
+  const [started, finished] = [world.path('../started'), world.path('../finished')];
+  world.git('config', 'filter.big.smudge', `touch '${started}'; sleep 15; touch '${finished}'; cat`);
+  const backlog = await world.open({ autopilot: world.limits() });
+  const night = backlog.runAutopilot();
+  await expect.poll(() => world.exists('../started'), { timeout: 20_000 }).toBe(true);
+  backlog.stop();
+  expect((await night).why).toBe('stopped');
+  expect([world.exists('../finished'), world.git('worktree', 'list').includes('\n')]).toEqual([false, false]);
+});
+
+test('a commit that a person adds during a build that is then stopped is joined with its work', async () => {
+  let stop: () => void;
+  const world = await backlogWorld(({ step }) => {
+    if (step === 0) return write('a.txt', 'agent\n');
+    world.git('switch', 'swarm/T-1');
+    world.write({ 'b.txt': 'person\n' });
+    world.git('add', 'b.txt');
+    world.git('commit', '-m', 'By hand');
+    leave(world);
+    return (stop(), 'Stopped.');
+  });
+  const id = await world.add('One', 'role:implementation');
+  const stopped = world.during({}, (backlog) => ((stop = () => backlog.stop()), backlog.runTicket(id)));
+  await expect(stopped).rejects.toThrow('stopped');
+  expect(world.git('ls-tree', '--name-only', `swarm/${id}`)).toBe('README.md\na.txt\nb.txt');
+});
