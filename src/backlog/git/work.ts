@@ -1,4 +1,4 @@
-import { rm } from 'node:fs/promises';
+import { readFile, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
 import type { CommandHost } from '../../exec/run-command';
@@ -34,7 +34,8 @@ export interface Authorship {
   isForced(name: string): boolean;
 }
 
-export type Omission = 'copied' | 'copy' | 'secret' | 'unencrypted' | 'submodule' | 'source' | 'generated';
+export type Omission =
+  'copied' | 'copy' | 'setUp' | 'secret' | 'unencrypted' | 'submodule' | 'source' | 'ignored' | 'generated';
 
 export interface Work {
   tree: string;
@@ -43,9 +44,13 @@ export interface Work {
   forced: string[];
   /** Committed with what the set-up had changed in them. */
   mixed: string[];
+  /** Deleted by the commit although they are still on disk. */
+  untracked: string[];
 }
 
 const snapshotsOf = ({ notes, repository }: Checkout) => new SnapshotStore(notes, repository.settings.env, 'stage');
+/** Lists the untracked files that the set-up left. With installed packages, that is too long for a `Preparation`. */
+const setUpListOf = ({ notes }: Checkout) => path.join(notes, 'set-up-files');
 
 /** Sets a checkout up, so that what this did can later be told from the developer's work. */
 export async function prepareForWork(checkout: Checkout, agentHost: CommandHost, signal: AbortSignal) {
@@ -53,6 +58,8 @@ export async function prepareForWork(checkout: Checkout, agentHost: CommandHost,
   const before = await takeSnapshot(store, checkout.root, { signal });
   const trouble = await checkout.setUp(agentHost, signal);
   const after = await takeSnapshot(store, checkout.root, { since: before.tree, listLeftOut: true, signal });
+  if (after.leftOut.length > 0)
+    await writeFile(setUpListOf(checkout), await checkout.git(['ls-files', '-z', '--others'], { signal }));
   const { copied } = checkout;
   const setUp: Preparation['setUp'] = [before.tree, after.tree];
   return { trouble, preparation: { setUp, copied, ignored: after.leftOut, endedAt: Date.now() } };
@@ -70,6 +77,8 @@ class Collector {
   private readonly index: string;
   private readonly written: Set<string>;
   private readonly leftOut: Work['leftOut'] = new Map();
+  private readonly ignoredAtSetUp: Set<string>;
+  private setUpFiles = new Set<string>();
 
   constructor(
     private readonly checkout: Checkout,
@@ -78,6 +87,7 @@ class Collector {
   ) {
     const { root, notes } = checkout;
     this.store = snapshotsOf(checkout);
+    this.ignoredAtSetUp = new Set(preparation.ignored);
     this.index = path.join(notes, 'work-index');
     const names = author.written.filter((file) => isInside(root, file)).map((file) => displayPath(root, file));
     this.written = new Set(names.filter((name) => !/(?:^|\/)\.git(?:\/|$)/i.test(name)));
@@ -88,6 +98,7 @@ class Collector {
     const { setUp } = this.preparation;
     const options = { since: setUp[0], files: [...this.written], complete: true, followMoves: true, listLeftOut: true };
     const now = await takeSnapshot(store, checkout.root, options);
+    this.setUpFiles = new Set((await readFile(setUpListOf(checkout), 'utf8').catch(() => '')).split('\0'));
     await rm(`${index}.lock`, { force: true });
     await this.git(['read-tree', checkout.baseline.tree]);
     const versions = new Set(checkout.baseline.conflicts.flatMap(versionFiles));
@@ -95,17 +106,28 @@ class Collector {
 
     const outside = await this.takeSubmodules(all);
     const added = outside.filter(({ from }) => !from).map(({ name }) => name);
-    const ignored = await this.ignoredOf(added, checkout.root);
+    const unstaged = await this.missingFromIndex(checkout.baseline.tree);
+    const asked = [...added, ...unstaged];
+    const ignored = await this.ignoredOf(asked, checkout.root);
     const changesRules = all.some(({ name }) => path.posix.basename(name) === '.gitignore');
-    const wasIgnored = changesRules ? await this.ignoredOf(added, await this.formerIgnoreFiles()) : ignored;
-    const wanted = outside.filter(({ name, from }) => from ?? this.isNewWork(name, ignored, wasIgnored));
+    const wasIgnored = changesRules ? await this.ignoredOf(asked, await this.formerIgnoreFiles()) : ignored;
+    const untracked = await this.untrackedOf(unstaged, ignored, wasIgnored);
+    const wanted = outside.filter(
+      ({ name, from }) => !untracked.has(name) && (from ?? this.isNewWork(name, ignored, wasIgnored)),
+    );
     const taken = await this.withoutLeaks(wanted);
     await this.stage(taken);
+    // Before the untracked files leave the index, where they would look like new ones.
     await this.noteIgnored(now.leftOut);
+    await this.unstage([...untracked].map((name) => ({ name })));
     return {
       tree: await this.git(['write-tree']),
       leftOut: this.leftOut,
-      forced: taken.map(({ name }) => name).filter((name) => ignored.has(name)),
+      untracked: [...untracked],
+      forced: taken
+        .filter(({ from }) => !from)
+        .map(({ name }) => name)
+        .filter((name) => ignored.has(name)),
       mixed: taken.filter(({ setUpPart }) => setUpPart === 'kept').map(({ name }) => name),
     };
   }
@@ -113,11 +135,38 @@ class Collector {
   private isNewWork(name: string, ignored: Set<string>, wasIgnored: Set<string>): boolean {
     if (this.preparation.copied.includes(name)) return this.omit('copied', name);
     if (isSecretFile(name) && (ignored.has(name) || wasIgnored.has(name))) return this.omit('secret', name);
-    if (this.written.has(name)) return true;
+    if (this.written.has(name)) return !this.isFromSetUp(name) || this.omit('setUp', name);
     if (isInstalled(name)) return this.omit('generated', packageFolderOf(name));
+    if (this.isFromSetUp(name))
+      return this.omit(this.isChangedSinceSetUp(name) ? this.kindOf(name) : 'generated', name);
     // An ignored file is in the snapshot only if it was staged, or moved there.
     if (ignored.has(name) || !wasIgnored.has(name) || this.author.isForced(name)) return true;
-    return (looksLikeSource(name) && this.isNewSinceSetUp(name)) || this.omit('generated', name);
+    const kind = this.kindOf(name);
+    return kind === 'source' || this.omit(kind, name);
+  }
+
+  /** What an ignored file that a program has written is taken for. */
+  private kindOf(name: string): Omission {
+    if (this.preparation.copied.includes(name)) return 'copied';
+    if (isGenerated(name, this.checkout)) return 'generated';
+    if (isSecretFile(name)) return 'secret';
+    if (this.isFromSetUp(name)) return 'setUp';
+    return looksLikeSource(name) ? 'source' : 'ignored';
+  }
+
+  /** The files that the developer took out of git's index and ignores, as after `git rm --cached`. */
+  private async untrackedOf(unstaged: string[], ignored: Set<string>, wasIgnored: Set<string>): Promise<Set<string>> {
+    const names = unstaged.filter((name) => ignored.has(name) && syncStatOf(path.join(this.checkout.root, name)));
+    // A plain `git reset` also drops from the index the ignored files that a merge has brought.
+    const committed = new Set(names.length > 0 ? await this.missingFromIndex(this.checkout.start) : []);
+    return new Set(names.filter((name) => committed.has(name) || !wasIgnored.has(name)));
+  }
+
+  /** The files of a tree that the checkout's own index lacks. */
+  private async missingFromIndex(tree: string): Promise<string[]> {
+    const args = ['diff-index', '--cached', '-z', '--name-only', '--diff-filter=D', '--ignore-submodules', tree];
+    const listing = await this.checkout.repository.ask(args, { cwd: this.checkout.root });
+    return listing?.split('\0').filter(Boolean) ?? [];
   }
 
   /** Leaves out copies of what `worktree.copy` brought, and files that would no longer be encrypted. */
@@ -162,10 +211,9 @@ class Collector {
 
   /** Stages files through the repository's filters and line endings, as `git add` would. */
   private async stage(differences: OwnDifference[]): Promise<void> {
-    const gone = differences.filter(({ to }) => !to);
     const partial = differences.filter(({ setUpPart }) => setUpPart === 'removed');
     const whole = differences.filter(({ to, setUpPart }) => to && setUpPart !== 'removed');
-    if (gone.length > 0) await this.git(['update-index', '--force-remove', '-z', '--stdin'], inputOf(gone));
+    await this.unstage(differences.filter(({ to }) => !to));
     if (whole.length > 0) await this.git(['update-index', '--add', '--replace', '-z', '--stdin'], inputOf(whole));
     for (const { file, to } of await this.store.edits(partial, this.checkout.root)) {
       const name = displayPath(this.checkout.root, file);
@@ -175,27 +223,35 @@ class Collector {
     }
   }
 
-  /** Of the ignored files and folders, notes those that programs have made since the set-up. */
+  private async unstage(files: { name: string }[]): Promise<void> {
+    if (files.length > 0) await this.git(['update-index', '--force-remove', '-z', '--stdin'], inputOf(files));
+  }
+
+  /** Of the ignored files and folders, notes those that programs have made or changed since the set-up. */
   private async noteIgnored(places: string[]): Promise<void> {
-    const { copied, ignored } = this.preparation;
-    const [generated, others] = [places.filter(isGenerated), places.filter((name) => !isGenerated(name))];
-    for (const name of generated) if (!ignored.includes(name)) this.omit('generated', name);
-    if (others.length === 0) return;
+    const generated = places.filter((name) => isGenerated(name, this.checkout));
+    for (const name of generated) if (!this.ignoredAtSetUp.has(name)) this.omit('generated', name);
+    if (generated.length === places.length) return;
     const skipped = generated.filter((name) => name.endsWith('/')).slice(0, 100);
     const pathspecs = ['.', ...skipped.map((name) => `:(exclude,literal)${name}`)];
     const listing = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--', ...pathspecs];
     for (const name of await this.checkout.list(listing, { index: this.index })) {
-      if (isGenerated(name) || !this.isNewSinceSetUp(name)) continue;
-      const kind = isSecretFile(name) ? 'secret' : looksLikeSource(name) ? 'source' : 'generated';
-      this.omit(copied.includes(name) ? 'copied' : kind, name);
+      if (this.isFromSetUp(name) && !this.isChangedSinceSetUp(name)) continue;
+      const isNoted = [...this.leftOut.values()].some((names) => names.has(name));
+      if (!isNoted && !isGenerated(name, this.checkout)) this.omit(this.kindOf(name), name);
     }
   }
 
-  /** No snapshot holds what the set-up made under an ignored name. */
-  private isNewSinceSetUp(name: string): boolean {
-    const { ignored, endedAt } = this.preparation;
-    if (!ignored.some((place) => (place.endsWith('/') ? name.startsWith(place) : name === place))) return true;
-    return (syncStatOf(path.join(this.checkout.root, name))?.ctimeMs ?? 0) > endedAt;
+  /** Whether the file was there, and ignored, when the set-up ended. No snapshot holds such a file. */
+  private isFromSetUp(name: string): boolean {
+    const folders = [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index + 1));
+    const isIn = (list: Set<string>) => [name, ...folders].some((place) => list.has(place));
+    // Git lists a repository that the set-up cloned as a folder.
+    return isIn(this.ignoredAtSetUp) && isIn(this.setUpFiles);
+  }
+
+  private isChangedSinceSetUp(name: string): boolean {
+    return (syncStatOf(path.join(this.checkout.root, name))?.ctimeMs ?? 0) > this.preparation.endedAt;
   }
 
   /** The names that the ignore files under `top` match. */
@@ -236,6 +292,6 @@ class Collector {
   }
 }
 
-function inputOf(differences: OwnDifference[]): string {
-  return differences.map(({ name }) => `${name}\0`).join('');
+function inputOf(files: { name: string }[]): string {
+  return files.map(({ name }) => `${name}\0`).join('');
 }

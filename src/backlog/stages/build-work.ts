@@ -10,6 +10,8 @@ const MOST_NAMED = 20;
 
 const LEFT_OUT: Record<Omission, string> = {
   source: 'Not committed, as git ignores them and programs made them, though they look like source',
+  ignored: 'Not committed, as programs made them under an ignored name',
+  setUp: 'Not committed, as worktree.setup made them and git ignores them',
   submodule: 'Not committed, as they are inside a submodule',
   unencrypted: 'Not committed, as the changed .gitattributes would no longer encrypt them',
   copied: 'Not committed, as worktree.copy brought them',
@@ -21,6 +23,9 @@ const LEFT_OUT: Record<Omission, string> = {
 /** The omissions that the developer is told of before a pass counts, each with its remedy. */
 const REMEDIES: Partial<Record<Omission, string>> = {
   source: 'If they are part of the work, run `git add -f` on them, or change .gitignore.',
+  ignored: 'If they are part of the work, run `git add -f` on them.',
+  setUp:
+    'Your edits go with this checkout. If the work needs them, make them in a file that git tracks, or in a new one.',
   submodule: 'A submodule is another repository. If the ticket needs that change, submit `blocked`.',
   copy: "That is the user's own, and must stay out of the repository. Take it out of any file that the work needs.",
   unencrypted: 'Put their filter back in .gitattributes.',
@@ -60,10 +65,11 @@ export async function commitWork(checkout: Checkout, build: Build, work: Work): 
 }
 
 /** Sentences on what was left out or forced in, for the stage's remark. */
-export function describeWork({ leftOut, forced, mixed }: Work): string[] {
+export function describeWork({ leftOut, forced, mixed, untracked }: Work): string[] {
   const lists: [string, string[]][] = [
     ...[...leftOut].map(([why, names]): [string, string[]] => [LEFT_OUT[why], [...names]]),
     ['Committed although git ignores them', forced],
+    ['Deleted from the repository, as they were untracked and ignored', untracked],
     ['Committed with what worktree.setup had changed in them, as the edits overlap', mixed],
   ];
   return lists.flatMap(([heading, names]) => (names.length > 0 ? `${heading}: ${listed(names)}.` : []));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Reply } from '../../support/model-server';
+import { call, type Reply } from '../../support/model-server';
 import { bash, submit, write } from '../support/team';
 import { backlogWorld, type Setting } from '../support/world';
 
@@ -140,4 +140,67 @@ test('conflicts without markers must be settled, and a stop keeps a merge that i
   expect(world.merged()).toEqual(['README.md', 'a.bin', 'half.txt', 'link', 'text.txt']);
   expect(['a.bin', 'text.txt'].map((name) => world.shared('show', `develop:${name}`))).toEqual(['a\0develop', 'both']);
   expect(world.git('branch', '--list', '*unfinished')).toBe('');
+});
+
+test('an ignored file of the set-up stays out when it is edited, and a new file beside it is committed', async () => {
+  const setup = `mkdir -p config node_modules/pad && echo x=1 > node_modules/pad/index.js
+cp "$SWARM_SOURCE/config/database.yml" config/`;
+  const world = await built(
+    [
+      ['config/database.yml', 'node_modules/pad/index.js'].map((file_path) => call('Read', { file_path })),
+      [
+        call('Edit', { file_path: 'config/database.yml', old_string: 'pool: 5', new_string: 'pool: 9' }),
+        call('Edit', { file_path: 'node_modules/pad/index.js', old_string: '1', new_string: '2' }),
+        write('config/routes.yml', 'mine\n'),
+        pass,
+      ],
+    ],
+    {
+      files: { '.gitignore': 'node_modules/\nconfig/\n', 'config/database.yml': 'pool: 5\npassword: k3Jd9sLq0Zx7\n' },
+      config: { worktree: { setup } },
+    },
+  );
+  expect(world.changed).toEqual(['config/routes.yml']);
+  expect(world.model.turns[2].results.at(-1)).toMatch(
+    /setup made.*: config\/database.yml, node_modules\/pad\/index.js/,
+  );
+});
+
+test('a file that the developer untracked and ignored is deleted, and one that is only ignored stays', async () => {
+  const line = "echo '*.db' > .gitignore && echo more >> edited.db && git rm --cached local.db edited.db";
+  const world = await built([[bash(line), pass]], {
+    files: { 'local.db': 'x\n', 'edited.db': 'y\n', 'kept.db': 'z\n' },
+  });
+  expect(world.git('ls-tree', '--name-only', 'swarm/T-1')).toBe('.gitignore\nREADME.md\nkept.db');
+  expect(world.comment).toContain('untracked and ignored: edited.db, local.db');
+  expect(world.comment).not.toContain('Not committed');
+});
+
+test('a new file may share a harmless line with a copied one, but no secret value', async () => {
+  const guide = '# Set-up\n\nA long guide.\nWith several lines.\n';
+  const leak = `cut -d= -f2 .env | tail -1 | sed 's/^/Bearer /' > docs/key.md; cat docs/setup.md db.yml > docs/db.md`;
+  const world = await built([[write('docs/setup.md', `${guide}PORT=3000\n`), bash('sh leak.sh'), pass]], {
+    files: {
+      '.gitignore': '.env\ndb.yml\n',
+      '.env': 'PORT=3000\nAPI_KEY=k3Jd9sLq0Zx7Vb2Nw8Ty\n',
+      'db.yml': 'pool: 5\npassword: hunter22\n',
+      'leak.sh': leak,
+    },
+    config: { worktree: { copy: ['.env', 'db.yml'] } },
+  });
+  expect(world.changed).toEqual(['docs/setup.md']);
+  expect(world.comment).toContain('worktree.copy brought: docs/db.md, docs/key.md');
+});
+
+test("the developer's own text is work in any folder, and they hear of other ignored files but build output", async () => {
+  const generate = 'for f in src/lib/en.json src/build/made.ts build/app.js web/build/app.js; do echo 1 > $f; done\n';
+  const line = `mkdir -p src/build src/lib build web/build && echo 'export {}' > src/build/plan.ts
+printf 'a\\n' | tee build/notes.txt; sh generate.sh > build/output.txt; echo $$ > build/server.pid`;
+  const world = await built([[bash(line), pass]], {
+    files: { '.gitignore': 'build/\nlib/\n', 'web/package.json': '{}', 'generate.sh': generate },
+  });
+  expect(world.changed).toEqual(['build/notes.txt', 'src/build/plan.ts']);
+  const warning = world.model.turns[1].results.at(-1);
+  expect(warning).toMatch(/: src\/build\/made.ts\. .*git add -f.*: src\/lib\/en.json\. .*git add -f/s);
+  expect(warning).not.toMatch(/app.js|web\/build|output.txt/);
 });
