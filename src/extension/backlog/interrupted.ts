@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Session } from '../session';
 import { recall, remember } from './memory';
-import type { Questions } from './questions';
+import { LATER, type Questions } from './questions';
 
 const GO_ON = 'Go On';
 
@@ -13,10 +13,14 @@ export function offerToGoOn(session: Session, questions: Questions): (() => void
   const text = `${name} stopped when the window closed or reloaded.`;
   const ask = async () => {
     // The autopilot has a confirmation of its own, with what it would do.
-    const goesOn = work.isAutopilot || (await vscode.window.showInformationMessage(text, { modal: true }, GO_ON));
-    withdraw();
+    const picked = work.isAutopilot
+      ? GO_ON
+      : await vscode.window.showInformationMessage(text, { modal: true }, GO_ON, LATER);
+    if (!picked) return;
+    // That confirmation may be dismissed too, so the autopilot's offer stays until work starts.
+    if (!work.isAutopilot) withdraw();
     remember(session.context, { work: undefined });
-    if (!goesOn) return;
+    if (picked === LATER) return;
     session.useFolder(work.folder);
     if (work.isAutopilot) await vscode.commands.executeCommand('swarm.backlog.auto');
     else for (const id of work.tickets) void vscode.commands.executeCommand('swarm.backlog.run', id);

@@ -5,7 +5,7 @@ import { withoutLinks } from '../commands';
 import { showWaitingNotice } from '../waiting-notice';
 import { showText } from './texts';
 
-const LATER = 'Not Now';
+export const LATER = 'Not Now';
 
 /** Something that the backlog waits for the user to answer. */
 export interface Pending {

@@ -44,13 +44,22 @@ export function explain(error: unknown): Explanation {
   }
   const causes = causesOf(error);
   const text = messageOf(error);
-  if (!causes.some((cause) => cause instanceof GitError)) return { text, buttons: causes.flatMap(buttonsFor) };
-  const summary = causes.some((cause) => cause instanceof AccessDenied)
+  const gitWords = causes.find((cause) => cause instanceof GitError)?.message;
+  if (!gitWords) return { text, buttons: causes.flatMap(buttonsFor) };
+  const own = text.replace(gitWords, '').trim().replace(/:$/, '.');
+  const reason = causes.some((cause) => cause instanceof AccessDenied)
     ? 'The git remote does not let you in. Check that you can push to it.'
     : causes.some((cause) => cause instanceof Outage)
       ? 'The git remote cannot be reached.'
-      : 'Git could not do what the backlog needed.';
-  return { text: summary, buttons: [SHOW_LOG], detail: text };
+      : '';
+  const summary = own.includes(reason) ? own : `${own} ${reason}`.trim();
+  // The tracker's token does not open the git remote.
+  const buttons = causes.flatMap(buttonsFor).filter((button) => button !== SET_TOKEN);
+  return {
+    text: summary || 'Git could not do what the backlog needed.',
+    buttons: [...new Set([...buttons, SHOW_LOG])],
+    detail: text.includes(gitWords) ? text : `${text} ${gitWords}`,
+  };
 }
 
 export function openingLink(link: string): vscode.Command {
