@@ -4,7 +4,7 @@ import { attachmentsFolder } from '../../engine/history';
 import { digestOf } from '../../workspace/files/contents';
 import type { Location } from '../../workspace/paths/storage';
 import { joinSections } from '../core/text';
-import { presentDocument, readText, type Documents } from './documents';
+import { documentText, presentDocument, type Documents } from './documents';
 import { weakenedTests } from './test-changes';
 
 const LONGEST_QUOTED = 60_000;
@@ -13,7 +13,7 @@ export function documentsBrief(location: Location, documents: Documents, workspa
   const present = (key: keyof Documents) =>
     documents[key].map((document) => {
       const own = path.join(workspace, document.name);
-      const isCurrent = existsSync(own) && readText(own) === document.text;
+      const isCurrent = existsSync(own) && documentText(own) === document.text;
       return presentDocument(document, isCurrent ? document.name : attach(location, document.name, document.text));
     });
   const [plan, rules] = [present('plan'), present('rules')];

@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { toString } from 'mdast-util-to-string';
+import { NotUtf8, readText } from '../../workspace/files/read-text';
 import { displayPath, isInside, realPath } from '../../workspace/paths/paths';
 import { SetupProblem } from '../core/setup-problem';
 import { shortDigest } from '../tickets/records';
@@ -50,14 +51,20 @@ export function readDocuments(folder: string, key: string, entries: string[]): D
     if (!isInside(folder, file)) throw refuse('is outside the folder');
     if (!TEXT_FILE.test(file)) throw refuse('is not a Markdown or text document');
     if (statSync(file).size > LARGEST_DOCUMENT) throw refuse('is larger than 2 MB');
-    const text = readText(file);
-    if (text.includes('\0')) throw refuse('is not UTF-8 text. Save it as UTF-8');
+    const text = documentText(file);
+    if (text === undefined) throw refuse('is not UTF-8 text. Save it as UTF-8');
     return { name, text };
   });
 }
 
-export function readText(file: string): string {
-  return new TextDecoder().decode(readFileSync(file)).replace(/\r\n?/g, '\n');
+/** Undefined for a binary or UTF-16 file. */
+export function documentText(file: string): string | undefined {
+  try {
+    return readText(file, { lossy: true });
+  } catch (error) {
+    if (error instanceof NotUtf8) return undefined;
+    throw error;
+  }
 }
 
 export function sectionsOf({ text }: Document): Section[] {

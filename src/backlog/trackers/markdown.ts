@@ -1,9 +1,9 @@
-import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { codeOf, messageOf, Refusal } from '../../protocol/errors';
+import { readText } from '../../workspace/files/read-text';
 import { includesName, sameName, type Listing, type Ticket, type TicketState } from '../tickets/ticket';
 import { Frontmatter } from './frontmatter';
 import { newTicketFile, parseTicket, withComment } from './ticket-file';
@@ -164,7 +164,7 @@ export class MarkdownTracker implements Tracker {
       const after = change(before);
       // A header in a form that the edit did not foresee must not be left unreadable.
       parseTicket(after);
-      if (after !== before) writeFileAtomic.sync(file, after);
+      if (after !== before) writeFileAtomic.sync(file, savedLike(file, after));
     });
     this.reserve(idOf(file));
   }
@@ -203,12 +203,16 @@ function tryToRead(file: string): Ticket | undefined {
 function withText<Output>(file: string, use: (text: string) => Output): Output {
   try {
     if (statSync(file).size > LARGEST_TICKET) throw new Refusal('it is larger than 5 MB.');
-    const bytes = readFileSync(file);
-    if (!isUtf8(bytes) || bytes.includes(0)) throw new Refusal('it is not UTF-8 text. Save it as UTF-8.');
-    return use(bytes.toString());
+    return use(readText(file));
   } catch (error) {
     throw new Refusal(`${path.basename(file)}: ${messageOf(error)}`);
   }
+}
+
+/** The text with the BOM and the line ends that the file has, which `readText` drops. */
+function savedLike(file: string, text: string): string {
+  const [, bom = '', lineEnd = '\n'] = /^(\uFEFF?)[^\r\n]*(\r\n?|\n)?/.exec(readFileSync(file, 'utf8')) ?? [];
+  return bom + text.replace(/\r?\n/g, lineEnd);
 }
 
 /** One above the highest number in use, spelled like that ticket's ID. */

@@ -1,24 +1,18 @@
 import { describeLostBlockers, describeProposal, type Person, type Watcher } from '../../backlog';
+import { raisedCaps } from '../../protocol/caps';
+import { agentOf, ROOT } from '../../protocol/state';
 import type { Proposal } from '../../tools/submit-result';
 import type { Flags } from '../flags';
 import { askLine } from '../terminal/ask-line';
 import { printErr } from '../terminal/output';
-import { progressLine } from '../terminal/progress';
-import { TerminalPrompts } from '../terminal/prompts';
+import { eventPrinter } from '../terminal/progress';
 
 export function terminalWatcher(flags: Flags, attended: boolean): Watcher {
   return {
     say: printErr,
     onRun(run, ticket) {
-      const prompts = attended ? new TerminalPrompts(run) : undefined;
       printErr(`${run.state.summary.goal} (run ${run.id})`);
-      return run.subscribe((event) => {
-        if (event.type === 'text.streamed') return;
-        if (flags.json) return void process.stdout.write(`${JSON.stringify({ ...event, run: run.id })}\n`);
-        // Tickets run side by side, so each line names its ticket before its agent.
-        const line = progressLine(event, run.state)?.replace(/^\[/, () => (ticket ? `[${ticket} ` : '['));
-        if (line) void (prompts ? prompts.show(line) : printErr(line));
-      });
+      return run.subscribe(eventPrinter(run, { json: flags.json, attended, among: { ticket } }));
     },
   };
 }
@@ -80,7 +74,7 @@ export const terminalPerson: Person = {
     if (!pause) return true;
     const atCap = pause.cause === 'cap';
     if (!isYes(await ask(`${pause.message} ${atCap ? 'Double it' : 'Try again'}? [y/N] `, signal))) return false;
-    if (atCap) await run.send({ type: 'configure', caps: { cost: caps.cost * 2, tokens: caps.tokens * 2 } });
+    if (atCap) await run.send({ type: 'configure', caps: raisedCaps(caps, agentOf(run.state, ROOT).subtreeUsage) });
     await run.send({ type: 'continue' });
     return true;
   },
