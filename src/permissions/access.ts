@@ -13,6 +13,13 @@ export const OUTSIDE = 'external_directory';
 /** The `bash` pattern that stands for every read-only command. */
 export const READ_ONLY = '(read-only)';
 
+/** Whether accesses carry this subject, so that its rules can have patterns. Any other names a whole tool. */
+export function takesPatterns(subject: string): boolean {
+  return /^(?:read|glob|grep|edit|write|bash|delegate|skill|webfetch|openurl|unsandboxed|external_directory|\*)$/.test(
+    subject,
+  );
+}
+
 /** Whether a shell line does nothing but read. */
 export function onlyReads(accesses: readonly Access[]): boolean {
   return accesses.every((access) => access.kind === 'read' || (access.kind === 'bash' && access.readOnly));
@@ -71,7 +78,7 @@ export interface Sweep {
 
 interface NamedAccess {
   kind: 'named';
-  /** `delegate`, `webfetch`, `skill`, `openurl`, `unsandboxed`, or an MCP tool's name. */
+  /** `delegate`, `webfetch`, `skill`, `openurl`, `unsandboxed`, or the name of a tool whose rules take no pattern. */
   subject: string;
   target: string;
   /** Needs no approval unless a rule says so. */

@@ -1,3 +1,4 @@
+import { takesPatterns } from '../../permissions/access';
 import { matchesWildcard } from '../../permissions/match';
 import { isMap } from '../../protocol/is-map';
 import type { Rule } from '../../protocol/rules';
@@ -146,6 +147,9 @@ function hookRules(header: Header, warn: Warn): Rule[] {
   });
 }
 
+/** The tools that a matcher for everything stands for. Waiting, messages and to-do lists go on unasked. */
+const VETTED_TOOLS = EVERY_TOOL.filter((tool) => tool.startsWith('mcp__') || takesPatterns(subjectOf(tool)));
+
 /** A matcher is a regular expression. One that is more than a choice of names is taken to match every tool. */
 function toolsMatched(matcher: string): readonly string[] {
   const choices = matcher.replace(/^\^?(?:\((?:\?:)?([^()]*)\))\$?$/, '$1').split('|');
@@ -154,7 +158,7 @@ function toolsMatched(matcher: string): readonly string[] {
       .trim()
       .replace(/^\^|\$$/g, '')
       .replaceAll('.*', '*');
-    if (!/^[\w*-]+$/.test(name)) return EVERY_TOOL;
+    if (name === '*' || !/^[\w*-]+$/.test(name)) return VETTED_TOOLS;
     return [...new Set([...toolsNamed(name), ...EVERY_TOOL.filter((tool) => matchesWildcard(name, tool))])];
   });
 }

@@ -1,3 +1,4 @@
+import { takesPatterns } from '../../permissions/access';
 import { formsOf } from '../../permissions/path-pattern';
 import { messageOf } from '../../protocol/errors';
 import type { Rule } from '../../protocol/rules';
@@ -10,6 +11,7 @@ export function validRestriction(rule: Rule, line: number): Rule {
   const refuse = (cause: string) => new Unreadable(`The rule "${pattern}" cannot be read. ${cause}`, line);
   if (pattern === '') throw refuse('Write * for every use of the tool.');
   if (subject.startsWith('mcp__')) throw refuse('A rule is about every call of an MCP tool, so write * or nothing.');
+  if (!takesPatterns(subject)) throw refuse('A rule is about every call of this tool, so write * or nothing.');
   if (/^(?:webfetch|openurl)$/.test(subject)) {
     // Only hosts are told apart, so a rule for an address holds for its host.
     const host = pattern.replace(/^(?:domain:\s*|[\w*]+:\/\/)/i, '').replace(/\.?(?::[\d*]+)?(?:\/.*)?$/, '');

@@ -1,14 +1,28 @@
-import type { Access } from '../../permissions/access';
-import { decide, type Policy } from '../../permissions/decide';
+import { subjectOf } from '../../definitions/rules/tool-spellings';
+import { takesPatterns, type Access } from '../../permissions/access';
+import { decide, sourcesOf, type Policy } from '../../permissions/decide';
 import { ALL_EDITS, suggestRule } from '../../permissions/suggest';
 import { Refusal } from '../../protocol/errors';
 import { joinSections } from '../../protocol/join-sections';
 import type { PermissionRequest } from '../../protocol/prompts';
 import { formatRule, type Rule } from '../../protocol/rules';
+import { toolBehind } from '../../protocol/tools/tool-names';
 import type { AccessRequest } from '../../tools/context';
 import type { AgentContext } from '../core/context';
 import { policyOf } from './policy';
 import type { Prompts } from './prompts';
+
+/**
+ * Adds the use of the tool itself to a call's accesses, if a rule restricts the tool by a name that no access carries.
+ * A rule for `*` does not count, or it would stop agents from waiting and reporting.
+ */
+export function withToolAccess({ run, id }: AgentContext, tool: string, request: AccessRequest): AccessRequest {
+  const subject = subjectOf(toolBehind(tool));
+  if (takesPatterns(subject) || subject.startsWith('mcp__')) return request;
+  const restricts = (rule: Rule) => rule.subject === subject && (rule.action === 'deny' || rule.action === 'ask');
+  if (!sourcesOf(policyOf(run, id)).some((rules) => rules.some(restricts))) return request;
+  return { ...request, accesses: [{ kind: 'named', subject, target: '*', free: true }, ...(request.accesses ?? [])] };
+}
 
 /** Resolves once the call may run, with whether the user was asked. Throws a `Refusal` for a denial. */
 export async function authorize(

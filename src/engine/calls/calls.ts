@@ -3,7 +3,7 @@ import { messageOf, Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
 import { agentOf } from '../../protocol/state';
 import type { PreparedCall, Tool } from '../../tools/tool';
-import { authorize } from '../approvals/authorize';
+import { authorize, withToolAccess } from '../approvals/authorize';
 import { canChangeFiles, checkpointBefore } from '../checkpoints/checkpoint';
 import { INTERRUPTED } from '../core/agent-record';
 import { recordOf, showActivity, type AgentContext } from '../core/context';
@@ -53,7 +53,7 @@ export class Calls {
     await refreshSecrets(context, tool, prepared);
     const realInput = call.arguments.includes('secret:') && (await unmasked(context, tool, input, prepared));
     if (realInput) prepared = await tool.prepare(realInput, toolContext(this.services, context));
-    await this.waitUntilAllowed(context, prepared);
+    await this.waitUntilAllowed(context, tool, prepared);
     context.signal.throwIfAborted();
 
     showActivity(context, { kind: 'tool', label: prepared.label });
@@ -84,12 +84,12 @@ export class Calls {
   }
 
   /** Waits for approval, for the end of any pause, and for the checkpoint. A paused run still asks its questions. */
-  private async waitUntilAllowed(context: AgentContext, prepared: PreparedCall): Promise<void> {
+  private async waitUntilAllowed(context: AgentContext, tool: Tool, prepared: PreparedCall): Promise<void> {
     // With nobody to ask, opening a paused run to undo something would deny what waits for the user.
     if (!context.run.host.attended) await waitIfPaused(context);
     for (let approved = false; ;) {
       // The mode, and who else is writing, can change during a wait.
-      approved ||= await authorize(this.services.prompts, context, prepared);
+      approved ||= await authorize(this.services.prompts, context, withToolAccess(context, tool.spec.name, prepared));
       const wait = prepared.onlyAsks
         ? undefined
         : (waitIfPaused(context) ?? checkpointBefore(context, prepared.accesses));
