@@ -96,6 +96,7 @@ export class AgentRecord {
       if (mail.from === 'user' || mail.from === parent) this.verbatim.add({ kind: 'mail', mail, position });
     }
     if (delivered.some(({ from }) => from !== 'swarm')) this.repeats.forget();
+    if (this.pendingEnd?.status === 'done') this.pendingEnd = undefined;
     this.waits = false;
   }
 
