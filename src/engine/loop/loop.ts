@@ -17,7 +17,10 @@ const DEFAULT_MAX_TURNS = 200;
 /** Calls between yields to the event loop. Most never wait, so a reply with hundreds would block the process. */
 const CALLS_PER_TICK = 20;
 
-/** A step between an agent's last answer and its end as done. Returns the new ending, or undefined to leave it. */
+/**
+ * A step between an agent's last answer and its end as done. Returns the new ending, or undefined to leave it. To send
+ * the agent back to work, a step mails it `fromSwarm(text, true)`.
+ */
 type BeforeDone = (context: AgentContext, ending: Ending) => Promise<Ending> | undefined;
 
 interface LoopServices {
@@ -27,7 +30,7 @@ interface LoopServices {
   worktrees: Worktrees;
   supervisor: Supervisor;
   takeTurn: TakeTurn;
-  /** These steps run in order. The first that returns an ending other than `done` decides. */
+  /** These steps run in order. The list stops at an ending other than `done`, and at mail that needs a turn. */
   beforeDone: BeforeDone[];
 }
 
@@ -72,10 +75,15 @@ export class AgentLoop {
       }
       if (record.pendingEnd?.status === 'limit')
         return settle(await this.requestFinalReport(context, record.pendingEnd.text));
-      if (record.pendingEnd)
-        return settle(
-          record.pendingEnd.status === 'done' ? await this.finish(context, record.pendingEnd) : record.pendingEnd,
-        );
+      if (record.pendingEnd?.status === 'done') {
+        // A tool's ending stands against all mail but a step's own.
+        const earlier = record.inbox.length;
+        const isSentBack = () => record.inbox.slice(earlier).some(({ from, urgent }) => from === 'swarm' && urgent);
+        if (await this.tryToFinish(context, record.pendingEnd, isSentBack, settle)) return;
+        // The delivery withdraws the pending end.
+        deliverMail(run, id);
+      }
+      if (record.pendingEnd) return settle(record.pendingEnd);
 
       if (asksToWait(record) && afterAnswer(run, id) === 'wait') return settle('wait');
 
@@ -85,9 +93,7 @@ export class AgentLoop {
         if (next === 'wait') return settle('wait');
         if (next === 'done' && last.text.trim()) {
           const answer: Ending = { status: 'done', text: wholeReport(run, id, last.text) };
-          const ending = await this.finish(context, answer);
-          // Mail may have come meanwhile.
-          if (ending.status !== 'done' || afterAnswer(run, id) === 'done') return settle(ending);
+          if (await this.tryToFinish(context, answer, () => afterAnswer(run, id) !== 'done', settle)) return;
           continue;
         }
       }
@@ -101,13 +107,24 @@ export class AgentLoop {
     }
   }
 
-  /** Runs the `beforeDone` steps. Every end as done comes through here. */
-  private async finish(context: AgentContext, answer: Ending): Promise<Ending> {
+  /**
+   * Runs the `beforeDone` steps and settles. Every end as done comes through here. Returns false, with the remaining
+   * steps skipped, when the agent has more to do after a step.
+   */
+  private async tryToFinish(
+    context: AgentContext,
+    answer: Ending,
+    hasMoreToDo: () => boolean,
+    settle: (ending: Ending) => void,
+  ): Promise<boolean> {
     let ending = answer;
     for (const step of this.services.beforeDone) {
-      if (ending.status === 'done') ending = (await step(context, ending)) ?? ending;
+      ending = (await step(context, ending)) ?? ending;
+      if (ending.status !== 'done') break;
+      if (hasMoreToDo()) return false;
     }
-    return ending;
+    settle(ending);
+    return true;
   }
 
   /** One more request, without tools, so that the parent learns what exists. */
