@@ -1,9 +1,5 @@
-import { writeFileSync } from 'node:fs';
-import path from 'node:path';
 import type { BacklogConfig } from '../definitions/config/backlog-config';
 import { openRun, type Run } from '../engine';
-import { runFolder } from '../engine/history';
-import { CONVERSATION_MARK } from '../protocol/views/run-listing';
 import { submitResult, type Proposal, type StageResult } from '../tools/submit-result';
 import { conversationBrief } from './pipeline/product-owner';
 import type { BacklogSession } from './session/session';
@@ -40,10 +36,9 @@ export async function openConversation(
     attended: true,
     rootTools: [submitResult(receive)],
   };
-  const opening = openRun(host, 'resume' in start ? start : await newConversation(session, start.topic));
-  const run = await opening;
-  writeFileSync(path.join(runFolder(host, run.id), CONVERSATION_MARK), '');
-  return run;
+  const request = 'resume' in start ? start : await newConversation(session, start.topic);
+  const opening = openRun(host, { ...request, drivenBy: 'product-owner' });
+  return opening;
 }
 
 async function newConversation(session: BacklogSession, topic: string) {

@@ -52,6 +52,8 @@ export interface Caps {
 /** Clients that take a run's result themselves, each with what a user is told who tries to go on without it. */
 export const DRIVERS = {
   backlog: 'is a backlog stage. Go on from the Backlog view, or with `swarm backlog`.',
+  'product-owner':
+    "is a conversation with the product owner. Go on from Swarm's history in VS Code, or start another with `swarm backlog po`.",
 };
 
 export type Driver = keyof typeof DRIVERS;

@@ -1,8 +1,8 @@
 import { existsSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { runFolder } from '../../src/engine/history';
-import { CONVERSATION_MARK } from '../../src/protocol/views/run-listing';
+import { openRun } from '../../src/engine';
+import { describeRun } from '../../src/engine/history';
 import { ROOT } from '../../src/protocol/state';
 import { submit } from './support/team';
 import { backlogWorld, CLEAN, pipelineWorld } from './support/world';
@@ -93,7 +93,10 @@ test('a reopened conversation proposes again, holds no lease, and creates only u
   expect(world.stages()[0].task).toContain('A login page');
   expect(world.stages()[0].tools).not.toContain('Write');
 
-  expect(existsSync(path.join(runFolder(world, first.id), CONVERSATION_MARK))).toBe(true);
+  expect(describeRun(world, first.id)).toMatchObject({ drivenBy: 'product-owner' });
+  const plain = await openRun(world.host, { resume: first.id });
+  await expect(say(plain, 'For all')).rejects.toThrow('is a conversation with the product owner');
+  await plain.close();
   const again = await talking.talkToProductOwner({ resume: first.id }, (offer) => offers.push(offer));
   const holder = await world.open();
   await holder['session'].ensureLease();

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
-import * as z from 'zod';
+import { z } from 'zod';
+import { DRIVERS, type Driver } from '../../protocol/events';
 import { agentOf, ROOT, type RunState } from '../../protocol/state';
 import { bytesIn } from '../../workspace/paths/disk-usage';
 import { replaceSync } from '../../workspace/paths/replace-sync';
@@ -21,6 +22,7 @@ const Summary = z.object({
     isUpperBound: z.boolean().optional(),
   }),
   bytes: z.number(),
+  drivenBy: z.enum(Object.keys(DRIVERS) as Driver[]).optional(),
 });
 export type Summary = z.infer<typeof Summary>;
 
@@ -41,8 +43,17 @@ export function loadSummary(paths: RunPaths, { size, mtimeMs }: Summary['journal
 /** Caches a run's summary. Take the `journal` stamp before reading the events, so that a later event makes it stale. */
 export function saveSummary(paths: RunPaths, state: RunState, journal: Summary['journal']): Summary {
   const { status, subtreeUsage: usage } = agentOf(state, ROOT);
-  const { goal, startedAt } = state.summary;
-  const summary = { journal, status, goal, startedAt, agents: state.agents.size, usage, bytes: bytesIn(paths.root) };
+  const { goal, startedAt, drivenBy } = state.summary;
+  const summary = {
+    journal,
+    status,
+    goal,
+    startedAt,
+    agents: state.agents.size,
+    usage,
+    bytes: bytesIn(paths.root),
+    drivenBy,
+  };
   try {
     replaceSync(paths.summary, JSON.stringify(summary));
   } catch {

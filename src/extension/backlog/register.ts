@@ -1,8 +1,5 @@
-import { existsSync } from 'node:fs';
-import path from 'node:path';
 import * as vscode from 'vscode';
 import type { Host, Run } from '../../engine';
-import { CONVERSATION_MARK } from '../../protocol/views/run-listing';
 import { registerCommand, reportingErrors } from '../commands';
 import { windowObstacle } from '../project/folders';
 import type { Session } from '../session';
@@ -98,8 +95,9 @@ export class Backlog implements vscode.Disposable {
 
   private async reopenConversation(host: Host, id: string): Promise<Run | undefined> {
     // Any other run is reopened without loading the backlog.
-    const { runFolder } = await import('../../engine/history');
-    if (!existsSync(path.join(runFolder(host, id), CONVERSATION_MARK))) return undefined;
+    const { describeRun } = await import('../../engine/history');
+    const listing = describeRun(host, id);
+    if (listing.status === 'unreadable' || listing.drivenBy !== 'product-owner') return undefined;
     const loaded = await this.load();
     return loaded.withRemedies(() => loaded.conversations.open(host, { resume: id }));
   }

@@ -1,4 +1,4 @@
-import type { EndStatus } from '../events';
+import type { Driver, EndStatus } from '../events';
 import type { Usage } from '../usage';
 
 /** One row of a folder's history. */
@@ -12,6 +12,8 @@ export type RunListing =
       usage: Usage;
       /** The run's size on disk, without the checkpoints and worktrees. */
       bytes: number;
+      /** The client through which the run goes on, if one started it. */
+      drivenBy?: Driver;
     }
   | { id: string; status: 'unreadable'; problem: string };
 
@@ -27,9 +29,3 @@ export function countRuns(count: number): string {
 export function bytesOfRuns(runs: RunListing[]): number {
   return runs.reduce((sum, run) => sum + (run.status === 'unreadable' ? 0 : run.bytes), 0);
 }
-
-/**
- * An empty file of this name in a run's folder marks a conversation with the product owner. Such a run can propose
- * tickets only if the backlog reopens it.
- */
-export const CONVERSATION_MARK = 'product-owner';
