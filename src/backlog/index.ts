@@ -8,6 +8,17 @@ export { CannotStart, SetupProblem, type SetupKind } from './core/setup-problem'
 export type { Person, Question, Watcher } from './core/user';
 export { digestFile } from './pipeline/digest';
 export { movesAgain } from './stages/agent-run';
+export type {
+  AgentReport,
+  AgentRequest,
+  BuildRequest,
+  CheckFailure,
+  CheckReport,
+  CheckRequest,
+  StageReport,
+  StageRequest,
+  StageRunner,
+} from './stages/request';
 export { UnreadableTicket, type TicketProblem } from './tickets/board';
 export { overview, STATUSES, type Reading, type Status, type TicketView } from './tickets/overview';
 export { describeLostBlockers, describeProposal } from './tickets/proposals';

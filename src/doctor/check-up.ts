@@ -1,4 +1,3 @@
-import { Toolbox } from '../engine';
 import { Gateway } from '../models/gateway';
 import { checkConfiguration } from './configuration';
 import type { Finding } from './finding';
@@ -41,5 +40,9 @@ async function* checks(setup: Setup): AsyncGenerator<Finding> {
   await Promise.allSettled(attempts);
   const servers = await Promise.all(attempts);
   yield* servers.map(({ finding }) => finding);
-  yield* checkModels(setup, host.models, [...new Toolbox(host).tools, ...servers.flatMap(({ tools }) => tools)]);
+  yield* checkModels(
+    setup,
+    host.models,
+    servers.flatMap(({ tools }) => tools),
+  );
 }

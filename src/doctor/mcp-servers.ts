@@ -1,15 +1,12 @@
 import type { McpServer } from '../definitions/config/mcp-servers';
-import { Toolbox, type Host } from '../engine';
+import { probeServer, type Host } from '../engine';
 import type { Tool } from '../tools/tool';
 import { plural, sentence, type Finding } from './finding';
 
 /** Starts a server as a run does, lists its tools and ends it. */
 export async function checkServer(host: Host, server: McpServer): Promise<{ finding: Finding; tools: Tool[] }> {
-  const project = { ...host.project(), mcpServers: new Map([[server.name, server]]) };
-  const toolbox = new Toolbox({ ...host, project: () => project });
-  const builtIn = toolbox.tools;
-  const notes = (await toolbox.connect().finally(() => toolbox.close())).map(sentence).join(' ');
-  const tools = toolbox.tools.filter((tool) => !builtIn.includes(tool));
+  const { tools, notes: remarks } = await probeServer(host, server);
+  const notes = remarks.map(sentence).join(' ');
   const subject = `MCP server ${server.name}`;
   if (notes && tools.length === 0) {
     const fields =

@@ -1,4 +1,4 @@
-import { buildProfile, planRun, Toolbox, type Host } from '../engine';
+import { rootDefinition, rootProfile, type Host } from '../engine';
 import { splitModel } from '../models/endpoint';
 import { ModelError } from '../models/errors';
 import { Gateway, type GatewayOptions } from '../models/gateway';
@@ -18,16 +18,15 @@ const LONGEST_SECONDS = 360;
  * Sends a model what a coordinator's first request holds, through a gateway as a run does. A call in the reply is not
  * run. Throws a `Refusal` that says what to do.
  */
-export async function testModel(setup: Setup, model: string, all?: readonly Tool[]): Promise<ModelReply> {
+export async function testModel(setup: Setup, model: string, mcpTools: readonly Tool[] = []): Promise<ModelReply> {
   const request = { task: TASK, agent: 'coordinator', model };
-  const { root } = planRun({ ...setup, models: new Gateway(setup.gateway) }, request);
+  const definition = rootDefinition({ ...setup, models: new Gateway(setup.gateway) }, request);
   // The user is waiting, so an outage is reported rather than sat out.
   const models = new Gateway(withProvider(setup.gateway, splitModel(model)[0], { outage_seconds: 0 }));
   const host = { ...setup, models };
   // A model with a small window gets fewer tools.
   await models.learn(model, setup.signal);
-  const position = { isRoot: true, hasBudget: true, model };
-  const { system, tools } = buildProfile(host, all ?? new Toolbox(host).tools, root.definition, position);
+  const { system, tools } = rootProfile(host, definition, model, mcpTools);
   const messages = [{ role: 'user', text: TASK } as const];
   const reply = await send(host, { model, system, tools, messages, conversation: 'test', mayWait: true }, setup.signal);
   if (!reply.message.text.trim() && reply.message.calls.length === 0)

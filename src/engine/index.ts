@@ -3,8 +3,7 @@
 export type { Host } from './core/host';
 export type { Listener } from './core/ledger';
 export type { Changes } from './core/projections';
-export { planRun, type NewRun } from './new-run';
+export { probeServer, rootDefinition, rootProfile } from './dry-run';
+export type { NewRun } from './new-run';
 export { openRun, previewRestore, type PastRun } from './open-run';
-export { buildProfile } from './profiles/profiles';
-export { Toolbox } from './profiles/toolbox';
 export type { Run } from './run';
