@@ -22,6 +22,6 @@ export type {
 export { UnreadableTicket, type TicketProblem } from './tickets/board';
 export { overview, STATUSES, type Reading, type Status, type TicketView } from './tickets/overview';
 export { describeLostBlockers, describeProposal } from './tickets/proposals';
-export type { TicketRecord } from './tickets/records';
+export { summaryOf, type TicketRecord } from './tickets/records';
 export { TRACKER_TOKENS } from './trackers/tokens';
 export { AccessDenied, Outage } from './trackers/tracker';

@@ -72,9 +72,9 @@ async function send({ models }: Host, request: ModelRequest, signal: AbortSignal
     });
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    const lacksAdvice = !error.pausesRun && !/choose a/i.test(error.message);
+    // A failure that pauses a run comes with its own advice.
     const advice = " If it cannot take a coordinator's prompt and tools, choose another model.";
-    throw new Refusal(`${error.message}${lacksAdvice ? advice : ''}`);
+    throw new Refusal(`${error.message}${error.pausesRun ? '' : advice}`);
   } finally {
     clearTimeout(timer);
   }

@@ -143,8 +143,8 @@ export async function runCommand(host: CommandHost, request: CommandRequest): Pr
 
 /** Reads a log, and deletes it unless the text is cut and points to it. */
 async function takeLog(logPath: string): Promise<string> {
-  const { text } = await readOutput(logPath);
-  if (!text.includes(logPath)) await rm(logPath);
+  const { text, isCut } = await readOutput(logPath);
+  if (!isCut) await rm(logPath);
   return text;
 }
 

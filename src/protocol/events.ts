@@ -19,6 +19,9 @@ export type Activity =
   /** Shown as "rate limited, retrying in 8 s", or as "queued" without `until`. */
   | { kind: 'delayed'; reason: string; until?: number };
 
+/** The reason for a delay that a provider's rate limit causes. */
+export const RATE_LIMITED = 'rate limited';
+
 export interface Mail {
   /** An agent's id, `user`, or `swarm` for the engine itself. */
   from: string;

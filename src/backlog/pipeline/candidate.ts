@@ -8,7 +8,7 @@ import { readPlanAndRules } from '../stages/documents';
 import { changeSince, ticketDigests } from '../tickets/basis';
 import type { Board } from '../tickets/board';
 import { passesOf, type Chain } from '../tickets/chain';
-import { recordsOf, resultHeading, shortDigest, type Basis } from '../tickets/records';
+import { recordsOf, resultHeading, shortDigest, summarize, type Basis } from '../tickets/records';
 import { agentFor, type Judge } from '../tickets/roles';
 import type { Ticket } from '../tickets/ticket';
 import type { StepContext } from './context';
@@ -83,7 +83,10 @@ export function changeSincePasses(session: BacklogSession, { board, chain }: Sub
 export async function reject(session: BacklogSession, { ticket, chain }: Subject, commit: string, reason: string) {
   await session.ensureLease();
   const facts = { kind: 'result', role: 'gate', verdict: 'fail', revision: chain.revision, commit } as const;
-  await session.store.record(ticket.id, joinSections(resultHeading('gate', 'fail'), reason), facts);
+  await session.store.record(ticket.id, joinSections(resultHeading('gate', 'fail'), reason), {
+    ...facts,
+    summary: summarize(reason),
+  });
   session.watcher.say(`${ticket.id} gate: fail`);
 }
 

@@ -4,7 +4,7 @@ import type { Merged } from '../git/pull-requests';
 import { followRemote } from '../git/shared-branch';
 import type { Board } from '../tickets/board';
 import { chainOf } from '../tickets/chain';
-import { newKey, recordsOf } from '../tickets/records';
+import { newKey, recordsOf, summarize } from '../tickets/records';
 import type { Ticket } from '../tickets/ticket';
 import type { StepContext } from './context';
 
@@ -55,13 +55,13 @@ export async function recordMerge(
   // The merge is recorded even when the remote has stopped answering.
   await followRemote(repository).catch(() => undefined);
   const arrived = commit && (await repository.ask(['rev-parse', `${commit}^{tree}`]));
-  const text = joinSections(
-    `MERGED: ${branch} at ${head.slice(0, 10)} into ${into}${pull ? `, through ${pull}` : ''}`,
+  const merged = `${branch} at ${head.slice(0, 10)} into ${into}${pull ? `, through ${pull}` : ''}`;
+  const warning =
     arrived &&
-      arrived !== tree &&
-      `${into} had moved on by then, so the result has changes that were not judged with it.`,
-  );
-  await session.store.record(ticket, text, { kind: 'merged', commit: head, merge: commit, pull });
+    arrived !== tree &&
+    `${into} had moved on by then, so the result has changes that were not judged with it.`;
+  const facts = { kind: 'merged', commit: head, merge: commit, pull, summary: summarize(warning || merged) } as const;
+  await session.store.record(ticket, joinSections(`MERGED: ${merged}`, warning), facts);
 }
 
 /** Delivers a ticket's recorded merge, whatever state the ticket is in by now. */

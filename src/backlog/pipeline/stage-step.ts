@@ -8,7 +8,15 @@ import type { AgentReport } from '../stages/request';
 import type { Board } from '../tickets/board';
 import { chainOf, hasGate, type Chain } from '../tickets/chain';
 import { describeCopies, describeProposal, reportCopies, withoutCopies } from '../tickets/proposals';
-import { blockFacts, descriptionDigest, resultHeading, wasStarted, type Basis, type Facts } from '../tickets/records';
+import {
+  blockFacts,
+  descriptionDigest,
+  resultHeading,
+  wasStarted,
+  summarize,
+  type Basis,
+  type Facts,
+} from '../tickets/records';
 import { builds, verifies } from '../tickets/roles';
 import { isInQueue, type Ticket } from '../tickets/ticket';
 import { basisOf, prepareCandidate, tipsOf } from './candidate';
@@ -132,6 +140,7 @@ async function recordResult(
   const facts: Omit<Facts, 'key'> = {
     ...{ kind: 'result', role, verdict, revision: chain?.revision ?? 0, commit, pull, run, basis },
     read: descriptionDigest(ticket),
+    summary: summarize(summary),
     ...costFacts(usage),
     ...(assumptions.length > 0 && { assumptions }),
     ...(tickets.length > 0 && { tickets }),

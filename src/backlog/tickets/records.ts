@@ -44,6 +44,8 @@ const Facts = z.object({
   cause: z.string().optional(),
   /** Why the ticket is blocked, in short, for people. */
   reason: z.string().optional(),
+  /** A result or a merge in one line, for lists. */
+  summary: z.string().optional(),
   /** Earlier records no longer count. */
   afresh: z.boolean().optional(),
 });
@@ -54,6 +56,7 @@ export type TicketRecord = Facts & { text: string };
 
 const VERSION = 1;
 const LONGEST_REASON = 500;
+const LONGEST_SUMMARY = 200;
 
 export const newKey = () => randomBytes(6).toString('hex');
 
@@ -131,6 +134,17 @@ export function blockFacts(ticket: Ticket, reason: string): Pick<Facts, 'hold' |
 /** Why a record blocked its ticket. Records from before `reason` was stored have it below their heading. */
 export function reasonOf({ reason, text }: TicketRecord): string {
   return reason ?? paragraphsOf(text)[1]?.slice(0, LONGEST_REASON) ?? '';
+}
+
+/** The opening of a text, as a record's `summary`. */
+export function summarize(text: string): string {
+  const [opening = ''] = paragraphsOf(text);
+  return opening.replace(/\s+/g, ' ').slice(0, LONGEST_SUMMARY).toWellFormed();
+}
+
+/** A record in one line. Records from before `summary` was stored have it below their heading, or are only a heading. */
+export function summaryOf({ summary, text }: TicketRecord): string {
+  return summary ?? summarize(paragraphsOf(text)[1] ?? text);
 }
 
 const paragraphsOf = (text: string) => text.trim().split(/\n\s*\n/);

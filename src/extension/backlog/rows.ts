@@ -1,5 +1,12 @@
 import * as vscode from 'vscode';
-import { STATUSES, type Status, type TicketProblem, type TicketRecord, type TicketView } from '../../backlog';
+import {
+  STATUSES,
+  summaryOf,
+  type Status,
+  type TicketProblem,
+  type TicketRecord,
+  type TicketView,
+} from '../../backlog';
 import type { Pending } from './questions';
 import { openingLink } from './remedies';
 import { showing } from './texts';
@@ -76,11 +83,11 @@ function ticketRow({ ticket, status, detail, results }: TicketView): Row {
   return row;
 }
 
-function resultRow(id: string, { kind, role, verdict = 'pass', text }: TicketRecord): Row {
+function resultRow(id: string, record: TicketRecord): Row {
+  const { kind, role, verdict = 'pass', text } = record;
   const label = kind === 'merged' ? 'merged' : `${role}: ${verdict}`;
   const row = new Row(label);
-  const [heading, summary] = text.split(/\n\s*\n/);
-  row.description = (summary ?? heading?.replace(/^MERGED: /, ''))?.replace(/\s+/g, ' ').slice(0, 200);
+  row.description = summaryOf(record);
   row.tooltip = text.slice(0, 2000);
   row.accessibilityInformation = { label: `${label}, ${row.description}` };
   row.iconPath = icon(kind === 'merged' ? { icon: 'git-merge' } : VERDICTS[verdict]);

@@ -1,3 +1,4 @@
+import { RATE_LIMITED } from '../../protocol/events';
 import { LearntLimit } from './learnt-limit';
 
 const FIRST_BACKOFF_MS = 250;
@@ -153,7 +154,7 @@ export class Scheduler {
   }
 
   private reportDelay({ onDelay }: Waiter): void {
-    if (Date.now() < this.pausedUntil) onDelay('rate limited', this.pausedUntil);
-    else onDelay(this.limit.value < this.ceiling() ? 'rate limited' : 'queued');
+    if (Date.now() < this.pausedUntil) onDelay(RATE_LIMITED, this.pausedUntil);
+    else onDelay(this.limit.value < this.ceiling() ? RATE_LIMITED : 'queued');
   }
 }

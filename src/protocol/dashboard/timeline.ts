@@ -1,4 +1,4 @@
-import type { Activity, RunEvent } from '../events';
+import { RATE_LIMITED, type Activity, type RunEvent } from '../events';
 import { emptyState, reduce } from '../reducer';
 import { agentOf, isActive, ROOT } from '../state';
 import { addUsage, noUsage, type Usage } from '../usage';
@@ -126,7 +126,7 @@ export class Timeline {
       case 'user':
         return 'approval';
       case 'delayed':
-        return this.unlessPaused(/rate.limit/i.test(activity.reason) ? 'limited' : 'queued');
+        return this.unlessPaused(activity.reason === RATE_LIMITED ? 'limited' : 'queued');
     }
   }
 

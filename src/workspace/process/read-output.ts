@@ -12,16 +12,16 @@ const DRAWING = /^\x1b(?:\[\d{0,4}(?:;\d{0,4})?[A-HJKPXdfsu@]|[78Mc])$/;
 const UNFINISHED = /\x1b(?:\[[0-?]*)?$/;
 
 /** What a terminal would show of a command's output since byte `from`: all, or its ends and a pointer to the rest. */
-export async function readOutput(logPath: string, from = 0): Promise<{ text: string; end: number }> {
+export async function readOutput(logPath: string, from = 0): Promise<{ text: string; end: number; isCut: boolean }> {
   const { first, last, end } = await readEnds(logPath, from);
   const head = await visible(first);
   const tail = last ? await visible(last) : head;
   const omitted = last
     ? end - from - Math.min(head.length, KEPT_BYTES) - Math.min(tail.length, KEPT_BYTES)
     : head.length - 2 * KEPT_BYTES;
-  if (omitted <= 0) return { text: head.toString() + (last ? tail.toString() : ''), end };
+  if (omitted <= 0) return { text: head.toString() + (last ? tail.toString() : ''), end, isCut: false };
   const note = `[${omitted} bytes cut. The whole output is in ${logPath}]`;
-  return { text: [head.subarray(0, KEPT_BYTES), note, tail.subarray(-KEPT_BYTES)].join('\n'), end };
+  return { text: [head.subarray(0, KEPT_BYTES), note, tail.subarray(-KEPT_BYTES)].join('\n'), end, isCut: true };
 }
 
 /** Reads both ends of a log. `last` is absent when `first` holds the whole log. */
