@@ -8,7 +8,7 @@ import type { McpConnection, Router } from '../../tools/mcp/connection';
 import { pathsAmong, relocate } from '../../tools/mcp/relocate';
 import { skillTool } from '../../tools/skill';
 import type { Tool } from '../../tools/tool';
-import { layoutOf } from '../../workspace/git/checkouts';
+import { readLayout } from '../../workspace/git/checkouts';
 import { artifactsFolder, isInside, realPath } from '../../workspace/paths/paths';
 import type { Host } from '../core/host';
 
@@ -102,7 +102,7 @@ export class Toolbox {
 
   private async openIn(server: McpServer, workspace: string): Promise<McpConnection | undefined> {
     const { folder, env } = this.host;
-    const { top } = layoutOf(folder, env);
+    const { top } = await readLayout(folder, env);
     const moved = relocate(server, top, path.resolve(workspace, path.relative(folder, top)));
     return moved && this.open(moved);
   }

@@ -3,7 +3,7 @@ import type { AgentCreated } from '../../protocol/events';
 import type { RunContext } from '../core/context';
 import { modelForAgent } from '../profiles/agent-model';
 import type { Profiles } from '../profiles/profiles';
-import { planWorktree } from '../worktrees/worktrees';
+import { planWorktree, type WorktreeBase } from '../worktrees/worktrees';
 
 /** The fields that go into the `agent.created` event unchanged. */
 type JournalledFields = Pick<AgentCreated, 'parent' | 'budget' | 'counted' | 'task' | 'files' | 'workspace' | 'after'>;
@@ -16,15 +16,14 @@ export interface SpawnRequest extends JournalledFields {
   notify?: boolean;
   /** Whether the agent gets a worktree. By default its definition decides. */
   isolate?: boolean;
-  /** The snapshot that the worktree is made from. By default, the parent's checkout when the agent starts. */
-  baseSnapshot?: string;
+  worktreeBase?: WorktreeBase;
 }
 
 /** Journals a new agent and returns its id. The budget is spent in this same step, so no two calls can overspend it. */
 export function createAgent(
   run: RunContext,
   profiles: Profiles,
-  { definition, name, notify = false, isolate, baseSnapshot, ...fields }: SpawnRequest,
+  { definition, name, notify = false, isolate, worktreeBase, ...fields }: SpawnRequest,
 ): string {
   const { state, ledger } = run;
   const { parent, budget } = fields;
@@ -33,7 +32,7 @@ export function createAgent(
   const profile = profiles.for(definition, { isRoot: parent === undefined, hasBudget: budget > 0, model });
   const wanted = name?.replace(/\s+/g, ' ').trim() || definition.name;
   const unique = parent ? uniqueName(run, parent, wanted) : wanted;
-  if (parent && (isolate ?? definition.isolation)) Object.assign(fields, planWorktree(run, id, parent, baseSnapshot));
+  if (parent && (isolate ?? definition.isolation)) Object.assign(fields, planWorktree(run, id, parent, worktreeBase));
   const askedName = name?.trim() && unique !== wanted ? wanted : undefined;
   ledger.emit({
     type: 'agent.created',

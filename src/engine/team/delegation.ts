@@ -11,7 +11,7 @@ import { predecessorsOf } from '../core/start-order';
 import { sendNotice } from '../mail/mail';
 import { asReadOnly } from '../profiles/read-only';
 import type { Supervisor } from '../supervisor/supervisor';
-import { snapshotParentCheckout } from '../worktrees/worktrees';
+import { readWorktreeBase, type WorktreeBase } from '../worktrees/worktrees';
 
 const CORE_ROLES = ['coordinator', 'lead', 'specialist'];
 const MOST_NAMED = 20;
@@ -59,13 +59,12 @@ export function delegate(
   if (isReadOnly && delegation.files?.length)
     throw new Refusal('`files` are what an agent may write, and this one is read-only. Name them in the task.');
   const definition = isReadOnly ? asReadOnly(chosen) : chosen;
-  // One that comes after others starts from what they leave.
-  if (!(delegation.isolation ?? definition.isolation) || delegation.after?.length)
-    return startChild(supervisor, context, delegation, definition);
+  if (!(delegation.isolation ?? definition.isolation)) return startChild(supervisor, context, delegation, definition);
   checkBudget(run, id, 1 + budgetFor(definition, delegation));
-  return snapshotParentCheckout(context).then((baseSnapshot) => {
+  // A child that comes after others starts from what they leave.
+  return readWorktreeBase(context, Boolean(delegation.after?.length)).then((worktreeBase) => {
     signal.throwIfAborted();
-    return startChild(supervisor, context, delegation, definition, baseSnapshot);
+    return startChild(supervisor, context, delegation, definition, worktreeBase);
   });
 }
 
@@ -78,7 +77,7 @@ function startChild(
   context: AgentContext,
   delegation: Delegation,
   definition: AgentDefinition,
-  baseSnapshot?: string,
+  worktreeBase?: WorktreeBase,
 ): ToolResult {
   const { run, id } = context;
   const { task, done_when, name, notify, files } = delegation;
@@ -96,7 +95,7 @@ function startChild(
     files: files?.length ? claimForChild(run, id, files, isolate, after) : undefined,
     after: after.length > 0 ? after : undefined,
     isolate,
-    baseSnapshot,
+    worktreeBase,
     task: { from: id, kind: 'task', text: done_when ? `${task}\n\nDone when: ${done_when}` : task, urgent: true },
   });
   const kept = delegation.budget && !budget ? ' It cannot delegate, so it got no budget.' : '';

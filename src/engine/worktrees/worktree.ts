@@ -5,7 +5,7 @@ import { copiedFiles, runSetUp } from '../../exec/worktree-set-up';
 import { Refusal } from '../../protocol/errors';
 import { agentOf, ROOT, type AgentState } from '../../protocol/state';
 import type { WorktreeState } from '../../protocol/work';
-import { createCheckout, layoutOf, markUnused, markUsed, removeIfUnused } from '../../workspace/git/checkouts';
+import { createCheckout, markUnused, markUsed, readLayout, removeIfUnused } from '../../workspace/git/checkouts';
 import { GitError } from '../../workspace/git/git';
 import { OwnRepository } from '../../workspace/git/own-repository';
 import { applyEdits, type Edit, type Outcome } from '../../workspace/merge/three-way';
@@ -68,7 +68,8 @@ export class Worktree {
       await createCheckout(root, { cwd: this.source, env, signal });
       const base = start ?? (await this.snapshot(this.target, { signal }));
       await store.extract(base, root, signal);
-      if (layoutOf(this.origin, env).exclude) await new OwnRepository(root, { env, signal }).create(this.origin);
+      const { exclude } = await readLayout(this.origin, env);
+      if (exclude) await new OwnRepository(root, { env, signal }).create(this.origin);
       await mkdir(this.owner.workspace, { recursive: true });
       const confined = run.state.summary.mode === 'auto';
       const ran = await runSetUp(run.host, { cwd: this.owner.workspace, source: this.source, signal, confined });

@@ -4,7 +4,7 @@ import type { AgentCreated, Ending } from '../../protocol/events';
 import { agentOf, isUnfinished, lineageOf, type AgentState } from '../../protocol/state';
 import type { WorktreeState } from '../../protocol/work';
 import { withKeyedLock } from '../../workspace/files/files';
-import { layoutOf } from '../../workspace/git/checkouts';
+import { layoutOf, readLayout } from '../../workspace/git/checkouts';
 import { listFiles } from '../changes/changes';
 import { showActivity, type AgentContext, type RunContext } from '../core/context';
 import { unpausedWithFolder } from '../core/pause';
@@ -16,10 +16,19 @@ import { snapshotForWorktree, Worktree } from './worktree';
 
 const WELCOME =
   'Your working folder is your own copy of the project. When you are done it is merged for you: do not commit.';
-/** Snapshots a delegating agent's checkout at once, so that the child's worktree holds none of its later edits. */
-export function snapshotParentCheckout({ run, id, signal }: AgentContext): Promise<string> {
-  const { top, prefix } = layoutOf(agentOf(run.state, id).workspace, run.host.env);
-  return snapshotForWorktree(run, top, prefix, { signal });
+
+/** What a child's worktree is made from. */
+export interface WorktreeBase {
+  /** The parent's folder within its checkout. */
+  prefix: string;
+  /** By default, the parent's checkout when the child starts. */
+  snapshot?: string;
+}
+
+/** Unless the child starts later, snapshots the checkout at once, so that it gets none of the parent's later edits. */
+export async function readWorktreeBase({ run, id, signal }: AgentContext, startsLater: boolean): Promise<WorktreeBase> {
+  const { top, prefix } = await readLayout(agentOf(run.state, id).workspace, run.host.env);
+  return { prefix, snapshot: startsLater ? undefined : await snapshotForWorktree(run, top, prefix, { signal }) };
 }
 
 /** Journals where a new agent's worktree will be. The agent's own loop makes it, so the parent need not wait. */
@@ -27,11 +36,12 @@ export function planWorktree(
   run: RunContext,
   id: string,
   parent: string,
-  start?: string,
+  base?: WorktreeBase,
 ): Pick<AgentCreated, 'workspace' | 'isolated'> {
-  const { prefix } = layoutOf(agentOf(run.state, parent).workspace, run.host.env);
+  // Only an agent that the user starts by name comes without a base.
+  const { prefix } = base ?? layoutOf(agentOf(run.state, parent).workspace, run.host.env);
   const root = worktreeRoot(run.paths, id);
-  run.ledger.emit({ type: 'worktree.planned', owner: id, start });
+  run.ledger.emit({ type: 'worktree.planned', owner: id, start: base?.snapshot });
   return { workspace: path.resolve(root, prefix), isolated: true };
 }
 
