@@ -3,9 +3,9 @@ import { archiveBacklog, isArchivable } from './pipeline/archive';
 import type { Pipeline } from './pipeline/pipeline';
 import { checkAgents } from './preflight';
 import type { BacklogSession } from './session/session';
-import { nextStep, type Rest } from './tickets/next-step';
+import { nextStep, type Idle } from './tickets/next-step';
 
-export type TicketOutcome = Rest & { id: string; isArchived?: true };
+export type TicketOutcome = Idle & { id: string; isArchived?: true };
 
 /** Runs the ticket that the user has asked for, blocked or not. `prepare` is called only if there is work to do. */
 export async function runTicket(
@@ -18,12 +18,12 @@ export async function runTicket(
   const ticket = before.get(wanted);
   const { id } = ticket;
   const step = nextStep(before, ticket, true);
-  if (step.kind === 'rest')
+  if (step.kind === 'idle')
     return { ...step, id, why: [step.why, ...before.problems().filter((one) => one.includes(`${id} →`))].join(' ') };
   if (ticket.trust === 'stranger') {
     const text = `${ticket.author}, who wrote ${id}, is not a trusted author. Agents will follow its text. Run it?`;
     if (!(await person?.choose({ ticket: id, text, options: ['Run'] }, signal)))
-      return { kind: 'rest', status: 'waiting', id, why: `Its author, ${ticket.author}, is not trusted.` };
+      return { kind: 'idle', status: 'waiting', id, why: `Its author, ${ticket.author}, is not trusted.` };
   }
   const pipeline = await prepare();
 
@@ -36,7 +36,7 @@ export async function runTicket(
       `The plan has changed, and made ${stale.map((one) => one.id).join(', ')} stale.`,
     ))
   )
-    return { kind: 'rest', status: 'waiting', id, why: 'The backlog was archived.', isArchived: true };
+    return { kind: 'idle', status: 'waiting', id, why: 'The backlog was archived.', isArchived: true };
   return pipeline.advance(await store.read(), id, !stale.some((one) => one.id === id));
 }
 

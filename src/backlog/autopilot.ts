@@ -7,7 +7,7 @@ import type { Pipeline } from './pipeline/pipeline';
 import { forecast, preflight, tryCheck } from './preflight';
 import type { BacklogSession } from './session/session';
 import type { Board } from './tickets/board';
-import { laneOf } from './tickets/chain';
+import { branchOwnerId } from './tickets/chain';
 import { nextStep } from './tickets/next-step';
 import { overview, type Status } from './tickets/overview';
 import { isInQueue, type Ticket } from './tickets/ticket';
@@ -63,7 +63,7 @@ export async function runAutopilot(
 /** Starts the tickets that are ready, several at a time, and refills the backlog when none is. */
 class Queue {
   private readonly active = new Set<Promise<void>>();
-  /** Lanes that have been worked on. A chain counts once towards the cap on tickets. */
+  /** The owners of the branches that have been worked on. A chain counts once towards the cap on tickets. */
   private readonly begun = new Set<string>();
   /** Tickets that failed in a way that could not be recorded on them. */
   private readonly skipped = new Map<string, string>();
@@ -164,12 +164,12 @@ class Queue {
     // What was interrupted goes first.
     for (const ticket of board.tickets.toSorted((a, b) => Number(b.state === 'doing') - Number(a.state === 'doing'))) {
       if (this.active.size >= config.parallel) break;
-      const [step, lane] = [nextStep(board, ticket), laneOf(board, ticket)];
-      if (step.kind === 'rest' || this.pipeline.isBusy(lane) || this.skipped.has(ticket.id)) continue;
+      const [step, branchOwner] = [nextStep(board, ticket), branchOwnerId(board, ticket)];
+      if (step.kind === 'idle' || this.pipeline.isBusy(branchOwner) || this.skipped.has(ticket.id)) continue;
       const costs = step.kind === 'stage' || step.kind === 'resume' || step.kind === 'gate';
-      if (costs && !this.begun.has(lane) && this.room === 0) isCapped = true;
+      if (costs && !this.begun.has(branchOwner) && this.room === 0) isCapped = true;
       else {
-        if (costs) this.begun.add(lane);
+        if (costs) this.begun.add(branchOwner);
         const work: Promise<void> = this.run(board, ticket).finally(() => (this.ended++, this.active.delete(work)));
         this.active.add(work);
       }
@@ -180,11 +180,11 @@ class Queue {
   private async run(board: Board, { id }: Ticket): Promise<void> {
     const { session, pipeline } = this;
     try {
-      const rest = await pipeline.advance(board, id);
+      const outcome = await pipeline.advance(board, id);
       this.blocked.delete(id);
-      if (rest.status !== 'blocked') return;
-      this.blocked.set(rest.id, rest.why);
-      session.watcher.say(`${rest.id} is blocked. ${rest.why}`);
+      if (outcome.status !== 'blocked') return;
+      this.blocked.set(outcome.id, outcome.why);
+      session.watcher.say(`${outcome.id} is blocked. ${outcome.why}`);
     } catch (error) {
       if (error instanceof Halt) this.halt ??= error;
       else if (error instanceof AccessDenied) session.halt(error.message, 'failed', error);

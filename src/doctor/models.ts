@@ -10,7 +10,7 @@ const SETTINGS = ['model', 'fast_model', 'strong_model'] as const;
 const NAMES_SHOWN = 4;
 
 /** One test call to each model that a run could use. They go one at a time, as a local server loads one at a time. */
-export async function* checkModels(setup: Setup, models: Models, tools: readonly Tool[]): AsyncGenerator<Finding> {
+export async function* checkModels(setup: Setup, models: Models, mcpTools: readonly Tool[]): AsyncGenerator<Finding> {
   const project = setup.project();
   const { model: runModel } = project.config;
   if (!runModel) {
@@ -22,7 +22,7 @@ export async function* checkModels(setup: Setup, models: Models, tools: readonly
   const { used, replaced } = modelsInUse(project, models, runModel);
   for (const [model, users] of used) {
     const subject = `Model ${model} (${list(users)})`;
-    yield await testModel(setup, model, tools).then(
+    yield await testModel(setup, model, mcpTools).then(
       (reply): Finding => ({ subject, ...findingFor(reply, model) }),
       (error: unknown): Finding => ({ subject, status: 'failed', text: messageOf(error) }),
     );

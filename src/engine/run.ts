@@ -42,7 +42,7 @@ export class Run {
   /** Rejects with a `Refusal`, whose message is for the user, when the command cannot be carried out. */
   async send(command: RunCommand): Promise<void> {
     if (this.closing) throw new Refusal('This run is closed. Open it again from the history.');
-    // It would go on without its driver's guards, and nothing would collect its result.
+    // The run would go on without its driver's guards, and nothing would collect its result.
     if (this.absentDriver && (command.type === 'continue' || command.type === 'message'))
       throw new Refusal(`Run ${this.id} ${DRIVERS[this.absentDriver]}`);
     await handleCommand(this.context, this.services, command);

@@ -122,7 +122,7 @@ export function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
   } catch {
-    // It is no folder, or is another user's.
+    // The path is no folder, or is another user's.
     return [];
   }
 }

@@ -78,7 +78,7 @@ export function effectsOf(program: string, args: Word[]): Effects {
     return { ...nothing, reads: operands, readOnly: safe && known };
   }
   if (program === 'uniq' && args.slice(0, -1).some((word) => !/^-(?!-$)./.test(word.text))) {
-    // Its second operand is where it writes.
+    // uniq writes to its second operand.
     return {
       ...nothing,
       reads: operands.slice(0, 1),

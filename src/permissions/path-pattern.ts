@@ -95,7 +95,7 @@ function read(glob: string, anyDepth: boolean, strict: boolean): Form[] {
   const isFolder = /\/\**$/.test(glob);
   if (names.at(-1) === '**') {
     while (names.at(-1) === '**') names.pop();
-    // It takes in the folder itself, but neither the whole workspace nor the files that a star before it matches.
+    // A final `**` takes in the folder itself, but neither the whole workspace nor the files that a star before it matches.
     if (names.at(-1)?.endsWith('*') ?? !outside) names.push('*');
   }
   const from = (cut: number, rest = names.slice(cut)): Form => ({

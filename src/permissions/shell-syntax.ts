@@ -96,7 +96,7 @@ function ownParts(node: Node): ShellPart[] {
     case 'compound_statement':
       return node.text.startsWith('((') ? [{ kind: 'unknown', text: node.text }] : [];
     case 'test_command':
-      // Its arithmetic runs substitutions even in single quotes.
+      // A test's arithmetic runs substitutions even in single quotes.
       return /\$\(|`/.test(node.text) ? [{ kind: 'unknown', text: node.text }] : [];
     case 'c_style_for_statement':
     case 'function_definition':

@@ -25,7 +25,7 @@ export interface AgentState {
   filesChanged?: number;
   /** When it last ended, its subtree's last command or one of its tests had failed. */
   checksFailed?: boolean;
-  /** Its subtree's changes were undone, and can be put back. */
+  /** The changes of the agent's subtree were undone, and can be put back. */
   undone?: boolean;
   status: AgentStatus;
   /** The siblings that it starts after, until it has started. */

@@ -2,7 +2,7 @@ import { Refusal } from '../../protocol/errors';
 
 export type SetupKind =
   | 'noModel'
-  /** Its `cause` says what the model lacks. */
+  /** The problem's `cause` says what the model lacks. */
   | 'unusableModel'
   /** The provider refuses the key, the account or the model. */
   | 'modelRefused'

@@ -1,7 +1,7 @@
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { Board } from '../tickets/board';
 import { chainOf, hasGate } from '../tickets/chain';
-import { isJudging, nextStep, type Rest, type Step } from '../tickets/next-step';
+import { isJudging, nextStep, type Idle, type Step } from '../tickets/next-step';
 import { describeStep } from '../tickets/overview';
 import { AccessDenied } from '../trackers/tracker';
 import type { PlanAudit } from './audit';
@@ -23,7 +23,7 @@ export class ChainRunner {
     private board: Board,
   ) {}
 
-  async advance(id: string, insist: boolean): Promise<Rest & { id: string }> {
+  async advance(id: string, isRequested: boolean): Promise<Idle & { id: string }> {
     const { session } = this.context;
     const { store } = session;
     this.context.show(id, 'starting');
@@ -36,10 +36,10 @@ export class ChainRunner {
       if (this.endTurn) this.board = await store.read();
       const ticket = await store.get(id);
       const board = (this.board = this.board.with(ticket));
-      // A ticket that has left the queue again, or was just found stale, is not what the user insisted on.
-      insist &&= stale.length === 0 && (previous === undefined || ['todo', 'doing'].includes(ticket.state));
-      const step = nextStep(board, ticket, insist);
-      if (step.kind === 'rest') return { ...step, id };
+      // A ticket that has left the queue again, or was just found stale, is not what the user asked for.
+      isRequested &&= stale.length === 0 && (previous === undefined || ['todo', 'doing'].includes(ticket.state));
+      const step = nextStep(board, ticket, isRequested);
+      if (step.kind === 'idle') return { ...step, id };
 
       const chain = chainOf(board, ticket);
       if (isJudging(step) && chain && hasGate(chain)) {

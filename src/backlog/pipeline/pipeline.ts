@@ -3,8 +3,8 @@ import type { GitContext } from '../git/pull-requests';
 import type { BacklogSession } from '../session/session';
 import type { StageRunner } from '../stages/request';
 import type { Board } from '../tickets/board';
-import { laneOf } from '../tickets/chain';
-import type { Rest } from '../tickets/next-step';
+import { branchOwnerId } from '../tickets/chain';
+import type { Idle } from '../tickets/next-step';
 import { PlanAudit } from './audit';
 import { ChainRunner } from './chain-runner';
 import type { StepContext } from './context';
@@ -25,7 +25,7 @@ export class Pipeline {
   readonly deliveries: Deliveries;
   readonly productOwner: ProductOwner;
   readonly audit: PlanAudit;
-  private readonly busyLanes = new Set<string>();
+  private readonly busyBranchOwners = new Set<string>();
   private readonly mergeQueue = new MergeQueue();
   private readonly context: StepContext;
 
@@ -53,26 +53,26 @@ export class Pipeline {
     await finishMerges(this.context);
   }
 
-  isBusy(lane: string): boolean {
-    return this.busyLanes.has(lane);
+  isBusy(branchOwner: string): boolean {
+    return this.busyBranchOwners.has(branchOwner);
   }
 
-  /** Takes a ticket as far as it can go, and returns where it has come to rest. `insist` is the user asking for it. */
-  async advance(board: Board, id: string, insist = false): Promise<Rest & { id: string }> {
-    const lane = laneOf(board, board.get(id));
-    if (this.isBusy(lane)) throw new Refusal(`${id}, or a ticket that shares its branch, is already running.`);
-    this.busyLanes.add(lane);
+  /** Takes a ticket as far as it can go, and returns why it goes no further. `isRequested` means that the user asked for it. */
+  async advance(board: Board, id: string, isRequested = false): Promise<Idle & { id: string }> {
+    const branchOwner = branchOwnerId(board, board.get(id));
+    if (this.isBusy(branchOwner)) throw new Refusal(`${id}, or a ticket that shares its branch, is already running.`);
+    this.busyBranchOwners.add(branchOwner);
     const chain = new ChainRunner(this.context, this.audit, this.mergeQueue, board);
-    const run = (ticket: string, insisting: boolean) =>
-      chain.advance(ticket, insisting).finally(() => this.running.delete(ticket));
+    const run = (ticket: string, requested: boolean) =>
+      chain.advance(ticket, requested).finally(() => this.running.delete(ticket));
     try {
-      let rest = await run(id, insist);
-      for (let next; rest.status !== 'blocked' && (next = await chain.nextToJudge(rest.id));)
-        rest = await run(next, false);
-      return rest;
+      let outcome = await run(id, isRequested);
+      for (let next; outcome.status !== 'blocked' && (next = await chain.nextToJudge(outcome.id));)
+        outcome = await run(next, false);
+      return outcome;
     } finally {
       chain.leaveMergeQueue();
-      this.busyLanes.delete(lane);
+      this.busyBranchOwners.delete(branchOwner);
       this.context.session.watcher.onChange?.();
     }
   }

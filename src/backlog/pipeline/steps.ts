@@ -3,7 +3,7 @@ import { publishIfBehind } from '../git/branch';
 import type { BacklogSession } from '../session/session';
 import type { Board } from '../tickets/board';
 import { chainOf, type Chain } from '../tickets/chain';
-import type { Rest, Step } from '../tickets/next-step';
+import type { Idle, Step } from '../tickets/next-step';
 import { shortDigest } from '../tickets/records';
 import { builds, roleLabels, roleOf, ROLES } from '../tickets/roles';
 import { includesName, sameName, type Ticket, type TicketState } from '../tickets/ticket';
@@ -16,15 +16,15 @@ import { unlessWithdrawn } from './withdrawn';
 /** The steps that put the ticket in `doing` first. */
 const WORK_STEPS: Step['kind'][] = ['stage', 'gate', 'openFix', 'verify'];
 
-const waitsFor = (why: string): Rest => ({ kind: 'rest', status: 'waiting', why, needsApproval: true });
+const waitsFor = (why: string): Idle => ({ kind: 'idle', status: 'waiting', why, needsApproval: true });
 
-/** Returns a rest when the ticket waits for the user, and `changed` when it must be read again with nothing written. */
+/** Returns an idle step when the ticket waits for the user, and `changed` when it must be read again with nothing written. */
 export async function takeStep(
   context: StepContext,
   board: Board,
   ticket: Ticket,
-  step: Exclude<Step, Rest>,
-): Promise<Rest | 'changed' | void> {
+  step: Exclude<Step, Idle>,
+): Promise<Idle | 'changed' | void> {
   const { session } = context;
   const { store } = session;
   const { id } = ticket;
@@ -102,14 +102,14 @@ async function settleLabel(
   { store, person, signal }: BacklogSession,
   ticket: Ticket,
   problem: string,
-): Promise<Rest | void> {
+): Promise<Idle | void> {
   const all = ROLES.map((role) => `role:${role}`);
   if (!person) return store.block(ticket, 'label', `${problem} Give it exactly one of: ${all.join(', ')}.`);
   const given = roleLabels(ticket);
   const valid = all.filter((label) => includesName(given, label));
   const question = { ticket: ticket.id, text: `Which role should ${ticket.id} have?`, detail: problem };
   const chosen = await person.choose({ ...question, options: valid.length > 1 ? valid : all }, signal);
-  if (!chosen) return { kind: 'rest', status: 'waiting', why: problem };
+  if (!chosen) return { kind: 'idle', status: 'waiting', why: problem };
   for (const label of given.filter((other) => !sameName(other, chosen)))
     await store.ask((tracker) => tracker.removeLabel(ticket.id, label));
   await store.ask((tracker) => tracker.addLabel(ticket.id, chosen));

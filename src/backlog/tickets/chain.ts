@@ -30,8 +30,8 @@ export function chainOf(board: Board, ticket: Ticket): Chain | undefined {
   return { owner, tickets, branch: branchOf(owner.id), revision, rejections: rejections.length, rejection };
 }
 
-/** Tickets with the same lane share a branch, so they run one at a time. */
-export function laneOf(board: Board, ticket: Ticket): string {
+/** The id of the ticket whose branch this one uses. Tickets that share a branch run one at a time. */
+export function branchOwnerId(board: Board, ticket: Ticket): string {
   return (chainOf(board, ticket)?.owner ?? ticket).id;
 }
 

@@ -8,8 +8,8 @@ import type { Ticket, TicketState } from './ticket';
 const MOST_REJECTIONS = 3;
 
 /** A ticket that has no step to take now, and why. */
-export interface Rest {
-  kind: 'rest';
+export interface Idle {
+  kind: 'idle';
   status: 'done' | 'blocked' | 'waiting';
   why: string;
   /** The ticket waits for a yes from the user. */
@@ -17,7 +17,7 @@ export interface Rest {
 }
 
 export type Step =
-  | Rest
+  | Idle
   | { kind: 'mark'; state: TicketState }
   | { kind: 'label'; problem: string }
   | { kind: 'block'; cause: string; reason: string }
@@ -32,23 +32,23 @@ export type Step =
 
 /**
  * What to do with a ticket, from the tracker alone. Each step ends in one write that changes this answer, which is
- * why a killed orchestrator resumes where it was. `insist` is the user asking for this very ticket.
+ * why a killed orchestrator resumes where it was. `isRequested` means that the user asked for this very ticket.
  */
-export function nextStep(board: Board, ticket: Ticket, insist = false): Step {
+export function nextStep(board: Board, ticket: Ticket, isRequested = false): Step {
   const { state } = ticket;
   const block = blockOf(ticket);
-  if (state === 'done') return rest('done', '');
+  if (state === 'done') return idle('done', '');
   const chain = chainOf(board, ticket);
   const dropped = blockerSources(ticket, chain).flatMap(({ droppedBlockers }) => droppedBlockers);
-  if (!insist) {
+  if (!isRequested) {
     const isRestored = block?.cause === 'dropped' && dropped.length === 0;
     const untouched = block?.hold === fingerprint(ticket) && !isRestored;
-    if (state === 'blocked' && !block) return rest('blocked', 'A person marked it as blocked.');
-    if (state === 'blocked' && block && untouched) return rest('blocked', reasonOf(block));
+    if (state === 'blocked' && !block) return idle('blocked', 'A person marked it as blocked.');
+    if (state === 'blocked' && block && untouched) return idle('blocked', reasonOf(block));
     if (state === 'doing' && untouched) return { kind: 'mark', state: 'blocked' };
-    if (state === 'parked') return rest('waiting', 'Its state is outside the queue.');
-    if (ticket.trust === 'stranger') return rest('waiting', `Its author, ${ticket.author}, is not trusted.`);
-    if (state === 'doing' && roleLabels(ticket).length === 0) return rest('waiting', 'A person is working on it.');
+    if (state === 'parked') return idle('waiting', 'Its state is outside the queue.');
+    if (ticket.trust === 'stranger') return idle('waiting', `Its author, ${ticket.author}, is not trusted.`);
+    if (state === 'doing' && roleLabels(ticket).length === 0) return idle('waiting', 'A person is working on it.');
   }
 
   if (dropped.length > 0) {
@@ -56,7 +56,7 @@ export function nextStep(board: Board, ticket: Ticket, insist = false): Step {
     return { kind: 'block', cause: 'dropped', reason };
   }
   const wait = reasonToWait(board, ticket, chain);
-  if (wait) return rest('waiting', wait);
+  if (wait) return idle('waiting', wait);
   const role = roleOf(ticket);
   if (!role) return { kind: 'label', problem: labelProblem(ticket) };
   if (block ?? state === 'blocked') return { kind: 'resume', afresh: /^(?:stale|declined)/.test(block?.cause ?? '') };
@@ -144,5 +144,5 @@ function reasonToWait(board: Board, ticket: Ticket, chain: Chain | undefined): s
   return open.length > 0 ? `It waits for ${idsOf([...new Set(open)])}.` : undefined;
 }
 
-const rest = (status: Rest['status'], why: string): Rest => ({ kind: 'rest', status, why });
+const idle = (status: Idle['status'], why: string): Idle => ({ kind: 'idle', status, why });
 const idsOf = (tickets: Ticket[]) => tickets.map(({ id }) => id).join(', ');

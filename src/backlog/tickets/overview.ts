@@ -25,16 +25,16 @@ export function overview({ board, holder }: Reading, running: ReadonlyMap<string
   return board.tickets.map((ticket) => {
     const step = nextStep(board, ticket);
     const results = recordsOf(ticket).filter(({ kind }) => kind === 'result' || kind === 'merged');
-    const isTheirs = holder && ticket.state === 'doing' && step.kind !== 'rest';
+    const isTheirs = holder && ticket.state === 'doing' && step.kind !== 'idle';
     const stage = isTheirs ? `${describeStep(step)}, by ${holder}` : running.get(ticket.id);
     if (stage) return { ticket, results, status: 'running', detail: stage };
-    return { ticket, results, status: step.kind === 'rest' ? step.status : 'ready', detail: describeStep(step) };
+    return { ticket, results, status: step.kind === 'idle' ? step.status : 'ready', detail: describeStep(step) };
   });
 }
 
 export function describeStep(step: Step): string {
   switch (step.kind) {
-    case 'rest':
+    case 'idle':
       return step.why;
     case 'stage':
       return step.role;

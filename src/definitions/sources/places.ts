@@ -10,7 +10,7 @@ import type { Loading } from './loading';
 /** One source of definitions, such as the project, the user's home or a plugin, with its folders. */
 export interface Place {
   source: 'project' | 'user' | 'plugin' | 'built-in';
-  /** Its files can only tighten until they are accepted. */
+  /** A repository's files can only tighten until they are accepted. */
   fromRepository: boolean;
   agents: string[];
   commands: string[];

@@ -34,7 +34,7 @@ export function noteFolder(paths: Pick<RunPaths, 'root'>, folder: string): void 
       if (inner.length === 0) notes.emptyFolders.push(name);
       queue.push(...inner.slice(0, MOST_NOTED - queue.length).map((one) => path.posix.join(name, one)));
     } catch {
-      // It has just gone, or cannot be read.
+      // The folder has just gone, or cannot be read.
     }
   }
   replaceSync(notesFile(paths), JSON.stringify(notes));

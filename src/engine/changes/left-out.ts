@@ -52,7 +52,7 @@ function describe(folder: string, names: string[]): Noted[] {
         if (queue.length < MOST_NOTED && !REPLACEABLE.test(inner)) queue.push(inner);
       }
     } catch {
-      // It has just gone, or cannot be read.
+      // The folder has just gone, or cannot be read.
     }
   }
   return notes;

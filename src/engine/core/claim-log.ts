@@ -126,7 +126,7 @@ function readFrom(file: string, position: number): Buffer {
     descriptor = openSync(file, 'r');
     return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, position));
   } catch {
-    // Its run has just ended.
+    // The log's run has just ended.
     return Buffer.alloc(0);
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);

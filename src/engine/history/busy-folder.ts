@@ -36,7 +36,7 @@ function isWorkingIn(location: Location, id: string): boolean {
     const { status, workspace } = agentOf(readRun(location, id).projections.state, ROOT);
     return isActive(status) && workspace === location.folder;
   } catch {
-    // It is only starting, and has written nothing.
+    // The run is only starting, and has written nothing.
     return false;
   }
 }

@@ -38,7 +38,7 @@ export class Journal {
   flush(): void {
     const { descriptor } = this;
     if (this.isComplete) return;
-    // Its number may be another file's by now.
+    // A closed descriptor's number may be another file's by now.
     if (descriptor === undefined) throw new Error('the run is closed');
     if (this.parts.areWaiting) {
       this.updateHeader(descriptor);

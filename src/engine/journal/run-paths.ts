@@ -30,7 +30,7 @@ export function attachmentsFolder(location: Location): string {
 }
 
 /** A run's own folder. A client may keep a note there, which is then deleted with the run. */
-export function runFolder(location: Location, id: string): string {
+function runFolder(location: Location, id: string): string {
   return path.join(runsFolder(location), id);
 }
 

@@ -8,7 +8,7 @@ const CHANGES_NOTHING: Rule[] = [
   // A server's tool may change anything.
   { subject: 'mcp__*', pattern: '*', action: 'ask' },
   { subject: 'edit', pattern: '*', action: 'deny' },
-  // Its commands then run in the sandbox in every mode. Without one, those that may write ask.
+  // The agent's commands then run in the sandbox in every mode. Without one, those that may write ask.
   { subject: UNSANDBOXED, pattern: '*', action: 'deny' },
 ];
 

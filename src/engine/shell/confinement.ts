@@ -37,7 +37,7 @@ export function rightsFor({ run, id }: AgentContext, { accesses }: ShellLine, wa
   const writes = accesses.flatMap((access) => (access.kind === 'edit' ? access : []));
   const commands = accesses.flatMap((access) => (access.kind === 'bash' ? access.unwrappedForms : []));
   const artifacts = artifactsFolder(run.host.folder);
-  // It lies in a protected folder, so the command could not create it.
+  // The artifacts folder lies in a protected one, so the command could not create it.
   if (writes.some((write) => isInside(artifacts, write.path))) mkdirSync(artifacts, { recursive: true });
   return {
     // A read-only checkout needs no placeholders, so an `ls` does not make any.

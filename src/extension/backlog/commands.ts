@@ -80,13 +80,13 @@ export class BacklogCommands implements vscode.Disposable {
     if (sessions.running.has(id)) return this.show(id);
     // The first stage starts a moment later, when the user may be reading or writing something else.
     sessions.toShow.set(id, () => hasNotChosen() && !session.isDrafting);
-    const rest = await sessions
+    const outcome = await sessions
       .work(host, { ticket: id }, (backlog) => backlog.runTicket(id))
       .finally(() => sessions.toShow.delete(id));
-    const text = `${rest.id} is ${rest.status}. ${rest.why}`;
-    const open = { title: 'Open Ticket', command: 'swarm.backlog.open', arguments: [rest.id] };
-    void (rest.status === 'blocked' ? showMessage('warning', text, [open]) : showMessage('info', text));
-    if (rest.isArchived) await this.planAfresh(host);
+    const text = `${outcome.id} is ${outcome.status}. ${outcome.why}`;
+    const open = { title: 'Open Ticket', command: 'swarm.backlog.open', arguments: [outcome.id] };
+    void (outcome.status === 'blocked' ? showMessage('warning', text, [open]) : showMessage('info', text));
+    if (outcome.isArchived) await this.planAfresh(host);
   }
 
   /** Shows a ticket's running stage, or the conversation that a proposal comes from. */

@@ -11,7 +11,7 @@ import { STOP_WORK } from './remedies';
 /** A shared tracker is not read more often than this for the view's sake. */
 const REREAD_MS = 5000;
 
-type Work<Output> = (backlog: Backlog) => Promise<Output>;
+type BacklogAction<Output> = (backlog: Backlog) => Promise<Output>;
 
 export const secretName = (variable: string) => `swarm.backlog.${variable}`;
 
@@ -80,7 +80,7 @@ export class BacklogSessions implements vscode.Disposable {
   async work<Output>(
     host: Host,
     { ticket, ...options }: Partial<BacklogOptions> & { ticket?: string },
-    work: Work<Output>,
+    work: BacklogAction<Output>,
   ) {
     this.requireRoom(options.autopilot !== undefined);
     this.withdrawGoOn?.();
@@ -93,7 +93,7 @@ export class BacklogSessions implements vscode.Disposable {
   }
 
   /** Works in the session that is under way, even the autopilot's, or else in a new one. */
-  async join<Output>(host: Host, work: Work<Output>, options: Partial<BacklogOptions> = {}): Promise<Output> {
+  async join<Output>(host: Host, work: BacklogAction<Output>, options: Partial<BacklogOptions> = {}): Promise<Output> {
     if (this.current && this.current.folder !== host.folder)
       throw new Obstacle("Another folder's backlog is running. Stop that first.", STOP_WORK);
     const isAutopilot = options.autopilot !== undefined;

@@ -68,9 +68,9 @@ export class Call {
   }
 
   /** Waits while the engine holds the request back, as in a pause. That time does not count towards an outage. */
-  private async waitForAdmission(hold: Promise<void>): Promise<void> {
+  private async waitForAdmission(admission: Promise<void>): Promise<void> {
     const since = Date.now();
-    await hold;
+    await admission;
     if (this.firstFailedAt !== undefined) this.firstFailedAt += Date.now() - since;
   }
 

@@ -134,7 +134,7 @@ export class Model {
 
   /** Learns from a refusal. True if the request will now be a different one, and so worth sending again. */
   adapt({ kind, details, message: raw }: ModelError, sent: ProviderRequest): boolean {
-    // Its words may go into a note, or to the model.
+    // The refusal's words may go into a note, or to the model.
     const message = redact(raw, this.sources.endpoint().key);
     const error = new ModelError(kind, message, details);
     const { contextWindow = 0, status } = details;

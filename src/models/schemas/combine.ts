@@ -1,5 +1,8 @@
 import { optionsOf, propertyOf, type Shape } from './shape';
 
+/** Opens the description that stands in for a choice between sets of required properties. */
+export const ONE_OF_HINT = 'Give one of: ';
+
 // What cannot be said exactly is said more loosely. A tool checks its arguments against its whole schema.
 
 /** A shape for values that fit any of these. */
@@ -35,7 +38,7 @@ export function mergeSameType(shapes: Shape[]): Shape {
   if (required?.length) blended.required = required;
   if (shapes.some((one) => one.additionalProperties)) blended.additionalProperties = true;
   const sets = new Set(shapes.map((one) => one.required?.join(' + ')));
-  if (sets.size > 1 && [...sets].every(Boolean)) blended.description = `Give one of: ${[...sets].join('; ')}.`;
+  if (sets.size > 1 && [...sets].every(Boolean)) blended.description = `${ONE_OF_HINT}${[...sets].join('; ')}.`;
   return blended;
 }
 

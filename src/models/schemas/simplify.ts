@@ -1,5 +1,5 @@
 import { isMap } from '../../protocol/is-map';
-import { both, either, mergeSameType } from './combine';
+import { both, either, mergeSameType, ONE_OF_HINT } from './combine';
 import { BOUNDS, COUNTS, isOfType, optionsOf, typeOf, TYPES, type JsonType, type Shape } from './shape';
 
 type Schema = Record<string, unknown>;
@@ -65,7 +65,7 @@ class Reader {
     if (schema.nullable === true && shape.type) shape = either([shape, { type: 'null' }]);
 
     const own = typeof schema.description === 'string' ? schema.description : undefined;
-    const hint = shape.description?.startsWith('Give one of') && own ? ` ${shape.description}` : '';
+    const hint = shape.description?.startsWith(ONE_OF_HINT) && own ? ` ${shape.description}` : '';
     return defined({
       ...shape,
       description: own ? own + hint : shape.description,

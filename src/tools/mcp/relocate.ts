@@ -11,7 +11,7 @@ const INSTALLED = /^(?:[\\/][\w.@-]+)*?[\\/](?:node_modules|\.?venv)[\\/]/;
 
 /**
  * A server as it has to be started to work on the checkout `to` in place of `from`. Undefined when that changes nothing.
- * Its program stays the one that the user accepted: the other checkout may lack it, and agents can rewrite it there.
+ * The server's program stays the one that the user accepted: the other checkout may lack it, and agents can rewrite it there.
  */
 export function relocate(server: McpServer, from: string, to: string): McpServer | undefined {
   if ('url' in server) return undefined;

@@ -99,7 +99,7 @@ async function withCopies(
 async function asStaged(files: string[], folder: string, { checkout: cwd, env }: Confinement): Promise<PathRule[]> {
   const inner = await git(['rev-parse', '--show-prefix'], { cwd, env });
   const input = files.map((file) => `${path.relative(cwd, file)}\0`).join('');
-  // It fails for a file in conflict, which then has no stand-in and cannot be read.
+  // checkout-index fails for a file in conflict, which then has no stand-in and cannot be read.
   await tryGit([...NO_HOOKS, 'checkout-index', `--prefix=${folder}/`, '-z', '--stdin'], { cwd, env, input });
   return files.map((file) => {
     const copy = path.join(folder, inner, path.relative(cwd, file));
