@@ -3,7 +3,10 @@ import type { BacklogSession } from '../session/session';
 import type { Ticket } from '../tickets/ticket';
 
 /** Archives every open ticket. Finished tickets stay, so that the product owner knows what has been delivered. */
-export async function archiveBacklog(session: BacklogSession, running: ReadonlyMap<string, string>): Promise<string[]> {
+export async function archiveBacklog(
+  session: Pick<BacklogSession, 'ensureLease' | 'store'>,
+  running: ReadonlyMap<string, string>,
+): Promise<string[]> {
   await session.ensureLease();
   if (running.size > 0) throw new Refusal('Tickets are running. Stop them first.');
   const open = (await session.store.read()).tickets.filter(isArchivable);

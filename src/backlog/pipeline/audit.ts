@@ -17,7 +17,7 @@ const MOST_NAMED = 100;
 const PlanNote = z.object({ kind: z.literal('plan'), key: z.string(), sections: z.array(z.string()) });
 
 /** Compares the plan with the tracker's note of it. Undefined when there is no plan, or its digest is `audited`. */
-export async function findPlanChange(session: BacklogSession, audited?: string) {
+export async function findPlanChange(session: Pick<BacklogSession, 'host' | 'config' | 'store'>, audited?: string) {
   const documents = readDocuments(session.host.folder, 'plan', session.config.plan);
   if (documents.length === 0) return undefined;
   const key = shortDigest(documents.map(({ name, text }) => `${name} ${text}`).join(' '));

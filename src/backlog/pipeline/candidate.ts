@@ -64,7 +64,13 @@ export async function prepareCandidate(
   return undefined;
 }
 
-export function basisOf(session: BacklogSession, board: Board, ticket: Ticket, role: Judge, tree: string): Basis {
+export function basisOf(
+  session: Pick<BacklogSession, 'host' | 'config'>,
+  board: Board,
+  ticket: Ticket,
+  role: Judge,
+  tree: string,
+): Basis {
   const { host, config } = session;
   const { name, prompt, model, tools } = agentFor(host.project(), role);
   const { plan, rules } = readPlanAndRules(host.folder, config);
@@ -73,14 +79,23 @@ export function basisOf(session: BacklogSession, board: Board, ticket: Ticket, r
 }
 
 /** Why one of the chain's passes no longer counts. */
-export function changeSincePasses(session: BacklogSession, { board, chain }: Subject, tree: string) {
+export function changeSincePasses(
+  session: Pick<BacklogSession, 'host' | 'config'>,
+  { board, chain }: Subject,
+  tree: string,
+) {
   return passesOf(chain)
     .map(({ ticket, role, record }) => changeSince(record.basis, basisOf(session, board, ticket, role, tree), board))
     .find(Boolean);
 }
 
 /** Records the gate's own verdict against the branch, which a fix must answer. */
-export async function reject(session: BacklogSession, { ticket, chain }: Subject, commit: string, reason: string) {
+export async function reject(
+  session: Pick<BacklogSession, 'ensureLease' | 'store' | 'watcher'>,
+  { ticket, chain }: Subject,
+  commit: string,
+  reason: string,
+) {
   await session.ensureLease();
   const facts = { kind: 'result', role: 'gate', verdict: 'fail', revision: chain.revision, commit } as const;
   await session.store.record(ticket.id, joinSections(resultHeading('gate', 'fail'), reason), {
@@ -91,7 +106,12 @@ export async function reject(session: BacklogSession, { ticket, chain }: Subject
 }
 
 /** Gives up the chain's passes. That is no rejection, but it costs money, so it cannot go on for ever. */
-async function revise(session: BacklogSession, { ticket, chain }: Subject, commit: string, change: string) {
+async function revise(
+  session: Pick<BacklogSession, 'ensureLease' | 'store' | 'watcher' | 'config'>,
+  { ticket, chain }: Subject,
+  commit: string,
+  change: string,
+) {
   await session.ensureLease();
   const records = chain.tickets.flatMap(recordsOf);
   const count = records.filter(({ kind }) => kind === 'revised').length;

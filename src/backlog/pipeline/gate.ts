@@ -174,7 +174,12 @@ async function haltIfSetUpIsBroken({ session, stages }: StepContext, { chain }: 
   throw session.halt(`${problem}\n${failure.output.slice(-1000)}`, 'failed');
 }
 
-async function rejectFor(session: BacklogSession, subject: Subject, head: string, failure: CheckFailure) {
+async function rejectFor(
+  session: Pick<BacklogSession, 'ensureLease' | 'store' | 'watcher' | 'config'>,
+  subject: Subject,
+  head: string,
+  failure: CheckFailure,
+) {
   const output = failure.output.trim().slice(-LONGEST_OUTPUT).toWellFormed().replace(/^/gm, '    ');
   const reason = `${failure.summary}, with ${subject.chain.branch} merged into ${session.config.branch}.\n\n${output}`;
   await reject(session, subject, head, reason);

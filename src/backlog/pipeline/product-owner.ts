@@ -54,7 +54,10 @@ export class ProductOwner {
 }
 
 /** Creates the proposed tickets that the backlog does not have by now, under the lease. Returns their IDs. */
-export async function createTickets(session: BacklogSession, proposals: Proposal[]): Promise<string[]> {
+export async function createTickets(
+  session: Pick<BacklogSession, 'ensureLease' | 'store' | 'watcher'>,
+  proposals: Proposal[],
+): Promise<string[]> {
   await session.ensureLease();
   const board = await session.store.read();
   reportCopies(session.watcher, proposals, board);

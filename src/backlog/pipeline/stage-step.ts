@@ -103,7 +103,11 @@ async function claimBranch(
 }
 
 /** Records a stage that was cut short, so that the ticket's cost includes it. */
-async function recordStop(session: BacklogSession, { ticket, role }: TicketStage, report: AgentReport) {
+async function recordStop(
+  session: Pick<BacklogSession, 'ensureLease' | 'store'>,
+  { ticket, role }: TicketStage,
+  report: AgentReport,
+) {
   const { run, usage, commit } = report;
   if (usage.cost === 0 && usage.unpricedTokens === 0) return;
   await session.ensureLease();
@@ -112,7 +116,7 @@ async function recordStop(session: BacklogSession, { ticket, role }: TicketStage
 }
 
 async function recordResult(
-  { store, watcher }: BacklogSession,
+  { store, watcher }: Pick<BacklogSession, 'store' | 'watcher'>,
   { board, ticket, role, chain }: TicketStage,
   report: AgentReport,
   { basis, pull }: { basis?: Basis; pull?: string },

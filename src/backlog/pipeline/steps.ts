@@ -85,7 +85,7 @@ export async function takeStep(
 
 /** Adds a ticket to the chain, for `ticket` to wait for. */
 async function addToChain(
-  session: BacklogSession,
+  session: Pick<BacklogSession, 'store' | 'watcher'>,
   ticket: Ticket,
   { owner }: Chain,
   key: string,
