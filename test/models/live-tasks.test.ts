@@ -8,9 +8,7 @@ import { totalsOf } from '../live/results';
 import { select } from '../live/selection';
 import { TASKS } from '../live/tasks';
 import { byAgent, call, scratchFor, setUp } from '../support/harness';
-import { delegate, send } from '../support/scripts';
-
-const write = (file_path: string, content: string) => call('Write', { file_path, content });
+import { delegate, send, write } from '../support/scripts';
 
 const SERVER = `import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -73,10 +71,13 @@ test.each([
   ...delegated.map((task, index) => [task.name, 'team', task, TEAMS[index]]),
 ])('the live task "%s" passes once the %s side has done it, and not before', async (_, side, task, solution) => {
   const replies = byAgent(solution);
-  // Children are slower than the root, so that the root always ends its turn before their results come.
+  // Children reply only once the root has ended its turn with text, so that their results come at a known step.
+  let rootHasAnswered = false;
   const able = await setUp(async (turn) => {
-    if (turn.agent !== 'root') await expect.poll(() => able.server.turnsOf('root').length % 2).toBe(0);
-    return replies(turn);
+    const reply = await replies(turn);
+    if (turn.agent === 'root') rootHasAnswered = typeof reply === 'string';
+    else await expect.poll(() => rootHasAnswered).toBe(true);
+    return reply;
   });
   expect((await attempt(task, side, able, { flags: able.modelFlags, minutes: 1 })).unmet).toEqual([]);
   expect(able.server.turnsOf('root')[0].tools.includes('DelegateTask')).toBe(side === 'team');

@@ -1,10 +1,11 @@
 import type { StageRequest } from '../../../src/backlog/stages/request';
 import { call, type Reply, type Script, type Turn } from '../../support/model-server';
+import { bash, write } from '../../support/scripts';
+
+export { bash, write };
 
 export const submit = (verdict: string, summary: string, more = {}) =>
   call('SubmitResult', { verdict, summary, ...more });
-export const write = (file_path: string, content: string) => call('Write', { file_path, content });
-export const bash = (command: string) => call('Bash', { command });
 
 export interface StageTurn extends Turn {
   /** A role, or `refill`, `audit` or `po`. A scripted runner also plays `check`. */
