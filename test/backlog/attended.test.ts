@@ -1,5 +1,4 @@
-import { existsSync, rmSync } from 'node:fs';
-import path from 'node:path';
+import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { openRun } from '../../src/engine';
 import { describeRun } from '../../src/engine/history';
@@ -94,7 +93,7 @@ test('a reopened conversation proposes again, holds no lease, and creates only u
   expect(world.stages()[0].tools).not.toContain('Write');
 
   expect(describeRun(world, first.id)).toMatchObject({ drivenBy: 'product-owner' });
-  const plain = await openRun(world.host, { resume: first.id });
+  const plain = await openRun(talking['session'].host, { resume: first.id });
   await expect(say(plain, 'For all')).rejects.toThrow('is a conversation with the product owner');
   await plain.close();
   const again = await talking.talkToProductOwner({ resume: first.id }, (offer) => offers.push(offer));

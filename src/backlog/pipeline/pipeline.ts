@@ -57,7 +57,7 @@ export class Pipeline {
     return this.busyBranchOwners.has(branchOwner);
   }
 
-  /** Takes a ticket as far as it can go, and returns why it goes no further. `isRequested` means that the user asked for it. */
+  /** Takes a ticket as far as it can go, and returns why it stops there. `isRequested`: the user asked for it. */
   async advance(board: Board, id: string, isRequested = false): Promise<Idle & { id: string }> {
     const branchOwner = branchOwnerId(board, board.get(id));
     if (this.isBusy(branchOwner)) throw new Refusal(`${id}, or a ticket that shares its branch, is already running.`);
