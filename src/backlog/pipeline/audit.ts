@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import * as z from 'zod';
-import { joinSections } from '../core/text';
+import { joinSections } from '../../protocol/join-sections';
 import type { BacklogSession } from '../session/session';
 import { readDocuments, sectionsOf } from '../stages/documents';
 import { shortDigest } from '../tickets/records';
@@ -70,13 +70,13 @@ export class PlanAudit {
     const board = await session.store.read();
     if (!board.tickets.some(isArchivable)) return [];
     session.watcher.say('The plan has changed, so the backlog is being audited.');
-    const task = joinSections(
+    const task = joinSections([
       'The plan has changed since the open tickets were written. Check each of them against it for: scope that the plan no longer has, references to sections that are renumbered or gone, and criteria that it now contradicts.',
       'In SubmitResult give one finding for each stale ticket, starting with its ID, as in "ID: cites section 4.2, which is now 5.1". Submit `fail` if any is stale, and `pass` with no findings if none is.',
       changed.length > 0
         ? `These sections are new or changed, and others may be gone:\n${changed.join('\n')}`
         : 'Sections were removed or moved.',
-    );
+    ]);
     const rule: ResultRule = { kind: 'staleTickets', tickets: board.outlines() };
     const { result, failure } = await this.productOwner.consult(board, 'Audit the backlog', task, rule);
     if (!result || result.verdict === 'blocked')

@@ -1,5 +1,5 @@
 import { Refusal } from '../../protocol/errors';
-import { joinSections } from '../core/text';
+import { joinSections } from '../../protocol/join-sections';
 import { headOf } from '../git/branch';
 import { catchUp } from '../git/catch-up';
 import type { Repository } from '../git/repository';
@@ -98,7 +98,7 @@ export async function reject(
 ) {
   await session.ensureLease();
   const facts = { kind: 'result', role: 'gate', verdict: 'fail', revision: chain.revision, commit } as const;
-  await session.store.record(ticket.id, joinSections(resultHeading('gate', 'fail'), reason), {
+  await session.store.record(ticket.id, joinSections([resultHeading('gate', 'fail'), reason]), {
     ...facts,
     summary: summarize(reason),
   });

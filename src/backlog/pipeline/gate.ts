@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../../protocol/errors';
-import { joinSections } from '../core/text';
+import { joinSections } from '../../protocol/join-sections';
 import { headOf, publish, requireBlockersMerged } from '../git/branch';
 import { Withdrawn, type Merged, type PullRequest } from '../git/pull-requests';
 import { advanceBase, findMerge } from '../git/shared-branch';
@@ -194,14 +194,14 @@ async function isApproved(
   const { person, config, signal, host } = session;
   if (!person) return false;
   const unaccepted = unacceptedCheckSettings(host.project()).join(' and ');
-  const detail = joinSections(
+  const detail = joinSections([
     `QA and review passed ${chain.branch} at ${head.slice(0, 10)}.`,
     config.check
       ? `It is merged only if \`${config.check}\` passes on the result.`
       : 'No check is set (backlog.check).',
     unaccepted && `This folder's own ${unaccepted} is not used, since you have not accepted it.`,
     ...weakenedTests(await repository.diff(base, head), config.check),
-  );
+  ]);
   const text = `Merge ${chain.owner.id}, "${chain.owner.title}", into ${config.branch}?`;
   return (await person.choose({ ticket: ticket.id, text, detail, options: [MERGE] }, signal)) === MERGE;
 }

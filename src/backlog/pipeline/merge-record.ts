@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { joinSections } from '../core/text';
+import { joinSections } from '../../protocol/join-sections';
 import type { Merged } from '../git/pull-requests';
 import { followRemote } from '../git/shared-branch';
 import type { Board } from '../tickets/board';
@@ -61,7 +61,7 @@ export async function recordMerge(
     arrived !== tree &&
     `${into} had moved on by then, so the result has changes that were not judged with it.`;
   const facts = { kind: 'merged', commit: head, merge: commit, pull, summary: summarize(warning || merged) } as const;
-  await session.store.record(ticket, joinSections(`MERGED: ${merged}`, warning), facts);
+  await session.store.record(ticket, joinSections([`MERGED: ${merged}`, warning]), facts);
 }
 
 /** Delivers a ticket's recorded merge, whatever state the ticket is in by now. */

@@ -1,5 +1,5 @@
+import { joinSections } from '../../protocol/join-sections';
 import type { Proposal } from '../../tools/submit-result';
-import { joinSections } from '../core/text';
 import type { Repository } from '../git/repository';
 import type { BacklogSession } from '../session/session';
 import { backlogBrief, documentsBrief } from '../stages/brief';
@@ -30,7 +30,7 @@ export class ProductOwner {
       role: 'planning',
       title,
       base: await this.repository.base(),
-      brief: joinSections(`# ${title}`, task),
+      brief: joinSections([`# ${title}`, task]),
       backlog: describeBacklog(board),
       documents: readPlanAndRules(host.folder, config),
       resultRule,
@@ -41,10 +41,10 @@ export class ProductOwner {
 
   /** Creates the next few tickets of the plan, without approval. Returns their IDs. */
   async refill(board: Board, most: number): Promise<string[]> {
-    const task = joinSections(
+    const task = joinSections([
       `Nothing in the backlog is ready. Read the plan, the code and every ticket, then put the next tickets, at most ${most}, in \`tickets\` of SubmitResult. They are created without approval.`,
       `${NO_INVENTIONS} If the plan has nothing more, submit \`pass\` with no tickets.`,
-    );
+    ]);
     const rule: ResultRule = { kind: 'proposals', most, tickets: board.outlines() };
     const { result, failure } = await this.consult(board, 'Refill the backlog', task, rule);
     if (result?.verdict !== 'pass')
@@ -71,7 +71,7 @@ export function conversationBrief(
   board: Board,
   topic: string,
 ): string {
-  return joinSections(
+  return joinSections([
     '# A conversation with the user about the backlog',
     topic.trim()
       ? `The user says:\n\n${topic}`
@@ -82,5 +82,5 @@ export function conversationBrief(
     'Put a doubt about the product to the user. List what is left in `assumptions`.',
     backlogBrief(host, describeBacklog(board)),
     documentsBrief(host, readPlanAndRules(host.folder, config), host.folder),
-  );
+  ]);
 }

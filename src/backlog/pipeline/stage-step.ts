@@ -1,7 +1,7 @@
 import type { AgentRole } from '../../definitions/config/backlog-config';
+import { joinSections } from '../../protocol/join-sections';
 import { formatCost, type Usage } from '../../protocol/usage';
 import type { StageResult } from '../../tools/submit-result';
-import { joinSections } from '../core/text';
 import { publish, requireBlockersMerged, setAsideAbandoned } from '../git/branch';
 import type { BacklogSession } from '../session/session';
 import type { AgentReport } from '../stages/request';
@@ -12,8 +12,8 @@ import {
   blockFacts,
   descriptionDigest,
   resultHeading,
-  wasStarted,
   summarize,
+  wasStarted,
   type Basis,
   type Facts,
 } from '../tickets/records';
@@ -78,7 +78,7 @@ async function publishAndRecord(
     if (isBuilt && chain && report.commit) pull = (await publish(context, chain, report.commit))?.url;
   } finally {
     // The result is paid for, whatever became of the push. That is made up before the ticket is done.
-    await recordResult(session, stage, { ...report, remark: joinSections(...remarks) }, { basis, pull });
+    await recordResult(session, stage, { ...report, remark: joinSections(remarks) }, { basis, pull });
   }
 }
 
@@ -130,7 +130,7 @@ async function recordResult(
   // Only a rejection of a branch leads to a fix. Any other failure needs a person.
   const blocks = verdict === 'blocked' || (verdict === 'fail' && !(verifies(role) && chain));
 
-  const text = joinSections(
+  const text = joinSections([
     resultHeading(role, verdict),
     summary,
     listed('Findings', findings),
@@ -140,7 +140,7 @@ async function recordResult(
     remark,
     `**Receipt** of run ${run}${commit ? `, at ${commit.slice(0, 10)} on ${chain?.branch}` : ''}${pull ? `, ${pull}` : ''}`,
     report.receipt,
-  );
+  ]);
   const facts: Omit<Facts, 'key'> = {
     ...{ kind: 'result', role, verdict, revision: chain?.revision ?? 0, commit, pull, run, basis },
     read: descriptionDigest(ticket),

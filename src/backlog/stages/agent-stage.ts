@@ -1,6 +1,6 @@
 import { messageOf, Refusal } from '../../protocol/errors';
+import { joinSections } from '../../protocol/join-sections';
 import type { StageResult } from '../../tools/submit-result';
-import { joinSections } from '../core/text';
 import { requireNotInUse } from '../git/branch';
 import { commitMessage, droppedBase, planCatchUp } from '../git/catch-up';
 import { Checkout } from '../git/checkout';
@@ -140,12 +140,12 @@ export class AgentStage {
     const { host } = this.setting;
     const { role, title, brief, backlog, documents, ticket, resultRule } = this.request;
     const { folder, baseline } = checkout;
-    const task = joinSections(
+    const task = joinSections([
       brief,
       backlog !== undefined && backlogBrief(host, backlog),
       documentsBrief(host, documents, folder),
       ...briefs,
-    );
+    ]);
     const check = async (result: StageResult) => {
       if (resultRule) checkResult(resultRule, result);
       if (build && result.verdict === 'pass')

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { attachmentsFolder } from '../../engine/history';
+import { joinSections } from '../../protocol/join-sections';
 import { digestOf } from '../../workspace/files/contents';
 import type { Location } from '../../workspace/paths/storage';
-import { joinSections } from '../core/text';
 import { documentText, presentDocument, type Documents } from './documents';
 import { weakenedTests } from './test-changes';
 
@@ -17,11 +17,11 @@ export function documentsBrief(location: Location, documents: Documents, workspa
       return presentDocument(document, isCurrent ? document.name : attach(location, document.name, document.text));
     });
   const [plan, rules] = [present('plan'), present('rules')];
-  return joinSections(plan.length > 0 && '# The plan', ...plan, rules.length > 0 && '# Engineering rules', ...rules);
+  return joinSections([plan.length > 0 && '# The plan', ...plan, rules.length > 0 && '# Engineering rules', ...rules]);
 }
 
 export function backlogBrief(location: Location, backlog: string): string {
-  return joinSections('# The backlog', backlog ? quoteOrAttach(location, 'backlog.md', backlog) : 'It is empty.');
+  return joinSections(['# The backlog', backlog ? quoteOrAttach(location, 'backlog.md', backlog) : 'It is empty.']);
 }
 
 export function diffBrief(
@@ -31,14 +31,14 @@ export function diffBrief(
 ): string {
   const weakened = weakenedTests(diff, check);
   const files = [...diff.matchAll(/^\+\+\+ b\/(.*)$/gm)].map(([, name]) => name).slice(0, 300);
-  return joinSections(
+  return joinSections([
     weakened.length > 0 && '# Tests that were deleted, skipped or weakened',
     weakened.length > 0 && 'Judge each of these. Reject the change unless the criteria call for it.',
     weakened.map((finding) => `- ${finding}`).join('\n'),
     `# The diff against ${branch}`,
     diff.length > LONGEST_QUOTED && `It touches: ${files.join(', ')}.`,
     quoteOrAttach(location, 'change.diff', diff),
-  );
+  ]);
 }
 
 function quoteOrAttach(location: Location, name: string, text: string): string {

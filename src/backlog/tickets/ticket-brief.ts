@@ -1,5 +1,5 @@
 import type { AgentRole } from '../../definitions/config/backlog-config';
-import { joinSections } from '../core/text';
+import { joinSections } from '../../protocol/join-sections';
 import { relatedTickets } from './basis';
 import type { Board } from './board';
 import { chainOf } from './chain';
@@ -27,7 +27,7 @@ const DUTIES: Record<AgentRole, string> = {
 export function ticketBrief(board: Board, ticket: Ticket, role: AgentRole, doubts: string): string {
   const chain = chainOf(board, ticket);
   const shown = relatedTickets(board, ticket, role);
-  return joinSections(
+  return joinSections([
     `# Stage ${role} of ticket ${ticket.id}: ${ticket.title}`,
     DUTIES[role],
     'The orchestrator branches, commits, pushes, opens the pull request and updates the tracker. Do none of that.' +
@@ -37,7 +37,7 @@ export function ticketBrief(board: Board, ticket: Ticket, role: AgentRole, doubt
     presentTicket(ticket, role),
     shown.length > 0 && '# Related tickets',
     ...shown.map((other) => presentTicket(other, role)),
-  );
+  ]);
 }
 
 /** What the agent is to do with a doubt about the product. */
@@ -50,7 +50,7 @@ export function doubtsBrief(isAttended: boolean): string {
 function presentTicket(ticket: Ticket, reader: AgentRole): string {
   const comments = ticket.comments.flatMap((comment) => presentComment(comment, ticket, reader) ?? []);
   const heading = `${ticket.title} (${[ticket.state, ...ticket.labels].join(', ')})`;
-  return joinSections(`<ticket id="${ticket.id}">\n${heading}`, ticket.body, ...comments, '</ticket>');
+  return joinSections([`<ticket id="${ticket.id}">\n${heading}`, ticket.body, ...comments, '</ticket>']);
 }
 
 function presentComment(comment: Written, ticket: Ticket, reader: AgentRole): string | undefined {
@@ -77,7 +77,9 @@ export function describeBacklog(board: Board): string {
   const describe = (ticket: Ticket) => {
     const after = ticket.blockedBy.length > 0 ? [`after ${ticket.blockedBy.join(', ')}`] : [];
     const heading = `## ${ticket.id}: ${ticket.title} (${[ticket.state, ...ticket.labels, ...after].join(', ')})`;
-    return ticket.state === 'done' ? heading : joinSections(heading, ticket.body, blockOf(ticket)?.text.slice(0, 600));
+    return ticket.state === 'done'
+      ? heading
+      : joinSections([heading, ticket.body, blockOf(ticket)?.text.slice(0, 600)]);
   };
-  return joinSections(...board.tickets.filter(({ trust }) => trust !== 'stranger').map(describe));
+  return joinSections(board.tickets.filter(({ trust }) => trust !== 'stranger').map(describe));
 }

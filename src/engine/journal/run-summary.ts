@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DRIVERS, type Driver } from '../../protocol/events';
 import { agentOf, ROOT, type RunState } from '../../protocol/state';
 import { bytesIn } from '../../workspace/paths/disk-usage';

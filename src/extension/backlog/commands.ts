@@ -5,10 +5,10 @@ import { CannotStart, capsOf, digestFile, freshStartTopic, Halt, overview, TRACK
 import type { Host } from '../../engine';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { Mode } from '../../protocol/rules';
+import { PathWatcher } from '../../workspace/files/path-watcher';
 import { whyNoSandbox } from '../../workspace/sandbox/sandbox';
 import { NothingToDo, Obstacle, orCancel, showMessage } from '../commands';
 import { openFile } from '../open-file';
-import { PathWatcher } from '../../workspace/files/path-watcher';
 import type { Session } from '../session';
 import { openBacklogConfiguration } from './configure';
 import { Conversations } from './conversations';

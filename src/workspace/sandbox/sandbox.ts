@@ -8,7 +8,7 @@ import { withDenials } from './hiding';
 import { joinPrivateNetwork } from './network';
 import { planPathRules, type Confinement } from './path-rules';
 import { holdPlaceholders } from './placeholders';
-import { seatbelt, SEATBELT } from './seatbelt';
+import { SEATBELT, seatbelt } from './seatbelt';
 
 export const SandboxSettings = z
   .strictObject({
