@@ -34,7 +34,7 @@ const fileAt = (index) =>
 
 async function loadSource() {
   const outfile = path.join(scratch, 'snapshots.mjs');
-  const resolveDir = fileURLToPath(new URL('../src/workspace', import.meta.url));
+  const resolveDir = fileURLToPath(new URL('../src/workspace/snapshots', import.meta.url));
   const contents = "export * from './snapshots'; export * from './snapshot-store';";
   await build({ stdin: { contents, resolveDir }, outfile, bundle: true, format: 'esm', platform: 'node' });
   return import(pathToFileURL(outfile));
