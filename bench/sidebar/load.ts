@@ -51,8 +51,9 @@ export const load: Script = (turn) => {
       : 'Waiting.';
   }
   if (agent === 'archivist') {
+    // Each call differs, since Swarm ends an agent that repeats one.
     return step < LONG_LOG.replies
-      ? { text: PROSE, calls: times(LONG_LOG.calls, () => call('ListAgents')) }
+      ? { text: PROSE, calls: times(LONG_LOG.calls, (index) => call('ListAgents', { search: `x${step}x${index}` })) }
       : PROSE + LAST_WORDS;
   }
   if (agent.startsWith('lead'))
