@@ -14,14 +14,19 @@ export function projectOptions(folder: string, flags: Flags): ProjectOptions {
   return { folder, env: process.env, overrides, trust };
 }
 
-/** The host for a folder. Throws a `Refusal` for a configuration that cannot be used. */
-export function terminalHost(folder: string, flags: Flags): Host {
+/** Loads a folder's project and follows its files. Throws a `Refusal` for a configuration that cannot be used. */
+export function watchProject(folder: string, flags: Flags): LiveProject {
   const options = projectOptions(folder, flags);
   const live = new LiveProject(() => inspectProject(options), warnIfUnusable);
   requireUsable(live.latest);
+  return live;
+}
+
+/** The host for a folder. */
+export function terminalHost(folder: string, flags: Flags, live = watchProject(folder, flags)): Host {
   const [project, reloadProject] = [() => live.project, () => requireUsable(live.refresh())];
   const models = new Gateway(gatewayOptions(flags, project().config));
-  return { folder, env: options.env, project, reloadProject, models, attended: isAttended(), onSlowServers };
+  return { folder, env: process.env, project, reloadProject, models, attended: isAttended(), onSlowServers };
 }
 
 /**

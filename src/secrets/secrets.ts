@@ -10,7 +10,7 @@ import { SecretFiles } from './secret-files';
 import { secretsAmong, secretsIn, type Secret } from './values';
 
 const TIME_SLICE_MS = 10;
-/** A search that takes less than this follows every command. A slower one gets a twentieth of the time. */
+/** A search follows every command that can write. Other searches get at most a twentieth of the time. */
 const SEARCH_SHARE = 20;
 const SEARCH_EVERY_MS = 1000;
 const MOST_PATHS_FOR_GIT = 100;

@@ -24,6 +24,11 @@ export async function whyInUse(repository: Repository, branch: string): Promise<
   return path && `${branch} is checked out in ${path}. Switch that to another branch.`;
 }
 
+/** The branch that keeps the work of a ticket that is gone. */
+export function abandonedBranch(branch: string, commit: string): string {
+  return `${branch}-abandoned-${commit.slice(0, 7)}`;
+}
+
 /**
  * A ticket that has never been started has no branch. One of its name that Swarm made is a deleted ticket's, and is
  * renamed. Returns the new name.
@@ -37,7 +42,7 @@ export async function setAsideAbandoned(repository: Repository, { branch, owner 
   const subject = await repository.git(['log', '-1', '--no-show-signature', '--format=%s', head]);
   if (owner.state === 'doing' && subject === owner.title) return undefined;
   await requireNotInUse(repository, branch);
-  const name = `${branch}-abandoned-${head.slice(0, 7)}`;
+  const name = abandonedBranch(branch, head);
   const [local, remote] = [await repository.local(branch), await repository.remote(branch)];
   await repository.move(name, head);
   if (remote) {

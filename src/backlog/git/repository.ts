@@ -1,9 +1,8 @@
-import { devNull } from 'node:os';
 import path from 'node:path';
 import pLimit from 'p-limit';
 import { PROTECTED_BRANCH } from '../../definitions/config/backlog-config';
 import { messageOf, Refusal } from '../../protocol/errors';
-import { git, GitError, type GitOptions } from '../../workspace/git/git';
+import { git, ignoreGitError, NO_HOOKS, type GitOptions } from '../../workspace/git/git';
 import { realPath } from '../../workspace/paths/paths';
 import type { Location } from '../../workspace/paths/storage';
 import { SetupProblem } from '../core/setup-problem';
@@ -66,22 +65,13 @@ export class Repository {
   /** Runs git with hooks off: in a checkout they are files that an agent may have written. */
   git(args: string[], options: Partial<GitOptions> = {}): Promise<string> {
     const { folder, env } = this.settings;
-    const settings = [
-      `core.hooksPath=${devNull}`,
-      'core.fsmonitor=false',
-      'core.quotePath=false',
-      'rerere.enabled=false',
-    ];
-    const all = [...settings.flatMap((setting) => ['-c', setting]), ...this.identity, ...args];
+    const all = [...NO_HOOKS, '-c', 'core.quotePath=false', '-c', 'rerere.enabled=false', ...this.identity, ...args];
     return this.alone(() => git(all, { cwd: folder, env, ...options }));
   }
 
   /** Runs git for a question to which failure is an answer, and then returns undefined. */
   ask(args: string[], options?: Partial<GitOptions>): Promise<string | undefined> {
-    return this.git(args, options).catch((error: unknown) => {
-      if (error instanceof GitError) return undefined;
-      throw error;
-    });
+    return this.git(args, options).catch(ignoreGitError);
   }
 
   local(branch: string): Promise<string | undefined> {

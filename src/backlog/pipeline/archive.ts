@@ -1,6 +1,6 @@
 import { Refusal } from '../../protocol/errors';
 import type { BacklogSession } from '../session/session';
-import type { Ticket } from '../tickets/ticket';
+import { isInQueue, type Ticket } from '../tickets/ticket';
 
 /** Archives every open ticket. Finished tickets stay, so that the product owner knows what has been delivered. */
 export async function archiveBacklog(
@@ -15,6 +15,6 @@ export async function archiveBacklog(
 }
 
 /** What is outside the queue, or a stranger's report, is not Swarm's to close. */
-export function isArchivable({ state, trust }: Ticket): boolean {
-  return state !== 'done' && state !== 'parked' && trust !== 'stranger';
+export function isArchivable(ticket: Ticket): boolean {
+  return isInQueue(ticket) && ticket.trust !== 'stranger';
 }

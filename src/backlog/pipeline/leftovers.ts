@@ -2,13 +2,14 @@ import { describeRun, endOrphans, readRun } from '../../engine/history';
 import { messageOf, Refusal } from '../../protocol/errors';
 import { agentOf, ROOT } from '../../protocol/state';
 import { formatCost } from '../../protocol/usage';
+import { abandonedBranch } from '../git/branch';
 import { Checkout } from '../git/checkout';
 import type { Repository } from '../git/repository';
 import { commitWork, describeWork, workIn } from '../stages/build-work';
 import type { AgentRequest } from '../stages/request';
 import { notedCheckouts, readNote, type Build, type NotedCheckout, type StageNote } from '../stages/stage-note';
 import type { Board } from '../tickets/board';
-import { allRecords, countResults } from '../tickets/records';
+import { allRecords, costFacts, countResults, hasCost } from '../tickets/records';
 import { isInQueue } from '../tickets/ticket';
 import type { StepContext } from './context';
 
@@ -102,7 +103,7 @@ async function saveWork({ checkout, note }: NotedCheckout, build: Build, isWante
     return [obstacle ?? `Its work is committed to ${build.branch}.`, ...describeWork(work)].join(' ');
   }
   const commit = await checkout.commit(build.message, work.tree);
-  const name = `${build.branch}-abandoned-${commit.slice(0, 7)}`;
+  const name = abandonedBranch(build.branch, commit);
   await checkout.repository.move(name, commit);
   return `Its work is on ${name}.`;
 }
@@ -111,8 +112,7 @@ async function recordCost({ session }: Context, board: Board, { ticket, role, ru
   const isRecorded = allRecords(board.get(ticket)).some((record) => record.run === run);
   if (isRecorded || describeRun(session.host, run).status === 'unreadable') return;
   const usage = agentOf(readRun(session.host, run).projections.state, ROOT).subtreeUsage;
-  const { cost, unpricedTokens, isUpperBound } = usage;
-  if (cost === 0 && unpricedTokens === 0) return;
+  if (!hasCost(usage)) return;
   const text = `The ${role} stage was interrupted and is not resumed. It had cost ${formatCost(usage)}.`;
-  await session.store.record(ticket, text, { kind: 'stopped', role, run, cost, unpricedTokens, isUpperBound });
+  await session.store.record(ticket, text, { kind: 'stopped', role, run, ...costFacts(usage) });
 }

@@ -1,6 +1,6 @@
 import type { AgentRole } from '../../definitions/config/backlog-config';
 import { joinSections } from '../../protocol/join-sections';
-import { formatCost, type Usage } from '../../protocol/usage';
+import { formatCost } from '../../protocol/usage';
 import type { StageResult } from '../../tools/submit-result';
 import { publish, requireBlockersMerged, setAsideAbandoned } from '../git/branch';
 import type { BacklogSession } from '../session/session';
@@ -10,7 +10,9 @@ import { chainOf, hasGate, type Chain } from '../tickets/chain';
 import { describeCopies, describeProposal, reportCopies, withoutCopies } from '../tickets/proposals';
 import {
   blockFacts,
+  costFacts,
   descriptionDigest,
+  hasCost,
   resultHeading,
   summarize,
   wasStarted,
@@ -109,7 +111,7 @@ async function recordStop(
   report: AgentReport,
 ) {
   const { run, usage, commit } = report;
-  if (usage.cost === 0 && usage.unpricedTokens === 0) return;
+  if (!hasCost(usage)) return;
   await session.ensureLease();
   const text = `The ${role} stage was cut short, at a cost of ${formatCost(usage)}. ${report.failure}`;
   await session.store.record(ticket.id, text, { kind: 'stopped', role, run, commit, ...costFacts(usage) });
@@ -155,10 +157,6 @@ async function recordResult(
   if (blocks) await store.move(ticket.id, 'blocked');
   watcher.say(`${ticket.id} ${role}: ${verdict}${remark ? `. ${remark}` : ''}`);
   reportCopies(watcher, proposed, board);
-}
-
-function costFacts({ cost, unpricedTokens, isUpperBound }: Usage) {
-  return { cost, ...(unpricedTokens > 0 && { unpricedTokens }), ...(isUpperBound && { isUpperBound }) };
 }
 
 function listed(heading: string, items: string[]): string | undefined {

@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import * as z from 'zod';
+import type { Usage } from '../../protocol/usage';
 import { Proposal } from '../../tools/submit-result';
 import { ROLES, type Role } from './roles';
 import type { Ticket, Written } from './ticket';
@@ -181,4 +182,13 @@ export function keyOf({ body, trust }: Ticket): string | undefined {
 
 export function withKey(body: string, key: string): string {
   return `${body.trim()}\n\n\`swarm-key ${key}\``.trim();
+}
+
+export function hasCost({ cost, unpricedTokens }: Usage): boolean {
+  return cost !== 0 || unpricedTokens !== 0;
+}
+
+/** What a record keeps of a run's usage. */
+export function costFacts({ cost, unpricedTokens, isUpperBound }: Usage) {
+  return { cost, ...(unpricedTokens > 0 && { unpricedTokens }), ...(isUpperBound && { isUpperBound }) };
 }

@@ -38,10 +38,13 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
 
 /** Runs git, and returns undefined if it fails. For a question such as whether a branch exists. */
 export function tryGit(args: string[], options: GitOptions): Promise<string | undefined> {
-  return git(args, options).catch((error: unknown) => {
-    if (error instanceof GitError) return undefined;
-    throw error;
-  });
+  return git(args, options).catch(ignoreGitError);
+}
+
+/** For `catch`: git's own failure gives undefined, and any other error is thrown on. */
+export function ignoreGitError(error: unknown): undefined {
+  if (error instanceof GitError) return undefined;
+  throw error;
 }
 
 /** `tryGit` for a quick question that cannot wait. Also undefined where there is no git. */

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { readEntry, type Entry } from '../files/entries';
 import { isFolder, toPosix } from '../paths/paths';
-import { git, GitError, NO_CONVERSION, NO_HOOKS, tryGit, type GitOptions } from './git';
+import { git, GitError, ignoreGitError, NO_CONVERSION, NO_HOOKS, tryGit, type GitOptions } from './git';
 import { START_MESSAGE, type HeadMove, type Replacement } from './head-moves';
 
 /** The commit that holds what the checkout last took over from its parent. */
@@ -183,10 +183,7 @@ export class OwnRepository {
 
   /** Runs git, and returns undefined if it fails: the agent can leave its repository in any state. */
   private gitOrUndefined(args: string[]): Promise<string | undefined> {
-    return this.git(args).catch((error: unknown) => {
-      if (error instanceof GitError) return undefined;
-      throw error;
-    });
+    return this.git(args).catch(ignoreGitError);
   }
 
   private async commit(): Promise<void> {
