@@ -1,3 +1,4 @@
+import { timeoutSignal } from '../protocol/abort';
 import { Refusal } from '../protocol/errors';
 import type { Environment } from '../workspace/paths/storage';
 import { loadAdapter } from './adapters';
@@ -50,7 +51,7 @@ export async function listModels(
   const endpoint = endpointOf(provider, { type, base_url: baseUrl?.trim() || undefined }, env, key);
   const missing = whatIsMissing(endpoint);
   if (missing) throw new Refusal(missing);
-  const timeout = AbortSignal.timeout(LISTING_SECONDS * 1000);
+  const timeout = timeoutSignal(LISTING_SECONDS * 1000);
   try {
     const names = await (await loadAdapter(endpoint)).listModels(signal ? AbortSignal.any([signal, timeout]) : timeout);
     const usable = names.filter((name) => !NOT_FOR_AGENTS.test(name));

@@ -7,3 +7,11 @@ export function untilAborted<T>(promise: Promise<T>, signal: AbortSignal): Promi
     void promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
 }
+
+/** `AbortSignal.timeout` for use in `AbortSignal.any`, where Node would collect it before it fires. */
+export function timeoutSignal(milliseconds: number): AbortSignal {
+  const signal = AbortSignal.timeout(milliseconds);
+  // Node keeps a timeout signal alive only while it has a listener of its own.
+  signal.addEventListener('abort', () => {}, { once: true });
+  return signal;
+}

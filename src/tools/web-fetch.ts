@@ -1,5 +1,6 @@
 import { MIMEType, TextDecoder } from 'node:util';
 import * as z from 'zod';
+import { timeoutSignal } from '../protocol/abort';
 import { messageOf, Refusal } from '../protocol/errors';
 import { joinSections } from '../protocol/join-sections';
 import type { AccessRequest, ToolContext } from './context';
@@ -74,7 +75,7 @@ async function follow(first: URL, { signal, authorize }: ToolContext): Promise<{
 
 /** The page, or where it has moved. */
 async function get(address: URL, stop: AbortSignal): Promise<Body | URL> {
-  const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
+  const timeout = timeoutSignal(TIMEOUT_SECONDS * 1000);
   try {
     const headers = { accept: 'text/markdown, text/html;q=0.9, */*;q=0.8', 'user-agent': 'Swarm' };
     const response = await fetch(address, { headers, redirect: 'manual', signal: AbortSignal.any([stop, timeout]) });

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import pLimit from 'p-limit';
 import { PROTECTED_BRANCH } from '../../definitions/config/backlog-config';
+import { timeoutSignal } from '../../protocol/abort';
 import { messageOf, Refusal } from '../../protocol/errors';
 import { git, ignoreGitError, NO_HOOKS, type GitOptions } from '../../workspace/git/git';
 import { realPath } from '../../workspace/paths/paths';
@@ -229,7 +230,7 @@ export class Repository {
   private callRemote(args: string[]): Promise<string> {
     const { folder, env, signal: stop } = this.settings;
     return this.alone(async () => {
-      const timeout = AbortSignal.timeout(NETWORK_TIMEOUT_MS);
+      const timeout = timeoutSignal(NETWORK_TIMEOUT_MS);
       try {
         return await git(args, {
           cwd: folder,

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import pLimit from 'p-limit';
+import { timeoutSignal } from '../../protocol/abort';
 import { messageOf } from '../../protocol/errors';
 import { replaceSync } from '../../workspace/paths/replace-sync';
 import { folderStorage } from '../../workspace/paths/storage';
@@ -48,7 +49,7 @@ export class Webhook {
 async function post(url: string, body: string, backoff: Backoff, stop: AbortSignal): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     try {
-      const signal = AbortSignal.any([stop, AbortSignal.timeout(TIMEOUT_MS)]);
+      const signal = AbortSignal.any([stop, timeoutSignal(TIMEOUT_MS)]);
       const headers = { 'content-type': 'application/json' };
       const response = await fetch(url, { method: 'POST', headers, body, redirect: 'manual', signal });
       await response.body?.cancel();

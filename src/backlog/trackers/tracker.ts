@@ -1,3 +1,4 @@
+import { timeoutSignal } from '../../protocol/abort';
 import { Refusal } from '../../protocol/errors';
 import type { Listing, Ticket, TicketState, Written } from '../tickets/ticket';
 
@@ -58,7 +59,7 @@ const REQUEST_TIMEOUT_MS = 60_000;
 
 /** Ends a request that takes too long, or that outlives its session. */
 export function requestSignal(closed?: AbortSignal): AbortSignal {
-  return AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...(closed ? [closed] : [])]);
+  return AbortSignal.any([timeoutSignal(REQUEST_TIMEOUT_MS), ...(closed ? [closed] : [])]);
 }
 
 const LONGEST_BODY = 65_000;

@@ -1,4 +1,4 @@
-import { untilAborted } from '../../protocol/abort';
+import { timeoutSignal, untilAborted } from '../../protocol/abort';
 import type { Listing } from '../provider';
 import type { Route } from '../route';
 
@@ -32,7 +32,7 @@ export class ListingCache {
   /** Fetches the listing, and returns for how long to cache the outcome. A failure leaves the limits unknown. */
   private async ask({ provider, endpoint }: Route, signal: AbortSignal): Promise<number> {
     if (!provider.describe) return KEPT_MS.otherwise;
-    const timeout = AbortSignal.timeout((endpoint?.preset.lookupSeconds ?? WAIT_SECONDS) * 1000);
+    const timeout = timeoutSignal((endpoint?.preset.lookupSeconds ?? WAIT_SECONDS) * 1000);
     const limited = AbortSignal.any([signal, timeout]);
     try {
       this.listing = await untilAborted(provider.describe(this.model, limited), limited);

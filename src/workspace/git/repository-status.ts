@@ -1,3 +1,4 @@
+import { timeoutSignal } from '../../protocol/abort';
 import type { RepositoryStatus } from '../../protocol/events';
 import { git, tryGit, type GitOptions } from './git';
 
@@ -8,7 +9,7 @@ const SETTINGS = ['core.fsmonitor=false', 'core.quotePath=false', 'color.status=
 
 /** The branch, and what is uncommitted in and below `cwd`. Undefined outside a repository, or without git. */
 export async function repositoryStatus({ cwd, env, signal }: GitOptions): Promise<RepositoryStatus | undefined> {
-  const deadline = AbortSignal.any([AbortSignal.timeout(LONGEST_WAIT_MS), ...(signal ? [signal] : [])]);
+  const deadline = AbortSignal.any([timeoutSignal(LONGEST_WAIT_MS), ...(signal ? [signal] : [])]);
   const output = await shortStatus({ cwd, env: { ...env, LC_ALL: 'C' }, signal: deadline }).catch(() => undefined);
   if (output === undefined) return undefined;
   const [head = '', ...changes] = output.split('\n');
