@@ -90,7 +90,11 @@ test('a request that keeps failing while others succeed fails alone, and is no o
   const { ask } = await connect('custom/m', [answer], { provider: { outage_seconds: 0 } });
   // Each attempt waits for another request's success.
   let other: Promise<void> | undefined;
-  const admit = () => (other = other ? undefined : ask(task('good')).then(() => undefined));
+  // Time passes only between attempts, or a slow last one would make that success look old.
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const succeedLater = () => (vi.setSystemTime(Date.now() + 1000), ask(task('good')).then(() => undefined));
+  const admit = () => (other = other ? undefined : succeedLater());
   await expect(ask(task('bad'), { admit })).rejects.toMatchObject({ kind: 'request' });
 });
 
