@@ -68,14 +68,20 @@ async function dispatch(line: CommandLine): Promise<number> {
   }
 }
 
+async function main(): Promise<number> {
+  try {
+    await setUpNetwork(process.env);
+    return await dispatch(parseCommandLine(process.argv.slice(2)));
+  } catch (error) {
+    printErr(messageOf(error));
+    return error instanceof Refusal ? EXIT.usage : EXIT.failed;
+  }
+}
+
 // V8 would spend a second optimising the shell grammar, which parses no faster for it, and the exit would wait.
 setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
 
 allowEarlyReaderExit();
-try {
-  await setUpNetwork(process.env);
-  process.exitCode = await dispatch(parseCommandLine(process.argv.slice(2)));
-} catch (error) {
-  printErr(messageOf(error));
-  process.exitCode = error instanceof Refusal ? EXIT.usage : EXIT.failed;
-}
+// A command that ends with its work still pending must not look like a success.
+process.exitCode = EXIT.failed;
+void main().then((status) => (process.exitCode = status));

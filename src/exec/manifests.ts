@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { parseShell, valueOf } from '../permissions/shell-syntax';
 import { programOf, scriptsOf, unwrap } from '../permissions/wrappers';
-import { foldersAbove, isFile, realPath } from '../workspace/paths/paths';
+import { foldersAbove, isFile, realPath, repositoryTop } from '../workspace/paths/paths';
 import { isOnOtherShare } from '../workspace/paths/spelling';
 import { mayRewrite, rewriteOf, type Ecosystem } from './manifest-commands';
 
@@ -40,7 +40,7 @@ export async function manifestsOf(line: string, cwd: string): Promise<Map<string
 /** The monorepo's root, or else the nearest project. The search ends at the checkout's top, so worktrees stay apart. */
 function rootOf({ manifests, roots = {} }: Ecosystem, start: string, cwd: string): string {
   const above = foldersAbove(path.join(start, 'file'));
-  const top = above.find((folder) => existsSync(path.join(folder, '.git'))) ?? above.find((folder) => folder === cwd);
+  const top = repositoryTop(start) ?? above.find((folder) => folder === cwd);
   const folders = top ? above.slice(0, above.indexOf(top) + 1) : above;
   const isRoot = (folder: string) =>
     Object.entries(roots).some(([name, mark]) => {

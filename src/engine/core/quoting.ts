@@ -67,3 +67,8 @@ export function oneLine(text: string): string {
 export function listGlobs(globs: readonly string[], separator = ', '): string {
   return oneLine(globs.map((glob) => (/[\s"]/.test(glob) ? JSON.stringify(glob) : glob)).join(separator));
 }
+
+/** Names on one line, and how many `more` there are. */
+export function listed(names: string[], more: number): string {
+  return `${oneLine(names.join(', '))}${more > 0 ? `, and ${more} more` : ''}`;
+}

@@ -1,4 +1,3 @@
-import { opendirSync } from 'node:fs';
 import path from 'node:path';
 import { worksApart } from '../../protocol/checks/attempts';
 import { joinSections } from '../../protocol/join-sections';
@@ -7,19 +6,16 @@ import { formatTodos } from '../../protocol/todos';
 import { artifactsFolder, displayPath } from '../../workspace/paths/paths';
 import type { AgentRecord } from '../core/agent-record';
 import type { RunContext } from '../core/context';
-import { asAttribute, listGlobs, oneLine } from '../core/quoting';
+import { asAttribute, listed, listGlobs, oneLine } from '../core/quoting';
 import { setAside } from '../core/set-aside';
 import { planningRules } from '../plan/planning';
 import { notice } from './envelope';
 import { testCommandOf } from './test-command';
+import { topOfTree } from './top-of-tree';
 
-const MOST_ENTRIES = 40;
-/** A folder of a million files is not read to its end for every agent. */
-const MOST_ENTRIES_READ = 500;
 const MOST_SIBLINGS = 20;
 const LONGEST_QUOTE = 3000;
 const MOST_MESSAGES = 3;
-const NOT_WORTH_LISTING = new Set(['.git', '.swarm', '.DS_Store']);
 
 /** The file with all of the user's messages, by the root's record, so that it is written once for a whole team. */
 const savedUserMessages = new WeakMap<AgentRecord, { count: number; file: string }>();
@@ -81,24 +77,6 @@ function repository({ engineState: { survey } }: RunContext): string {
   return ` Git branch: ${branch}. ${changes}`;
 }
 
-function topOfTree(workspace: string): string | undefined {
-  const names: string[] = [];
-  try {
-    const folder = opendirSync(workspace);
-    for (let entry; names.length < MOST_ENTRIES_READ && (entry = folder.readSync());) {
-      if (!NOT_WORTH_LISTING.has(entry.name)) names.push(entry.name + (entry.isDirectory() ? '/' : ''));
-    }
-    folder.closeSync();
-  } catch {
-    // A worktree that could not be made. Its agent hears of that anyway.
-    return undefined;
-  }
-  if (names.length === 0) return 'The folder is empty.';
-  const rank = (name: string) => Number(name.startsWith('.')) * 2 + Number(!name.endsWith('/'));
-  names.sort((a, b) => rank(a) - rank(b) || (a < b ? -1 : 1));
-  return `In the folder: ${listed(names.slice(0, MOST_ENTRIES), names.length - MOST_ENTRIES)}`;
-}
-
 /** Lists an agent's siblings: in a large team, those that were started nearest to it. */
 function siblings({ state }: RunContext, { id, parent = '', group }: AgentState): string | undefined {
   // Every member would pay for the list.
@@ -149,8 +127,4 @@ function saveUserMessages(run: RunContext): string | undefined {
 
 function blockQuotes(texts: string[]): string {
   return texts.map((text) => text.replace(/^/gm, '> ')).join('\n\n');
-}
-
-function listed(names: string[], more: number): string {
-  return `${oneLine(names.join(', '))}${more > 0 ? `, and ${more} more` : ''}`;
 }

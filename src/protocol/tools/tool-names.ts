@@ -76,5 +76,5 @@ export function builtInToolName(spelling: string): CallableName | undefined {
 
 /** The tool that an agent must have to call this one. */
 export function toolBehind(name: string): string {
-  return Object.entries(VARIANTS).find(([variant]) => variant === name)?.[1] ?? name;
+  return Object.hasOwn(VARIANTS, name) ? VARIANTS[name as keyof typeof VARIANTS] : name;
 }

@@ -1,8 +1,7 @@
-import { existsSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
 import * as z from 'zod';
-import { foldersAbove, syncStatOf, toPosix } from '../paths/paths';
+import { foldersAbove, repositoryTop, syncStatOf, toPosix } from '../paths/paths';
 import { readText } from './read-text';
 
 const LARGEST_SETTINGS = 2 ** 20;
@@ -107,8 +106,8 @@ function matches(pattern: string, folder: string, file: string): boolean {
 
 function foldersInRepository(file: string): string[] {
   const folders = foldersAbove(file);
-  const top = folders.findIndex((folder) => existsSync(path.join(folder, '.git')));
-  return top < 0 ? folders : folders.slice(0, top + 1);
+  const top = repositoryTop(path.dirname(file));
+  return top ? folders.slice(0, folders.indexOf(top) + 1) : folders;
 }
 
 /** A settings file's text. Empty for one that is missing, too large or unreadable. */

@@ -1,5 +1,6 @@
 import { timeoutSignal } from '../../protocol/abort';
 import type { RepositoryStatus } from '../../protocol/events';
+import { repositoryTop } from '../paths/paths';
 import { git, tryGit, type GitOptions } from './git';
 
 const MOST_FILES = 30;
@@ -9,6 +10,7 @@ const SETTINGS = ['core.fsmonitor=false', 'core.quotePath=false', 'color.status=
 
 /** The branch, and what is uncommitted in and below `cwd`. Undefined outside a repository, or without git. */
 export async function repositoryStatus({ cwd, env, signal }: GitOptions): Promise<RepositoryStatus | undefined> {
+  if (!repositoryTop(cwd)) return undefined;
   const deadline = AbortSignal.any([timeoutSignal(LONGEST_WAIT_MS), ...(signal ? [signal] : [])]);
   const output = await shortStatus({ cwd, env: { ...env, LC_ALL: 'C' }, signal: deadline }).catch(() => undefined);
   if (output === undefined) return undefined;

@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync, realpathSync, statSync, type Stats } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync, realpathSync, statSync, type Stats } from 'node:fs';
 import { devNull, homedir } from 'node:os';
 import path from 'node:path';
 import { nativePath } from './spelling';
@@ -43,7 +43,8 @@ export function realPath(base: string, target: string, links = 0): string {
 
 function linkTarget(file: string): string | undefined {
   try {
-    return readlinkSync(file);
+    // Most paths here do not exist, and asking first saves making an error for each.
+    return syncLinkStatOf(file)?.isSymbolicLink() ? readlinkSync(file) : undefined;
   } catch {
     return undefined;
   }
@@ -84,6 +85,11 @@ export function artifactsFolder(mainFolder: string): string {
 export function foldersAbove(file: string): string[] {
   const folder = path.dirname(file);
   return folder === file ? [] : [folder, ...foldersAbove(folder)];
+}
+
+/** The nearest folder that has a `.git`, starting with this one. */
+export function repositoryTop(folder: string): string | undefined {
+  return [folder, ...foldersAbove(folder)].find((candidate) => existsSync(path.join(candidate, '.git')));
 }
 
 /** As `syncStatOf`, but of a link itself and not of its target. */
