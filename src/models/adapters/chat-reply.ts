@@ -84,6 +84,7 @@ export class ChatReply implements Assembler<Chunk> {
   /** The reply began inside a thinking tag. Known once there is a result. */
   startedThinking = false;
   private hasText = false;
+  private unflushedText = '';
   private thought = '';
   private thoughtField: ChatReasoning['field'];
   private readonly byIndex = new Map<number, OpenCall>();
@@ -114,7 +115,13 @@ export class ChatReply implements Assembler<Chunk> {
     this.finish = finish;
   }
 
+  flush(): void {
+    if (this.unflushedText) this.content.add(this.unflushedText);
+    this.unflushedText = '';
+  }
+
   result(provider: string, quirks: ChatQuirks, request: ProviderRequest, isCutOff: boolean): ProviderReply {
+    this.flush();
     const { finish = '', usage } = this;
     if (quirks.emptyMeansOverflow && this.size === 0 && !usage?.prompt_tokens) {
       throw new ModelError('overflow', 'the reply was empty, as it is when the prompt is too long');
@@ -186,7 +193,7 @@ export class ChatReply implements Assembler<Chunk> {
     if (!text) return;
     this.size += text.length;
     this.hasText = true;
-    this.content.add(text);
+    this.unflushedText += text;
   }
 
   /**

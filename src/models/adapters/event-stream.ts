@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { finished } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { nextBatch } from '../batch';
 import { ModelError } from '../errors';
@@ -22,6 +23,8 @@ export const PART_SIZE = 50;
 export interface Assembler<Event> {
   /** Throws a `ModelError` for an event that reports a failure. */
   take(event: Event): void;
+  /** The events that arrived together have been taken, so their text can be passed on in one piece. */
+  flush?(): void;
   /** The model has finished. Usage may still follow. */
   readonly finished: boolean;
   /** No more events are due. */
@@ -80,6 +83,7 @@ export async function readEvents<Event>(
         if (document === undefined) parser.feed(text);
         else document += text;
       } finally {
+        assembler.flush?.();
         onProgress?.(assembler.size, assembler.thinksUnseen ?? false);
       }
       if (unparsed > LONGEST_EVENT || total > LONGEST_STREAM) throw new ReplyTooLong();
@@ -107,13 +111,17 @@ export async function readEvents<Event>(
 
 class ReplyTooLong extends Error {}
 
-/** Hands over each chunk of a body as text. Rejects if the connection breaks or `take` throws. */
+/**
+ * Hands over a body as text, all that has arrived at a time: a busy swarm finds ten events in one read of a socket.
+ * Rejects if the connection breaks or `take` throws.
+ */
 function forEachChunk(response: IncomingMessage, take: (text: string) => void): Promise<void> {
   return new Promise((resolve, reject: (error: Error) => void) => {
     finished(response, (error) => (error ? reject(error) : resolve(nextBatch())));
-    response.setEncoding('utf8').on('data', (text: string) => {
+    const decoder = new StringDecoder();
+    response.on('readable', () => {
       try {
-        if (!response.destroyed) take(text);
+        for (let bytes; !response.destroyed && (bytes = response.read() as Buffer | null);) take(decoder.write(bytes));
       } catch (error) {
         reject(error as Error);
         response.destroy();
