@@ -171,7 +171,7 @@ export class Logs {
     const index = entries.findLastIndex((entry) => entry.kind === 'tool' && entry.call.id === callId);
     const entry = entries[index];
     if (entry?.kind !== 'tool') return [];
-    entries[index] = { ...entry, ...news };
+    entries[index] = Object.assign({}, entry, news);
     return [{ agent, index }];
   }
 }

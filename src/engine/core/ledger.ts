@@ -31,7 +31,9 @@ export class Ledger {
 
   emit(body: EventBody): void {
     // Every request is built from the folded events, so this is also what keeps secrets from the model.
-    const event = { ...maskEvent(body, this.secrets), at: Date.now() };
+    const masked = maskEvent(body, this.secrets);
+    // Not `{ ...masked, at }`: V8 would give each event a hidden class of its own, and slow all that reads it.
+    const event = Object.assign({}, masked, { at: Date.now() });
     const changes = this.projections.apply(event);
     this.journal.append(maskForJournal(event, this.secrets));
     this.scheduled ??= setImmediate(() => this.flush());

@@ -38,7 +38,11 @@ export class Repeats {
   /** Adds advice to the result of a repeated call, and ends the agent after too many repeats. */
   judge(call: ToolCall, result: ToolResult): ToolResult {
     const key = pairKey(call, result);
-    this.judged = { result, key };
+    this.judged = { result: this.withAdvice(call, result, key), key };
+    return this.judged.result;
+  }
+
+  private withAdvice(call: ToolCall, result: ToolResult, key: string): ToolResult {
     if (this.inReply.has(key) || result.outcome === 'held') return result;
     const same = (this.sinceProgress.get(key) ?? 0) + 1;
     const count =

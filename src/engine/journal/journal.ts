@@ -10,7 +10,7 @@ const HEADER = JSON.stringify({ format: FORMAT });
 export class Journal {
   private descriptor?: number;
   private readonly parts: LargeParts;
-  private lines: string[] = [];
+  private readonly lines: string[] = [];
   private unwritten = Buffer.alloc(0);
   private hasCurrentHeader: boolean;
 
@@ -47,7 +47,8 @@ export class Journal {
     }
     const added = Buffer.from(this.lines.join(''));
     this.unwritten = this.unwritten.length > 0 ? Buffer.concat([this.unwritten, added]) : added;
-    this.lines = [];
+    // Emptied, not replaced: a dropped array that has been promoted keeps its lines alive until a full collection.
+    this.lines.length = 0;
     while (this.unwritten.length > 0) {
       const written = writeSync(descriptor, this.unwritten, 0, this.unwritten.length, this.length);
       this.length += written;

@@ -38,6 +38,7 @@ export class LargeParts {
   /** The result as it is journalled, with references in place of its large parts. */
   setAside(result: ToolResult): object {
     const { change, images } = result;
+    if (!change && !images && result.text.length < STORED_FROM) return result;
     const copy = { ...result, change: change && { ...change }, images: images?.map((image) => ({ ...image })) };
     const copied = partsOf(copy);
     for (const [index, part] of partsOf(result).entries()) {

@@ -2,6 +2,7 @@ import { ModelError } from '../../models/errors';
 import type { ModelReply } from '../../models/models';
 import { isOutside } from '../../models/outside-agents';
 import type { ModelRequest } from '../../models/provider';
+import { StepAbort } from '../../protocol/abort';
 import { agentOf, ROOT } from '../../protocol/state';
 import { showActivity, type AgentContext, type RunContext } from '../core/context';
 import { CacheWarming, type Warming } from '../groups/cache-warming';
@@ -58,8 +59,8 @@ export class ModelRequests {
         if (isOutdated()) continue;
         const reply = await this.send(
           context,
-          { ...request, model, conversation, mayWait },
-          { ...options, warming },
+          { model, conversation, mayWait, ...request },
+          { warming, ...options },
           isOutdated,
         );
         warming?.begun();
@@ -93,15 +94,12 @@ export class ModelRequests {
     const { run, id } = context;
     const { ledger, host, state } = run;
     const { spending } = this;
-    const controller = new AbortController();
-    const { signal } = controller;
-    const stop = () => controller.abort(context.signal.reason);
+    const step = new StepAbort(context.signal);
+    const { signal } = step;
     let isUnderWay = false;
     let streamed = '';
-    const leaveIfOutdated = () => !isUnderWay && isOutdated() && controller.abort();
+    const leaveIfOutdated = () => !isUnderWay && isOutdated() && step.abort();
     this.modelWatchers.add(leaveIfOutdated);
-    context.signal.addEventListener('abort', stop);
-    if (context.signal.aborted) stop();
     try {
       return await host.models.call(request, {
         signal,
@@ -142,7 +140,7 @@ export class ModelRequests {
       throw error;
     } finally {
       this.modelWatchers.delete(leaveIfOutdated);
-      context.signal.removeEventListener('abort', stop);
+      step.release();
     }
   }
 

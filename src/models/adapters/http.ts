@@ -96,7 +96,7 @@ function send(
     signal.throwIfAborted();
     // Joined only here, so that the copy is freed once it is sent. simple-get's types leave out the bytes that it takes.
     const bytes = (body && Buffer.concat(body)) as string | undefined;
-    const outgoing = request({ ...options, body: bytes }, (error, response) => {
+    const outgoing = request({ body: bytes, ...options }, (error, response) => {
       clearTimeout(connectTimer);
       if (response) return resolve({ response, isOverTls: outgoing.socket instanceof TLSSocket });
       // The server had closed this idle connection, and never saw the request.

@@ -1,3 +1,5 @@
+import { StepAbort } from '../../protocol/abort';
+
 /** How long keep-alives alone may hold a request open. DeepSeek queues one for up to ten minutes. */
 const LONGEST_QUEUE_MS = 900_000;
 
@@ -7,17 +9,18 @@ const LONGEST_QUEUE_MS = 900_000;
 export class Watchdog {
   events = 0;
   stalled = false;
-  private readonly controller = new AbortController();
-  readonly signal = this.controller.signal;
+  readonly signal: AbortSignal;
+  private readonly step: StepAbort;
   private activeAt = performance.now();
   private progressedAt = this.activeAt;
   private timer: NodeJS.Timeout;
 
   constructor(
-    private readonly outer: AbortSignal,
+    outer: AbortSignal,
     private readonly silenceMs: number,
   ) {
-    outer.addEventListener('abort', this.abort);
+    this.step = new StepAbort(outer);
+    this.signal = this.step.signal;
     this.timer = setTimeout(this.check, silenceMs);
   }
 
@@ -29,17 +32,15 @@ export class Watchdog {
 
   stop(): void {
     clearTimeout(this.timer);
-    this.outer.removeEventListener('abort', this.abort);
+    this.step.release();
   }
-
-  private readonly abort = (): void => this.controller.abort(this.outer.reason);
 
   private readonly check = (): void => {
     const left = Math.min(this.activeAt + this.silenceMs, this.progressedAt + LONGEST_QUEUE_MS) - performance.now();
     if (left > 0) this.timer = setTimeout(this.check, left);
     else {
       this.stalled = true;
-      this.controller.abort();
+      this.step.abort();
     }
   };
 }

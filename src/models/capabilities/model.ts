@@ -117,20 +117,8 @@ export class Model {
     const mustCall = request.mustCall && tools.length > 0 && !this.refusesForcedCalls;
     const maxOutputTokens = this.limitWithin(outputLimit);
     const omissions = [...notes, ...reasons.map((reason) => `An image is left out, because ${reason}.`)];
-    return {
-      sent: {
-        ...request,
-        model: this.name,
-        tools,
-        messages,
-        mustCall,
-        maxOutputTokens,
-        effort,
-        toolCalls,
-        isSmall: this.isSmall,
-      },
-      omissions,
-    };
+    const fitted = { model: this.name, tools, messages, mustCall, maxOutputTokens, effort, toolCalls };
+    return { sent: Object.assign({ isSmall: this.isSmall }, request, fitted), omissions };
   }
 
   /** Learns from a refusal. True if the request will now be a different one, and so worth sending again. */
