@@ -1,8 +1,14 @@
-/** Small batches keep a short queue's requests from leaving in one late burst. Large ones hold up the editor. */
-const [SMALLEST_BATCH, LARGEST_BATCH] = [8, 64];
+/** Small batches keep a short queue's requests from leaving in one late burst. */
+const SMALLEST_BATCH = 8;
 const SHARE_OF_QUEUE = 1 / 3;
 
 const waiting: (() => void)[] = [];
+let largestBatch = 64;
+
+/** For a process that must also answer a user: nothing else runs during a batch. */
+export function limitBatches(size: number): void {
+  largestBatch = size;
+}
 
 /**
  * Resolves soon, in order, together with other callers. Their code then runs in step, one stage for all before the
@@ -15,7 +21,7 @@ export function nextBatch(): Promise<void> {
 }
 
 function releaseBatch(): void {
-  const size = Math.min(Math.max(waiting.length * SHARE_OF_QUEUE, SMALLEST_BATCH), LARGEST_BATCH);
+  const size = Math.min(Math.max(waiting.length * SHARE_OF_QUEUE, SMALLEST_BATCH), largestBatch);
   for (const resolve of waiting.splice(0, size)) resolve();
   if (waiting.length > 0) setImmediate(releaseBatch);
 }

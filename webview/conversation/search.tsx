@@ -1,4 +1,4 @@
-import { useEffect, useEffectEvent, useRef, useState, type KeyboardEvent } from 'react';
+import { useEffect, useEffectEvent, useLayoutEffect, useRef, useState, type KeyboardEvent } from 'react';
 import { IconButton } from '../common/icon';
 import type { Found } from '../sidebar/agent/use-found';
 import { focusOn } from '../sidebar/focus';
@@ -51,7 +51,8 @@ export function Search({ log, onFound }: { log: LogView; onFound: (found: Found 
     return () => clearInterval(timer);
   }, [query]);
 
-  useEffect(
+  // Before the paint, so that the count and the match show in one frame.
+  useLayoutEffect(
     () => onFound(current === undefined ? undefined : { query: result.query, index: current }),
     [result.query, current, onFound],
   );

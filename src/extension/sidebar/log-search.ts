@@ -9,30 +9,33 @@ const MARKDOWN_MARKS = /[*`[]|\]\([^()\s]*\)/g;
 export function searchLog(log: readonly LogEntry[], query: string): number[] {
   const pattern = searchPattern(query);
   if (!pattern) return [];
-  return log.flatMap((entry, index) => (textsOf(entry).some((text) => text && pattern.test(text)) ? index : []));
+  const isMatch = (text: string | undefined) => text !== undefined && pattern.test(text);
+  const matches: number[] = [];
+  for (const [index, entry] of log.entries()) if (hasText(entry, isMatch)) matches.push(index);
+  return matches;
 }
 
-function textsOf(entry: LogEntry): (string | undefined)[] {
+function hasText(entry: LogEntry, isMatch: (text: string | undefined) => boolean): boolean {
   if (entry.kind === 'tool') {
     const { call, result } = entry;
-    return [call.name, ...argumentsOf(call), result?.change?.diff ?? result?.text];
+    return isMatch(call.name) || argumentsOf(call).some(isMatch) || isMatch(result?.change?.diff ?? result?.text);
   }
   const letter = entry.kind === 'mail' ? entry.mail : entry;
   const { files = [], commands = [] } = ('receipt' in letter && letter.receipt) || {};
-  return [
-    letter.text,
-    letter.text?.replace(MARKDOWN_MARKS, ''),
-    ...files.map(({ path }) => path),
-    ...commands.map(({ text }) => text),
-  ];
+  return (
+    isMatch(letter.text) ||
+    isMatch(letter.text?.replace(MARKDOWN_MARKS, '')) ||
+    files.some(({ path }) => isMatch(path)) ||
+    commands.some(({ text }) => isMatch(text))
+  );
 }
 
 /** A search runs at every key, and parsing every call again would be most of its time. */
 const parsed = new WeakMap<ToolCall, string[]>();
 
 function argumentsOf(call: ToolCall): string[] {
-  const strings = parsed.get(call) ?? stringsIn(call.arguments);
-  parsed.set(call, strings);
+  let strings = parsed.get(call);
+  if (!strings) parsed.set(call, (strings = stringsIn(call.arguments)));
   return strings;
 }
 

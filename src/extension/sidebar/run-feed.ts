@@ -17,10 +17,19 @@ import { sendCommand } from '../runs/send';
 import { searchLog } from './log-search';
 
 const BATCH_MS = 50;
+/** For the routine of agents whose log is not shown. A page goes through the whole tree for each batch. */
+const SLOW_BATCH_MS = 250;
 /** The most characters of a result or a diff that travel before it is unfolded. */
 const LONGEST_SENT = 2000;
 /** The events of every turn, which change nothing that a page shows of other agents than its own. */
-const ROUTINE = new Set(['agent.activity', 'agent.replied', 'agent.spent', 'tool.finished']);
+const ROUTINE = new Set<(RunEvent | StreamEvent)['type']>([
+  'agent.activity',
+  'agent.replied',
+  'agent.spent',
+  'file.seen',
+  'tool.started',
+  'tool.finished',
+]);
 
 export type FedRun = Pick<Run, 'id' | 'state' | 'logs' | 'subscribe' | 'send' | 'changes' | 'checkpoint'>;
 
@@ -48,6 +57,7 @@ export class RunFeed {
   private readonly only?: string;
   private followed?: string;
   private timer?: NodeJS.Timeout;
+  private slowTimer?: NodeJS.Timeout;
   private unsent = nothingUnsent();
   private sentSummary?: RunChanges['summary'];
 
@@ -67,12 +77,12 @@ export class RunFeed {
 
   dispose(): void {
     this.unsubscribe();
-    clearTimeout(this.timer);
+    this.clearTimers();
   }
 
   private follow(agent: string): void {
     // What is unsent may name agents that the page refers to.
-    if (this.timer) this.flush();
+    this.flush();
     this.followed = agent;
     const entries = this.page(agent);
     const streamed = { text: this.streams.get(agent) ?? '', restart: true };
@@ -113,7 +123,15 @@ export class RunFeed {
     const isWanted = ({ id }: AgentState) => !this.only || id === this.only || id === ROOT || !ROUTINE.has(event.type);
     for (const agent of agents) if (isWanted(agent)) this.unsent.agents.add(agent);
     for (const { agent, index } of log) if (agent === this.followed) this.unsent.entries.add(index);
-    this.timer ??= setTimeout(() => this.flush(), BATCH_MS);
+    const canWait = ROUTINE.has(event.type) && 'agent' in event && event.agent !== this.followed;
+    if (canWait) this.slowTimer ??= setTimeout(() => this.flush(), SLOW_BATCH_MS);
+    else this.timer ??= setTimeout(() => this.flush(), BATCH_MS);
+  }
+
+  private clearTimers(): void {
+    clearTimeout(this.timer);
+    clearTimeout(this.slowTimer);
+    this.timer = this.slowTimer = undefined;
   }
 
   private stream(agent: string, text: string, restart: boolean): void {
@@ -126,8 +144,7 @@ export class RunFeed {
   flush(): void {
     const { agents, parts, entries, streamed } = this.unsent;
     const { summary } = this.run.state;
-    clearTimeout(this.timer);
-    this.timer = undefined;
+    this.clearTimers();
     this.unsent = nothingUnsent();
 
     const run: RunChanges = {
