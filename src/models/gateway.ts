@@ -6,6 +6,7 @@ import { loadAdapter } from './adapters';
 import { Call } from './calls/call';
 import { Scheduler } from './calls/scheduler';
 import { Model } from './capabilities/model';
+import { probeVision } from './capabilities/vision-probe';
 import { endpointOf, splitModel, whatIsMissing, type Endpoint } from './endpoint';
 import { ModelError } from './errors';
 import type { CallOptions, ModelFacts, ModelReply, Models, Sizing } from './models';
@@ -71,6 +72,12 @@ export class Gateway implements Models {
     await this.route(model.provider)
       .then((route) => model.learn(route, signal))
       .catch(() => undefined);
+  }
+
+  async learnVision(id: string): Promise<void> {
+    if (isOutside(id)) return;
+    await this.learn(id, new AbortController().signal);
+    await this.model(id).learnVision(() => probeVision(this, id));
   }
 
   facts(model: string): ModelFacts {

@@ -53,6 +53,8 @@ export interface Models {
   resolve(wanted: string | undefined, inherited: string, runModel: string): { model: string; note?: string };
   /** Asks the provider for the model's limits, unless it lately has. Afterwards `facts` has them. Never rejects. */
   learn(model: string, signal: AbortSignal): Promise<void>;
+  /** Finds out whether the model takes images, with a small paid request if nothing else says. Never rejects. */
+  learnVision(model: string): Promise<void>;
   facts(model: string): ModelFacts;
   /** Why this image would be left out of the model's requests, as far as is known. */
   whyImageIsOmitted(model: string, image: Image): string | undefined;

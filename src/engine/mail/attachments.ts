@@ -37,6 +37,7 @@ export function readAttachments(host: Host, given: (string | Attached)[] = []): 
 export async function checkAttachments(host: Host, model: string | undefined, files: FileToAttach[]): Promise<void> {
   const attached = await Promise.all(files.map((file) => readAttachment(host, file)));
   if (!model) return;
+  if (attached.some(({ image }) => image)) await host.models.learnVision(model);
   // A slow lookup goes on, so that sending has its answer.
   const lookup = host.models.learn(model, new AbortController().signal);
   await untilAborted(lookup, timeoutSignal(LOOKUP_WAIT_MS)).catch(() => undefined);

@@ -37,9 +37,9 @@ const measures = new WeakMap<Image, Measure>();
 export class ImageFilter {
   /** The model has said that it takes no images. */
   refusesAll = false;
+  hasSeenOne = false;
   private readonly refused = new WeakMap<Image, string>();
   private readonly accepted = new WeakSet<Image>();
-  private hasSeenOne = false;
   private mostImages: number;
   private longestSide: number;
 

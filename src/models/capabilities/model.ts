@@ -44,6 +44,7 @@ export class Model {
   private readonly tools: RefusedTools;
   private readonly countInName: number;
   private refusesForcedCalls = false;
+  private visionProbe?: Promise<boolean>;
   private warnedAt = -Infinity;
 
   constructor(
@@ -158,6 +159,14 @@ export class Model {
     return warning;
   }
 
+  /** Runs `probe` once, unless it is known whether the model sees. The editor's models charge by the request. */
+  async learnVision(probe: () => Promise<boolean>): Promise<void> {
+    const family = familyAt(this.sources.endpoint(), this.name);
+    const isKnown = this.statedVision !== undefined || this.images.refusesAll || this.images.hasSeenOne;
+    if (isKnown || family === 'anthropic' || family === 'gemini' || this.sources.hostProvider) return;
+    if (!(await (this.visionProbe ??= probe()))) this.visionProbe = undefined;
+  }
+
   whyImageIsOmitted(image: Image): string | undefined {
     return this.hasVision ? this.images.reasonToOmit(image) : 'it cannot see images';
   }
@@ -174,11 +183,15 @@ export class Model {
   }
 
   private get hasVision(): boolean {
-    const known =
+    return !this.images.refusesAll && this.statedVision !== false;
+  }
+
+  private get statedVision(): boolean | undefined {
+    return (
       this.sources.options().vision ??
       this.sources.hostProvider?.facts?.(this.name)?.vision ??
-      this.lookup.listing?.vision;
-    return !this.images.refusesAll && known !== false;
+      this.lookup.listing?.vision
+    );
   }
 
   private get priceList(): string | undefined {

@@ -10,6 +10,7 @@ import { scratchFor, setUp } from '../../support/harness';
 const ICON = readFileSync('media/icon.png');
 const PASTED = { name: 'shot.png', base64: ICON.toString('base64'), thumbnail: '' };
 const model = 'custom/scripted';
+const withVision = (vision: boolean) => ({ models: { [model]: { vision } } });
 const file = (path: string): Attachment => ({ kind: 'file', path });
 
 test('every kind of attachment reaches an agent that cannot read, whole, and again after a resume', async () => {
@@ -20,7 +21,7 @@ test('every kind of attachment reaches an agent that cannot read, whole, and aga
     'later.txt': 'in a follow-up',
   };
   const editor = { unsavedText: (path: string) => (path.endsWith('draft.txt') ? 'unsaved text' : undefined) };
-  const { host, open, server } = await setUp(() => 'Seen.', { files, editor });
+  const { host, open, server } = await setUp(() => 'Seen.', { files, editor, config: withVision(true) });
   const text = `${'x'.repeat(9000)} end of the line`;
   const selection: Attachment = { kind: 'selection', path: 'min.js', firstLine: 1, lastLine: 1, text };
   const attached = [file('draft.txt'), selection, await saveImage({ host, model }, PASTED)];
@@ -69,9 +70,35 @@ test('what would not arrive is refused when it is added, and when it is sent', a
 });
 
 test('a model that cannot see refuses a pasted image', async () => {
-  const config = { models: { [model]: { vision: false } } };
-  const { host } = await setUp(() => 'Seen.', { config });
+  const { host, server } = await setUp(() => 'Seen.', { config: withVision(false) });
   await expect(saveImage({ host, model }, PASTED)).rejects.toThrow('it cannot see images');
+  expect(server.turns).toEqual([]);
+});
+
+test('a model of which nothing is stated is tried with a blank image, so that its refusal comes at the paste', async () => {
+  const { host, server } = await setUp(({ body, response }) => {
+    if (!JSON.stringify(body).includes('image_url')) return 'OK.';
+    response.writeHead(400).end(JSON.stringify({ error: { message: 'scripted is not a multimodal model' } }));
+  });
+  await expect(saveImage({ host, model }, PASTED)).rejects.toThrow('it cannot see images');
+  expect(JSON.stringify(server.turns.map(({ body }) => body))).not.toContain(PASTED.base64);
+});
+
+test('a model that takes the blank image is asked once, for a few tokens, and never for a text', async () => {
+  const { host, server } = await setUp(() => 'OK.', { files: { 'a.txt': 'text' } });
+  await checkDraft({ host, model }, [file('a.txt')]);
+  expect(server.turns).toEqual([]);
+  const pasted = await Promise.all([saveImage({ host, model }, PASTED), saveImage({ host, model }, PASTED)]);
+  await checkDraft({ host, model }, pasted);
+  expect(server.turns.map(({ body }) => body.max_tokens)).toEqual([16]);
+});
+
+test('a wrong key does not refuse an image, and the model is tried again at the next one', async () => {
+  const { host, server } = await setUp(({ response }) => void response.writeHead(401).end('{"error":"No."}'));
+  for (const tries of [1, 2]) {
+    await expect(saveImage({ host, model }, PASTED)).resolves.toMatchObject({ kind: 'image' });
+    expect(server.turns).toHaveLength(tries);
+  }
 });
 
 test("removing a pasted image deletes it, and never a file of the user's", async () => {
