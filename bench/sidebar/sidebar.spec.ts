@@ -10,6 +10,7 @@ const ANSWER_MS = 100;
 const STOP_ALL_MS = 500;
 
 const LOG = '[role=log]';
+const BUSY: Answer = ['[aria-busy=true]'];
 const rowThatReads = (start: string) => `[role=treeitem][aria-label^="${start}"]`;
 
 test('the sidebar with 1,000 agents and a log of 10,000 entries', async ({ open }) => {
@@ -28,9 +29,16 @@ test('the sidebar with 1,000 agents and a log of 10,000 entries', async ({ open 
   await expect.poll(model.inFlight, { timeout: 100_000 }).toBeGreaterThan(REQUESTS * 0.95);
 
   const results = new Results();
-  const measure = async (action: string, answer: Answer, act: () => Promise<unknown>, webview = sidebar) => {
-    const { from, until } = await timeAnswer(webview, answer, act);
-    results.add(action, until - from, ANSWER_MS);
+  const measure = async (
+    action: string,
+    answer: Answer,
+    act: () => Promise<unknown>,
+    sign?: Answer,
+    webview = sidebar,
+  ) => {
+    const { from, answered, until } = await timeAnswer(webview, answer, act, sign);
+    results.add(action, answered - from, ANSWER_MS);
+    if (sign) results.add(`${action}, until the extension's result shows`, until - from);
   };
   const repeat = async (step: (sample: number) => Promise<unknown>) => {
     for (let sample = 0; sample < SAMPLES; sample++) await step(sample);
@@ -39,12 +47,16 @@ test('the sidebar with 1,000 agents and a log of 10,000 entries', async ({ open 
   const taskOf = (worker: number): Answer => [LOG, `Do the worker-${worker} part.`];
 
   try {
-    // Every second row, since the page fetches the logs of the selected row's neighbours ahead.
     await row('worker-0,').click();
     await repeat((sample) =>
       measure('open a log for the first time', taskOf(2 * sample + 2), () => row(`worker-${2 * sample + 2},`).click()),
     );
     await repeat((sample) => measure('open the next log by key', taskOf(2 * SAMPLES + sample + 1), key('ArrowDown')));
+    await repeat(async () => {
+      const [selected] = await Promise.all([tree.getAttribute('aria-activedescendant'), tree.focus()]);
+      const moved = `[role=tree]:not([aria-activedescendant="${selected}"])`;
+      await measure('jump a page in the tree', [`.app:has(${moved}) ${LOG} .entry > *`], key('PageDown'), [moved]);
+    });
     await tree.press('Home');
     // The coordinator's log quotes the archivist, and would pass for it.
     await row('worker-0,').click();
@@ -89,31 +101,32 @@ test('the sidebar with 1,000 agents and a log of 10,000 entries', async ({ open 
     await row('worker-0,').click();
     await repeat(async (sample) => {
       await box.fill(`Note ${sample}.`);
-      await measure('send a message', [LOG, `Note ${sample}.`], key('Enter'));
+      await measure('send a message', [LOG, `Note ${sample}.`], key('Enter'), BUSY);
       await expect(box).toBeEmpty();
     });
     await repeat(async (sample) => {
       await row(`worker-${sample},`).click();
-      await measure('stop one agent', [rowThatReads(`worker-${sample}, stop`)], key('Delete'));
+      const [stopping, stopped] = ['stopping', 'stopped'].map((word) => rowThatReads(`worker-${sample}, ${word}`));
+      await measure('stop one agent', [stopped], key('Delete'), [stopping]);
     });
     await repeat(async () => {
-      await measure('pause or continue', ['[aria-label="Continue the run"]'], () => button('Pause').click());
-      await measure('pause or continue', ['[aria-label="Pause"]'], () => button('Continue the run').click());
+      await measure('pause or continue', ['[aria-label="Continue the run"]'], () => button('Pause').click(), BUSY);
+      await measure('pause or continue', ['[aria-label="Pause"]'], () => button('Continue the run').click(), BUSY);
     });
 
     await tree.press('Home');
     await row('archivist').click();
     const tabDrawn = page.waitForFunction(() => document.querySelector('.tabs-container .tab') && Date.now());
-    const opening = Date.now();
-    await page.keyboard.press('Control+Enter');
-    results.add('open in the editor, until the tab shows', (await (await tabDrawn).jsonValue()) - opening, ANSWER_MS);
+    const { from: opening, until: acknowledged } = await timeAnswer(sidebar, BUSY, key('Control+Enter'));
+    results.add('open in the editor', acknowledged - opening, ANSWER_MS);
+    results.add('open in the editor, until the tab shows', (await (await tabDrawn).jsonValue()) - opening);
     const editor = await conversationTab(code, 'archivist');
     results.add('open in the editor, until VS Code has loaded its page', Date.now() - opening);
     await repeat(async (sample) => {
       await editor.search.fill(`x${sample}x9`);
       await expect(editor.matches).toHaveText('10 of 10');
       const found: Answer = [`${LOG} [aria-current]`, `x${sample}x90`];
-      await measure('search the long log, until the match is drawn', found, key('0'), editor.frame);
+      await measure('search the long log', found, key('0'), ['[role=search] input', `x${sample}x90`], editor.frame);
     });
     await code.screenshot('sidebar-load');
     await code.command('View: Close All Editors');

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { nextBatch } from '../../src/models/batch';
+import { limitBatches, nextBatch } from '../../src/models/batch';
 
 test('a crowd is released in order and in step, and other work gets turns in between', async () => {
   const steps = [];
@@ -23,4 +23,13 @@ test('a crowd is released in order and in step, and other work gets turns in bet
     .filter((turn) => /\d/.test(turn));
   expect(Math.max(...turns.map((turn) => turn.match(/\d+/g).length))).toBe(64);
   for (const turn of turns) expect(turn).not.toMatch(/second stage,\d/);
+});
+
+test('a limit holds even below the smallest batch', async () => {
+  limitBatches(2);
+  let released = 0;
+  const all = Promise.all(Array.from({ length: 100 }, () => nextBatch().then(() => released++)));
+  await new Promise(setImmediate);
+  expect(released).toBe(2);
+  await all;
 });

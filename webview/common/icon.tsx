@@ -5,10 +5,17 @@ export function Icon({ name, className = '' }: { name: string; className?: strin
   return <span className={`codicon codicon-${name} ${className}`} aria-hidden />;
 }
 
-export function IconButton({ icon, label, ...rest }: { icon: string; label: string } & ComponentProps<'button'>) {
+interface IconButtonProps extends ComponentProps<'button'> {
+  icon: string;
+  label: string;
+  /** What it asked for is under way. */
+  busy?: boolean;
+}
+
+export function IconButton({ icon, label, busy, ...rest }: IconButtonProps) {
   return (
-    <button type="button" className="icon-button" title={label} aria-label={label} {...rest}>
-      <Icon name={icon} />
+    <button type="button" className="icon-button" title={label} aria-label={label} aria-busy={busy} {...rest}>
+      {busy ? <Icon name="loading" className="codicon-modifier-spin" /> : <Icon name={icon} />}
     </button>
   );
 }

@@ -1,7 +1,9 @@
+import { useEffect, useEffectEvent } from 'react';
 import { request } from './host';
 import { logView, type LogView } from './view';
 
-const MOST_KEPT = 30;
+/** More than the rows of the tallest tree. */
+const MOST_KEPT = 150;
 /** A pointer that crosses the tree, or a key that is held, rests on no row for this long. */
 const REST_MS = 60;
 
@@ -23,13 +25,23 @@ export function forgetPreviews(): void {
   previews = new Map();
 }
 
-/** Fetches the end of the logs that the user is likely to open next. */
+/** Fetches the end of the logs that the user is likely to open next, even those that are held, which may be old. */
 export function prefetch(agents: string[]): void {
   clearTimeout(timer);
-  timer = setTimeout(() => agents.forEach((agent) => void fetchInto(previews, agent)), REST_MS);
+  timer = setTimeout(() => void fetchPreviews(agents), REST_MS);
 }
 
-async function fetchInto(into: typeof previews, agent: string): Promise<void> {
-  const page = await request('earlier', { agent }).catch(() => undefined);
-  if (page) keepPreview(logView(page), into);
+/** Fetches the end of the logs that are one click or key away, so that each has something to show at once. */
+export function usePreviews(agents: string[]): void {
+  const fetchMissing = useEffectEvent(() => void fetchPreviews(agents.filter((agent) => !previews.has(agent))));
+  const inReach = agents.join();
+  useEffect(() => {
+    const resting = setTimeout(fetchMissing, REST_MS);
+    return () => clearTimeout(resting);
+  }, [inReach]);
+}
+
+async function fetchPreviews(agents: string[], into = previews): Promise<void> {
+  if (agents.length === 0) return;
+  for (const page of await request('previews', { agents }).catch(() => [])) keepPreview(logView(page), into);
 }

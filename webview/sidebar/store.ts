@@ -45,6 +45,8 @@ interface Saved extends Draft {
   putOff?: string;
 }
 
+type Pending = { [Method in keyof Requests]: { method: Method; params: Params<Method> } }[keyof Requests];
+
 interface State extends Saved {
   setup?: Setup;
   /** What the user has changed from the configured defaults. */
@@ -54,6 +56,10 @@ interface State extends Saved {
   log?: LogView;
   /** How many messages the user has sent from this page. */
   sent: number;
+  /** What the user has asked for and the extension has not yet answered. */
+  pending: Pending[];
+  /** An attachment is being checked. */
+  isAttaching?: boolean;
   /** Why the last request was refused. */
   refusal?: string;
 }
@@ -68,6 +74,7 @@ let state: State = {
   selected: ROOT,
   choices: {},
   sent: 0,
+  pending: [],
   ...(vscode.getState() as Partial<Saved> | undefined),
 };
 let saved = '';
@@ -112,14 +119,23 @@ export function useStore<Part>(pick: (state: State) => Part): Part {
 
 /** Makes a request and shows its refusal, if any. Resolves to whether it was carried out. */
 export async function attempt<Method extends keyof Requests>(method: Method, params: Params<Method>): Promise<boolean> {
-  if (state.refusal) update({ refusal: undefined });
+  const answer = request(method, params);
+  const asked = { method, params } as Pending;
+  update({ refusal: undefined, pending: [...state.pending, asked] });
   try {
-    await request(method, params);
+    await answer;
     return true;
   } catch (error) {
     update({ refusal: messageOf(error) });
     return false;
+  } finally {
+    update({ pending: state.pending.filter((other) => other !== asked) });
   }
+}
+
+/** Whether such a request is on its way, so that a control can answer before a busy extension does. */
+export function useIsPending(matches: (pending: Pending) => boolean): boolean {
+  return useStore(({ pending }) => pending.some(matches));
 }
 
 /** Shows an agent: in the sidebar's pane, or from an editor tab, in a tab of its own. */

@@ -19,6 +19,7 @@ import { searchLog } from './log-search';
 const BATCH_MS = 50;
 /** For the routine of agents whose log is not shown. A page goes through the whole tree for each batch. */
 const SLOW_BATCH_MS = 250;
+const PREVIEW_ENTRIES = 30;
 /** The most characters of a result or a diff that travel before it is unfolded. */
 const LONGEST_SENT = 2000;
 /** The events of every turn, which change nothing that a page shows of other agents than its own. */
@@ -40,6 +41,7 @@ export class RunFeed {
   readonly requests: Handlers<keyof RunRequests> = {
     follow: ({ agent }) => this.follow(agent),
     earlier: ({ agent, before }) => ({ agent, entries: this.page(agent, before) }),
+    previews: ({ agents }) => agents.map((agent) => ({ agent, entries: this.page(agent).slice(-PREVIEW_ENTRIES) })),
     wholeEntry: ({ agent, index }) => ({ agent, entries: this.entries(agent, [index], withoutImages) }),
     resultImages: ({ agent, callId }) => {
       const entry = this.run.logs.of(agent).findLast((one) => one.kind === 'tool' && one.call.id === callId);

@@ -129,8 +129,10 @@ export type ToSidebar =
 export interface RunRequests {
   /** Answered with a `conversation` message. Later changes carry this agent's log. */
   follow(params: { agent: string }): void;
-  /** The page that ends just before this index, or else the last. */
-  earlier(params: { agent: string; before?: number }): LogUpdate;
+  /** The page that ends just before this index. */
+  earlier(params: { agent: string; before: number }): LogUpdate;
+  /** The last screenful of each log, to draw while `follow` is on its way. */
+  previews(params: { agents: string[] }): LogUpdate[];
   /** One entry, unabridged. */
   wholeEntry(params: { agent: string; index: number }): LogUpdate;
   /** The images of a call's result, which no entry carries. */

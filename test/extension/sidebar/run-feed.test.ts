@@ -166,7 +166,7 @@ test('a long result travels cut short, is searched whole, and stays whole once f
   expect(await matches(' ')).toEqual([]);
 
   const whole = withLogUpdate(seen.log, await wholeEntry({ agent: ROOT, index: 1 }));
-  const { result, isAbridged } = withLogUpdate(whole, await earlier({ agent: ROOT })).entries.get(1);
+  const { result, isAbridged } = withLogUpdate(whole, await earlier({ agent: ROOT, before: LOG_PAGE })).entries.get(1);
   expect([result.text.includes('a+b'), isAbridged]).toEqual([true, undefined]);
 });
 
@@ -181,4 +181,18 @@ test('a page that opens in mid-reply shows the reply from its start', async () =
   tab.follow({ agent: ROOT });
   await reply.say('two');
   await expect.poll(() => tab.seen.log.streamed).toBe('One, two');
+});
+
+test("a preview is the end of an agent's log, and leaves the followed log as it is", async () => {
+  const calls = Array.from({ length: 50 }, (_, index) => call('ListAgents', { search: `${index}` }));
+  const { run } = await play(byAgent({ root: [delegate('busy', { budget: 1 })], busy: [calls, 'The last word.'] }));
+  const { seen, follow, previews } = watch(run);
+  follow({ agent: ROOT });
+  const [busy] = run.state.children.get(ROOT);
+  const [preview] = (await previews({ agents: [busy] })).map(logView);
+
+  const whole = overTheWire(run.logs.of(busy));
+  expect(preview.length).toBe(whole.length);
+  expect(overTheWire([...preview.entries.values()])).toEqual(whole.slice(-30));
+  expect(seen.log.agent).toBe(ROOT);
 });

@@ -4,7 +4,7 @@ import { IconButton } from '../../common/icon';
 import { Attempts, attemptsAround } from '../checks/attempts';
 import { focusOn } from '../focus';
 import { Tabs } from '../parts/tabs';
-import { attempt, openInEditor, useStore } from '../store';
+import { attempt, openInEditor, useIsPending, useStore } from '../store';
 import { AgentName } from '../tree/agent-name';
 import type { RunView } from '../view';
 import { Changes } from './changes';
@@ -24,6 +24,7 @@ const TABS: [Tab, string][] = [
 export function AgentPane({ run }: { run: RunView }) {
   const selected = useStore((state) => state.selected);
   const log = useStore((state) => state.log);
+  const isOpening = useIsPending(({ method }) => method === 'openConversation');
   const [wanted, setTab] = useState<Tab>('log');
   const agent = agentOf(run, selected);
   const attempts = attemptsAround(run, agent);
@@ -52,6 +53,7 @@ export function AgentPane({ run }: { run: RunView }) {
         <IconButton
           icon="link-external"
           label="Open the conversation in the editor"
+          busy={isOpening}
           onClick={() => openInEditor(selected)}
         />
       </div>

@@ -65,8 +65,13 @@ function add(prepare: (to: Recipient | undefined) => Promise<Attachment[]>): voi
       return allTaken;
     })
     .catch((error) => (update({ refusal: messageOf(error) }), false))
-    .finally(() => adding === added && (adding = undefined));
+    .finally(() => {
+      if (adding !== added) return;
+      adding = undefined;
+      update({ isAttaching: false });
+    });
   adding = added;
+  update({ isAttaching: true });
 }
 
 function isSame(one: Attachment, other: Attachment): boolean {

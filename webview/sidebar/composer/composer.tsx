@@ -17,6 +17,7 @@ export const Composer = memo(function Composer({ setup }: { setup: Setup }) {
   const reader = useStore(({ run, selected }) => run?.agents.get(selected)?.name);
   const demo = useStore((state) => state.run?.demo);
   const isEmpty = useStore(({ draft, attachments, run }) => !draft.trim() && (!run || attachments.length === 0));
+  const isAttaching = useStore((state) => state.isAttaching);
   const [sending, setSending] = useState(false);
   const { live, solo, budget, mode, caps, check, model } = settings;
 
@@ -58,9 +59,12 @@ export const Composer = memo(function Composer({ setup }: { setup: Setup }) {
             </button>
           )}
           {!live && <PlanSwitch />}
-          <span className="composer-reader ellipsis grow muted">{live && !isEmpty && `to ${reader}`}</span>
+          <span className="composer-reader ellipsis grow muted">
+            {isAttaching ? 'attaching…' : live && !isEmpty && `to ${reader}`}
+          </span>
           <IconButton
-            icon={sending ? 'loading codicon-modifier-spin' : 'send'}
+            icon="send"
+            busy={sending || isAttaching}
             label="Send"
             disabled={isEmpty || sending}
             onClick={() => void send()}

@@ -8,7 +8,7 @@ import { command, runFlow } from '../actions';
 import { Banner } from '../parts/banner';
 import { Form, NumberField } from '../parts/form';
 import { useNow } from '../parts/use-now';
-import { attempt } from '../store';
+import { attempt, useIsPending } from '../store';
 import type { RunView } from '../view';
 import './run-header.css';
 
@@ -20,6 +20,9 @@ export function RunHeader({ run }: { run: RunView }) {
   const root = agentOf(run, ROOT);
   const active = isActive(root.status);
   const { inputTokens, cachedTokens, outputTokens } = root.subtreeUsage;
+  const isSwitching = useIsPending(
+    ({ method, params }) => method === 'command' && (params.type === 'pause' || params.type === 'continue'),
+  );
   const [addingBudget, setAddingBudget] = useState(false);
   const budgetButton = useRef<HTMLButtonElement>(null);
   const closeBudget = () => {
@@ -36,6 +39,7 @@ export function RunHeader({ run }: { run: RunView }) {
           <IconButton
             icon={pause ? 'debug-continue' : 'debug-pause'}
             label={pause ? 'Continue the run' : 'Pause'}
+            busy={isSwitching}
             onClick={() => command({ type: pause ? 'continue' : 'pause' })}
           />
         )}

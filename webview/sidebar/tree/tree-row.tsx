@@ -14,6 +14,7 @@ import { describeAgent, type Circumstances } from '../../../src/protocol/views/a
 import { AgentName } from './agent-name';
 import { indentOf, RowButton, Twistie, Usage } from './row-parts';
 import type { Row, Tally } from './rows';
+import { useWithPendingStop } from './use-description';
 
 const TONES: Partial<Record<ShownStatus, string>> = {
   attention: 'warn',
@@ -31,7 +32,8 @@ interface Props extends Omit<Circumstances, 'now'> {
 }
 
 export function TreeRow({ row, top, selected, asks, after, paused, onSelect, onFold }: Props) {
-  const { agent, level, expanded, below } = row;
+  const { level, expanded, below } = row;
+  const agent = useWithPendingStop(row.agent);
   const { id, name, budget, spent, subtreeUsage } = agent;
   const now = useNow(agent.activity?.kind === 'delayed');
   const { status, text } = describeAgent(agent, { asks, after, paused, now, hiddenShort: row.hiddenShort });

@@ -5,7 +5,7 @@ import { treeKeys } from '../../common/tree-keys';
 import { command } from '../actions';
 import { focusOn } from '../focus';
 import { ROW_HEIGHT, useRows } from '../parts/use-rows';
-import { prefetch } from '../previews';
+import { prefetch, usePreviews } from '../previews';
 import { openInEditor, select, useStore } from '../store';
 import { predecessorNames } from '../../../src/protocol/views/activity';
 import { groupActions, GroupRow } from './group-row';
@@ -35,12 +35,15 @@ export function Tree({ rows, agents, groups, asks, paused, onFold }: Props) {
   };
   const index = rows.findIndex(({ agent }) => agent.id === selected);
   const [scroller, list] = useRows(rows.length, { pinned: index });
+  const agentsAt = (indexes: number[]) =>
+    indexes.flatMap((at) => rows[at]?.agent.id ?? []).filter((id) => agents.has(id));
+  const page = Math.floor((list.scrollRect?.height ?? 0) / ROW_HEIGHT);
+  // The rows in view, and those that Page Up, Page Down, Home and End would select.
+  usePreviews(agentsAt([...list.getVirtualIndexes(), index - page, index + page, 0, rows.length - 1]));
   const showSelected = useEffectEvent(() => {
     if (index < 0) return;
     list.scrollToIndex(index);
-    prefetch(
-      [index - 1, index + 1].flatMap((neighbour) => rows[neighbour]?.agent.id ?? []).filter((id) => agents.has(id)),
-    );
+    prefetch(agentsAt([index - 1, index + 1]));
   });
   useEffect(() => showSelected(), [selected]);
 
@@ -70,7 +73,6 @@ export function Tree({ rows, agents, groups, asks, paused, onFold }: Props) {
     } else {
       const items = rows.map(({ agent: { id, parent }, expanded }) => ({ id, parent, expanded }));
       const setExpanded = (id: string, expanded: boolean) => onFold([id], !expanded);
-      const page = Math.floor(event.currentTarget.clientHeight / ROW_HEIGHT);
       treeKeys(items, selected, { moveTo, setExpanded, activate }, page)(event);
     }
     if (event.isDefaultPrevented()) event.stopPropagation();

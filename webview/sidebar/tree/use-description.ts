@@ -1,15 +1,24 @@
-import type { AgentState } from '../../../src/protocol/state';
+import { isUnfinished, type AgentState } from '../../../src/protocol/state';
 import { useNow } from '../parts/use-now';
+import { useIsPending } from '../store';
 import type { RunView } from '../view';
 import { describeAgent, predecessorNames } from '../../../src/protocol/views/activity';
 
 /** What one agent is doing now, kept current while it counts down to a retry. */
 export function useDescription(run: RunView, agent: AgentState) {
   const now = useNow(agent.activity?.kind === 'delayed');
-  return describeAgent(agent, {
+  return describeAgent(useWithPendingStop(agent), {
     asks: run.prompts.find((prompt) => prompt.agent === agent.id)?.kind,
     after: predecessorNames(run.agents, agent),
     paused: run.summary.pause !== undefined,
     now,
   });
+}
+
+/** The agent, as stopping from the moment that the user stops it or the whole run. */
+export function useWithPendingStop(agent: AgentState): AgentState {
+  const isAsked = useIsPending(
+    ({ method, params }) => method === 'command' && params.type === 'stop' && (params.agent ?? agent.id) === agent.id,
+  );
+  return isAsked && isUnfinished(agent.status) ? { ...agent, stopping: true } : agent;
 }
