@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { AGENT_ROLES } from '../definitions/config/backlog-config';
 import { Refusal } from '../protocol/errors';
-import { joinSections } from '../protocol/join-sections';
+import { joinSections } from '../protocol/text';
 import type { ToolContext } from './context';
 import { defineTool, unlisted, type Tool } from './tool';
 

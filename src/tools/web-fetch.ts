@@ -2,7 +2,7 @@ import { MIMEType, TextDecoder } from 'node:util';
 import * as z from 'zod';
 import { timeoutSignal } from '../protocol/abort';
 import { messageOf, Refusal } from '../protocol/errors';
-import { joinSections } from '../protocol/join-sections';
+import { joinSections } from '../protocol/text';
 import type { AccessRequest, ToolContext } from './context';
 import { defineTool } from './tool';
 

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import * as z from 'zod';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import type { BacklogSession } from '../session/session';
 import { readDocuments, sectionsOf } from '../stages/documents';
 import { shortDigest } from '../tickets/records';

@@ -1,5 +1,5 @@
 import { Refusal } from '../../protocol/errors';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { headOf } from '../git/branch';
 import { catchUp } from '../git/catch-up';
 import type { Repository } from '../git/repository';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../../protocol/errors';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { headOf, publish, requireBlockersMerged } from '../git/branch';
 import { droppedBase } from '../git/catch-up';
 import { Withdrawn, type Merged } from '../git/pull-requests';

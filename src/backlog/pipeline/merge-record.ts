@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import type { Merged } from '../git/pull-requests';
 import { followRemote } from '../git/shared-branch';
 import type { Board } from '../tickets/board';

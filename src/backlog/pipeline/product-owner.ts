@@ -1,4 +1,4 @@
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import type { Proposal } from '../../tools/submit-result';
 import type { Repository } from '../git/repository';
 import type { BacklogSession } from '../session/session';

@@ -1,5 +1,5 @@
 import type { AgentRole } from '../../definitions/config/backlog-config';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { formatCost } from '../../protocol/usage';
 import type { StageResult } from '../../tools/submit-result';
 import { headOf, publish, requireBlockersMerged, setAsideAbandoned } from '../git/branch';

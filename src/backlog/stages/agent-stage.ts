@@ -1,5 +1,5 @@
 import { messageOf, Refusal } from '../../protocol/errors';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import type { StageResult } from '../../tools/submit-result';
 import { commitMessage, planCatchUp } from '../git/catch-up';
 import { Checkout } from '../git/checkout';

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { attachmentsFolder } from '../../engine/history';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { digestOf } from '../../workspace/files/contents';
 import type { Location } from '../../workspace/paths/storage';
 import { documentText, presentDocument, type Documents } from './documents';

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { WithStartWorkflowOperation, WorkflowUpdateFailedError } from '@temporalio/client';
 import { timeoutSignal, untilAborted } from '../../protocol/abort';
 import { messageOf } from '../../protocol/errors';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { noUsage } from '../../protocol/usage';
 import { folderStorage, type Location } from '../../workspace/paths/storage';
 import { writeAtomicSync } from '../../workspace/paths/write-atomic';

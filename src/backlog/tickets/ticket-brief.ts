@@ -1,5 +1,5 @@
 import type { AgentRole } from '../../definitions/config/backlog-config';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { relatedTickets } from './basis';
 import type { Board } from './board';
 import { chainOf } from './chain';

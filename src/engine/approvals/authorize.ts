@@ -3,7 +3,7 @@ import { takesPatterns, type Access } from '../../permissions/access';
 import { decide, sourcesOf, type Policy } from '../../permissions/decide';
 import { findRule } from '../../permissions/match';
 import { ALL_EDITS, suggestRule } from '../../permissions/suggest';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import type { PermissionRequest } from '../../protocol/prompts';
 import { CallPrevented } from '../../protocol/tools/outcome';
 import { distinctRules, formatRule, type Rule } from '../../protocol/rules';

@@ -1,7 +1,7 @@
 import { describeTampering } from '../../protocol/checks/check';
 import type { Mail } from '../../protocol/events';
 import { describeProgress, membersWith, progressOfGroup } from '../../protocol/groups/group';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { formatReceipt } from '../../protocol/receipt-text';
 import { agentOf, isActive, type AgentState } from '../../protocol/state';
 import { addUsage, formatCost, formatTokens, noUsage, totalTokens } from '../../protocol/usage';

@@ -5,7 +5,7 @@ import { subjectOf } from '../../definitions/rules/tool-spellings';
 import { findRule } from '../../permissions/match';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import type { HookEvent } from '../../protocol/tools/hooks';
 import { CallPrevented } from '../../protocol/tools/outcome';
 import type { ToolContext } from '../../tools/context';

@@ -5,7 +5,7 @@ import type { Hook } from '../../definitions/hooks/hook';
 import { hasScripts } from '../../definitions/hooks/scripts';
 import { runCommand } from '../../exec/run-command';
 import { messageOf } from '../../protocol/errors';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import type { Mode } from '../../protocol/rules';
 import { agentOf, ROOT } from '../../protocol/state';
 import { shellWord } from '../../protocol/tools/argv';

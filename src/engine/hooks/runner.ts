@@ -1,7 +1,7 @@
 import type { Hook } from '../../definitions/hooks/hook';
 import type { Project } from '../../definitions/project';
 import { untilAborted } from '../../protocol/abort';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { lineageOf, ROOT } from '../../protocol/state';
 import type { HookEvent, HookOutcome } from '../../protocol/tools/hooks';
 import { showActivity, type AgentContext, type RunContext } from '../core/context';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { worksApart } from '../../protocol/checks/attempts';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { agentOf, ROOT, type AgentState } from '../../protocol/state';
 import { formatTodos } from '../../protocol/todos';
 import { artifactsFolder, displayPath } from '../../workspace/paths/paths';

@@ -7,7 +7,7 @@ import * as acp from '@agentclientprotocol/sdk';
 import { redact } from '../../models/keys';
 import { untilAborted } from '../../protocol/abort';
 import { messageOf, Refusal } from '../../protocol/errors';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { recordProcess } from '../../workspace/process/orphans';
 import type { ProcessStat } from '../../workspace/process/proc-stat';
 import { familyMembers, startFamily, widenFamily } from '../../workspace/process/process-family';

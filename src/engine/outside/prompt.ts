@@ -1,6 +1,6 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import type { Message } from '../../protocol/conversation';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { formatReceipt } from '../../protocol/receipt-text';
 import { recordOf, type AgentContext } from '../core/context';
 import { setAside } from '../core/set-aside';

@@ -1,6 +1,6 @@
 import type { Instructions } from '../../definitions/instructions/instructions';
 import { summary } from '../../definitions/listing';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { displayPath } from '../../workspace/paths/paths';
 
 /** The end of every agent's prompt: the instructions that always hold, and a list of those to read when they fit. */

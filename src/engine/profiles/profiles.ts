@@ -3,7 +3,7 @@ import { matchesWildcard } from '../../permissions/match';
 import type { ToolSpec } from '../../protocol/conversation';
 import type { AgentDefinition } from '../../protocol/definition';
 import type { Profile } from '../../protocol/events';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { agentOf, ROOT } from '../../protocol/state';
 import { Secrets } from '../../secrets/secrets';
 import { areTooMany, catalogue as mcpCatalogue, onDemandSpecs, serverInstructions } from '../../tools/mcp/on-demand';

@@ -1,5 +1,5 @@
 import type { Mail } from '../../protocol/events';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { hiddenStages } from '../../protocol/receipt';
 import { portsText, stageSentences } from '../../protocol/receipt-text';
 import { agentOf, isActive, lineageOf, ROOT, type ProcessState, type RunState } from '../../protocol/state';

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { startCommand, waitFor, type Rights, type StartedCommand } from '../../exec/run-command';
 import { onlyReads } from '../../permissions/access';
 import type { ToolResult } from '../../protocol/events';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import type { Stage } from '../../protocol/receipt';
 import { stageSentences } from '../../protocol/receipt-text';
 import { agentOf } from '../../protocol/state';

@@ -1,5 +1,5 @@
 import { cp } from 'node:fs/promises';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { agentOf } from '../../protocol/state';
 import type { NewFolder } from '../../workspace/sandbox/new-folder';
 import type { Withheld } from '../../workspace/sandbox/sandbox';

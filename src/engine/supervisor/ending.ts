@@ -1,6 +1,6 @@
 import { attemptsWith, isChosen } from '../../protocol/checks/attempts';
 import type { Ending, Mail, ToolResult } from '../../protocol/events';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { agentOf, isActive, isUnfinished, type AgentState, type RunState } from '../../protocol/state';
 import { OUTCOME_TEXTS } from '../../protocol/tools/outcome';
 import type { RunContext } from '../core/context';

@@ -1,6 +1,6 @@
 import { describeAttempt } from '../../protocol/checks/attempts';
 import { describeProgress, membersWith, namesOf, progressOfGroup } from '../../protocol/groups/group';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { onPorts } from '../../protocol/receipt-text';
 import { agentOf, childrenOf, isUnfinished, subtreeOf, type AgentState, type RunState } from '../../protocol/state';
 import { formatProgress, formatTodos } from '../../protocol/todos';

@@ -2,7 +2,7 @@ import { untilAborted } from '../../protocol/abort';
 import { Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
 import { membersOf } from '../../protocol/groups/group';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { agentOf, isUnfinished, type AgentState } from '../../protocol/state';
 import type { OutgoingMessage, Team } from '../../tools/team';
 import { checkMayWake, claimAnew } from '../changes/claims';

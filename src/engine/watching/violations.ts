@@ -4,7 +4,7 @@ import path from 'node:path';
 import { decide, sourcesOf, type Policy } from '../../permissions/decide';
 import { decidingRule, pathAccess } from '../../permissions/denied-paths';
 import { isAboutGenerated } from '../../permissions/needed-files';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { agentOf, pathOf } from '../../protocol/state';
 import type { FileChange } from '../../protocol/work';
 import type { FolderChange } from '../../workspace/snapshots/folder-index';

@@ -3,7 +3,7 @@ import type { Browser, BrowserContext, Locator, Page } from 'playwright-core';
 import { untilAborted } from '../../protocol/abort';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { CallPrevented } from '../../protocol/tools/outcome';
 import { whyBlank } from './blank';
 import { Hiding } from './hiding';

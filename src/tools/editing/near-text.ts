@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import { joinSections } from '../../protocol/join-sections';
+import { joinSections } from '../../protocol/text';
 import { skeleton, spellOut } from '../differences';
 
 const SAMPLES = 32;
