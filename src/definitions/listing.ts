@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { AgentDefinition } from '../protocol/definition';
+import { clip } from '../protocol/text';
 import { stemOf } from './agents/read-agent';
 import { handleOf } from './parse/spelling';
 import type { Project } from './project';
@@ -82,6 +83,5 @@ export function brokenFiles({ problems }: Project) {
 /** A description as one line, without the example dialogues that many end in. */
 export function summary(description: string, most: number): string {
   const prose = description.split(/(?:Examples?:\s*)?<example>/i)[0] || description;
-  const line = prose.replace(/\s+/g, ' ').trim();
-  return line.length <= most ? line : `${line.slice(0, most - 1).toWellFormed()}…`;
+  return clip(prose.replace(/\s+/g, ' ').trim(), most);
 }

@@ -2,6 +2,7 @@ import { authorsOf } from '../../protocol/changes/authors';
 import type { ReviewComment } from '../../protocol/changes/review';
 import { Refusal } from '../../protocol/errors';
 import { agentOf, isActive, lineageOf, ROOT, type RunState } from '../../protocol/state';
+import { clip } from '../../protocol/text';
 import type { RecordedChange } from '../../protocol/work';
 import { moveRange, overlap, textHunks } from '../../workspace/merge/line-hunks';
 import type { RunContext } from '../core/context';
@@ -86,7 +87,7 @@ async function quote(run: RunContext, { copy, first, last }: ReviewComment): Pro
     .split(/\r?\n/)
     .slice(first - 1, last);
   const shown = lines.slice(0, MOST_QUOTED_LINES).map((line) => {
-    const text = line.length > LONGEST_QUOTED_LINE ? `${line.slice(0, LONGEST_QUOTED_LINE).toWellFormed()}…` : line;
+    const text = clip(line, LONGEST_QUOTED_LINE);
     return `> ${text.replace(/[\r\v\f\u0085\p{Zl}\p{Zp}]/gu, ' ')}`;
   });
   if (lines.length > shown.length) shown.push(`> … and ${lines.length - shown.length} more lines`);

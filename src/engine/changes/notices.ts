@@ -1,5 +1,6 @@
 import { byPath, changesOfEach, listedFor } from '../../protocol/changes/standing';
 import { agentOf, lineageOf, ROOT, type AgentState, type RunState } from '../../protocol/state';
+import { clip } from '../../protocol/text';
 import type { RecordedChange } from '../../protocol/work';
 import type { RunContext } from '../core/context';
 import { sendUpdate } from '../mail/mail';
@@ -42,7 +43,7 @@ export function tellVerdict(
         files.filter((file) => !isWhole(file)),
       ),
     ].join(' ');
-    sendUpdate(run, reader.id, diff ? `${text} That is:\n${clipped(diff)}` : text);
+    sendUpdate(run, reader.id, diff ? `${text} That is:\n${clip(diff, LONGEST_DIFF)}` : text);
   }
 }
 
@@ -58,8 +59,4 @@ function byReader(state: RunState, changes: RecordedChange[]): Map<AgentState, R
     for (const reader of listedFor(state, change)) if (!groups.get(reader)?.push(change)) groups.set(reader, [change]);
   }
   return groups;
-}
-
-function clipped(diff: string): string {
-  return diff.length > LONGEST_DIFF ? `${diff.slice(0, LONGEST_DIFF).toWellFormed()}…` : diff;
 }

@@ -1,7 +1,7 @@
 import { describeTampering } from '../../protocol/checks/check';
 import type { Mail } from '../../protocol/events';
 import { describeProgress, membersWith, progressOfGroup } from '../../protocol/groups/group';
-import { joinSections } from '../../protocol/text';
+import { clip, joinSections } from '../../protocol/text';
 import { formatReceipt } from '../../protocol/receipt-text';
 import { agentOf, isActive, type AgentState } from '../../protocol/state';
 import { addUsage, formatCost, formatTokens, noUsage, totalTokens } from '../../protocol/usage';
@@ -122,8 +122,4 @@ function saveReports(run: RunContext, outcomes: Outcome[]): string | undefined {
     // A full disk pauses the run through its journal, and must not keep the member from ending.
     return undefined;
   }
-}
-
-function clip(text: string, longest: number): string {
-  return text.length > longest ? `${text.slice(0, longest - 1).toWellFormed()}…` : text;
 }

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { worksApart } from '../../protocol/checks/attempts';
-import { joinSections } from '../../protocol/text';
+import { clip, joinSections } from '../../protocol/text';
 import { agentOf, ROOT, type AgentState } from '../../protocol/state';
 import { formatTodos } from '../../protocol/todos';
 import { artifactsFolder, displayPath } from '../../workspace/paths/paths';
@@ -95,8 +95,6 @@ function siblings({ state }: RunContext, { id, parent = '', group }: AgentState)
 
 /** Quotes the goal and the user's latest messages, and names a file with all of them if any is cut. */
 function userMessages(run: RunContext): string {
-  const clip = (text: string, longest: number) =>
-    text.length > longest ? `${text.slice(0, longest).toWellFormed()}…` : text;
   const { goal } = run.state.summary;
   const { fromUser } = run.engineState.of(ROOT);
   const later = fromUser.slice(-MOST_MESSAGES);

@@ -3,6 +3,7 @@ import { contributorsOf } from '../../protocol/checks/attempts';
 import type { Tampering } from '../../protocol/checks/check';
 import type { RanCommand, Receipt } from '../../protocol/receipt';
 import { agentOf, type AgentState } from '../../protocol/state';
+import { clip } from '../../protocol/text';
 import type { RunContext } from '../core/context';
 import { receiptFiles, shownPath } from '../core/receipt-files';
 import { failedTests } from './failed-tests';
@@ -60,7 +61,7 @@ function tamperingOf(team: AgentState[], files: Receipt['files']): Tampering[] {
 }
 
 function shown(text: string): string {
-  return text.length > LONGEST_COMMAND ? `${text.slice(0, LONGEST_COMMAND - 1).toWellFormed()}…` : text;
+  return clip(text, LONGEST_COMMAND);
 }
 
 function latest(commands: RanCommand[]): RanCommand[] {

@@ -3,6 +3,7 @@ import type * as acp from '@agentclientprotocol/sdk';
 import * as z from 'zod';
 import type { CallOutcome, ToolResult } from '../../protocol/events';
 import { agentOf } from '../../protocol/state';
+import { clip } from '../../protocol/text';
 import type { Todo } from '../../protocol/todos';
 import { showActivity, type AgentContext } from '../core/context';
 import { ReportedCall } from './reported-call';
@@ -92,7 +93,7 @@ export class CallLog {
   }
 
   showWork(label: string): void {
-    showActivity(this.context, { kind: 'tool', label: this.clip(label, LONGEST_LABEL) });
+    showActivity(this.context, { kind: 'tool', label: this.maskAndClip(label, LONGEST_LABEL) });
   }
 
   /** Sets the files that a call is writing now. One that it only asks about may be another agent's. */
@@ -110,19 +111,19 @@ export class CallLog {
     }
     this.text = '';
     const text = JSON.stringify(input, (_, value: unknown) =>
-      typeof value === 'string' ? this.clip(value, LONGEST_TEXT) : value,
+      typeof value === 'string' ? this.maskAndClip(value, LONGEST_TEXT) : value,
     );
-    const call = { id: callId, name: this.clip(name, LONGEST_LABEL), arguments: text };
+    const call = { id: callId, name: this.maskAndClip(name, LONGEST_LABEL), arguments: text };
     run.ledger.emit({ type: 'outside.called', agent: id, call });
   }
 
   end(callId: string, { change, ...result }: ToolResult, command?: string): void {
     const { run, id } = this.context;
-    const text = this.clip(result.text, LONGEST_TEXT);
+    const text = this.maskAndClip(result.text, LONGEST_TEXT);
     const clipped = {
       ...result,
       text,
-      change: change && { ...change, diff: this.clip(change.diff, 2 * LONGEST_TEXT) },
+      change: change && { ...change, diff: this.maskAndClip(change.diff, 2 * LONGEST_TEXT) },
     };
     run.ledger.emit({ type: 'outside.finished', agent: id, callId, result: clipped, command });
     if (this.open.length === 0) showActivity(this.context, { kind: 'model' });
@@ -155,8 +156,7 @@ export class CallLog {
   }
 
   /** Masked before it is cut, since half a secret would not be recognised. */
-  private clip(whole: string, longest: number): string {
-    const text = this.context.run.secrets.mask(whole, this.context.id);
-    return (text.length > longest ? `${text.slice(0, longest - 1)}…` : text).toWellFormed();
+  private maskAndClip(whole: string, longest: number): string {
+    return clip(this.context.run.secrets.mask(whole, this.context.id), longest).toWellFormed();
   }
 }

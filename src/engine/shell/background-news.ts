@@ -1,5 +1,5 @@
 import type { Mail } from '../../protocol/events';
-import { joinSections } from '../../protocol/text';
+import { clip, joinSections } from '../../protocol/text';
 import { hiddenStages } from '../../protocol/receipt';
 import { portsText, stageSentences } from '../../protocol/receipt-text';
 import { agentOf, isActive, lineageOf, ROOT, type ProcessState, type RunState } from '../../protocol/state';
@@ -94,6 +94,6 @@ function serverSentences(run: RunContext): string[] {
 
 function describe({ state, secrets }: RunContext, { agent, command }: ProcessState): string {
   const line = secrets.mask(command);
-  const shown = line.length > LONGEST_COMMAND ? `${line.slice(0, LONGEST_COMMAND).toWellFormed()}…` : line;
+  const shown = clip(line, LONGEST_COMMAND);
   return `${agentOf(state, agent).name}'s ${JSON.stringify(shown)}`;
 }

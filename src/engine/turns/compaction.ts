@@ -1,5 +1,6 @@
 import type { Message } from '../../protocol/conversation';
 import { agentOf, childrenOf, lineageOf, type RunState } from '../../protocol/state';
+import { clip } from '../../protocol/text';
 import type { AgentContext } from '../core/context';
 import { oneLine } from '../core/quoting';
 import { BYTES_PER_TOKEN, contextTokens, messageTokens, profileTokens } from '../core/token-estimate';
@@ -77,7 +78,7 @@ function describeOngoingWork(state: RunState, id: string): string {
   const commands = [...state.processes.values()]
     .filter(({ running, agent }) => running && isOurs(agent))
     .map(({ id: process, agent, command }) => {
-      const shown = command.length > LONGEST_COMMAND ? `${command.slice(0, LONGEST_COMMAND).toWellFormed()}…` : command;
+      const shown = clip(command, LONGEST_COMMAND);
       return `- ${process}${agent === id ? '' : `, started by ${agent}`}: ${oneLine(shown)}`;
     });
   return [

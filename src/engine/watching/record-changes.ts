@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { agentOf, ROOT } from '../../protocol/state';
+import { clip } from '../../protocol/text';
 import type { Doubt, FileChange, FileKind } from '../../protocol/work';
 import { loadContent, storeContentSync } from '../../workspace/files/contents';
 import { lineDiff } from '../../workspace/merge/diff';
@@ -121,7 +122,7 @@ function noteUnrecorded({ ledger, engineState }: RunContext, agent: string, file
 /** Masked before it is cut, since half a secret would not be recognised. */
 function labelOf({ secrets }: RunContext, suspects: OpenWork[]): string {
   const label = secrets.mask((suspects.find(({ background }) => !background) ?? suspects[0])?.label ?? '');
-  return label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL - 1).toWellFormed()}…` : label;
+  return clip(label, LONGEST_LABEL);
 }
 
 function kindOf(content: Content | undefined): FileKind | null {

@@ -1,6 +1,7 @@
 import { RATE_LIMITED, type Activity, type RunEvent } from '../events';
 import { emptyState, reduce } from '../reducer';
 import { agentOf, isActive, ROOT } from '../state';
+import { clip } from '../text';
 import { addUsage, noUsage, type Usage } from '../usage';
 import type { LaneUpdate, Mark, RunOverview } from './dashboard';
 import { CriticalPath } from './timeline-path';
@@ -89,7 +90,7 @@ export class Timeline {
   private record(event: RunEvent): void {
     switch (event.type) {
       case 'agent.created':
-        this.tracks.set(event.agent, { task: clip(event.task.text), marks: [], taken: 0 });
+        this.tracks.set(event.agent, { task: clip(event.task.text, LONGEST_TASK), marks: [], taken: 0 });
         return this.enter(event.agent, event.after ? 'waiting' : this.unlessPaused('queued'));
       case 'agent.status':
         return this.enter(event.agent, event.status === 'waiting' ? 'waiting' : this.unlessPaused('queued'));
@@ -192,8 +193,4 @@ export class Timeline {
     if (!track) throw new Error(`There is no agent ${id} in this run.`);
     return track;
   }
-}
-
-function clip(task: string): string {
-  return task.length > LONGEST_TASK ? `${task.slice(0, LONGEST_TASK).replace(/\p{Surrogate}$/u, '')}…` : task;
 }

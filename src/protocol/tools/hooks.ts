@@ -1,3 +1,5 @@
+import { clip } from '../text';
+
 /** The events of Claude Code's at which Swarm runs hooks. */
 export const HOOK_EVENTS = [
   'PreToolUse',
@@ -43,8 +45,7 @@ const LONGEST_COMMAND = 120;
 
 /** One run of a hook, as the log and the terminal show it. */
 export function describeHookRun({ event, command, target, outcome, text }: HookRan): string {
-  const line = command.trim().replace(/\s+/g, ' ');
-  const shown = line.length > LONGEST_COMMAND ? `${[...line].slice(0, LONGEST_COMMAND).join('')}…` : line;
+  const shown = clip(command.trim().replace(/\s+/g, ' '), LONGEST_COMMAND);
   const isDecision = ['allowed', 'asked', 'rewrote', 'blocked'].includes(outcome);
   const about = target ? `${isDecision ? '' : ' for'} ${target}` : '';
   return `${event} hook ${OUTCOME_WORDS[outcome]}${about}: ${shown}${text ? `\n${text}` : ''}`;

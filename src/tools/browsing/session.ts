@@ -3,7 +3,7 @@ import type { Browser, BrowserContext, Locator, Page } from 'playwright-core';
 import { untilAborted } from '../../protocol/abort';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
-import { joinSections } from '../../protocol/text';
+import { clip, joinSections } from '../../protocol/text';
 import { CallPrevented } from '../../protocol/tools/outcome';
 import { whyBlank } from './blank';
 import { Hiding } from './hiding';
@@ -328,4 +328,4 @@ export class BrowserSession {
   }
 }
 
-const cutLine = (line: string) => (line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line);
+const cutLine = (line: string) => clip(line, LONGEST_LINE);
