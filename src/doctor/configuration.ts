@@ -1,7 +1,8 @@
 import { formatProblem } from '../definitions/parse/problem';
 import type { Project } from '../definitions/project';
+import { plural } from '../protocol/views/format';
 import { displayPath } from '../workspace/paths/paths';
-import { plural, sentence, type Finding } from './finding';
+import { sentence, type Finding } from './finding';
 
 const subject = 'Configuration';
 

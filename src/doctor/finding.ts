@@ -1,3 +1,5 @@
+import { plural } from '../protocol/views/format';
+
 /** The result of one check. Unless it is `ok`, its text says what to do. */
 export interface Finding {
   /** With a warning, runs work but with less than the user may expect. */
@@ -20,10 +22,6 @@ export function summarise(findings: readonly Finding[]): string {
   return hasFailed(findings)
     ? `${plural(count('failed'), 'check')} failed${warnings}.`
     : `Swarm is ready: ${plural(count('ok'), 'check')} passed${warnings}.`;
-}
-
-export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** Ends outside text so that advice can follow it. */

@@ -1,7 +1,8 @@
 import type { McpServer } from '../definitions/config/mcp-servers';
 import { probeServer, type Host } from '../engine';
+import { plural } from '../protocol/views/format';
 import type { Tool } from '../tools/tool';
-import { plural, sentence, type Finding } from './finding';
+import { sentence, type Finding } from './finding';
 
 /** Starts a server as a run does, lists its tools and ends it. */
 export async function checkServer(host: Host, server: McpServer): Promise<{ finding: Finding; tools: Tool[] }> {

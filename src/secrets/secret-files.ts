@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
-import { existsSync, readdirSync, readFileSync, type Dirent, type Stats } from 'node:fs';
+import { readdirSync, readFileSync, type Dirent, type Stats } from 'node:fs';
 import path from 'node:path';
 import { SECRET_FILE } from '../permissions/guarded-paths';
 import { projectEncoding, settingsEncoding } from '../workspace/files/declared-encoding';
 import { decodeText, isPlain } from '../workspace/files/file-text';
-import { syncStatOf } from '../workspace/paths/paths';
+import { isInside, repositoryTop, syncStatOf } from '../workspace/paths/paths';
 
 const LARGEST_FILE = 1_000_000;
 /** Bounds the search, shallowest first, in a folder that is no project, such as the home folder. */
@@ -33,7 +33,10 @@ export class SecretFiles {
     home: string,
     private readonly onText: (file: string, text: string) => void,
   ) {
-    this.top = topOf(workspace, home);
+    const top = repositoryTop(workspace);
+    // A home folder that is a repository of dotfiles is no project, and neither is a whole disk.
+    const isTooWide = top && (top === path.dirname(top) || (isInside(top, home) && isInside(home, workspace)));
+    this.top = isTooWide ? undefined : top;
     for (const root of [workspace, this.top ?? workspace]) this.folders.set(root, undefined);
   }
 
@@ -92,12 +95,6 @@ export class SecretFiles {
       }
     }
   }
-}
-
-/** The top of a folder's repository. A home folder that is a repository of dotfiles does not count. */
-function topOf(folder: string, home: string): string | undefined {
-  if (folder === home || folder === path.dirname(folder)) return undefined;
-  return existsSync(path.join(folder, '.git')) ? folder : topOf(path.dirname(folder), home);
 }
 
 function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string | undefined {

@@ -2,6 +2,7 @@
 
 import type { McpServer } from '../../definitions/config/mcp-servers';
 import { Refusal } from '../../protocol/errors';
+import { plural } from '../../protocol/views/format';
 import { Account } from './account';
 import { connectTo, type ConnectOptions } from './connection';
 import { NeedsUser, type McpPrompts } from './host';
@@ -40,7 +41,7 @@ export async function logIn(server: McpServer, options: ConnectOptions, prompts:
   const connection = await connectTo(server, options);
   await connection.close();
   const { length } = connection.tools;
-  return `${server.name} is ready, with ${length} ${length === 1 ? 'tool' : 'tools'}.`;
+  return `${server.name} is ready, with ${plural(length, 'tool')}.`;
 }
 
 /** Forgets a server's sign-in and inputs. Returns a sentence for the user. */
