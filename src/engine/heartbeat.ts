@@ -2,7 +2,7 @@ import { readClock } from '../protocol/state';
 import type { RunContext } from './core/context';
 
 const CHECK_MS = 2500;
-/** The share of a long run's time that a kill may lose. It keeps a night at a card to a few hundred events. */
+/** The share of a long run's time that a kill may lose. Hours at a prompt then cost a few hundred events. */
 const MOST_LOST = 0.02;
 
 /**

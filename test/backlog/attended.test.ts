@@ -120,7 +120,7 @@ test('a refill says what it drops as a duplicate', async () => {
     },
   );
   await world.tracker.setState(await world.add('Rooms'), 'done');
-  await world.night();
+  await world.autopilot();
   expect(world.said).toContain('"Rooms" is left out as a duplicate of T-1.');
 });
 
@@ -139,7 +139,7 @@ test('what is not set up has a kind, and only the terminal adds commands to it',
   await expect(world.run(id)).rejects.toMatchObject(refusal('unusableModel'));
   expect((await world.swarm('backlog', 'run', id)).stderr).toContain('There is no provider "nowhere"');
   world.write({ '~/.swarm/config.yaml': '', '.swarm/config.yaml': 'backlog:\n  check: make\n' });
-  await expect(world.night()).rejects.toMatchObject({
+  await expect(world.autopilot()).rejects.toMatchObject({
     obstacles: ['noMode', 'unaccepted', 'noModel', 'noRepository'].map(refusal),
   });
   expect((await world.swarm('backlog', 'auto')).stderr).toMatch(/--mode auto[^]*--trust[^]*--model/);

@@ -112,8 +112,8 @@ describe.each([
     (await world.tracker.list()).tickets.filter(({ title }) => title.toLowerCase().startsWith(start));
 
   /** Real stages run through the command. Returns the night's summary. */
-  async function night(): Promise<string> {
-    if (scripted) return (await world.night()).summary;
+  async function runAutopilot(): Promise<string> {
+    if (scripted) return (await world.autopilot()).summary;
     const { code, stdout, stderr } = await world.swarm('backlog', 'auto');
     if (code !== 0) throw new Error(stderr);
     return stdout;
@@ -134,7 +134,7 @@ describe.each([
     // A ticket that was judged on top of this one would be judged again.
     ids.risky = await add('Breaks the check', 'role:feature', ids.left, ids.right, ids.clean, ids.merge);
     ids.ambiguous = await add('Ambiguous', ['role:qa', 'role:review']);
-    summary = await night();
+    summary = await runAutopilot();
   }, 400_000);
 
   test('a clean pass is delivered with its assumption', async () => {
@@ -225,7 +225,7 @@ describe.each([
     const old = await world.add('Old idea');
     world.write({ 'docs/PRD.md': PRD.replace('3. Reports', '3. Exports') });
     const before = world.stages().length;
-    await night();
+    await runAutopilot();
     const stages = world.stages().slice(before);
     expect(stages.map(({ role }) => role)).toEqual(['audit', 'refill']);
     expect(stages[0].task).toContain('docs/PRD.md, 3. Exports: lines');

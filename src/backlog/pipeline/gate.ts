@@ -34,7 +34,7 @@ import { awaitRequiredChecks } from './required-checks';
 const MERGE = 'Merge';
 const MERGE_ATTEMPTS = 4;
 const LONGEST_OUTPUT = 8000;
-const LEAST_PATIENCE_MS = 2000;
+const LEAST_BATCH_WAIT_MS = 2000;
 /** GitHub takes a moment to work out whether a pull request can be merged. */
 const NOT_YET = /not mergeable|modified/i;
 
@@ -98,8 +98,8 @@ async function check(
     return stages.runCheck(commit, ticket);
   };
   // Waiting longer than a check takes would cost more than a second check.
-  const patienceMs = Math.max(LEAST_PATIENCE_MS, stages.lastCheckMs);
-  return checkInBatch({ queue, run, settings, patienceMs, signal: session.signal }, own);
+  const waitMs = Math.max(LEAST_BATCH_WAIT_MS, stages.lastCheckMs);
+  return checkInBatch({ queue, run, settings, waitMs, signal: session.signal }, own);
 }
 
 /** The batch's last merge, on top of the first's. Undefined when one of them was closed or changed meanwhile. */

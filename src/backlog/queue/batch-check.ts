@@ -10,7 +10,7 @@ export interface BatchCheck {
   /** All of the configuration that decides what a pass means. */
   settings: unknown;
   /** How long to wait for the next ticket that is still being judged. */
-  patienceMs: number;
+  waitMs: number;
   signal: AbortSignal;
 }
 
@@ -61,13 +61,13 @@ export async function checkInBatch(check: BatchCheck, own: Member): Promise<Batc
 }
 
 /** Waits for the seats behind, as long as each comes in time. */
-async function gather({ queue, patienceMs, signal }: BatchCheck, first: Seat): Promise<void> {
+async function gather({ queue, waitMs, signal }: BatchCheck, first: Seat): Promise<void> {
   const missing = () => queue.behind(first).filter(({ ready, isApart }) => !ready && !isApart);
   // One that comes later waits for the next batch, so that a steady stream cannot put the check off for ever.
   for (const seat of missing()) {
-    const patience = AbortSignal.any([signal, timeoutSignal(patienceMs)]);
-    await queue.until(() => !missing().includes(seat), patience).catch(() => signal.throwIfAborted());
-    if (patience.aborted) return;
+    const timeout = AbortSignal.any([signal, timeoutSignal(waitMs)]);
+    await queue.until(() => !missing().includes(seat), timeout).catch(() => signal.throwIfAborted());
+    if (timeout.aborted) return;
   }
 }
 

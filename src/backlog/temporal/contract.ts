@@ -31,8 +31,8 @@ export interface Progress {
 
 /** What the driver allows all the workers together. 0 lifts a cap. */
 export interface Limits {
-  /** A new night starts the count again. */
-  night: string;
+  /** Names one session of the autopilot. A new key starts the count again. */
+  sessionKey: string;
   cost: number;
   tokens: number;
   /** When the cap on hours is reached. */

@@ -11,7 +11,7 @@ import { ignoreNotFound, type Server } from './server';
 
 const LOOK_MS = 1000;
 /** A worker takes a stage well within this. */
-const PATIENCE_MS = 5000;
+const PICK_UP_MS = 5000;
 /** A rising cost is told no more often. */
 const COST_MS = 15_000;
 /** A live worker asks the server for work at least once a minute. */
@@ -42,7 +42,7 @@ export class Fleet {
   readonly earlierRuns = new Set<string>();
   private readonly changes = new EventEmitter();
   private grown?: Promise<unknown>;
-  private readonly night = newKey();
+  private readonly sessionKey = newKey();
   private readonly endsAt: number;
   private limits?: Limits;
   private busyAt = Date.now();
@@ -71,8 +71,8 @@ export class Fleet {
   ended(sent: Sent, worker: string | undefined, runs: Runs): void {
     this.count(sent, runs);
     this.noteBusy();
-    const night = formatCost(this.session.spending.spent);
-    const cost = Object.keys(runs).length > 0 ? `, at ${formatCost(sent.usage)}. The night has cost ${night}` : '';
+    const total = formatCost(this.session.spending.spent);
+    const cost = Object.keys(runs).length > 0 ? `, at ${formatCost(sent.usage)}. The night has cost ${total}` : '';
     if (worker) this.session.watcher.say(`${sent.label} ended on ${worker}${cost}.`);
   }
 
@@ -85,7 +85,7 @@ export class Fleet {
       const lookedAt = Date.now();
       for (const sent of [...this.sent.values()]) if (sent.queuedAt) await this.look(sent, signal);
       const oldest = Math.min(...[...this.sent.values()].map(({ queuedAt = Infinity }) => queuedAt));
-      if (this.hasSaidWaiting || lookedAt - Math.max(oldest, this.busyAt) < PATIENCE_MS) continue;
+      if (this.hasSaidWaiting || lookedAt - Math.max(oldest, this.busyAt) < PICK_UP_MS) continue;
       this.hasSaidWaiting = true;
       const { options, taskQueue } = this.server;
       const flags = `--temporal ${options.connection.address} --namespace ${options.namespace} --task-queue ${taskQueue}`;
@@ -146,7 +146,7 @@ export class Fleet {
     const why = reason?.why === 'cap' && !isOver ? 'cap' : 'stopped';
     // A failure's own words may quote a provider or a ticket.
     const halt = reason && ({ message: why === 'cap' ? reason.message : 'The night has ended.', why } as const);
-    return { night: this.night, cost, tokens, endsAt: this.endsAt, halt };
+    return { sessionKey: this.sessionKey, cost, tokens, endsAt: this.endsAt, halt };
   }
 
   private async countSlots(signal: AbortSignal): Promise<void> {

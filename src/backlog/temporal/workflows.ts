@@ -52,7 +52,7 @@ export async function ticket(): Promise<void> {
 export async function spending(ledger: Ledger = { runs: {} }): Promise<void> {
   let changes = 0;
   setHandler(defineSignal<[Limits]>(SET_LIMITS), (limits) => {
-    if (ledger.limits && ledger.limits.night !== limits.night) ledger.runs = {};
+    if (ledger.limits && ledger.limits.sessionKey !== limits.sessionKey) ledger.runs = {};
     ledger.limits = limits;
     changes++;
   });

@@ -48,7 +48,7 @@ export class Program {
   private rubbishLines = 0;
   private watchdog?: NodeJS.Timeout;
   /** How long it may be silent, while a request is open. */
-  private patience?: number;
+  private silenceSeconds?: number;
   private waitsForSwarm = 0;
   private killed?: Promise<void>;
 
@@ -122,7 +122,7 @@ export class Program {
     signal: AbortSignal,
   ): Promise<acp.AgentRequestResponsesByMethod[Method]> {
     const { stall_seconds: stall } = this.launch.settings;
-    this.patience = method === 'session/prompt' ? stall : Math.min(stall, START_SECONDS);
+    this.silenceSeconds = method === 'session/prompt' ? stall : Math.min(stall, START_SECONDS);
     this.restartWatchdog();
     try {
       const answer = this.connection.agent.request(method, params);
@@ -135,7 +135,7 @@ export class Program {
       this.failure.signal.throwIfAborted();
       throw this.errorFor(error);
     } finally {
-      this.patience = undefined;
+      this.silenceSeconds = undefined;
       clearTimeout(this.watchdog);
     }
   }
@@ -197,19 +197,19 @@ export class Program {
     }
     this.keep(`${line}\n`);
     if (++this.rubbishLines > MOST_RUBBISH_LINES) this.fail('prints something other than the protocol.');
-    if (this.about || !this.patience || this.rubbishLines > 1) return;
-    this.patience = Math.min(this.patience, START_AFTER_RUBBISH_SECONDS);
+    if (this.about || !this.silenceSeconds || this.rubbishLines > 1) return;
+    this.silenceSeconds = Math.min(this.silenceSeconds, START_AFTER_RUBBISH_SECONDS);
     this.restartWatchdog();
   }
 
   private restartWatchdog(): void {
     clearTimeout(this.watchdog);
-    const { patience } = this;
-    if (!patience || this.waitsForSwarm > 0) return;
-    const silent = this.about ? `was silent for ${patience} s.` : `did not answer in ${patience} s.`;
+    const { silenceSeconds } = this;
+    if (!silenceSeconds || this.waitsForSwarm > 0) return;
+    const silent = this.about ? `was silent for ${silenceSeconds} s.` : `did not answer in ${silenceSeconds} s.`;
     this.watchdog = setTimeout(
       () => this.fail(this.rubbishLines > 0 ? `printed something other than the protocol, and ${silent}` : silent),
-      patience * 1000,
+      silenceSeconds * 1000,
     );
   }
 

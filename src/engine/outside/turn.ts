@@ -24,7 +24,7 @@ import { termsOf, type Session, type Sessions } from './sessions';
 
 /** How long a message waits for a running call, which a cancel would cut off. */
 const STEERING_WAIT_MS = 10_000;
-/** How long an agent may take to obey a cancel before its process is ended. */
+/** How long an agent may take to act on a cancel before its process is ended. */
 const CANCEL_MS = 10_000;
 const GO_ON = 'Your turn was cut short. Go on with your task, or give your final report.';
 

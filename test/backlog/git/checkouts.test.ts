@@ -24,7 +24,7 @@ test("a check cannot reach the user's packages, and a checkout in the project is
     backlog: { check: `! node -e "require('only-here')"` },
   });
   world.git('worktree', 'add', '--detach', '.swarm/worktrees/backlog/old');
-  await world.night();
+  await world.autopilot();
   expect(world.merged()).toContain('a.txt');
   expect([world.exists('.swarm/worktrees/backlog'), world.git('worktree', 'list').includes('\n')]).toEqual([
     false,
@@ -39,7 +39,7 @@ test.each(['whole', 'partial'])('tickets work in a sparse checkout of a %s clone
   });
   world.git('sparse-checkout', 'set', 'app', '.swarm');
   if (kind === 'partial') world.git('config', 'remote.far.promisor', 'true');
-  await world.night();
+  await world.autopilot();
   expect(world.merged()).toEqual(['README.md', 'app/a.txt', 'new/c.txt', 'other/b.txt']);
   expect(world.exists('other')).toBe(false);
 });
@@ -55,7 +55,7 @@ test('a filter that finds its key through the git folder, as git-crypt does, wor
     'a.secret': 'abc\n',
   });
   commitToDevelop(world, '.gitattributes', 'a.secret');
-  await world.night();
+  await world.autopilot();
   expect(['a', 'b'].map((name) => world.shared('show', `develop:${name}.secret`))).toEqual(['nop\nzber', 'arj']);
   expect(world.exists('.git/git-crypt/keys/default')).toBe(true);
 });
@@ -82,7 +82,7 @@ test.each(['has it', 'is without it'])(
     const start = world.git('rev-parse', 'develop');
     if (kind !== 'has it') world.git('switch', '--recurse-submodules', '--detach', 'HEAD^');
     const config = world.read('.git/config');
-    await world.night();
+    await world.autopilot();
     expect(world.model.turns[1].results.at(-1)).toContain('inside a submodule: vendor/dep/new.txt');
     expect(world.shared('diff', '--name-only', start, 'develop')).toBe('a.txt');
     expect(world.shared('show', 'develop:a.txt')).toBe('one');

@@ -120,7 +120,7 @@ test('a fix sees a force-added file as tracked', async () => {
     { files: { '.gitignore': 'lib/\n', 'fix.sh': 'git ls-files --error-unmatch lib/a.ts && echo good > lib/a.ts' } },
   );
   await world.add('Ship', 'role:gate', await world.add('One', 'role:implementation'));
-  await world.night();
+  await world.autopilot();
   expect(world.shared('show', 'develop:lib/a.ts')).toBe('good');
 });
 
@@ -153,7 +153,7 @@ test('conflicts without markers must be settled, and a stop keeps a merge that i
 
   const second = [pass, bash('mv a.bin.theirs a.bin; rm a.bin.ours')];
   onFix = (step) => second[step] ?? pass;
-  await world.night();
+  await world.autopilot();
   expect(fixes().at(-2)?.results[0]).toMatch(/not finished.*\n- a.bin: a.bin.ours, a.bin.theirs$/s);
   expect(world.merged()).toEqual(['README.md', 'a.bin', 'half.txt', 'link', 'text.txt']);
   expect(['a.bin', 'text.txt'].map((name) => world.shared('show', `develop:${name}`))).toEqual(['a\0develop', 'both']);

@@ -11,7 +11,7 @@ function workersOf(world, slots: number) {
   return async () => ({ ...idle, run, slots, moreSlots: () => new Promise(() => undefined) });
 }
 
-const nightOf = (world, slots: number) => world.night({}, { workers: workersOf(world, slots) });
+const runAutopilot = (world, slots: number) => world.autopilot({}, { workers: workersOf(world, slots) });
 
 /** Tickets that reach QA in order, and end their first reviews together. Each check notes the tickets that it saw. */
 async function together(
@@ -39,7 +39,7 @@ async function together(
   for (const title of titles) ids.push(await world.add(title));
   const merges = () =>
     world.shared('log', '--first-parent', '--reverse', '--format=%s', 'main..develop').match(/\w$/gm);
-  return { ...world, night: () => nightOf(world, 4), ids, checks, merges };
+  return { ...world, autopilot: () => runAutopilot(world, 4), ids, checks, merges };
 }
 
 test.each([
@@ -56,7 +56,7 @@ test.each([
   );
   world.shared('config', 'core.logAllRefUpdates', 'true');
   const start = world.shared('rev-parse', 'develop');
-  await world.night();
+  await world.autopilot();
   expect(world.checks).toEqual(one.checks);
   const moves = world.shared('rev-list', '--walk-reflogs', 'develop').split('\n');
   expect(moves.filter((commit) => commit !== start)).toHaveLength(one.checks.length);
@@ -73,7 +73,7 @@ test('a stop after the first merge of a batch leaves the shared branch on what w
   const backlog = await world.open({ autopilot: world.limits(), watcher, workers: workersOf(world, 4) });
   await backlog.runAutopilot().finally(() => backlog.close());
   expect(world.merges().join('')).toBe('ABC');
-  await world.night();
+  await world.autopilot();
   expect(world.merges().join('')).toBe('ABC');
   for (const id of world.ids) expect(await world.story(id)).toBe(`done: ${CLEAN}, merged`);
 });
@@ -102,7 +102,7 @@ test('a batch that fails is split, and only the ticket at fault is sent back', a
     if (role === 'fix') return [write('d.txt', 'mended\n'), submit('pass', 'Mended.')];
     return role === 'check' && show('d.txt') === 'built' ? submit('fail', 'D breaks it.') : undefined;
   });
-  await world.night();
+  await world.autopilot();
   expect(world.checks.slice(0, 4)).toEqual(['ABCDEF', 'ABC', 'ABCD', expect.stringMatching(/^ABCD?E/)]);
   expect(world.merges().join('')).toMatch(/^ABCEFD$/);
   expect(await world.story('T-3')).toBe(`done: ${CLEAN}, merged`);
@@ -116,7 +116,7 @@ test('the work of a ticket that review blocks reaches no other branch', async ()
     ({ role, title }) => (role === 'review' && title === 'A' ? submit('blocked', 'Ask the lawyers.') : undefined),
     { titles: ['A', 'B', 'C'] },
   );
-  await world.night();
+  await world.autopilot();
   expect(world.merged()).toEqual(['README.md', 'b.txt', 'c.txt']);
   expect(world.git('branch', '--contains', 'swarm/T-1')).toBe('swarm/T-1');
 });
@@ -129,7 +129,7 @@ test('a rejection that may be due to a ticket ahead counts only once that has me
     },
     { titles: ['A', 'B'] },
   );
-  await world.night();
+  await world.autopilot();
   expect(await world.story('T-2')).toBe(`done: ${CLEAN.replace('qa', 'qa pass, revised, qa')}, merged`);
 });
 
@@ -160,7 +160,7 @@ test('a pass that was due to a ticket which is closed meanwhile does not count f
     },
     { titles: ['A', 'B'] },
   );
-  await world.night();
+  await world.autopilot();
   expect([world.checks, world.merged()]).toEqual([['AB', 'A'], ['README.md']]);
 });
 
@@ -174,7 +174,7 @@ test('a ticket that conflicts with one ahead waits, and holds up nobody behind i
     return builds && title !== 'C' ? [write('same.txt', `${title}\n`), submit('pass', 'Built.')] : undefined;
   });
   for (const title of ['A', 'B', 'C']) await world.add(title);
-  await nightOf(world, 4);
+  await runAutopilot(world, 4);
   expect(await world.story('T-2')).toMatch(
     /^done: .*implementation pass, gate fail, fix pass, qa pass, review pass, merged$/,
   );
@@ -196,6 +196,6 @@ test('after a stop, the tickets take their seats in the same order, and keep the
   for (const title of ['A', 'B', 'C']) await world.add(title);
   await world.during({ autopilot: world.limits() }, (opened) => (backlog = opened).runAutopilot());
   expect(world.merged()).toEqual(['README.md']);
-  await world.night();
+  await world.autopilot();
   for (const id of ['T-1', 'T-2', 'T-3']) expect(await world.story(id)).toBe(`done: ${CLEAN}, merged`);
 });

@@ -11,7 +11,7 @@ test('when develop moves during the check, the new merged tree is checked', asyn
     return undefined;
   });
   await world.add('One');
-  await world.night();
+  await world.autopilot();
   expect(checks).toBe(3);
   expect(world.git('log', '--first-parent', '--format=%s', 'develop')).toBe('Merge T-1: One\nMine\nStart');
 });
@@ -21,7 +21,7 @@ test("a merge that GitHub refuses blocks the ticket with GitHub's reason", async
   world.service.before = ({ method }) =>
     method === 'PUT' ? { status: 405, body: { message: 'One approving review is required.' } } : undefined;
   const id = await world.add('One');
-  await world.night();
+  await world.autopilot();
   expect(await world.story(id)).toBe(`blocked: ${CLEAN}, blocked`);
   expect(await world.lastComment(id)).toContain('One approving review is required.');
   expect(world.merged()).toEqual(['README.md']);
@@ -34,7 +34,7 @@ test('a folder inside a larger repository is built and checked in its own place'
   world.git('commit', '-m', 'Move into a folder');
   world.git('branch', '-f', 'develop');
   await world.add('One');
-  await world.night();
+  await world.autopilot();
   expect(world.git('ls-tree', '-r', '--name-only', '--full-tree', 'develop')).toBe(
     'project/README.md\nproject/one.txt',
   );
@@ -47,7 +47,7 @@ test('a ticket that a person blocks during the check is not merged', async () =>
     return undefined;
   });
   const id = await world.add('One');
-  await world.night();
+  await world.autopilot();
   expect(await world.story(id)).toBe(`blocked: ${CLEAN}`);
   expect(world.merged()).toEqual(['README.md']);
 });

@@ -26,14 +26,14 @@ async function meddling(
 describe('the text that is merged is the text that was judged', () => {
   test('criteria that are edited during review are judged anew, over the earlier results', async () => {
     const world = await meddling('review', (_, user) => user.edit('T-1', 'The body of One.', 'It must be blue.'));
-    await world.night();
+    await world.autopilot();
     expect(await world.story('T-1')).toBe(`done: ${CLEAN}, ${AGAIN}, merged`);
     for (const { task } of world.stages().slice(-2)) expect(task).toMatch(/It must be blue[^]*the ticket holds/);
   });
 
   test('a comment during QA costs no review of the old text', async () => {
     const world = await meddling('qa', (_, user) => user.comment('T-1', 'Blue, please.'));
-    await world.night();
+    await world.autopilot();
     expect(await world.story('T-1')).toBe(`done: ${CLEAN.replace(', review pass', '')}, ${AGAIN}, merged`);
   });
 
@@ -41,7 +41,7 @@ describe('the text that is merged is the text that was judged', () => {
     const edit = once(() => userOf(world).edit('T-1', 'The body of Build.', 'It must be blue.'));
     const world = await pipelineWorld(({ role }) => edit(role === 'review'));
     await world.add('Ship', 'role:gate', await world.add('Build', 'role:implementation'));
-    await world.night();
+    await world.autopilot();
     const judges = world.stages().slice(1);
     expect(judges.map(({ role, task }) => `${role} ${task.includes('blue')}`)).toEqual([
       'qa false',
@@ -58,7 +58,7 @@ describe('the text that is merged is the text that was judged', () => {
       await tracker.setState(blocker, 'doing');
       await tracker.addBlocker('T-1', blocker);
     });
-    await world.night();
+    await world.autopilot();
     expect([await world.story('T-1'), world.merged()]).toEqual([`doing: ${CLEAN}`, ['README.md']]);
   });
 
@@ -66,11 +66,11 @@ describe('the text that is merged is the text that was judged', () => {
     const world = await pipelineWorld();
     const id = await world.add('Roof', 'role:product', await world.add('Walls'));
     await world.tracker.archive('T-1');
-    await world.night();
+    await world.autopilot();
     expect(await world.lastComment(id)).toContain('It builds on T-1, which was dropped and not done.');
     expect(world.stages()).toEqual([]);
     userOf(world).edit(id, /blocked_by:.*/, 'blocked_by: []');
-    await world.night();
+    await world.autopilot();
     expect(await world.story(id)).toBe('done: blocked, resumed, product pass');
   });
 
@@ -81,7 +81,7 @@ describe('the text that is merged is the text that was judged', () => {
       return submit('blocked', 'No key.');
     });
     await world.add('One');
-    await world.night();
+    await world.autopilot();
     expect(await world.story('T-1')).toBe('done: product blocked');
   });
 
@@ -98,7 +98,7 @@ describe('the text that is merged is the text that was judged', () => {
       'One\n\nTicket: T-1\nStage: implementation',
     );
     world.git('branch', 'swarm/T-1', half);
-    await world.night();
+    await world.autopilot();
     expect(world.git('rev-parse', 'swarm/T-1^')).toBe(half);
   });
 
@@ -107,12 +107,12 @@ describe('the text that is merged is the text that was judged', () => {
     const world = await pipelineWorld(() => [write(file, ''), submit('pass', 'Done.')], { remote });
     await world.add('One', 'role:implementation');
     const fresh = world.read('.swarm/backlog/T-1.md');
-    await world.night();
+    await world.autopilot();
     const old = world.shared('rev-parse', 'swarm/T-1');
     rmSync(world.path('.swarm/backlog/T-1.md'));
     world.write({ '.swarm/backlog/T-1.md': fresh });
     file = 'new.txt';
-    await world.night();
+    await world.autopilot();
     expect(world.shared('ls-tree', '--name-only', 'swarm/T-1')).toBe('README.md\nnew.txt');
     expect(world.shared('rev-parse', `swarm/T-1-abandoned-${old.slice(0, 7)}`)).toBe(old);
   });
@@ -121,7 +121,7 @@ describe('the text that is merged is the text that was judged', () => {
 describe('the tree that is merged is the tree that was judged', () => {
   test('what reaches develop during review is judged with the work', async () => {
     const world = await meddling('review', (_, user) => user.commit('develop', 'mine.txt'));
-    await world.night();
+    await world.autopilot();
     expect(await world.story('T-1')).toBe(`done: ${CLEAN}, ${AGAIN}, merged`);
     expect(world.merged()).toEqual(['README.md', 'mine.txt', 'one.txt']);
   });
@@ -131,7 +131,7 @@ describe('the tree that is merged is the tree that was judged', () => {
     await world.add('One');
     await world.add('Ship', 'role:gate', await world.add('Two', 'role:implementation'));
     await world.add('Three');
-    await world.night();
+    await world.autopilot();
     expect(world.merged()).toEqual(['README.md', 'one.txt', 'three.txt', 'two.txt']);
     expect(world.stages().filter(({ role }) => role === 'qa' || role === 'review')).toHaveLength(6);
   });
@@ -143,7 +143,7 @@ describe('the tree that is merged is the tree that was judged', () => {
     });
     const mistake = world.user.commit('develop', 'mistake.txt');
     push(world);
-    await world.night();
+    await world.autopilot();
     expect(world.merged()).toEqual(['README.md', 'one.txt']);
     expect(world.shared('rev-list', 'develop', 'swarm/T-1')).not.toContain(mistake);
   });
@@ -155,7 +155,7 @@ describe('the tree that is merged is the tree that was judged', () => {
       git('branch', '-f', 'swarm/T-1', git('commit-tree', tree, '-p', 'swarm/T-1', '-p', mistake, '-m', 'Update'));
       git('branch', '-f', 'develop', 'main');
     });
-    await world.night();
+    await world.autopilot();
     expect(world.merged()).toEqual(['README.md', 'one.txt']);
   });
 
@@ -164,7 +164,7 @@ describe('the tree that is merged is the tree that was judged', () => {
     const world = await backlogWorld(() => (isStuck ? submit('blocked', 'No key.') : undefined));
     userOf(world).commit('develop', 'mistake.txt');
     await world.add('One', 'role:implementation');
-    await world.night();
+    await world.autopilot();
     world.git('branch', '-f', 'develop', 'main');
     isStuck = false;
     await world.run('T-1');
@@ -178,7 +178,7 @@ describe('the tree that is merged is the tree that was judged', () => {
     const rewrite = once(() => (world.git(...command), world.git('switch', 'main')));
     const world = await pipelineWorld(({ role, title }) => rewrite(role === 'review' && title === 'Roof'));
     const roof = await world.add('Roof', 'role:feature', await world.add('Walls'));
-    await world.night();
+    await world.autopilot();
     expect(await world.story(roof)).toMatch(ending);
     expect(world.merged().includes('roof.txt')).toBe(world.merged().includes('walls.txt'));
   });
@@ -195,13 +195,13 @@ describe('the tree that is merged is the tree that was judged', () => {
       remote: true,
     });
     await world.add('One');
-    await world.night();
+    await world.autopilot();
     expect(world.merged()).toEqual(files);
   });
 
   test('a pull request that was closed during review blocks its ticket, until the user takes that up', async () => {
     const world = await meddling('review', ({ service }) => (service.pulls[0].state = 'closed'), { kind: 'github' });
-    await world.night();
+    await world.autopilot();
     expect(await world.lastComment(world.id)).toContain('was closed, so Swarm did not merge it');
     expect([world.service.pulls.length, world.merged()]).toEqual([1, ['README.md']]);
     await world.run(world.id, agrees);
@@ -213,7 +213,7 @@ describe('the tree that is merged is the tree that was judged', () => {
       expect(() => git('rebase', '--exec', 'false', 'main', 'develop')).toThrow();
     });
     const mine = world.user.commit('develop', 'mine.txt');
-    await world.night();
+    await world.autopilot();
     expect(await world.lastComment('T-1')).toContain('develop is in the middle of a rebase');
     await expect(world.run('T-1', agrees)).rejects.toThrow('in the middle of a rebase');
     world.git('rebase', '--abort');
@@ -234,7 +234,7 @@ describe('the tree that is merged is the tree that was judged', () => {
 
   test('a branch that the user has reset to develop is not called delivered', async () => {
     const world = await meddling('review', ({ git }) => git('branch', '-f', 'swarm/T-1', 'develop'));
-    expect(await world.night()).toMatchObject({ summary: expect.stringContaining('Delivered: nothing') });
+    expect(await world.autopilot()).toMatchObject({ summary: expect.stringContaining('Delivered: nothing') });
     expect(await world.lastComment('T-1')).toContain('swarm/T-1 adds nothing to develop');
   });
 
@@ -244,7 +244,7 @@ describe('the tree that is merged is the tree that was judged', () => {
       ({ role }) => void (role === 'qa' && userOf(world).commit('develop', `${++commits}.txt`)),
     );
     await world.add('One');
-    await world.night();
+    await world.autopilot();
     expect(await world.lastComment('T-1')).toContain('started over 5 times');
     expect(commits).toBe(6);
   });
@@ -253,7 +253,7 @@ describe('the tree that is merged is the tree that was judged', () => {
 describe("the merge is under today's configuration", () => {
   test('a check that is changed while the old one runs is the one that counts', async () => {
     const world = await meddling('check', (_, user) => user.configure({ check: 'exit 1' }));
-    await world.night();
+    await world.autopilot();
     expect(await world.story('T-1')).toMatch(/review pass, gate fail/);
     expect(world.merged()).toEqual(['README.md']);
   });
@@ -263,15 +263,15 @@ describe("the merge is under today's configuration", () => {
       world.write({ '.swarm/config.yaml': 'backlog: { check: exit 1 }' }),
     );
     const cause = "This folder's backlog.check must be accepted";
-    expect(await world.night()).toMatchObject({ why: 'failed', summary: expect.stringContaining(cause) });
-    await expect(world.night()).rejects.toThrow(cause);
+    expect(await world.autopilot()).toMatchObject({ why: 'failed', summary: expect.stringContaining(cause) });
+    await expect(world.autopilot()).rejects.toThrow(cause);
     expect(world.merged()).toEqual(['README.md']);
   });
 
   test('a cap that is lowered during the night holds', async () => {
     const world = await meddling('qa', (_, user) => user.configure({ max_tickets: 1 }), { backlog: { parallel: 1 } });
     await world.add('Two');
-    expect(await world.night()).toMatchObject({ why: 'cap', summary: expect.stringContaining('Delivered: T-1.') });
+    expect(await world.autopilot()).toMatchObject({ why: 'cap', summary: expect.stringContaining('Delivered: T-1.') });
   });
 
   test('a set-up that fails on develop too ends the night after one fix', async () => {
@@ -282,7 +282,7 @@ describe("the merge is under today's configuration", () => {
     await world.add('One');
     await world.add('Two');
     const cause = 'worktree.setup fails on develop itself';
-    expect(await world.night()).toMatchObject({ why: 'failed', summary: expect.stringContaining(cause) });
+    expect(await world.autopilot()).toMatchObject({ why: 'failed', summary: expect.stringContaining(cause) });
     expect([await world.story('T-1'), await world.story('T-2')]).toEqual([
       `doing: ${CLEAN}, gate fail, fix pass, qa pass, review pass`,
       'todo: ',
@@ -295,7 +295,7 @@ describe("the merge is under today's configuration", () => {
     [{ parallel: 'many' }, 'The configuration cannot be used'],
   ])('%j ends the night, and blames no ticket', async (change, cause) => {
     const world = await meddling('review', (_, user) => user.configure(change));
-    expect(await world.night()).toMatchObject({ why: 'failed', summary: expect.stringContaining(cause) });
+    expect(await world.autopilot()).toMatchObject({ why: 'failed', summary: expect.stringContaining(cause) });
     expect([await world.story('T-1'), world.merged()]).toEqual([`doing: ${CLEAN}`, ['README.md']]);
   });
 });

@@ -38,7 +38,7 @@ test('a merge waits for the checks of branch protection and of rulesets, and for
     { name: 'test', conclusion: 'failure', app: { id: 1, slug: 'another' } },
     { name: 'optional', conclusion: 'failure' },
   ];
-  await world.night();
+  await world.autopilot();
   expect(await world.story(id)).toBe(`done: ${CLEAN}, merged`);
   expect(world.said).toContain(`${id} waits for required checks: test, ci/deploy`);
   expect(await world.tracker.notes()).toEqual([]);
@@ -60,7 +60,7 @@ test('a failed check is a rejection, with the masked end of its log', async () =
   world.rules.runs = (commit) => [
     { name: 'test', log, conclusion: world.shared('show', `${commit}:one.txt`) === 'fixed' ? 'success' : 'failure' },
   ];
-  await world.night();
+  await world.autopilot();
   expect(await world.story(world.id)).toBe(`done: ${CLEAN}, gate fail, fix pass, qa pass, review pass, merged`);
   const { task } = world.stages().find(({ role }) => role === 'fix');
   expect(task).toMatch(/required check `test` failed[^]*Installing\n\W*Expected 2 rooms with/);
@@ -73,7 +73,7 @@ test('checks that do not end in time block the ticket by name', async () => {
   const world = await protectedWorld(undefined, { check_minutes: 0.005 });
   world.rules.protection.push('lint', 'build');
   world.rules.runs = () => [{ name: 'test' }, { name: 'build', conclusion: 'cancelled' }];
-  await world.night();
+  await world.autopilot();
   expect(await world.story(world.id)).toBe(`blocked: ${CLEAN}, blocked`);
   expect(await world.lastComment(world.id)).toMatch(
     /test \(in progress\), lint \(never started\), build \(cancelled\)\..*starts no workflows/,
@@ -94,7 +94,7 @@ test.each([
 ])('a pull request that is %s during the wait is not merged', async (_, change, reason) => {
   const world = await protectedWorld();
   world.whileWaiting(() => Object.assign(world.service.pulls[0], change));
-  await world.night();
+  await world.autopilot();
   expect(await world.story(world.id)).toBe(`blocked: ${CLEAN}, blocked`);
   expect(await world.lastComment(world.id)).toContain(reason);
   expect(world.service.requests.filter(({ method }) => method === 'PUT')).toEqual([]);
@@ -104,7 +104,7 @@ test.each([
 test('a ticket that is edited during the wait is judged again', async () => {
   const world = await protectedWorld();
   world.whileWaiting(() => (world.service.issues[0].body = 'Other criteria.'));
-  await world.night();
+  await world.autopilot();
   expect(await world.story(world.id)).toBe(`done: ${CLEAN}, revised, qa pass, review pass, merged`);
 });
 
@@ -115,7 +115,7 @@ test('a pull request that a person merges during the wait is delivered, though t
     service.merge(service.pulls[0], { sha: world.shared('rev-parse', 'swarm/1'), merge_method: 'squash' });
     service.issues[0].state = 'closed';
   });
-  await world.night();
+  await world.autopilot();
   expect(await world.story(world.id)).toBe(`done: ${CLEAN}, merged`);
   expect(world.read('.swarm/digest.md')).toContain('Delivered 1: One');
 });
@@ -165,7 +165,7 @@ test('a ticket that Linear moves to In Review goes on, and one that a person has
   const world = await integratedWorld('In Review');
   const theirs = await world.add('Theirs');
   world.service.edit(theirs, { state: 'In Review' });
-  await world.night();
+  await world.autopilot();
   expect([await world.story(world.id), await world.story(theirs)]).toEqual([`done: ${CLEAN}, merged`, 'parked: ']);
   expect(world.read('.swarm/digest.md')).toContain('Delivered ENG-1');
 });
@@ -174,8 +174,8 @@ test('a merge that Linear closed the ticket for, just before a kill, is delivere
   const world = await integratedWorld('Done');
   expect(await nightCutOff(world, [world.github, world.service], ({ method }) => method === 'PUT')).toBe(true);
   expect(await world.story(world.id)).toBe(`done: ${CLEAN}`);
-  await world.night();
-  await world.night();
+  await world.autopilot();
+  await world.autopilot();
   expect(await world.story(world.id)).toBe(`done: ${CLEAN}, merged`);
   expect(world.read('.swarm/digest.md').match(/Delivered ENG-1/g)).toHaveLength(1);
   expect(await world.tracker.notes()).toEqual([]);

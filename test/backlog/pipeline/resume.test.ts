@@ -98,7 +98,7 @@ test('a merge that was made but not recorded is found, squashed or not', async (
   expect(await nightCutOff(world, [world.service], ({ method }) => method === 'PUT')).toBe(true);
   expect(await world.story(id)).toMatch(/^doing: .*review pass$/);
 
-  await world.night();
+  await world.autopilot();
   expect(await world.story(id)).toMatch(/^done: .*review pass, merged$/);
   expect(world.shared('rev-list', '--count', 'main..develop')).toBe('1');
 });

@@ -33,7 +33,7 @@ test("Stop All in one stage stops them all, blocks none, and the stages' cost is
   const ids = [await world.add('One'), await world.add('Two', 'role:product')];
   const runs: Run[] = [];
   const watcher = { say() {}, onRun: (run: Run) => (runs.push(run), () => {}) };
-  const night = world.night({}, { watcher });
+  const night = world.autopilot({}, { watcher });
   await expect.poll(() => world.model.turns.length, { timeout: 60_000 }).toBe(4);
   await runs[0].send({ type: 'stop' });
   expect(await night).toMatchObject({ why: 'stopped' });
@@ -43,7 +43,7 @@ test("Stop All in one stage stops them all, blocks none, and the stages' cost is
   );
 
   hangs = false;
-  await world.night();
+  await world.autopilot();
   expect(world.read('.swarm/digest.md')).toMatch(/- Cost: \$1\.\d\d, of which \$1\.00 in stages that were cut short/);
 });
 
@@ -51,13 +51,13 @@ test('the digest has the merge commit, and what is blocked and why', async () =>
   const world = await pipelineWorld(({ title }) => (title === 'Two' ? submit('blocked', 'No key\nyet.') : undefined));
   await world.add('One');
   await world.add('Two');
-  await world.night();
+  await world.autopilot();
   expect(world.read('.swarm/digest.md')).toContain(
     `Merged into develop: ${world.git('rev-parse', 'develop').slice(0, 10)}`,
   );
   expect(world.read('.swarm/digest.md')).toContain('- Blocked: T-2. No key yet.');
   await world.add('Three', 'role:feature', 'T-2');
-  await world.night();
+  await world.autopilot();
   expect(world.read('.swarm/digest.md').split('## ').at(-1)).toMatch(
     /Blocked: T-2\. No key[^]*Waiting: T-3\. It waits for T-2/,
   );
@@ -68,10 +68,10 @@ test('a post that the webhook does not take is sent again, also on a later night
   const hook = await startService(() => ({ status: isDown ? 503 : 200, body: {} }));
   const world = await pipelineWorld(undefined, { backlog: { webhook: hook.url } });
   await world.add('One');
-  await world.night();
+  await world.autopilot();
   expect(hook.requests.length).toBeGreaterThan(1);
   isDown = false;
-  await world.night();
+  await world.autopilot();
   expect(hook.requests.filter(({ status }) => status === 200)).toMatchObject([
     { body: { ticket: 'T-1', mergeCommit: world.git('rev-parse', 'develop') } },
   ]);
@@ -103,7 +103,7 @@ test('the cap on hours ends a fetch that hangs before the night has begun', asyn
   const world = await pipelineWorld();
   world.git('remote', 'add', 'origin', `${silent.url}/app.git`);
   const endHours = capOnHours(7);
-  const night = world.night({ hours: 7 });
+  const night = world.autopilot({ hours: 7 });
   await expect.poll(() => silent.requests.length).toBe(1);
   endHours();
   expect(await night).toMatchObject({ why: 'cap' });
@@ -111,7 +111,7 @@ test('the cap on hours ends a fetch that hangs before the night has begun', asyn
 
 test('a push that can never succeed blocks its ticket, whatever words it fails with', async () => {
   const world = await worldWithPrePush('echo "RPC failed; HTTP 413. The remote end hung up unexpectedly" >&2; exit 1');
-  expect(await world.night()).toMatchObject({ why: 'finished' });
+  expect(await world.autopilot()).toMatchObject({ why: 'finished' });
   expect(await world.story(world.id)).toMatch(/^blocked/);
   expect(await world.lastComment(world.id)).toContain('HTTP 413');
 });

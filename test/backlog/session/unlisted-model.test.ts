@@ -17,12 +17,12 @@ test("the night's dollar cap holds for a model that is not listed", async () => 
     calls: [submit('pass', 'Done.')],
     tokens: { input: 100_000, output: 0 },
   }));
-  const night = await world.night({ cost: 0.15 });
+  const night = await world.autopilot({ cost: 0.15 });
   expect(night).toMatchObject({ why: 'cap', summary: expect.stringContaining('at most $0.20') });
 });
 
 test("a delivery's cost is given as an upper bound, as its stages' are", async () => {
   const world = await worldOnNewModel();
-  await world.night();
+  await world.autopilot();
   expect(world.read('.swarm/digest.md')).toMatch(/- Cost: at most \$0\.\d\d/);
 });

@@ -66,7 +66,7 @@ test('after an edit of the ticket, a new run goes on from the committed work', a
 test('the work on a ticket that was closed meanwhile is committed, and its checkout goes', async () => {
   const world = await killedIn('implementation');
   for (const id of [world.id, world.qa]) await world.tracker.setState(id, 'done');
-  await world.night();
+  await world.autopilot();
   expect([world.filesOn(`swarm/${world.id}`), world.hasCheckout()]).toEqual([['lib/half.ts'], false]);
 });
 
@@ -76,7 +76,7 @@ test("a new ticket with a deleted one's ID and text inherits nothing", async () 
   world.write({
     [`.swarm/backlog/${world.id}.md`]: '---\ntitle: One\nlabels: [role:implementation]\n---\n\nThe body of One.\n',
   });
-  await world.night();
+  await world.autopilot();
   expect([world.filesOn(`swarm/${world.id}`), await world.costs(world.id)]).toEqual([['rest.txt'], ['result 1']]);
   expect(world.filesOn(world.git('branch', '--list', '*-abandoned-*'))).toEqual(['lib/half.ts']);
 });
@@ -89,7 +89,7 @@ test.each([
   const branch = `swarm/${world.id}`;
   if (moves)
     world.git('branch', '-f', branch, world.git('commit-tree', '-p', branch, '-m', 'More', `${branch}^{tree}`));
-  await world.night();
+  await world.autopilot();
   expect([world.starts(), await world.story(world.qa), world.hasCheckout()]).toEqual([starts, 'done: qa pass', false]);
 });
 
@@ -103,7 +103,7 @@ test("a kill between the end of a stage and its record does not lose the run's c
   expect(world.git('worktree', 'list')).not.toContain('\n');
 
   world.service.before = undefined;
-  await world.night();
+  await world.autopilot();
   const records = recordsOf(await world.tracker.get(id));
   expect(records.map(({ kind, cost }) => `${kind} ${cost}`)).toEqual(['stopped 1', 'result 1']);
   expect(readdirSync(path.join(folderStorage(world.env, world.folder), 'stages'))).toEqual([]);

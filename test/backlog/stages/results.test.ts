@@ -6,7 +6,7 @@ test('a failure stands, whichever side of it the same reply has a pass', async (
   const both = [submit('fail', 'Broken.'), submit('pass', 'Fine.')];
   const world = await backlogWorld(({ title }) => (title === 'First' ? both : both.toReversed()));
   const ids = [await world.add('First', 'role:qa'), await world.add('Last', 'role:qa')];
-  await world.night();
+  await world.autopilot();
   expect(await Promise.all(ids.map(world.story))).toEqual(['blocked: qa fail', 'blocked: qa fail']);
 });
 
@@ -18,7 +18,7 @@ test('nothing is built on work that no gate has merged', async () => {
     'role:implementation',
     await world.add('Design', 'role:architecture', first),
   );
-  await world.night();
+  await world.autopilot();
   expect(await world.lastComment(first)).toContain('No role:gate ticket follows');
   expect(await world.lastComment(second)).toContain(`swarm/${first} is not merged into develop`);
 

@@ -142,7 +142,7 @@ export async function backlogWorld(
     during,
     limits,
     shared,
-    night: (caps = {}, more: Partial<BacklogOptions> = {}) =>
+    autopilot: (caps = {}, more: Partial<BacklogOptions> = {}) =>
       during({ autopilot: { ...limits(), ...caps }, ...more }, (opened) => opened.runAutopilot()),
     run: (id: string, person?: Partial<Person>, more: Partial<BacklogOptions> = {}) =>
       during({ person: person as Person, ...more }, (opened) => opened.runTicket(id)),

@@ -15,7 +15,7 @@ test('it takes a role in the backlog, and submits its result through the team to
     config: { acp_agents: { fake: settings } },
   });
   const id = await world.add('First', 'role:implementation');
-  await world.night();
+  await world.autopilot();
   expect(world.git('show', `swarm/${id}:built.txt`)).toBe('built');
   expect(await world.story(id)).toContain('implementation pass');
 });

@@ -8,7 +8,7 @@ import { delegate } from '../../support/scripts';
 import { browse, browsersOf, on, site, withBrowser } from './support';
 
 vi.setConfig({ testTimeout: 120_000 });
-const PATIENT = { timeout: 60_000 };
+const SLOW = { timeout: 60_000 };
 const SECRET = 'sk-live-4f9a8b7c6d5e4f3a2b1c';
 
 test('an agent uses a page, and sees neither passwords nor secrets', async () => {
@@ -47,7 +47,7 @@ test('an agent uses a page, and sees neither passwords nor secrets', async () =>
   const sent = JSON.stringify(server.turnsOf('root').at(-1).body.messages);
   expect(sent).toContain(results.at(-1).images[0].base64);
   expect(sent).not.toMatch(/hunter2|sk-live/);
-  await expect.poll(() => browsersOf(process.pid), PATIENT).toEqual([]);
+  await expect.poll(() => browsersOf(process.pid), SLOW).toEqual([]);
 });
 
 test('another host asks, whether a redirect, a click, a popup or a script leads there', async () => {
@@ -68,7 +68,7 @@ test('another host asks, whether a redirect, a click, a popup or a script leads 
   );
   const asked = [];
   for (const kind of ['deny', 'deny', 'deny', 'once']) {
-    await expect.poll(() => world.prompts().length, PATIENT).toBe(1);
+    await expect.poll(() => world.prompts().length, SLOW).toBe(1);
     expect(visits.filter((visit) => visit.includes('.localhost'))).toEqual([]);
     asked.push((await world.answer({ kind })).target.replace(/:\d+/, ''));
   }
@@ -126,7 +126,7 @@ test('each agent has its own cookies, and a stop in mid-load leaves no browser',
     },
     { ...withBrowser, mode: 'auto', budget: 1 },
   );
-  await expect.poll(() => visits, PATIENT).toContain('127.0.0.1/hangs');
+  await expect.poll(() => visits, SLOW).toContain('127.0.0.1/hangs');
   expect(results('root')[1].text).toContain('You are who=root');
   expect(results('child')[0].text).toContain('You are nobody');
   expect(browsersOf(process.pid)).toHaveLength(1);
@@ -140,11 +140,11 @@ test('a killed command leaves no browser', async () => {
   const world = await setUp(byAgent({ root: [browse('open', { url }), hang] }));
   withBrowser.before(world);
   const { child } = world.start('run', 'Look', '--agent', 'build', ...world.modelFlags);
-  await expect.poll(() => world.server.turnsOf('root')[1]?.results[0], PATIENT).toContain('heading "Up"');
+  await expect.poll(() => world.server.turnsOf('root')[1]?.results[0], SLOW).toContain('heading "Up"');
   const [browser] = browsersOf(child.pid);
   expect(isAlive(browser)).toBe(true);
   child.kill('SIGKILL');
-  await expect.poll(() => isAlive(browser), PATIENT).toBe(false);
+  await expect.poll(() => isAlive(browser), SLOW).toBe(false);
 });
 
 test.each([
