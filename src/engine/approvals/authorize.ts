@@ -5,7 +5,7 @@ import { findRule } from '../../permissions/match';
 import { ALL_EDITS, suggestRule } from '../../permissions/suggest';
 import { joinSections } from '../../protocol/text';
 import type { PermissionRequest } from '../../protocol/prompts';
-import { CallPrevented } from '../../protocol/tools/outcome';
+import { CallPrevented, DeniedByUser } from '../../protocol/tools/outcome';
 import { distinctRules, formatRule, type Rule } from '../../protocol/rules';
 import { toolBehind } from '../../protocol/tools/tool-names';
 import type { AccessRequest } from '../../tools/context';
@@ -94,10 +94,7 @@ export async function authorize(
     () => !hooks?.ask && allows(accesses, policyOf(run, id)),
   );
   if (answer.kind !== 'deny') return true;
-  throw new CallPrevented(
-    'denied',
-    `The user denied this. ${answer.reason ? `Their reason: ${answer.reason}` : 'Do not retry it.'}`,
-  );
+  throw new DeniedByUser(answer.reason);
 }
 
 function allows(accesses: Access[], policy: Policy, added: Rule[] = []): boolean {

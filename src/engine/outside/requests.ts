@@ -3,7 +3,7 @@ import * as acp from '@agentclientprotocol/sdk';
 import pLimit from 'p-limit';
 import { messageOf, Refusal } from '../../protocol/errors';
 import type { ToolResult } from '../../protocol/events';
-import { CallPrevented, OUTCOME_TEXTS } from '../../protocol/tools/outcome';
+import { CallPrevented, DeniedByUser, OUTCOME_TEXTS } from '../../protocol/tools/outcome';
 import { prepareChange } from '../../tools/editing/file-change';
 import { decodeText } from '../../workspace/files/file-text';
 import { displayPath, isFile } from '../../workspace/paths/paths';
@@ -203,7 +203,7 @@ export class Requests {
     if (result.outcome !== 'denied') return result;
     const text = `Refused: ${label}. ${result.text}`;
     this.refusals.push(text);
-    if (result.text.startsWith('The user denied this. Their reason')) this.tell(text);
+    if (error instanceof DeniedByUser && error.reason) this.tell(text);
     else sendNotice(this.context.run, this.context.id, text);
     return result;
   }

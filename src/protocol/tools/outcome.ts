@@ -41,3 +41,10 @@ export class CallPrevented extends Refusal {
     super(message);
   }
 }
+
+/** The user's own refusal at a prompt. */
+export class DeniedByUser extends CallPrevented {
+  constructor(readonly reason: string | undefined) {
+    super('denied', `The user denied this. ${reason ? `Their reason: ${reason}` : 'Do not retry it.'}`);
+  }
+}
