@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Refusal } from '../protocol/errors';
 import type { ToolResult } from '../protocol/events';
-import { hostAccess, hostOf } from './browsing/hosts';
+import { hostAccess, hostOf, webAddress } from './browsing/hosts';
 import { keysIn } from './browsing/keys';
 import type { BrowserSession, SessionCall } from './browsing/session';
 import type { AccessRequest, BrowserUse } from './context';
@@ -68,12 +68,8 @@ function request(host: string, url: string): AccessRequest {
 }
 
 function addressOf(url: string): string {
-  const address = URL.parse(/^(?:localhost|127\.0\.0\.1)(?:[:/]|$)/.test(url) ? `http://${url}` : url);
-  if (!address || !/^https?:$/.test(address.protocol)) {
-    throw new Refusal(`${url} is not an http or https address. To see a file, serve its folder on localhost.`);
-  }
-  if (address.username || address.password) throw new Refusal('The address must not hold a user name or password.');
-  return address.href;
+  const whole = /^(?:localhost|127\.0\.0\.1)(?:[:/]|$)/.test(url) ? `http://${url}` : url;
+  return webAddress(whole, { advice: 'To see a file, serve its folder on localhost.' }).href;
 }
 
 /** Models also copy the outline's `[ref=e5]` whole. */

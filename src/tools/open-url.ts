@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { messageOf, Refusal } from '../protocol/errors';
-import { LOCAL_HOSTS } from './browsing/hosts';
+import { hostOf, LOCAL_HOSTS } from './browsing/hosts';
 import type { BrowserSession } from './browsing/session';
 import type { ToolContext } from './context';
 import { defineTool } from './tool';
@@ -13,12 +13,13 @@ export const openUrl = defineTool({
     url: z.string().refine((url) => /^https?:$/.test(URL.parse(url)?.protocol ?? ''), 'Give an http or https address'),
   }),
   prepare({ url }, context) {
-    const { hostname, href } = new URL(url);
+    const { href } = new URL(url);
+    const host = hostOf(href);
     const { editor } = context;
-    const isLocal = LOCAL_HOSTS.includes(hostname);
+    const isLocal = LOCAL_HOSTS.includes(host);
     return {
       label: `opening ${href}`,
-      accesses: [{ kind: 'named', subject: 'openurl', target: hostname, free: isLocal }],
+      accesses: [{ kind: 'named', subject: 'openurl', target: host, free: isLocal }],
       preview: () => ({ verb: 'open', target: href }),
       async run() {
         await editor.openUrl?.(href);

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { timeoutSignal } from '../protocol/abort';
 import { messageOf, Refusal } from '../protocol/errors';
 import { joinSections } from '../protocol/text';
+import { fetchAccess, hostOf, webAddress } from './browsing/hosts';
 import type { AccessRequest, ToolContext } from './context';
 import { defineTool } from './tool';
 
@@ -29,7 +30,7 @@ export const webFetch = defineTool({
   // Elsewhere these have the page shortened or converted. Here the model gets it whole, as text.
   harmless: ['prompt', 'query', 'format', 'timeout'],
   prepare({ url, offset = 0 }, context) {
-    const first = addressOf(url);
+    const first = webAddress(url);
     return {
       ...request(first),
       repeatable: true,
@@ -46,18 +47,10 @@ export const webFetch = defineTool({
   },
 });
 
-function addressOf(url: string, base?: URL): URL {
-  const address = URL.parse(url, base?.href);
-  if (!address || !/^https?:$/.test(address.protocol)) throw new Refusal(`${url} is not an http or https address.`);
-  if (address.username || address.password) throw new Refusal('The address must not hold a user name or password.');
-  return address;
-}
-
 function request({ hostname, href }: URL): AccessRequest {
   return {
     label: `fetching ${hostname}`,
-    // `example.com.` is the same host as `example.com`, and must meet the same rules.
-    accesses: [{ kind: 'named', subject: 'webfetch', target: hostname.replace(/\.$/, ''), free: false }],
+    accesses: [fetchAccess(hostOf(href))],
     preview: () => ({ verb: 'fetch', target: href }),
   };
 }
@@ -83,7 +76,7 @@ async function get(address: URL, stop: AbortSignal): Promise<Body | URL> {
     if (response.ok && /^text\/|json|xml|javascript|yaml/i.test(type)) return await bodyOf(response, type);
     await response.body?.cancel();
     const location = response.status >= 300 && response.status < 400 && response.headers.get('location');
-    if (location) return addressOf(location, address);
+    if (location) return webAddress(location, { base: address });
     throw new Error(response.ok ? `it is ${type}, not text` : `HTTP ${response.status} ${response.statusText}`.trim());
   } catch (error) {
     const cause = error instanceof Error && error.cause ? error.cause : error;

@@ -90,6 +90,17 @@ test('OpenUrl opens this machine freely, asks for another host, and takes only w
   expect((await act([calls[0]], { before })).texts[0]).toMatch(/cannot be shown a page here.*not checked/s);
 });
 
+test('a rule for OpenUrl holds for its host with a final dot too', async () => {
+  const shown = [];
+  const editor = { openUrl: async (url: string) => void shown.push(url) };
+  const agents = { root: { tools: ['OpenUrl'], rules: [rule('openurl', 'app.invalid', 'deny')] } };
+  const calls = ['app.invalid', 'app.invalid.', 'other.invalid'].map((host) =>
+    call('OpenUrl', { url: `http://${host}/` }),
+  );
+  await act([calls], { editor, agents, mode: 'auto' });
+  expect(shown).toEqual(['http://other.invalid/']);
+});
+
 test.each([
   [{ '-C': 1, path: 'a.py' }, 'a.py-1-one\na.py:2:hit\na.py-3-three\n--\na.py-5-five\na.py:6:hit hit'],
   [{ '-A': '1', '-n': false, glob: '*.py' }, 'a.py:hit\na.py-three\n--\na.py:hit hit'],

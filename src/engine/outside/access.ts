@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Access } from '../../permissions/access';
 import { notUnderstood, shellAccesses } from '../../permissions/shell';
 import { CallPrevented } from '../../protocol/tools/outcome';
+import { fetchAccess, hostOf } from '../../tools/browsing/hosts';
 import type { AccessRequest, ToolContext } from '../../tools/context';
 import { editing, writing } from '../../tools/editing/file-change';
 import type { Tool } from '../../tools/tool';
@@ -67,10 +68,9 @@ export function asToolCall(call: ReportedCall): { tool: Tool; input: unknown } {
   }
   const address = kind === 'fetch' && URL.parse(call.text('url') ?? '');
   if (address) {
-    const target = address.hostname.replace(/\.$/, '');
     return as('WebFetch', { url: address.href }, (tools) => {
       requireTool(tools, 'WebFetch', 'fetch pages');
-      const accesses: Access[] = [{ kind: 'named', subject: 'webfetch', target, free: false }];
+      const accesses = [fetchAccess(hostOf(address.href))];
       return { label, accesses, preview: () => ({ verb: 'fetch', target: address.href }) };
     });
   }
