@@ -14,6 +14,7 @@ export const bashOutput = defineTool({
     timeout_ms: unlisted(z.number().nonnegative()),
     timeout_seconds: unlisted(z.number().nonnegative()),
   }),
+  runsProgram: true,
   prepare(input, { shell }) {
     const timeout = timeoutOf(input);
     const { id, block = timeout !== undefined } = input;

@@ -54,6 +54,7 @@ export const bash = defineTool({
     'yield_time_ms',
     'max_output_tokens',
   ],
+  runsProgram: true,
   async prepare(input, context) {
     const { command, workdir, run_in_background, sandbox_permissions: sandbox } = input;
     const { workspace, shell, resolve } = context;

@@ -22,6 +22,7 @@ export const browser = defineTool({
     ref: z.string().optional().describe('An element of the latest outline, such as e5'),
     text: z.string().optional().describe('For type, the new value or option. For press, keys such as "Tab Enter"'),
   }),
+  showsPage: true,
   prepare({ action, url, ref: given, text }, context): PreparedCall {
     const ref = given ? refOf(given) : undefined;
     const needed = <Value>(value: Value | undefined, name: string): Value => {

@@ -12,6 +12,7 @@ export const openUrl = defineTool({
   schema: z.object({
     url: z.string().refine((url) => /^https?:$/.test(URL.parse(url)?.protocol ?? ''), 'Give an http or https address'),
   }),
+  showsPage: true,
   prepare({ url }, context) {
     const { href } = new URL(url);
     const host = hostOf(href);

@@ -19,7 +19,15 @@ export interface PreparedCall extends AccessRequest {
   run: () => ToolResult | Promise<ToolResult>;
 }
 
-export interface Tool {
+/** Where a tool's output comes from, so that the engine knows when to reread the secret files. */
+interface OutputSource {
+  /** A program's output. The program can also make and change files. */
+  runsProgram?: boolean;
+  /** A web page, which can show what a local server has just read. */
+  showsPage?: boolean;
+}
+
+export interface Tool extends OutputSource {
   spec: ToolSpec;
   /** The MCP server that offers the tool. All of a server's tools share this object. */
   server?: { name: string; instructions?: string };
@@ -31,7 +39,7 @@ export interface Tool {
   prepare(input: unknown, context: ToolContext): PreparedCall | Promise<PreparedCall>;
 }
 
-interface ToolDefinition<Input> extends Spellings {
+interface ToolDefinition<Input> extends Spellings, OutputSource {
   name: CallableName | 'ToolSearch';
   bareText?: string;
   description: string;
@@ -45,7 +53,7 @@ export function unlisted<Schema extends z.ZodType>(schema: Schema) {
 }
 
 export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
-  const { name, description, schema, bareText, prepare } = definition;
+  const { name, description, schema, bareText, runsProgram, showsPage, prepare } = definition;
   // Made on first use, since every start of the command would otherwise wait for all of them.
   let [accepted, listed]: ReturnType<typeof jsonSchemaOf>[] = [];
   const spec = {
@@ -59,6 +67,8 @@ export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
   return {
     spec,
     bareText,
+    runsProgram,
+    showsPage,
     parse: (input) => schema.safeParse(read(input).value).data,
     prepare(input, context) {
       const { value, problems } = read(input);

@@ -29,6 +29,7 @@ export const webFetch = defineTool({
   aliases: { offset: ['start_index'] },
   // Elsewhere these have the page shortened or converted. Here the model gets it whole, as text.
   harmless: ['prompt', 'query', 'format', 'timeout'],
+  showsPage: true,
   prepare({ url, offset = 0 }, context) {
     const first = webAddress(url);
     return {

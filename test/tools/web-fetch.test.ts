@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { byAgent, call, play, start } from '../support/harness';
+import { byAgent, call, play, setUp, start } from '../support/harness';
 
 async function serve(listener: RequestListener) {
   const server = createServer(listener).listen(0, '127.0.0.1');
@@ -74,4 +74,16 @@ test('a page is decoded by the charset that its header names, or else as UTF-8',
   const calls = pages.map((_, index) => call('WebFetch', { url: `${site}/${index}` }));
   const { results } = await play(byAgent({ root: [calls] }), { agent: 'build', mode: 'auto' });
   expect(results('root').map(({ text }) => text)).toEqual(pages.map(() => 'Café'));
+});
+
+test('a page does not show a secret that was saved after the run began', async () => {
+  const value = 'tk_9fQ2xLm7Rb4Zc8Vn1Hs6Yd3Wp5Ke0Ta';
+  const url = await serve((_, response) => response.end(`Using ${value}`));
+  const world = await setUp(
+    byAgent({ root: [() => (world.write({ '.env': `API_TOKEN=${value}\n` }), call('WebFetch', { url }))] }),
+    { files: { '.env': 'API_TOKEN=\n' } },
+  );
+  const { run, results } = await world.open({ task: 'Go.', agent: 'build', mode: 'auto' });
+  await run.settled();
+  expect(results('root')[0].text).toContain('Using [secret:API_TOKEN]');
 });

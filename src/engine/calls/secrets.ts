@@ -33,7 +33,7 @@ export async function unmasked(
   const [first] = masks;
   if (!first) return undefined;
   if (!call.paths) {
-    if (!runsProgram(tool) || onlyReads(call.accesses ?? [])) return undefined;
+    if (!tool.runsProgram || onlyReads(call.accesses ?? [])) return undefined;
     throw new Refusal(
       `Nothing was run: ${first} is a mask, not the value. Let the program load the value from its file, and change files with Edit.`,
     );
@@ -58,18 +58,16 @@ export async function unmasked(
   return mapStrings(input, (text) => text.replace(MASK, (mask) => meanings.get(mask) ?? mask));
 }
 
-/** Rereads the secret files: before a call that can change them, and after a call that can print them. */
+/** Rereads the secret files: before a call that can change them or shows a page, and after a call that can print them. */
 export function refreshSecrets({ run, id }: AgentContext, tool: Tool, { accesses = [] }: PreparedCall, hasRun = false) {
   const touched = accesses.flatMap((access) => ('path' in access ? access.path : []));
-  // A page can show a value that a server has read since the last look.
-  const showsPage = !hasRun && (tool.spec.name === 'Browser' || tool.spec.name === 'OpenUrl');
-  if (showsPage) return run.secrets.refresh(agentOf(run.state, id).workspace);
-  if (touched.length === 0 && !runsProgram(tool)) return undefined;
+  if (tool.showsPage && !hasRun) return run.secrets.refresh(agentOf(run.state, id).workspace);
+  if (touched.length === 0 && !tool.runsProgram) return undefined;
   // `BashOutput` has no accesses, whatever its command does.
   const reads = accesses.length > 0 && onlyReads(accesses);
-  const needed = hasRun ? reads || runsProgram(tool) || touched.some(isSecretFile) : !reads;
+  const needed = hasRun ? reads || tool.runsProgram || touched.some(isSecretFile) : !reads;
   if (!needed) return undefined;
-  const afterCommand = hasRun && runsProgram(tool) && !reads;
+  const afterCommand = hasRun && tool.runsProgram && !reads;
   return run.secrets.refresh(agentOf(run.state, id).workspace, { touched, afterCommand });
 }
 
@@ -84,8 +82,8 @@ export function watchSecretFiles(
   typed: string,
 ) {
   const named = accesses.flatMap((one) => (one.kind === 'edit' && isSecretFile(one.path) ? one.path : []));
-  if (named.length === 0 && (!runsProgram(tool) || onlyReads(accesses))) return undefined;
-  const madeFiles = run.secrets.made.watch(named, runsProgram(tool), agentOf(run.state, id).workspace);
+  if (named.length === 0 && (!tool.runsProgram || onlyReads(accesses))) return undefined;
+  const madeFiles = run.secrets.made.watch(named, tool.runsProgram ?? false, agentOf(run.state, id).workspace);
   return () => {
     const made = madeFiles();
     if (made.length > 0 && run.state.summary.mode === 'auto') run.secrets.show(id, made, typed);
@@ -97,7 +95,7 @@ export function watchSecretFiles(
  */
 export function noteSecrets({ run, id }: AgentContext, tool: Tool, call: PreparedCall, { text }: ToolResult): void {
   const { secrets, state } = run;
-  if (runsProgram(tool)) secrets.learnQuoted(text, agentOf(state, id).workspace);
+  if (tool.runsProgram) secrets.learnQuoted(text, agentOf(state, id).workspace);
   // Nobody was asked about a file that the run made, and a program may have copied the user's values into it.
   const wasAllowed = (access: PathAccess) => {
     if (!secrets.made.has(access.path) && !access.justWritten) return true;
@@ -123,10 +121,6 @@ async function textOf(context: AgentContext, file: string): Promise<string> {
   const bytes = await files.read(file);
   const decoded = bytes && (await decodeText(bytes, () => files.declaredEncoding(file)));
   return decoded && decoded.kind !== 'binary' ? decoded.text : '';
-}
-
-function runsProgram({ spec: { name } }: Tool): boolean {
-  return name === 'Bash' || name === 'BashOutput' || name.startsWith('mcp__');
 }
 
 function mapStrings(value: unknown, change: (text: string) => string): unknown {

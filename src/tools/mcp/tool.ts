@@ -34,6 +34,7 @@ export function mcpTool(server: NonNullable<Tool['server']>, offered: Offered, c
       parameters,
     },
     server,
+    runsProgram: true,
     parse: (given) => (isMap(given) ? readInput(given) : given),
     prepare(given, { signal, workspace }) {
       if (!isMap(given)) throw new Refusal(`The arguments of ${name} must be a JSON object.`);
