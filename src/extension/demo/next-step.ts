@@ -14,7 +14,8 @@ export async function nextStep(messages: readonly Message[]): Promise<Step> {
   const url = address && (await isListening(address)) ? address : undefined;
   // A child is also told the goal, which is the first role's task.
   const role = Object.values(ROLES).findLast(({ task }) => messages[0]?.text.includes(task));
-  const step = firstUntaken(role?.steps({ seen, url, turns: replies.length }) ?? [], messages, seen);
+  const steps = role?.steps({ seen, url, turns: replies.length }) ?? [];
+  const step = isAnyUndone(seen) ? giveUp('some of the work has been undone') : firstUntaken(steps, messages, seen);
 
   const news = textRead(messages.slice(messages.findLastIndex((message) => message.role === 'assistant')));
   const isOnlyAnswer = !step.calls && !news.includes('<result ') && replies.some(({ text }) => text === step.text);
@@ -47,6 +48,12 @@ function firstUntaken(steps: Step[], messages: readonly Message[], seen: string)
 
 function giveUp(reason: string): Step {
   return { text: `My task is **not finished**: ${reason}, and this script knows no other way.`, givesUp: true };
+}
+
+/** Whether the agent was told of more undos and restores than of their reversals. */
+function isAnyUndone(seen: string): boolean {
+  const notices = (start: string) => seen.split(`<notice>The user ${start}`).length - 1;
+  return notices('undid') > notices('put back') || notices('put all files back') > notices('brought back');
 }
 
 function endingsOf(child: string, seen: string): (string | undefined)[] {

@@ -86,3 +86,26 @@ test.each(['stop', 'message'])('after a %s keeps the page from being written, no
   expect(said).not.toMatch(/I wrote `web\/index|styles are written|app is/);
   expect(run.answer()).toContain('Frontend did not finish');
 });
+
+test('after Stop All, a message gets no report of the work that was cut short', async () => {
+  const { run } = await playDemo((event) => asksToRun(event, '--test') && { type: 'stop' });
+  await run.send({ type: 'message', agent: 'a0', text: 'Go on.' });
+  await run.settled();
+  expect(run.answer()).toContain('Backend did not finish');
+});
+
+test.each([
+  ['undo', 'redo'],
+  ['restoreCheckpoint', 'undoRestore'],
+])('after %s the app is not said to be built, and after %s it is again', async (...types) => {
+  const { run, agent } = await playDemo(() => undefined);
+  await run.send({ type: 'stop' });
+  const answers = [];
+  for (const type of types) {
+    await run.send({ type, agent: agent('page').id });
+    await run.send({ type: 'message', agent: 'a0', text: 'Is it built?' });
+    await run.settled();
+    answers.push(run.answer());
+  }
+  expect(answers).toEqual([expect.stringContaining('has been undone'), expect.stringContaining('app is built')]);
+});
