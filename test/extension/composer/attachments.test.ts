@@ -6,6 +6,7 @@ import { withoutMention } from '../../../src/protocol/composer/file-mentions';
 import { ROOT } from '../../../src/protocol/state';
 import type { Attachment } from '../../../src/protocol/views/sidebar';
 import { scratchFor, setUp } from '../../support/harness';
+import { refuse } from '../../support/scripts';
 
 const ICON = readFileSync('media/icon.png');
 const PASTED = { name: 'shot.png', base64: ICON.toString('base64'), thumbnail: '' };
@@ -93,10 +94,12 @@ test('a model that takes the blank image is asked once, for a few tokens, and ne
   expect(server.turns.map(({ body }) => body.max_tokens)).toEqual([16]);
 });
 
-test('a wrong key does not refuse an image, and the model is tried again at the next one', async () => {
-  const { host, server } = await setUp(({ response }) => void response.writeHead(401).end('{"error":"No."}'));
+test('a wrong key does not refuse an image, and the model is tried once more for each new one', async () => {
+  const { host, server } = await setUp(refuse(401, 'No.'), { files: { 'a.txt': 'text' } });
   for (const tries of [1, 2]) {
-    await expect(saveImage({ host, model }, PASTED)).resolves.toMatchObject({ kind: 'image' });
+    const pasted = await saveImage({ host, model }, PASTED);
+    await checkDraft({ host, model }, [pasted]);
+    await checkDraft({ host, model }, [pasted, file('a.txt')]);
     expect(server.turns).toHaveLength(tries);
   }
 });
