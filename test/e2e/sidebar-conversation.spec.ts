@@ -38,6 +38,7 @@ test('checklists, the conversation, the changes, pauses and the composer', async
   const checks = checksAndAttempts();
   const group = fanOut();
   const lastWords = gate('The very end.');
+  const blankImage = gate('OK.');
   const story = byAgent({
     root: [
       () => ({
@@ -57,6 +58,7 @@ test('checklists, the conversation, the changes, pauses and the composer', async
   });
   const code = await open({
     script(turn) {
+      if (turn.task.includes('Say OK.')) return blankImage.reply(turn);
       if (turn.task.includes(group.task)) return group.script(turn);
       if (turn.task.includes(checks.task)) return checks.script(turn);
       if (turn.task.includes('Plan the site')) return hang(turn);
@@ -236,11 +238,16 @@ test('checklists, the conversation, the changes, pauses and the composer', async
       clipboardData.items.add(new File([bytes], 'shot.png', { type: 'image/png' }));
       element.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
     }, PIXEL);
+    await expect(sidebar.getByText('attaching…')).toBeVisible();
+    await expect(button('Send')).toHaveAttribute('aria-busy', 'true');
+    await code.screenshot('attaching', 'sidebar');
+    blankImage.open();
     await expect(sidebar.getByRole('list', { name: 'Attachments' })).toHaveText('notes.txtshot.png');
     await box.press('Enter');
     await expect.poll(() => model.turnsOf('reader').at(-1).news).toMatch(/Look at #notes\.txt.*notes\.txt.*\.png/s);
     await expect(log.getByRole('link', { name: 'shot.png' })).toBeInViewport();
     await expect(sidebar.getByRole('list', { name: 'Attachments' })).toBeHidden();
+    await expect(sidebar.locator('[aria-busy=true]')).toHaveCount(0);
   });
 
   await checks.steps(code);

@@ -5,6 +5,10 @@ export function Icon({ name, className = '' }: { name: string; className?: strin
   return <span className={`codicon codicon-${name} ${className}`} aria-hidden />;
 }
 
+export function Spinner() {
+  return <Icon name="loading" className="codicon-modifier-spin" />;
+}
+
 interface IconButtonProps extends ComponentProps<'button'> {
   icon: string;
   label: string;
@@ -15,7 +19,7 @@ interface IconButtonProps extends ComponentProps<'button'> {
 export function IconButton({ icon, label, busy, ...rest }: IconButtonProps) {
   return (
     <button type="button" className="icon-button" title={label} aria-label={label} aria-busy={busy} {...rest}>
-      {busy ? <Icon name="loading" className="codicon-modifier-spin" /> : <Icon name={icon} />}
+      {busy ? <Spinner /> : <Icon name={icon} />}
     </button>
   );
 }

@@ -56,10 +56,10 @@ interface State extends Saved {
   log?: LogView;
   /** How many messages the user has sent from this page. */
   sent: number;
-  /** What the user has asked for and the extension has not yet answered. */
+  /** What the user has asked for in this run, and the extension has not yet answered. */
   pending: Pending[];
-  /** An attachment is being checked. */
-  isAttaching?: boolean;
+  /** The runs whose drafts have an attachment that is being checked. */
+  attachingIn: string[];
   /** Why the last request was refused. */
   refusal?: string;
 }
@@ -75,6 +75,7 @@ let state: State = {
   choices: {},
   sent: 0,
   pending: [],
+  attachingIn: [],
   ...(vscode.getState() as Partial<Saved> | undefined),
 };
 let saved = '';
@@ -168,10 +169,14 @@ export function addToLog(page: LogUpdate): void {
   if (state.log && page.entries.length > 0) update({ log: withLogUpdate(state.log, page) });
 }
 
+export function draftOf(owner: string): Draft {
+  return owner === state.draftIn ? state : (new Map(state.otherDrafts).get(owner) ?? NO_DRAFT);
+}
+
 /** Changes the attachments of a run's draft, which may not be the one that is shown any more. */
 export function changeAttachments(owner: string, change: (attachments: Attachment[]) => Attachment[]): void {
   if (owner === state.draftIn) return update({ attachments: change(state.attachments) });
-  const { draft, attachments } = new Map(state.otherDrafts).get(owner) ?? NO_DRAFT;
+  const { draft, attachments } = draftOf(owner);
   update({ otherDrafts: withDraft(owner, { draft, attachments: change(attachments) }) });
 }
 
@@ -181,10 +186,9 @@ export function clearSent(owner: string, sent: Draft): void {
     draft: draft.startsWith(sent.draft) ? draft.slice(sent.draft.length) : draft,
     attachments: attachments.filter((attachment) => !sent.attachments.includes(attachment)),
   });
-  const { draftIn, otherDrafts } = state;
   update({ sent: state.sent + 1 });
-  if (owner === draftIn) return update(rest(state));
-  const left = rest(new Map(otherDrafts).get(owner) ?? NO_DRAFT);
+  const left = rest(draftOf(owner));
+  if (owner === state.draftIn) return update(left);
   // What was typed while a run started is meant for that run.
   if (owner === NEW_RUN && isEmpty(state)) update({ ...left, otherDrafts: withDraft(owner, NO_DRAFT) });
   else update({ otherDrafts: withDraft(owner, left) });
@@ -228,6 +232,8 @@ function hear(news: News): void {
       const selected = state.selectedIn === run.summary.id && run.agents.has(state.selected) ? state.selected : ROOT;
       switchDraft(run.summary.id);
       forgetPreviews();
+      // Every run has the same ids, so a stop that is under way in the last one would show on an agent of this one.
+      if (run.summary.id !== state.run?.summary.id) update({ pending: [] });
       // A tab's run is the same one opened again, and its log stays in view meanwhile.
       return follow(run, selected, state.pinned && state.log);
     }

@@ -2,10 +2,10 @@ import { useEffect, useLayoutEffect, useRef, useState, type KeyboardEvent, type 
 import type { Answer, Prompt } from '../../../src/protocol/prompts';
 import { pathOf } from '../../../src/protocol/state';
 import { plural } from '../../common/format';
-import { Icon, IconButton } from '../../common/icon';
+import { Icon, IconButton, Spinner } from '../../common/icon';
 import { Link } from '../../common/link';
 import { command } from '../actions';
-import { openInEditor, select, useStore } from '../store';
+import { openInEditor, select, useIsPending, useStore } from '../store';
 import type { RunView } from '../view';
 import { PermissionBody } from './permission-body';
 import { PlanBody } from './plan-body';
@@ -106,6 +106,9 @@ export function Cards({ run }: { run: RunView }) {
 
 function Title({ run, card }: { run: RunView; card: [Prompt, ...Prompt[]] }) {
   const [first, ...others] = card;
+  const isAnswered = useIsPending(
+    ({ method, params }) => method === 'command' && params.type === 'answer' && params.prompts.includes(first.id),
+  );
   const title = useRef<HTMLDivElement>(null);
   // A title that got shorter as agents left would move the buttons under the pointer.
   useLayoutEffect(() => {
@@ -116,7 +119,7 @@ function Title({ run, card }: { run: RunView; card: [Prompt, ...Prompt[]] }) {
   const everyone = card.slice(0, MOST_NAMED).map(({ agent }) => pathOf(run, agent));
   return (
     <div className="card-title" ref={title}>
-      <Icon name={ICONS[first.kind]} />
+      {isAnswered ? <Spinner /> : <Icon name={ICONS[first.kind]} />}
       <p id="card-title" className="grow" role="status">
         <Link onOpen={() => select(first.agent)}>{everyone[0]}</Link>
         {others.length > 0 && ` and ${plural(others.length, 'other')}`} {wants}

@@ -2,14 +2,14 @@ import { messageOf } from '../../../src/protocol/errors';
 import type { Attachment, Recipient } from '../../../src/protocol/views/sidebar';
 import { focusSoon } from '../focus';
 import { listen, request } from '../host';
-import { changeAttachments, getState, update } from '../store';
+import { changeAttachments, draftOf, getState, update } from '../store';
 
 const THUMBNAIL_SIDE = 32;
 /** Providers count an image as base64, in which this is 5 MB. */
 const LARGEST_IMAGE_MB = 3.75;
 
-/** Attachments are added in turn, since each is checked together with those before it. Says whether all were taken. */
-let adding: Promise<boolean> | undefined;
+/** A draft's attachments are added in turn, since each is checked together with those before it. Says whether all were taken. */
+const adding = new Map<string, Promise<boolean>>();
 
 listen((news) => {
   if (news.type === 'attach') {
@@ -27,8 +27,8 @@ export function recipient(): Recipient | undefined {
   return run ? { run: run.summary.id, folder: run.summary.folder, model: run.agents.get(selected)?.model } : undefined;
 }
 
-/** Waits for what is being added. False if any of it is refused. */
-export const allAttached = () => adding ?? Promise.resolve(true);
+/** Waits for what is being added to the draft. False if any of it is refused. */
+export const allAttached = () => adding.get(getState().draftIn) ?? Promise.resolve(true);
 
 export function attach(attachment: Attachment): void {
   add(() => Promise.resolve([attachment]));
@@ -59,19 +59,18 @@ function add(prepare: (to: Recipient | undefined) => Promise<Attachment[]>): voi
       for (const attachment of await prepare(to)) {
         const withIt = (others: Attachment[]) =>
           others.some((other) => isSame(other, attachment)) ? others : [...others, attachment];
-        await request('checkAttachments', { to, attachments: withIt(getState().attachments) });
+        await request('checkAttachments', { to, attachments: withIt(draftOf(draftIn).attachments) });
         changeAttachments(draftIn, withIt);
       }
       return allTaken;
     })
     .catch((error) => (update({ refusal: messageOf(error) }), false))
     .finally(() => {
-      if (adding !== added) return;
-      adding = undefined;
-      update({ isAttaching: false });
+      if (adding.get(draftIn) === added) adding.delete(draftIn);
+      update({ attachingIn: [...adding.keys()] });
     });
-  adding = added;
-  update({ isAttaching: true });
+  adding.set(draftIn, added);
+  update({ attachingIn: [...adding.keys()] });
 }
 
 function isSame(one: Attachment, other: Attachment): boolean {

@@ -17,13 +17,17 @@ export const Composer = memo(function Composer({ setup }: { setup: Setup }) {
   const reader = useStore(({ run, selected }) => run?.agents.get(selected)?.name);
   const demo = useStore((state) => state.run?.demo);
   const isEmpty = useStore(({ draft, attachments, run }) => !draft.trim() && (!run || attachments.length === 0));
-  const isAttaching = useStore((state) => state.isAttaching);
-  const [sending, setSending] = useState(false);
+  const draftIn = useStore((state) => state.draftIn);
+  const isAttaching = useStore((state) => state.attachingIn.includes(state.draftIn));
+  const [sendingIn, setSendingIn] = useState<string[]>([]);
+  const sending = sendingIn.includes(draftIn);
+  const setSending = (isSending: boolean) =>
+    setSendingIn((runs) => (isSending ? [...runs, draftIn] : runs.filter((run) => run !== draftIn)));
   const { live, solo, budget, mode, caps, check, model } = settings;
 
   const send = async () => {
     if (isEmpty || sending) return;
-    const { draft, draftIn, selected } = getState();
+    const { draft, selected } = getState();
     setSending(true);
     // Enter can come before the check of what was just pasted.
     if (!(await allAttached()) || getState().draftIn !== draftIn) return setSending(false);

@@ -5,8 +5,10 @@ import { statusOfGroup } from '../../../src/protocol/views/activity';
 import { Icon } from '../../common/icon';
 import { StatusIcon } from '../../common/status-icon';
 import { command } from '../actions';
+import { useIsPending } from '../store';
 import { indentOf, RowButton, Twistie, Usage } from './row-parts';
 import type { Row } from './rows';
+import { stops } from './use-description';
 import './group-row.css';
 
 interface Props {
@@ -38,8 +40,14 @@ export function GroupRow({ row, members, top, selected, after, onSelect, onFold 
   const short = total - done - active;
   const tampered = members.filter(({ check }) => check?.tampering).length;
   const { stop, retry } = groupActions(members);
+  const isAsked = useIsPending(
+    ({ method, params }) => method === 'command' && members.every((one) => stops(params, one)),
+  );
+  const isStopping = active > 0 && (isAsked || !stop);
+  const status = needsMe > 0 ? 'attention' : after ? 'waiting' : statusOfGroup(progress, tampered);
   const facts = [
     `a group of ${members.length} agents`,
+    isStopping && 'stopping',
     after && `starts after ${after}`,
     describeProgress(progress),
     done > 0 && `${checked} checked, ${done - checked} say so`,
@@ -65,7 +73,7 @@ export function GroupRow({ row, members, top, selected, after, onSelect, onFold 
       onClick={() => (onSelect(), onFold(Boolean(row.expanded)))}
     >
       <Twistie expanded={row.expanded} onFold={onFold} />
-      <StatusIcon status={needsMe > 0 ? 'attention' : after ? 'waiting' : statusOfGroup(progress, tampered)} />
+      <StatusIcon status={isStopping ? 'delayed' : status} />
       <span className="name ellipsis">{name}</span>
       <span className="group-bar">
         <span className="group-done" style={{ flexGrow: done }} />
@@ -85,7 +93,7 @@ export function GroupRow({ row, members, top, selected, after, onSelect, onFold 
       {retry && <RowButton icon="refresh" label={`Retry the failed items of ${name}`} onPress={retry} />}
       <Usage usage={subtreeUsage} />
       <span className="agent-stop">
-        {stop && <RowButton icon="stop-circle" label={`Stop ${name}`} onPress={stop} />}
+        {stop && !isStopping && <RowButton icon="stop-circle" label={`Stop ${name}`} onPress={stop} />}
       </span>
     </div>
   );

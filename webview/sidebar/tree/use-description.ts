@@ -1,3 +1,4 @@
+import type { RunCommand } from '../../../src/protocol/commands';
 import { isUnfinished, type AgentState } from '../../../src/protocol/state';
 import { useNow } from '../parts/use-now';
 import { useIsPending } from '../store';
@@ -15,10 +16,13 @@ export function useDescription(run: RunView, agent: AgentState) {
   });
 }
 
-/** The agent, as stopping from the moment that the user stops it or the whole run. */
+/** The agent, as stopping from the moment that the user stops it, its group or the whole run. */
 export function useWithPendingStop(agent: AgentState): AgentState {
-  const isAsked = useIsPending(
-    ({ method, params }) => method === 'command' && params.type === 'stop' && (params.agent ?? agent.id) === agent.id,
-  );
+  const isAsked = useIsPending(({ method, params }) => method === 'command' && stops(params, agent));
   return isAsked && isUnfinished(agent.status) ? { ...agent, stopping: true } : agent;
+}
+
+export function stops(command: RunCommand, { id, group }: AgentState): boolean {
+  if (command.type === 'stopGroup') return command.agent === group?.id;
+  return command.type === 'stop' && (command.agent ?? id) === id;
 }
