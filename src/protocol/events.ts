@@ -2,6 +2,7 @@ import type { Tampering, Verdict } from './checks/check';
 import type { AssistantMessage, Image, ToolCall, ToolSpec } from './conversation';
 import type { AgentDefinition } from './definition';
 import type { Membership } from './groups/membership';
+import type { Progress } from './groups/progress';
 import type { Prompt } from './prompts';
 import type { CommandResult, RanCommand, Receipt, Stage } from './receipt';
 import type { RerunEvent } from './changes/rerun';
@@ -50,6 +51,23 @@ export interface Mail {
   lasting?: boolean;
   /** What the user typed, if it began with `@name` or `/name`. */
   typed?: string;
+  group?: GroupSummary;
+}
+
+/** How a group stood when its last member ended. The mail's text says the same to the model. */
+export interface GroupSummary {
+  name: string;
+  progress: Progress;
+  filesChanged: number;
+  usage: Usage;
+  tampering: Tampering[];
+  /** How many members are done though their tests failed, and how many have work that is not merged. */
+  doubtful: number;
+  unmerged: number;
+  /** The first members that did not finish, with the start of their reports. */
+  short: { agent: string; status: AgentStatus; text: string }[];
+  /** The file with every report and receipt. */
+  reports?: string;
 }
 
 /** The fixed start of every request of the agents that share it. */

@@ -27,11 +27,18 @@ export function fanOut() {
       await send(task);
       await expect(row('translate')).toHaveAccessibleName(/3 of 6 done, 1 failed/);
       await expect(tree.getByRole('treeitem')).toHaveCount(2);
+      await expect(log).toContainText('translate, 6 agents');
       await code.screenshot('group', 'sidebar');
       slow.open();
       await expect(row('translate')).toHaveAccessibleName(/4 of 6 done/);
       await button('Stop translate').click();
       await expect(log).toContainText('4 of 6 done, 1 failed, 1 stopped');
+      const summary = log.locator('.group-summary');
+      await expect(summary).toContainText(/<b>about<\/b> failed.*Bad page.*jobs stopped/);
+      await expect(summary).not.toContainText(/SendMessage|\.txt/);
+      await code.screenshot('group-summary', 'sidebar');
+      await summary.getByRole('link', { name: 'All reports' }).click();
+      await expect(code.tab(/^group-/)).toBeVisible();
       await tree.focus();
       await press('ArrowDown', 'ArrowRight');
       await expect(row('<b>about</b>')).toContainText('failed');

@@ -1,5 +1,5 @@
 import { describeTampering } from '../../protocol/checks/check';
-import type { Mail } from '../../protocol/events';
+import type { GroupSummary, Mail } from '../../protocol/events';
 import { describeProgress, membersWith, progressOfGroup } from '../../protocol/groups/group';
 import { clip, joinSections } from '../../protocol/text';
 import { formatReceipt } from '../../protocol/receipt-text';
@@ -13,6 +13,8 @@ import { listItems } from './fill';
 /** In characters. With the fixed lines, a summary stays under 9,000 however large its group is. */
 const ROOM = { failures: 5000, otherFailures: 1500, tampering: 800, items: 160 };
 const SHORTEST_EXCERPT = 400;
+/** The user has the rest in the tree. */
+const SHOWN = { failures: 5, excerpt: 200 };
 
 /** A member as it has ended, or is about to. */
 interface Outcome {
@@ -64,7 +66,7 @@ function summarize(run: RunContext, outcomes: Outcome[], urgent: boolean): Mail 
   const doubtful = outcomes.filter(({ member, report }) => member.status === 'done' && report?.receipt?.failedTests);
   const unmerged = receipts.filter((receipt) => receipt.unmerged).length;
   const running = receipts.flatMap((receipt) => receipt.running ?? []).length;
-  const name = JSON.stringify(outcomes[0]?.member.group?.name);
+  const name = outcomes[0]?.member.group?.name ?? '';
   const file = saveReports(run, [...short, ...outcomes.filter(({ member }) => member.status === 'done')]);
   const text = joinSections(
     [
@@ -75,12 +77,28 @@ function summarize(run: RunContext, outcomes: Outcome[], urgent: boolean): Mail 
       unmerged > 0 && `NOT merged: the worktrees of ${unmerged} agents.`,
       running > 0 && `Background commands still running: ${running}.`,
       ...describeFailures(run, short),
-      short.length > 0 && `SendMessage to ${name} sends all that are not done back to work, at no cost in budget.`,
+      short.length > 0 &&
+        `SendMessage to ${JSON.stringify(name)} sends all that are not done back to work, at no cost in budget.`,
       file && `Every report and receipt is in ${file}`,
     ],
     '\n',
   );
-  return { from: 'swarm', kind: 'result', text, urgent: urgent || short.length > 0 };
+  const group: GroupSummary = {
+    name,
+    progress: progressOfGroup(outcomes.map(({ member }) => member)),
+    filesChanged: files.size,
+    usage,
+    tampering,
+    doubtful: doubtful.length,
+    unmerged,
+    short: short.slice(0, SHOWN.failures).map(({ member: { id, status }, report }) => ({
+      agent: id,
+      status,
+      text: clip(wordsOf(run, report), SHOWN.excerpt),
+    })),
+    reports: file,
+  };
+  return { from: 'swarm', kind: 'result', text, urgent: urgent || short.length > 0, group };
 }
 
 function heading(outcomes: Outcome[]): string {
@@ -91,18 +109,23 @@ function heading(outcomes: Outcome[]): string {
 }
 
 /** The first failures with the start of their reports, and the next by their items alone. */
-function describeFailures({ secrets }: RunContext, short: Outcome[]): string[] {
+function describeFailures(run: RunContext, short: Outcome[]): string[] {
+  const { secrets } = run;
   const share = Math.max(SHORTEST_EXCERPT, Math.floor(ROOM.failures / short.length));
   const told = short.slice(0, Math.floor(ROOM.failures / share));
   const lines = told.map(({ member, report }) => {
-    // Masked first, since a secret that is cut in two is no longer recognised.
-    const words = secrets.mask(report?.text ?? '').replace(/\s+/g, ' ');
+    const words = wordsOf(run, report);
     const items = clip(secrets.mask(listItems(member.group?.items ?? [])), ROOM.items);
     return clip(oneLine(`- ${member.name} (${items}), ${member.status}. It says: ${JSON.stringify(words)}`), share);
   });
   const others = short.slice(told.length).flatMap(({ member }) => member.group?.items ?? []);
   const listed = clip(oneLine(secrets.mask(listItems(others))), ROOM.otherFailures);
   return others.length > 0 ? [...lines, `And ${others.length} more: ${listed}`] : lines;
+}
+
+/** Masked before it is cut, since a secret that is cut in two is no longer recognised. */
+function wordsOf({ secrets }: RunContext, report: Mail | undefined): string {
+  return secrets.mask(report?.text ?? '').replace(/\s+/g, ' ');
 }
 
 function saveReports(run: RunContext, outcomes: Outcome[]): string | undefined {

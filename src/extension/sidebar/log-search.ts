@@ -1,4 +1,5 @@
 import type { ToolCall } from '../../protocol/conversation';
+import { describeProgress } from '../../protocol/groups/group';
 import type { LogEntry } from '../../protocol/log';
 import { searchPattern } from '../../protocol/views/search-pattern';
 
@@ -20,6 +21,9 @@ function hasText(entry: LogEntry, isMatch: (text: string | undefined) => boolean
     const { call, result } = entry;
     return isMatch(call.name) || argumentsOf(call).some(isMatch) || isMatch(result?.change?.diff ?? result?.text);
   }
+  const group = entry.kind === 'mail' && entry.mail.group;
+  if (group)
+    return [group.name, describeProgress(group.progress), ...group.short.map(({ text }) => text)].some(isMatch);
   const letter = entry.kind === 'mail' ? entry.mail : entry;
   const { files = [], commands = [] } = ('receipt' in letter && letter.receipt) || {};
   return (

@@ -1,16 +1,5 @@
 import { childrenOf, isActive, type AgentState, type RunState } from '../state';
-
-/** A group's items, by how their agents stand. */
-export interface Progress {
-  total: number;
-  done: number;
-  /** Of those that are done. */
-  checked: number;
-  active: number;
-  blocked: number;
-  stopped: number;
-  failed: number;
-}
+import type { Progress } from './progress';
 
 /** All the members of an agent's group, itself included. Empty for an agent that is in none. */
 export function membersWith(state: RunState, { group, parent = '' }: AgentState): AgentState[] {

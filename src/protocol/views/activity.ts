@@ -1,6 +1,7 @@
 import { isChosen, isPassedOver } from '../checks/attempts';
 import type { AgentStatus } from '../events';
-import { namesOf, type Progress } from '../groups/group';
+import { namesOf } from '../groups/group';
+import type { Progress } from '../groups/progress';
 import type { Prompt } from '../prompts';
 import type { AgentState } from '../state';
 import { progressOf } from '../todos';

@@ -13,6 +13,7 @@ import { select } from '../store';
 import { ENDINGS } from '../../../src/protocol/views/activity';
 import { Checklist } from './checklist';
 import type { EntryContext } from './fold';
+import { GroupSummaryView } from './group-summary';
 import { ReceiptView } from './receipt';
 import { ToolCallView } from './tool-call';
 
@@ -96,8 +97,7 @@ function FromUser({ text }: { text: string }) {
 }
 
 function Letter({ mail, ...context }: { mail: Mail } & EntryContext) {
-  if (mail.from === 'swarm' && mail.kind === 'result')
-    return <div className="letter group-summary small">{mail.text}</div>;
+  if (mail.group) return <GroupSummaryView summary={mail.group} run={context.run} />;
   if (mail.from === 'swarm') return <Note text={mail.text} />;
   if (mail.from === 'user') return <FromUser text={mail.text} />;
   const sender = <Link onOpen={() => select(mail.from)}>{context.run.agents.get(mail.from)?.name ?? mail.from}</Link>;

@@ -3,6 +3,7 @@ import type { ToolCall } from '../../../src/protocol/conversation';
 import type { ToolResult } from '../../../src/protocol/events';
 import { describeCall } from '../../../src/protocol/tools/describe-call';
 import { OUTCOME_LABELS } from '../../../src/protocol/tools/outcome';
+import { plural } from '../../common/format';
 import { Link } from '../../common/link';
 import { Markdown } from '../../common/markdown';
 import { openFile, openLink } from '../actions';
@@ -31,6 +32,7 @@ export function ToolCallView({
   const canSave = tool === 'DefineSubagent' && run.definitions.some(({ name }) => name === subject);
 
   const target = () => {
+    if (child?.group) return `${child.group.name}, ${plural(child.group.size, 'agent')}`;
     if (child)
       return (
         <Link onOpen={() => select(child.id)}>
