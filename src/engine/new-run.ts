@@ -1,11 +1,12 @@
 import { findAgent, interpret, whyBroken } from '../definitions/addressing';
 import type { AgentDefinition } from '../protocol/definition';
+import { untilAborted } from '../protocol/abort';
 import { Refusal } from '../protocol/errors';
 import type { Attached, Caps, Driver, EventBody } from '../protocol/events';
 import type { Mode } from '../protocol/rules';
 import { statedBudget } from '../protocol/stated-budget';
 import type { Host } from './core/host';
-import { checkModelTakes } from './mail/attachments';
+import { checkModelTakes, readAttachments } from './mail/attachments';
 import { fromUser, withAttached } from './mail/mail';
 import { modelForRun } from './profiles/agent-model';
 import type { SpawnRequest } from './supervisor/spawn';
@@ -39,6 +40,21 @@ export interface NewRun {
   opening?: EventBody[];
 }
 
+/** As `planRun`, with the request's attachments read, and checked against the root's model. */
+export async function planWithAttachments(host: Host, request: NewRun) {
+  const attached = await readAttachments(host, request.attachments);
+  const plan = planRun(host, request, attached);
+  if (attached.length === 0) return plan;
+  const runModel = modelForRun(host, request.model);
+  const checking = checkModelTakes(
+    host,
+    host.models.resolve(plan.root.definition.model, runModel, runModel).model,
+    attached,
+  );
+  await (host.signal ? untilAborted(checking, host.signal) : checking);
+  return plan;
+}
+
 /** Checks a request before anything is stored, and returns the root agent and the run's settings. */
 export function planRun(host: Host, request: NewRun, attached: Attached[] = []) {
   const project = host.project();
@@ -59,7 +75,6 @@ export function planRun(host: Host, request: NewRun, attached: Attached[] = []) 
     throw new Refusal(whyBroken('@', name, project) ?? `There is no agent ${name}. \`swarm agents\` lists them.`);
   }
 
-  if (attached.length > 0) checkModelTakes(host, host.models.resolve(definition.model, model, model).model, attached);
   const task = withAttached(fromUser('task', addressed), attached);
   // A client judges its own runs: the backlog has a check of its own.
   const check = (request.check ?? (request.drivenBy ? undefined : config.check))?.trim() || undefined;

@@ -19,8 +19,7 @@ import { endOrphans, findRun, replay, type Replayed } from './history/history';
 import { Journal } from './journal/journal';
 import { newRunId, runPaths, type RunPaths } from './journal/run-paths';
 import { journalStamp, saveSummary } from './journal/run-summary';
-import { readAttachments } from './mail/attachments';
-import { planRun, type NewRun } from './new-run';
+import { planWithAttachments, type NewRun } from './new-run';
 import { Toolbox } from './profiles/toolbox';
 import { Run } from './run';
 import { wireServices } from './services';
@@ -38,7 +37,7 @@ export interface PastRun {
 /** Starts a run, or reopens one. The listener hears every event from now on. Refusals are for the user to read. */
 export async function openRun(given: Host, request: NewRun | PastRun, listener?: Listener): Promise<Run> {
   const host = { ...given, folder: realPath(process.cwd(), given.folder) };
-  const plan = 'task' in request ? planRun(host, request, await readAttachments(host, request.attachments)) : undefined;
+  const plan = 'task' in request ? await planWithAttachments(host, request) : undefined;
   const paths = runPaths(host, 'resume' in request ? findRun(host, request.resume) : (request.id ?? newRunId()));
   await endOrphans(host);
   claimStore(paths.storage, host.folder);

@@ -30,6 +30,7 @@ export async function handleCommand(run: RunContext, services: Services, command
     case 'message': {
       await services.hooks.vetMessage(command.agent, command.text);
       const attached = await readAttachments(run.host, command.attachments);
+      if (attached.length > 0) await checkModelTakes(run.host, readerModel(run, command), attached);
       for (const text of await toolbox.connect()) ledger.emit({ type: 'agent.note', agent: ROOT, text });
       for (let stop; (stop = supervisor.pendingStop(command.agent));) await stop;
       return message(run, services, command, attached);
@@ -99,6 +100,13 @@ function groupWith({ state }: RunContext, member: string) {
   return members;
 }
 
+/** The model of the agent that will read a message. */
+function readerModel(run: RunContext, { agent, text }: Extract<RunCommand, { type: 'message' }>): string {
+  const addressed = interpret(text, run.host.project(), run.state.definitions);
+  if (addressed.kind === 'plain') return agentOf(run.state, agent).model;
+  return modelForAgent(run, addressed.agent, addressed.kind === 'call' ? ROOT : undefined).model;
+}
+
 function message(
   run: RunContext,
   { supervisor, profiles }: Services,
@@ -108,13 +116,6 @@ function message(
   const { host, state } = run;
   if (!text.trim() && attached.length === 0) throw new Refusal('The message is empty.');
   const addressed = interpret(text, host.project(), state.definitions);
-  if (attached.length > 0) {
-    const { model } =
-      addressed.kind === 'plain'
-        ? agentOf(state, agent)
-        : modelForAgent(run, addressed.agent, addressed.kind === 'call' ? ROOT : undefined);
-    checkModelTakes(host, model, attached);
-  }
   if (addressed.kind === 'lead') switchDefinition(run, profiles, addressed.agent);
   // A client's run has the budget that the client gave it, and its messages may quote a ticket.
   const stated = state.summary.drivenBy ? undefined : statedBudget(text);

@@ -216,7 +216,7 @@ test('links are named, embedded text and images are attached, and secrets are re
     { type: 'resource', resource: { uri: `${uri('c.txt')}#L1:2`, text: 'unsaved, agent budget 77' } },
     { type: 'image', mimeType: 'image/png', data },
   ]);
-  const [{ body }] = world.server.turns;
+  const { body } = world.server.turns.at(-1);
   const sent = body.messages
     .filter(({ role }) => role === 'user')
     .map(textOf)

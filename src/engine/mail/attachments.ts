@@ -33,22 +33,19 @@ export function readAttachments(host: Host, given: (string | Attached)[] = []): 
   return Promise.all(given.map(async (one) => (typeof one === 'string' ? readAttachment(host, { path: one }) : one)));
 }
 
-/** Throws the `Refusal` that sending these files would, of which the last is being added. Without a model, checks what holds for every model. */
+/** Throws the `Refusal` that sending these files would. Without a model, checks what holds for every model. */
 export async function checkAttachments(host: Host, model: string | undefined, files: FileToAttach[]): Promise<void> {
   const attached = await Promise.all(files.map((file) => readAttachment(host, file)));
   if (!model) return;
-  // A pasted image is checked before it is stored and again after, and a silent model must not be waited for twice.
-  const added = files.at(-1);
-  const isNew = added && (added.content || !isInside(attachmentsFolder(host), added.path));
-  if (isNew && attached.at(-1)?.image) await host.models.learnVision(model);
   // A slow lookup goes on, so that sending has its answer.
   const lookup = host.models.learn(model, new AbortController().signal);
   await untilAborted(lookup, timeoutSignal(LOOKUP_WAIT_MS)).catch(() => undefined);
-  checkModelTakes(host, model, attached);
+  await checkModelTakes(host, model, attached);
 }
 
 /** Throws a `Refusal` if the model would not be sent all of the attachments, or would have no room left. */
-export function checkModelTakes({ models }: Host, model: string, attached: Attached[]): void {
+export async function checkModelTakes({ models }: Host, model: string, attached: Attached[]): Promise<void> {
+  if (attached.some(({ image }) => image)) await models.learnVision(model);
   for (const { path: file, image } of attached) {
     const reason = image && models.whyImageIsOmitted(model, image);
     if (reason) throw new Refusal(`${path.basename(file)} cannot be sent to ${model}: ${reason}.`);

@@ -21,6 +21,8 @@ const SMALL_MODEL_PARAMETERS = 4e9;
 /** The parameter count in a name such as `llama3.2:3b`. The `a3b` of `qwen3-30b-a3b` is only the active part. */
 const BILLIONS_IN_NAME = /[-_:](\d+(?:\.\d+)?)b\b/i;
 const WARNING_INTERVAL_MS = 600_000;
+/** An image is checked when it is added and when it is sent, and a silent model must not be waited for each time. */
+const PROBE_RETRY_MS = 60_000;
 
 const STALE_REASONING = /signature|thinking.? block|block.binding|encrypted.content|reasoning.? item|type .reasoning/i;
 const NO_FORCED_CALL = /tool.?choice|function.?calling.(mode|config)|forced? (tool|function)|tool.?mode/i;
@@ -44,7 +46,8 @@ export class Model {
   private readonly tools: RefusedTools;
   private readonly countInName: number;
   private refusesForcedCalls = false;
-  private visionProbe?: Promise<boolean>;
+  private visionProbe?: Promise<void>;
+  private probeAgainAt = 0;
   private warnedAt = -Infinity;
 
   constructor(
@@ -164,7 +167,13 @@ export class Model {
     const family = familyAt(this.sources.endpoint(), this.name);
     const isKnown = this.statedVision !== undefined || this.images.refusesAll || this.images.hasSeenOne;
     if (isKnown || family === 'anthropic' || family === 'gemini' || this.sources.hostProvider) return;
-    if (!(await (this.visionProbe ??= probe()))) this.visionProbe = undefined;
+    if (Date.now() >= this.probeAgainAt) {
+      this.probeAgainAt = Infinity;
+      this.visionProbe = probe().then((wasAnswered) => {
+        if (!wasAnswered) this.probeAgainAt = Date.now() + PROBE_RETRY_MS;
+      });
+    }
+    await this.visionProbe;
   }
 
   whyImageIsOmitted(image: Image): string | undefined {

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { checkDraft, discardImage, pathsToSend, saveImage } from '../../../src/extension/composer/attachments';
 import { findFiles, namedFiles } from '../../../src/extension/composer/find-files';
 import { withoutMention } from '../../../src/protocol/composer/file-mentions';
@@ -13,6 +13,10 @@ const PASTED = { name: 'shot.png', base64: ICON.toString('base64'), thumbnail: '
 const model = 'custom/scripted';
 const withVision = (vision: boolean) => ({ models: { [model]: { vision } } });
 const file = (path: string): Attachment => ({ kind: 'file', path });
+
+/** A model of which the server states nothing, and which refuses any image. */
+const textOnly = (turn) =>
+  JSON.stringify(turn.body).includes('image_url') ? refuse(400, 'scripted is not a multimodal model')(turn) : 'OK.';
 
 test('every kind of attachment reaches an agent that cannot read, whole, and again after a resume', async () => {
   const files = {
@@ -77,10 +81,7 @@ test('a model that cannot see refuses a pasted image', async () => {
 });
 
 test('a model of which nothing is stated is tried with a blank image, so that its refusal comes at the paste', async () => {
-  const { host, server } = await setUp(({ body, response }) => {
-    if (!JSON.stringify(body).includes('image_url')) return 'OK.';
-    response.writeHead(400).end(JSON.stringify({ error: { message: 'scripted is not a multimodal model' } }));
-  });
+  const { host, server } = await setUp(textOnly);
   await expect(saveImage({ host, model }, PASTED)).rejects.toThrow('it cannot see images');
   expect(JSON.stringify(server.turns.map(({ body }) => body))).not.toContain(PASTED.base64);
 });
@@ -94,14 +95,26 @@ test('a model that takes the blank image is asked once, for a few tokens, and ne
   expect(server.turns.map(({ body }) => body.max_tokens)).toEqual([16]);
 });
 
-test('a wrong key does not refuse an image, and the model is tried once more for each new one', async () => {
-  const { host, server } = await setUp(refuse(401, 'No.'), { files: { 'a.txt': 'text' } });
-  for (const tries of [1, 2]) {
-    const pasted = await saveImage({ host, model }, PASTED);
-    await checkDraft({ host, model }, [pasted]);
-    await checkDraft({ host, model }, [pasted, file('a.txt')]);
-    expect(server.turns).toHaveLength(tries);
-  }
+test('a wrong key does not refuse an image, and the model is tried again after a minute', async () => {
+  const { host, server } = await setUp(refuse(401, 'No.'));
+  await checkDraft({ host, model }, [await saveImage({ host, model }, PASTED)]);
+  expect(server.turns).toHaveLength(1);
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 60_000 });
+  onTestFinished(() => void vi.useRealTimers());
+  await saveImage({ host, model }, PASTED);
+  expect(server.turns).toHaveLength(2);
+});
+
+test.each(['goal', 'message'])('an image that no composer has checked is refused with its %s', async (where) => {
+  const { path, open, server } = await setUp(textOnly);
+  writeFileSync(path('shot.png'), ICON);
+  const attachments = ['shot.png'];
+  const sending =
+    where === 'goal'
+      ? open({ task: 'Look.', attachments })
+      : (await open({ task: 'Hello.' })).run.send({ type: 'message', agent: ROOT, text: 'Look.', attachments });
+  await expect(sending).rejects.toThrow('it cannot see images');
+  expect(JSON.stringify(server.turns.map(({ body }) => body))).not.toContain('Look.');
 });
 
 test("removing a pasted image deletes it, and never a file of the user's", async () => {
