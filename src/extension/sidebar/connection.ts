@@ -79,12 +79,15 @@ export class Connection {
     if (!run) this.post({ type: 'noRun' });
   }
 
-  private async answer({ id, method, params }: FromSidebar): Promise<void> {
+  private async answer({ id, method, params, run }: FromSidebar): Promise<void> {
     try {
       if (this.pin) await this.pin.prepare(method);
       const handlers = { ...this.feed?.requests, ...this.requests };
       const handler = handlers[method] as ((given: typeof params) => unknown) | undefined;
       if (!handler) throw new Refusal('No run is open.');
+      // Every run has the same agent ids, so a stop or an undo would work on the wrong one.
+      if (method === 'command' && run !== this.feedRun?.id)
+        throw new Refusal('Another run is shown now, so nothing was done.');
       const result = await handler(params);
       // The user is waiting to see what their action did.
       if (method === 'command' || method === 'message') this.feed?.flush();

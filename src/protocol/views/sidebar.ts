@@ -221,4 +221,6 @@ export interface FromSidebar<Method extends keyof Requests = keyof Requests> {
   id: number;
   method: Method;
   params: Params<Method>;
+  /** The run that the page was showing. */
+  run?: string;
 }

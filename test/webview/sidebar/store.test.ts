@@ -17,6 +17,7 @@ async function openPage() {
   return {
     ...store,
     ...attaching,
+    asked,
     show: (id) => post({ type: 'snapshot', run: { summary: { id }, agents: [{ id: 'a0' }] } }),
     async answer(method, reply = {}) {
       const { id } = await vi.waitUntil(() => asked.findLast((message) => message.method === method));
@@ -55,4 +56,13 @@ test("an attachment that is being checked holds up no other run's message, and s
   expect([await inFirst, getState().attachingIn, getState().attachments]).toEqual([true, [], []]);
   show('first');
   expect(getState().attachments).toEqual([file]);
+});
+
+test('a command names the run that was on the page when the user gave it', async () => {
+  const { show, attempt, asked } = await openPage();
+  for (const run of ['first', 'second']) {
+    show(run);
+    void attempt('command', { type: 'stop' });
+  }
+  expect(asked.filter(({ method }) => method === 'command').map(({ run }) => run)).toEqual(['first', 'second']);
 });
