@@ -30,7 +30,7 @@ export interface Progress {
 }
 
 /** What the driver allows all the workers together. 0 lifts a cap. */
-export interface Limits {
+export interface FleetCaps {
   /** Names one session of the autopilot. A new key starts the count again. */
   sessionKey: string;
   cost: number;
@@ -42,13 +42,13 @@ export interface Limits {
 }
 
 export interface Ledger {
-  limits?: Limits;
+  limits?: FleetCaps;
   runs: Record<string, { job: string; usage: Usage }>;
 }
 
 /** The ledger, for the worker of one job. */
-export interface Standing {
-  limits: Limits | undefined;
+export interface SpendingReport {
+  limits: FleetCaps | undefined;
   total: Usage;
   own: Runs;
 }

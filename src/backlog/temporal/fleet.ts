@@ -6,7 +6,7 @@ import type { Halt } from '../core/halt';
 import type { BacklogSession } from '../session/session';
 import { newKey } from '../tickets/records';
 import { wait } from '../trackers/retry';
-import { ledgerId, SET_LIMITS, slotsIn, type Limits, type Progress, type Runs } from './contract';
+import { ledgerId, SET_LIMITS, slotsIn, type FleetCaps, type Progress, type Runs } from './contract';
 import { ignoreNotFound, type Server } from './server';
 
 const LOOK_MS = 1000;
@@ -44,7 +44,7 @@ export class Fleet {
   private grown?: Promise<unknown>;
   private readonly sessionKey = newKey();
   private readonly endsAt: number;
-  private limits?: Limits;
+  private limits?: FleetCaps;
   private busyAt = Date.now();
   private hasSaidWaiting = false;
 
@@ -139,7 +139,7 @@ export class Fleet {
     this.hasSaidWaiting = false;
   }
 
-  private limitsNow(isOver = false): Limits {
+  private limitsNow(isOver = false): FleetCaps {
     const { spending, signal } = this.session;
     const { cost, tokens } = spending.caps;
     const reason = (signal.reason ?? spending.capReached.reason) as Halt | undefined;

@@ -4,7 +4,7 @@ import { totalTokens, type Usage } from '../../protocol/usage';
 import { Halt } from '../core/halt';
 import { SessionSpending } from '../session/spending';
 import type { UsageMeter } from '../stages/usage-meter';
-import { ledgerId, SPEND, STANDING, type Runs, type Standing } from './contract';
+import { ledgerId, SPEND, STANDING, type Runs, type SpendingReport } from './contract';
 import { ignoreNotFound, type Server } from './server';
 
 /** One stage's tie to the night's ledger, which all workers share. */
@@ -61,7 +61,7 @@ export class SharedMeter implements UsageMeter {
   private async ask(): Promise<void> {
     await this.flush();
     const { limits, total, own } = await this.server.call(
-      () => this.ledger.query<Standing, [string]>(STANDING, this.job),
+      () => this.ledger.query<SpendingReport, [string]>(STANDING, this.job),
       this.stage.signal,
     );
     for (const [run, usage] of Object.entries(own)) {

@@ -12,7 +12,7 @@ import {
 } from '@temporalio/workflow';
 import { addUsage, noUsage, totalTokens, type Usage } from '../../protocol/usage';
 import { FINISH, RUN_STAGE, SET_LIMITS, SPEND, STANDING, STOP } from './contract';
-import type { Activities, Job, Ledger, Limits, Standing } from './contract';
+import type { Activities, Job, Ledger, FleetCaps, SpendingReport } from './contract';
 
 // Temporal replays this file, so it must stay deterministic. It is a bundle of its own, which workers load.
 
@@ -51,7 +51,7 @@ export async function ticket(): Promise<void> {
 /** What a night has spent. Workers ask it before each request, so the caps hold even while the driver is down. */
 export async function spending(ledger: Ledger = { runs: {} }): Promise<void> {
   let changes = 0;
-  setHandler(defineSignal<[Limits]>(SET_LIMITS), (limits) => {
+  setHandler(defineSignal<[FleetCaps]>(SET_LIMITS), (limits) => {
     if (ledger.limits && ledger.limits.sessionKey !== limits.sessionKey) ledger.runs = {};
     ledger.limits = limits;
     changes++;
@@ -60,7 +60,7 @@ export async function spending(ledger: Ledger = { runs: {} }): Promise<void> {
     if (totalTokens(usage) >= totalTokens(ledger.runs[run]?.usage ?? noUsage())) ledger.runs[run] = { job, usage };
     changes++;
   });
-  setHandler(defineQuery<Standing, [string]>(STANDING), (wanted) => {
+  setHandler(defineQuery<SpendingReport, [string]>(STANDING), (wanted) => {
     const runs = Object.entries(ledger.runs);
     return {
       limits: ledger.limits,

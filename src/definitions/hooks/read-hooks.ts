@@ -22,7 +22,7 @@ const HANDLER_KEYS = `type command args shell timeout if async asyncRewake onFai
   .map(fold);
 
 type Handler = Omit<Hook, 'path' | 'fromRepository' | 'projectFolder' | 'scripts'>;
-type Site = Pick<Hook, 'event' | 'matcher' | 'line'>;
+type HookSite = Pick<Hook, 'event' | 'matcher' | 'line'>;
 
 /** A map's value by key, in any spelling of the key. */
 export function valueAt(map: unknown, key: string): unknown {
@@ -31,7 +31,7 @@ export function valueAt(map: unknown, key: string): unknown {
 
 /** Reads one `hooks` value. What cannot run is warned of, and a guard that cannot run is kept as `unusable`. */
 export function readHooks({ value, lineOf, scope }: HookSource, warn: Warn): Handler[] {
-  const unusable = (site: Site, command: string, problem: string, asks = true): Handler[] => {
+  const unusable = (site: HookSite, command: string, problem: string, asks = true): Handler[] => {
     const guards = asks && site.event === 'PreToolUse';
     warn(`${problem}${guards ? ASKS_INSTEAD : ''}`, site.line);
     return guards ? [{ ...site, command, status: 'unusable' }] : [];
@@ -92,7 +92,7 @@ export function readHooks({ value, lineOf, scope }: HookSource, warn: Warn): Han
 
 const tooMany = (line: number) => new Unreadable(`A file may have ${MOST_HOOKS} hooks at most.`, line);
 
-function readCommand(handler: unknown, site: Site, warn: Warn): Handler {
+function readCommand(handler: unknown, site: HookSite, warn: Warn): Handler {
   const field = (key: string) => valueAt(handler, key);
   const [program, args, shell, timeout, statusMessage] = ['command', 'args', 'shell', 'timeout', 'statusMessage'].map(
     field,
@@ -128,7 +128,7 @@ function asWord(argument: string): string {
   return parts.map((part, index) => (index % 2 ? `"${part}"` : part && shellWord(part))).join('') || "''";
 }
 
-function readCondition(written: unknown, { event, line }: Site, warn: Warn): Hook['condition'] {
+function readCondition(written: unknown, { event, line }: HookSite, warn: Warn): Hook['condition'] {
   if (written === undefined) return undefined;
   if (!isToolEvent(event)) throw new Unreadable('`if` is about a tool call, and this event has none.');
   try {

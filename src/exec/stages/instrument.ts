@@ -3,7 +3,7 @@ import { programOf, unwrap } from '../../permissions/wrappers';
 import { shellWord } from '../../protocol/tools/argv';
 import { firstWords } from '../first-words';
 import { rewriteOf } from '../manifest-commands';
-import { sitesOf, type Site } from './stage-sites';
+import { sitesOf, type StageSite } from './stage-sites';
 import { testCommandOf } from './test-commands';
 
 // `pipefail` would change a line's exit code, and a trap would replace the line's own. So each command that matters is
@@ -100,7 +100,7 @@ export async function instrument(line: string, file: string, marksRewrites: bool
   return command === undefined || Buffer.byteLength(command) > MOST_BYTES ? undefined : { command, stages };
 }
 
-function isWorthTelling({ words, mayBeHidden, inBackground }: Site): boolean {
+function isWorthTelling({ words, mayBeHidden, inBackground }: StageSite): boolean {
   const inner = unwrap(words);
   const program = programOf(inner);
   const isProjects = BUILDS.test(program) || Boolean(inner[0]?.text.startsWith('./'));
@@ -108,7 +108,7 @@ function isWorthTelling({ words, mayBeHidden, inBackground }: Site): boolean {
 }
 
 /** What follows a command, up to the closing brace. The call's last argument keeps `$_`. */
-function closing({ feedsPipe, readsPipe, inBackground }: Site, number: number, isWatched: boolean): string {
+function closing({ feedsPipe, readsPipe, inBackground }: StageSite, number: number, isWatched: boolean): string {
   const record = `${RECORD} ${number} "\${_-}"`;
   // Stays out of `set -x`, and its failure sets off neither `set -e` nor an ERR trap.
   const quietly = `{ ${record} && : "\${_-}"; } 2>/dev/null`;

@@ -3,7 +3,7 @@ import { commandOf, isMisread, withSyntaxTree, type Word } from '../../permissio
 import { programOf, scriptsOf, unwrap } from '../../permissions/wrappers';
 
 /** One simple command of a line, and where it stands. */
-export interface Site {
+export interface StageSite {
   words: Word[];
   /** As written, without its redirects. */
   text: string;
@@ -32,7 +32,7 @@ const BUILT_IN =
 const ENCLOSING = ['negated_command', 'heredoc_body', 'expansion', 'command_substitution', 'process_substitution'];
 
 /** The simple commands of a line, in the order written. Undefined if the line is not understood. */
-export function sitesOf(line: string): Promise<Site[] | undefined> {
+export function sitesOf(line: string): Promise<StageSite[] | undefined> {
   return withSyntaxTree(line, (root) => {
     if (!root || isMisread(root, line)) return undefined;
     const redirectEnds = new Map(
@@ -57,7 +57,7 @@ function siteOf(
   line: string,
   redirectEnds: Map<number, number>,
   functions: (string | undefined)[],
-): Site {
+): StageSite {
   const { words } = commandOf(node);
   const afterBlanks = (at: number) => at + matchAt(/(?:[ \t]|\\\n)*/y, line, at).length;
   let end = node.endIndex;
@@ -100,7 +100,7 @@ function isPlainlyPlaced(outer: Node[]): boolean {
   );
 }
 
-function scriptOf(node: Node, words: Word[]): Site['script'] {
+function scriptOf(node: Node, words: Word[]): StageSite['script'] {
   const inner = unwrap(words);
   const [script] = /^(?:ba|da)?sh$/.test(programOf(inner)) ? scriptsOf(inner) : [];
   const argument = script?.literal && node.childrenForFieldName('argument')[words.indexOf(script) - 1];
