@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { readdirSync, readFileSync, type Dirent, type Stats } from 'node:fs';
+import { readFileSync, type Stats } from 'node:fs';
 import path from 'node:path';
+import { entriesOf } from '../permissions/denied-paths';
 import { SECRET_FILE } from '../permissions/guarded-paths';
 import { projectEncoding, settingsEncoding } from '../workspace/files/declared-encoding';
 import { decodeText, isPlain } from '../workspace/files/file-text';
@@ -84,6 +85,7 @@ export class SecretFiles {
     const stamp = stats && stampOf(stats);
     if (stamp && stamp === this.folders.get(folder)) return;
     this.folders.set(folder, stamp);
+    // What Swarm cannot list, an agent's command cannot either.
     const entries = entriesOf(folder);
     const isGenerated = folder !== this.workspace && entries.some(({ name }) => GENERATED.has(name));
     for (const entry of entries) {
@@ -99,15 +101,6 @@ export class SecretFiles {
 
 function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string | undefined {
   return Math.abs(Date.now() - ctimeMs) < SETTLED_MS ? undefined : `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
-}
-
-/** A folder's entries, or none if it is unreadable. What Swarm cannot read, an agent's command cannot either. */
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
 }
 
 function bytesOf(file: string): Buffer | undefined {

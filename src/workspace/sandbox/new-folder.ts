@@ -1,7 +1,7 @@
-import { chmodSync, cpSync, lstatSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { tryGitSync } from '../git/git';
-import { isInside } from '../paths/paths';
+import { isInside, syncLinkStatOf } from '../paths/paths';
 import type { Environment } from '../paths/storage';
 import { upwardsFrom } from './boundaries';
 import { isPlaceholder } from './placeholders';
@@ -28,11 +28,11 @@ export function holdsNoProject(folder: string): boolean {
 
 /** Moves what has appeared at the places aside. Returns the files, relative to the checkout. */
 export function setAside(places: string[], checkout: string, env: Environment, folder: NewFolder): string[] {
-  const appeared = [...new Set(places.filter(statOf).map((place) => firstLinkTo(place, checkout) ?? place))];
+  const appeared = [...new Set(places.filter(syncLinkStatOf).map((place) => firstLinkTo(place, checkout) ?? place))];
   const taken = appeared.filter((place) => place !== path.join(checkout, '.git') || !isPlainRepository(place, env));
   const files = [...new Set(taken.flatMap(filesAt))].filter((file) => !folder.isSpared(file));
   for (const file of files) {
-    const stats = statOf(file);
+    const stats = syncLinkStatOf(file);
     const copy = path.join(folder.aside, path.relative(checkout, file));
     if (stats?.isFile() || stats?.isSymbolicLink()) cpSync(file, copy, { verbatimSymlinks: true });
     rmSync(file, { force: true });
@@ -43,21 +43,21 @@ export function setAside(places: string[], checkout: string, env: Environment, f
 
 /** A link on the way to a place leads to files that are not the command's, so the link is what goes. */
 function firstLinkTo(place: string, checkout: string): string | undefined {
-  return [...upwardsFrom(place)].findLast((step) => isInside(checkout, step) && statOf(step)?.isSymbolicLink());
+  return [...upwardsFrom(place)].findLast((step) => isInside(checkout, step) && syncLinkStatOf(step)?.isSymbolicLink());
 }
 
 /** Whether a repository, such as a generator makes, has nothing that makes git run a program. */
 function isPlainRepository(folder: string, env: Environment): boolean {
   const at = (name: string) => path.join(folder, name);
-  if (!statOf(folder)?.isDirectory() || !statOf(at('config'))?.isFile()) return false;
-  if (['commondir', 'config.worktree', 'modules', 'worktrees'].some((name) => statOf(at(name)))) return false;
+  if (!syncLinkStatOf(folder)?.isDirectory() || !syncLinkStatOf(at('config'))?.isFile()) return false;
+  if (['commondir', 'config.worktree', 'modules', 'worktrees'].some((name) => syncLinkStatOf(at(name)))) return false;
   if (!filesAt(at('hooks')).every((hook) => hook.endsWith('.sample'))) return false;
   const names = tryGitSync(['config', '--file', at('config'), '--name-only', '--list'], { cwd: '/', env });
   return names?.split('\n').every((name) => PLAIN_SETTING.test(name)) ?? false;
 }
 
 function filesAt(place: string): string[] {
-  const stats = statOf(place);
+  const stats = syncLinkStatOf(place);
   // The command may have taken its owner's rights away.
   const needed = stats?.isDirectory() ? 0o700 : 0o400;
   if (stats && !stats.isSymbolicLink() && (stats.mode & needed) !== needed) chmodSync(place, stats.mode | needed);
@@ -66,19 +66,11 @@ function filesAt(place: string): string[] {
 }
 
 function removeEmptyFolders(place: string): void {
-  if (!statOf(place)?.isDirectory()) return;
+  if (!syncLinkStatOf(place)?.isDirectory()) return;
   for (const name of namesIn(place)) removeEmptyFolders(path.join(place, name));
   if (namesIn(place).length === 0 && !isPlaceholder(place)) rmdirSync(place);
 }
 
 function namesIn(folder: string): string[] {
-  return statOf(folder) ? readdirSync(folder) : [];
-}
-
-function statOf(place: string) {
-  try {
-    return lstatSync(place);
-  } catch {
-    return undefined;
-  }
+  return syncLinkStatOf(folder) ? readdirSync(folder) : [];
 }
