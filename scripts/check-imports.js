@@ -17,10 +17,10 @@ const LAYERS = [
   ...within('src/definitions', 'parse rules agents sources instructions config'),
   'src/tools',
   'src/exec',
-  ...within('src/engine', 'journal core plan mail profiles changes history checkpoints commit').slice(0, -1),
   ...within(
     'src/engine',
-    'approvals groups turns watching shell worktrees supervisor team hooks calls outside checks attempts loop',
+    'journal core plan mail profiles changes history checkpoints commit approvals groups turns watching shell ' +
+      'worktrees supervisor team hooks calls outside checks attempts loop',
   ),
   ...within('src/backlog', 'core tickets trackers git stages session queue pipeline'),
   'src/backlog/temporal',
