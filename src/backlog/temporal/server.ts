@@ -7,7 +7,8 @@ import { createRetry, exponentialBackoff } from '../trackers/retry';
 import { AccessDenied, Outage } from '../trackers/tracker';
 
 const LONGEST_WAIT_MS = 3000;
-const CALL_MS = 15_000;
+/** A call's time limit doubles with each try. A query that a cut-off worker has taken holds a stage up for all of it. */
+const [FIRST_CALL_MS, LONGEST_CALL_MS] = [3000, 15_000];
 /** gRPC's status codes. */
 const NOT_FOUND = 5;
 const NO_ACCESS = [7, 16];
@@ -58,13 +59,15 @@ export class Server {
     const { client } = this;
     const backoff = (failures: number) => Math.min(exponentialBackoff(failures), LONGEST_WAIT_MS);
     const withRetry = createRetry({ mostRetries: () => Infinity, backoff, signal, say: () => undefined });
+    let tries = 0;
     return withRetry(async () => {
       // The SDK never removes its listener, so it gets a signal that lasts for one call.
       const call = new AbortController();
       const abort = () => call.abort();
       signal.addEventListener('abort', abort);
       try {
-        const limited = isLong ? work : () => client.withDeadline(Date.now() + CALL_MS, work);
+        const limit = Math.min(FIRST_CALL_MS * 2 ** tries++, LONGEST_CALL_MS);
+        const limited = isLong ? work : () => client.withDeadline(Date.now() + limit, work);
         const output = await client.withAbortSignal(call.signal, limited);
         this.note(false);
         return output;
