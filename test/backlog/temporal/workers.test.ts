@@ -91,7 +91,9 @@ describe.runIf(process.platform !== 'win32')('with workers', () => {
     await eventually(() => runningElsewhere(world)?.get(id) ?? '').toMatch(shown);
     expect(JSON.parse((await world.swarm('backlog', 'next', '--json')).stdout).tickets[0].detail).toMatch(shown);
     await eventually(() => world.model.inFlight()).toBe(1);
-    expect(() => world.shared('grep', 'body of One', world.parcels())).toThrow();
+    // Status 1 is "no match". Any other is a search that failed.
+    const search = () => world.shared('grep', 'body of One', ...world.parcels().split('\n'));
+    expect(search).toThrow(expect.objectContaining({ status: 1 }));
 
     expect(stopElsewhere(world)).toBe(true);
     expect(await driver.exited).toBe(130);
