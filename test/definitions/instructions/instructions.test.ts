@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { listInstructions } from '../../src/definitions/instructions/listing';
-import { matchesScope } from '../../src/definitions/instructions/scope';
-import { inspectProject } from '../../src/definitions/project';
-import { acceptTrust } from '../../src/definitions/sources/trust';
-import { ROOT } from '../../src/protocol/state';
-import { byAgent, play, setUp } from '../support/harness';
-import { bash, read, refuse } from '../support/scripts';
-import { file, load } from './support';
+import { listInstructions } from '../../../src/definitions/instructions/listing';
+import { matchesScope } from '../../../src/definitions/instructions/scope';
+import { inspectProject } from '../../../src/definitions/project';
+import { acceptTrust } from '../../../src/definitions/sources/trust';
+import { ROOT } from '../../../src/protocol/state';
+import { byAgent, play, setUp } from '../../support/harness';
+import { bash, read, refuse } from '../../support/scripts';
+import { file, load } from '../support';
 
 const always = ({ instructions }) =>
   instructions.files.filter(({ scope }) => scope.when === 'always').map(({ text }) => text);

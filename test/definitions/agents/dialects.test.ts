@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { newAgentFile, saveAgentFile } from '../../src/definitions/agents/agent-writer';
-import { file, load, loadAgent, MAIN_TOOLS } from './support';
+import { newAgentFile, saveAgentFile } from '../../../src/definitions/agents/agent-writer';
+import { file, load, loadAgent, MAIN_TOOLS } from '../support';
 
 const allBut = (...gone: string[]) => MAIN_TOOLS.filter((tool) => !gone.includes(tool));
 const described = (header: string) => file(`description: Helps\n${header}`);

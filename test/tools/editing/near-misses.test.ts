@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { nearestText } from '../../src/tools/editing/near-text';
-import { act, read, rule, write } from '../support/acting';
-import { call } from '../support/harness';
+import { nearestText } from '../../../src/tools/editing/near-text';
+import { act, read, rule, write } from '../../support/acting';
+import { call } from '../../support/harness';
 
 const CODE = 'const total = items.reduce(add, 0);\nif (total > limit) {\n\tthrow new Error("too much");\n}\n';
 

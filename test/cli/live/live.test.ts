@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { byAgent, call, hang, setUp } from '../support/harness';
-import { bash, delegate, gate, refuse, write } from '../support/scripts';
-import { openTerminal, swarmLine } from './pseudo-terminal';
+import { byAgent, call, hang, setUp } from '../../support/harness';
+import { bash, delegate, gate, refuse, write } from '../../support/scripts';
+import { openTerminal, swarmLine } from '../pseudo-terminal';
 
 const onLinux = test.runIf(process.platform === 'linux');
 const run = (world, ...args) => openTerminal(world, swarmLine(world, 'run', 'Go.', ...args));

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { checkProblems } from '../../src/backlog/session/check-problems';
-import { matches } from '../../src/definitions/hooks/matcher';
-import { inspectProject } from '../../src/definitions/project';
-import { acceptTrust } from '../../src/definitions/sources/trust';
-import { on, settings } from '../engine/hooks/support';
-import { load } from './support';
+import { checkProblems } from '../../../src/backlog/session/check-problems';
+import { matches } from '../../../src/definitions/hooks/matcher';
+import { inspectProject } from '../../../src/definitions/project';
+import { acceptTrust } from '../../../src/definitions/sources/trust';
+import { on, settings } from '../../engine/hooks/support';
+import { load } from '../support';
 
 const stop = (command: string) => ({ Stop: on('', command) });
 const statuses = ({ hooks }) => Object.fromEntries(hooks.map(({ command, status }) => [command, status]));

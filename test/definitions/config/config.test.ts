@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { loadProject } from '../../src/definitions/project';
-import { acceptTrust } from '../../src/definitions/sources/trust';
-import { file, load } from './support';
+import { loadProject } from '../../../src/definitions/project';
+import { acceptTrust } from '../../../src/definitions/sources/trust';
+import { file, load } from '../support';
 
 test('each layer overrides the one before, key by key', () => {
   const files = {

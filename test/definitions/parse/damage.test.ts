@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readAgent } from '../../src/definitions/agents/read-agent';
-import { Unreadable } from '../../src/definitions/parse/problem';
-import { scratchFor } from '../support/harness';
-import { file } from './support';
+import { readAgent } from '../../../src/definitions/agents/read-agent';
+import { Unreadable } from '../../../src/definitions/parse/problem';
+import { scratchFor } from '../../support/harness';
+import { file } from '../support';
 
 const RESTRICTIONS = [
   'tools: Read, Grep',

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { toolsNamed } from '../../src/definitions/rules/tool-spellings';
-import { act, cast, rule, TOOLS } from '../support/acting';
-import { call } from '../support/harness';
-import { delegate, write } from '../support/scripts';
+import { toolsNamed } from '../../../src/definitions/rules/tool-spellings';
+import { act, cast, rule, TOOLS } from '../../support/acting';
+import { call } from '../../support/harness';
+import { delegate, write } from '../../support/scripts';
 
 const FILES = { 'a.ts': 'export const total = 1;\n', 'src/b.ts': '\uFEFFuse(total);\r\nuse(total);\n' };
 const tools = [...TOOLS, 'LSP', 'RenameSymbol'];

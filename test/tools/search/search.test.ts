@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { act, cast, rule } from '../support/acting';
-import { call } from '../support/harness';
+import { act, cast, rule } from '../../support/acting';
+import { call } from '../../support/harness';
 
 const glob = (pattern: string, path?: string) => call('Glob', { pattern, path });
 const grep = (pattern: string, more = {}) => call('Grep', { pattern, ...more });

@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { toolsNamed } from '../../src/definitions/rules/tool-spellings';
-import { runPaths } from '../../src/engine/journal/run-paths';
-import { byAgent, call } from '../support/harness';
-import { finish, read } from '../support/repository';
+import { toolsNamed } from '../../../src/definitions/rules/tool-spellings';
+import { runPaths } from '../../../src/engine/journal/run-paths';
+import { byAgent, call } from '../../support/harness';
+import { finish, read } from '../../support/repository';
 
 const files = { a: 'a\n', b: 'b\n' };
 const input = '*** Begin Patch\n*** Update File: a\n*** Move to: c\n*** Delete File: b\n*** End Patch';

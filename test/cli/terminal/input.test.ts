@@ -2,9 +2,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { byAgent, call, setUp } from '../support/harness';
-import { delegate, gate, read, write } from '../support/scripts';
-import { CLI, swarmLine } from './pseudo-terminal';
+import { byAgent, call, setUp } from '../../support/harness';
+import { delegate, gate, read, write } from '../../support/scripts';
+import { CLI, swarmLine } from '../pseudo-terminal';
 
 function piped({ folder, env, modelFlags }, ...args: string[]) {
   const child = spawn(process.execPath, [CLI, 'run', ...args, ...modelFlags], { cwd: folder, env });

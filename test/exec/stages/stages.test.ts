@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { openStageLog } from '../../src/exec/stages/stage-log';
-import { scratchFor } from '../support/harness';
+import { openStageLog } from '../../../src/exec/stages/stage-log';
+import { scratchFor } from '../../support/harness';
 
 const files = {
   'test.sh': 'echo out "$@"; echo err >&2; exit ${CODE:-3}',

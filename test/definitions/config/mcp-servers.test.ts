@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { inspectProject } from '../../src/definitions/project';
-import { load } from './support';
+import { inspectProject } from '../../../src/definitions/project';
+import { load } from '../support';
 
 const json = JSON.stringify;
 const one = (name: string, more = {}) => json({ mcpServers: { [name]: { command: name, ...more } } });

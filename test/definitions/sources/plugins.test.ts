@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { findAgent, interpret } from '../../src/definitions/addressing';
-import { acceptTrust } from '../../src/definitions/sources/trust';
-import { act, bash, read, write } from '../support/acting';
-import { byAgent, call, play, setUp } from '../support/harness';
-import { file, load } from './support';
+import { findAgent, interpret } from '../../../src/definitions/addressing';
+import { acceptTrust } from '../../../src/definitions/sources/trust';
+import { act, bash, read, write } from '../../support/acting';
+import { byAgent, call, play, setUp } from '../../support/harness';
+import { file, load } from '../support';
 
 const agent = (body = 'Work.') => file('description: Works', body);
 const json = JSON.stringify;

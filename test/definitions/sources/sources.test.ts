@@ -1,9 +1,9 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { findAgent, interpret } from '../../src/definitions/addressing';
-import { completions } from '../../src/definitions/listing';
-import { acceptTrust } from '../../src/definitions/sources/trust';
-import { file, load } from './support';
+import { findAgent, interpret } from '../../../src/definitions/addressing';
+import { completions } from '../../../src/definitions/listing';
+import { acceptTrust } from '../../../src/definitions/sources/trust';
+import { file, load } from '../support';
 
 const agent = (name: string, more = '') => file(`name: ${name}\ndescription: Is ${name}\n${more}`);
 

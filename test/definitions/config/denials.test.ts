@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { loadProject } from '../../src/definitions/project';
-import { act, bash, cast, NO_SANDBOX, read, write } from '../support/acting';
-import { byAgent, call, play } from '../support/harness';
-import { file, load } from './support';
+import { loadProject } from '../../../src/definitions/project';
+import { act, bash, cast, NO_SANDBOX, read, write } from '../../support/acting';
+import { byAgent, call, play } from '../../support/harness';
+import { file, load } from '../support';
 
 const claude = (...deny: string[]) => JSON.stringify({ permissions: { deny } }, undefined, 1);
 const denied = (results) => results.map(({ text }) => text.includes('Denied by'));

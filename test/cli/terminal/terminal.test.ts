@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { byAgent, call, setUp } from '../support/harness';
-import { bash, delegate, gate } from '../support/scripts';
-import { openTerminal, swarmLine } from './pseudo-terminal';
+import { byAgent, call, setUp } from '../../support/harness';
+import { bash, delegate, gate } from '../../support/scripts';
+import { openTerminal, swarmLine } from '../pseudo-terminal';
 
 const touch = (name) => bash(`touch ${name}`);
 const onLinux = test.runIf(process.platform === 'linux');

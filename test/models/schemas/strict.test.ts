@@ -3,18 +3,18 @@ import { basename } from 'node:path';
 import Ajv2020 from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { AgentRole } from '../../src/definitions/config/backlog-config';
-import { agentFor } from '../../src/backlog/tickets/roles';
-import { reduceSchema } from '../../src/models/schemas/families';
-import { submitResult } from '../../src/tools/submit-result';
-import { hang, setUp } from '../support/harness';
-import { ODD_SCHEMAS } from './strict/odd-schemas';
-import { RULES } from './strict/request-rules';
-import { anthropicSchema, geminiSchema, openAiSchema, otherSchema } from './strict/schema-rules';
-import { MODELS, strictServer, toolsIn } from './strict/server';
-import { called, connect, json, KEY, READ, result, says, user } from './wire';
+import type { AgentRole } from '../../../src/definitions/config/backlog-config';
+import { agentFor } from '../../../src/backlog/tickets/roles';
+import { reduceSchema } from '../../../src/models/schemas/families';
+import { submitResult } from '../../../src/tools/submit-result';
+import { hang, setUp } from '../../support/harness';
+import { ODD_SCHEMAS } from '../strict/odd-schemas';
+import { RULES } from '../strict/request-rules';
+import { anthropicSchema, geminiSchema, openAiSchema, otherSchema } from '../strict/schema-rules';
+import { MODELS, strictServer, toolsIn } from '../strict/server';
+import { called, connect, json, KEY, READ, result, says, user } from '../wire';
 
-const AGENTS = readdirSync(new URL('../../agents', import.meta.url), { recursive: true })
+const AGENTS = readdirSync(new URL('../../../agents', import.meta.url), { recursive: true })
   .map(String)
   .filter((file) => file.endsWith('.md'));
 const FAMILIES = { anthropic: anthropicSchema, openai: openAiSchema, gemini: geminiSchema, other: otherSchema };

@@ -1,14 +1,14 @@
 import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { fileMarks } from '../../src/engine';
-import { deleteRun, listRuns } from '../../src/engine/history';
-import { rerun, undoRerun } from '../../src/engine/rerun/rerun';
-import { draftOf } from '../../src/protocol/changes/rerun';
-import { cast, NO_SANDBOX } from '../support/acting';
-import { call, hang } from '../support/harness';
-import { needsPosix } from '../support/platform';
-import { bash, delegate, edit, gate, read, write } from '../support/scripts';
+import { fileMarks } from '../../../src/engine';
+import { deleteRun, listRuns } from '../../../src/engine/history';
+import { rerun, undoRerun } from '../../../src/engine/rerun/rerun';
+import { draftOf } from '../../../src/protocol/changes/rerun';
+import { cast, NO_SANDBOX } from '../../support/acting';
+import { call, hang } from '../../support/harness';
+import { needsPosix } from '../../support/platform';
+import { bash, delegate, edit, gate, read, write } from '../../support/scripts';
 
 const MENU = 'soup 4\n\nbread 2\n\nsalad 5\n\ncake 3\n';
 const files = { 'menu.txt': MENU, 'note.txt': 'no nuts\n' };

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { expand } from '../../src/definitions/agents/commands';
-import { listInstructions } from '../../src/definitions/instructions/listing';
-import { inspectProject } from '../../src/definitions/project';
-import { on } from '../engine/hooks/support';
-import { scratchFor } from '../support/harness';
-import { file } from './support';
+import { expand } from '../../../src/definitions/agents/commands';
+import { listInstructions } from '../../../src/definitions/instructions/listing';
+import { inspectProject } from '../../../src/definitions/project';
+import { on } from '../../engine/hooks/support';
+import { scratchFor } from '../../support/harness';
+import { file } from '../support';
 
 const json = JSON.stringify;
 const server = (name) => json({ mcpServers: { [name]: { command: 'node' } } });

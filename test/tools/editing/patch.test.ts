@@ -1,10 +1,10 @@
 import { chmodSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { parsePatch } from '../../src/protocol/tools/patch';
-import { applyHunks } from '../../src/tools/editing/apply-hunks';
-import { act, bash, cast, read, rule } from '../support/acting';
-import { call } from '../support/harness';
-import { needsPosix } from '../support/platform';
+import { parsePatch } from '../../../src/protocol/tools/patch';
+import { applyHunks } from '../../../src/tools/editing/apply-hunks';
+import { act, bash, cast, read, rule } from '../../support/acting';
+import { call } from '../../support/harness';
+import { needsPosix } from '../../support/platform';
 
 const text = (...lines: string[]) => ['*** Begin Patch', ...lines, '*** End Patch'].join('\n');
 const patch = (...lines: string[]) => call('apply_patch', { input: text(...lines) });

@@ -1,9 +1,9 @@
 import { chmodSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { startGitHub } from '../backlog/support/github-server';
-import { byAgent } from '../support/harness';
-import { finish, write } from '../support/repository';
+import { startGitHub } from '../../backlog/support/github-server';
+import { byAgent } from '../../support/harness';
+import { finish, write } from '../../support/repository';
 
 test('swarm commit commits, and a second step makes a branch and one pull request', async () => {
   const world = await finish(byAgent({ root: [write('new.txt'), 'Added the new page.'] }), {

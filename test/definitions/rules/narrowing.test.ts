@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { within } from '../../src/definitions/rules/narrowing';
-import { acceptTrust } from '../../src/definitions/sources/trust';
-import type { Access } from '../../src/permissions/access';
-import { findRule } from '../../src/permissions/match';
-import type { Rule } from '../../src/protocol/rules';
-import { byAgent, call, play } from '../support/harness';
-import { file, load } from './support';
+import { within } from '../../../src/definitions/rules/narrowing';
+import { acceptTrust } from '../../../src/definitions/sources/trust';
+import type { Access } from '../../../src/permissions/access';
+import { findRule } from '../../../src/permissions/match';
+import type { Rule } from '../../../src/protocol/rules';
+import { byAgent, call, play } from '../../support/harness';
+import { file, load } from '../support';
 
 const CAREFUL = file(`description: Careful
 permission:
