@@ -1,7 +1,7 @@
 import { Refusal } from '../protocol/errors';
 import { archiveBacklog, isArchivable } from './pipeline/archive';
 import type { Pipeline } from './pipeline/pipeline';
-import { checkAgents } from './preflight';
+import { checkAgents } from './pipeline/preflight';
 import type { BacklogSession } from './session/session';
 import { nextStep, type Idle } from './tickets/next-step';
 

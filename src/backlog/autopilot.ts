@@ -5,7 +5,7 @@ import { Halt } from './core/halt';
 import { CannotStart } from './core/setup-problem';
 import { appendToDigest } from './pipeline/digest';
 import type { Pipeline } from './pipeline/pipeline';
-import { forecast, preflight, tryCheck } from './preflight';
+import { forecast, preflight, tryCheck } from './pipeline/preflight';
 import type { BacklogSession } from './session/session';
 import type { Board } from './tickets/board';
 import { branchOwnerId, chainOf, passesOf } from './tickets/chain';

@@ -10,7 +10,7 @@ import { Repository } from './git/repository';
 import { archiveBacklog } from './pipeline/archive';
 import { Pipeline } from './pipeline/pipeline';
 import { createTickets } from './pipeline/product-owner';
-import { checkAgents } from './preflight';
+import { checkAgents } from './pipeline/preflight';
 import { otherHolder } from './session/lease';
 import { BacklogSession, type SessionOptions } from './session/session';
 import type { OpenWorkers } from './session/workers';

@@ -14,7 +14,7 @@ import { takeLock } from '../../workspace/process/process-lock';
 import { SetupProblem } from '../core/setup-problem';
 import { Checkout } from '../git/checkout';
 import { Repository } from '../git/repository';
-import { checkAgents } from '../preflight';
+import { checkAgents } from '../pipeline/preflight';
 import { checkProblems } from '../session/check-problems';
 import { createRetry, exponentialBackoff } from '../trackers/retry';
 import { Attempt, HEARTBEAT_MS, type Workshop } from './attempt';

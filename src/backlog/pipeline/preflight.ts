@@ -1,18 +1,18 @@
-import { AGENT_ROLES, DEFAULT_PARALLEL } from '../definitions/config/backlog-config';
-import type { Host } from '../engine';
-import { hasSandbox } from '../exec/run-command';
-import { NO_MODEL, Refusal } from '../protocol/errors';
-import { formatTokens } from '../protocol/usage';
-import { SetupProblem } from './core/setup-problem';
-import { whyInUse } from './git/branch';
-import { findPlanChange } from './pipeline/audit';
-import type { Pipeline } from './pipeline/pipeline';
-import { checkProblems } from './session/check-problems';
-import type { BacklogSession } from './session/session';
-import { readDocuments } from './stages/documents';
-import { overview } from './tickets/overview';
-import { agentFor } from './tickets/roles';
-import { Outage } from './trackers/tracker';
+import { AGENT_ROLES, DEFAULT_PARALLEL } from '../../definitions/config/backlog-config';
+import type { Host } from '../../engine';
+import { hasSandbox } from '../../exec/run-command';
+import { NO_MODEL, Refusal } from '../../protocol/errors';
+import { formatTokens } from '../../protocol/usage';
+import { SetupProblem } from '../core/setup-problem';
+import { whyInUse } from '../git/branch';
+import { findPlanChange } from './audit';
+import type { Pipeline } from './pipeline';
+import { checkProblems } from '../session/check-problems';
+import type { BacklogSession } from '../session/session';
+import { readDocuments } from '../stages/documents';
+import { overview } from '../tickets/overview';
+import { agentFor } from '../tickets/roles';
+import { Outage } from '../trackers/tracker';
 
 /** The shell's codes for a command that it cannot find or start. */
 const NOT_STARTED: unknown[] = [126, 127];
