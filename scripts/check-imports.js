@@ -22,8 +22,7 @@ const LAYERS = [
     'journal core plan mail profiles changes history checkpoints commit approvals groups turns watching shell ' +
       'worktrees supervisor team hooks calls outside checks attempts loop',
   ),
-  ...within('src/backlog', 'core tickets trackers git stages session queue pipeline'),
-  'src/backlog/temporal',
+  ...within('src/backlog', 'core tickets trackers git stages session queue pipeline temporal'),
   'src/publish',
   'src/doctor',
   'src/acp',
@@ -35,12 +34,12 @@ const LAYERS = [
 /** The only files of these folders that others may import. */
 const ENTRIES = {
   'src/engine': ['src/engine/index.ts', 'src/engine/history/index.ts'],
-  'src/backlog': ['src/backlog/index.ts', 'src/backlog/temporal/driver.ts', 'src/backlog/temporal/worker.ts'],
+  'src/backlog': ['src/backlog/index.ts'],
 };
 
 /** Hosts and pages that share nothing but these. */
 const ONLY = { webview: ['webview', 'src/protocol'] };
-const NEVER = { 'src/extension': ['src/cli', 'src/acp', 'src/backlog/temporal'] };
+const NEVER = { 'src/extension': ['src/cli', 'src/acp'] };
 
 const MOST_FILES = 20;
 /** One file a tool. */

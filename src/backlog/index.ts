@@ -27,3 +27,7 @@ export { describeLostBlockers, describeProposal } from './tickets/proposals';
 export { summaryOf, type TicketRecord } from './tickets/records';
 export { tokenFor, TRACKER_TOKENS } from './trackers/tokens';
 export { AccessDenied, Outage } from './trackers/tracker';
+
+// Temporal's packages are optional, so what needs them loads on demand.
+export const loadTemporalDriver = () => import('./temporal/driver');
+export const loadTemporalWorker = () => import('./temporal/worker');

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { peerDependencies } from '../../../package.json';
+import { loadTemporalDriver, loadTemporalWorker } from '../../backlog';
 import { messageOf, Refusal } from '../../protocol/errors';
 import { EXIT } from '../exit';
 import type { CommandLine, Flags } from '../flags';
@@ -18,7 +19,7 @@ export async function workerCommand({ flags }: CommandLine): Promise<number> {
   if (!choice) throw new Refusal('Name the server: swarm worker --temporal HOST:PORT [--slots N].');
   const { runWorker } = await load(
     PACKAGES.map(([name]) => name),
-    () => import('../../backlog/temporal/worker'),
+    loadTemporalWorker,
   );
   const host = await hostForRun(process.cwd(), flags);
   const [watcher, until] = [terminalWatcher(flags, false), interruption()];
@@ -35,7 +36,7 @@ export async function workerCommand({ flags }: CommandLine): Promise<number> {
 /** For `swarm backlog auto`. Undefined without --temporal. */
 export async function workersFor(flags: Flags) {
   const choice = serverChoice(flags);
-  return choice && (await load(FOR_DRIVER, () => import('../../backlog/temporal/driver'))).temporalWorkers(choice);
+  return choice && (await load(FOR_DRIVER, loadTemporalDriver)).temporalWorkers(choice);
 }
 
 function serverChoice({ temporal: address, namespace, 'task-queue': taskQueue }: Flags) {
