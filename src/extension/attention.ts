@@ -5,6 +5,7 @@ import { groupPrompts } from '../protocol/prompts';
 import { agentOf, pathOf, ROOT } from '../protocol/state';
 import { formatCost } from '../protocol/usage';
 import { outdatedRefusal } from '../protocol/views/pause-text';
+import { clip } from '../protocol/text';
 import type { Backlog } from './backlog/register';
 import { orCancel, registerCommand, showMessage } from './commands';
 import { runningCommands } from './runs/run-activity';
@@ -170,6 +171,5 @@ function progressOf(active: Run[], commands: string[]): string {
 }
 
 function quote(text: string): string {
-  const line = text.trim().replace(/\s+/g, ' ');
-  return line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}…` : line;
+  return clip(text.trim().replace(/\s+/g, ' '), LONGEST_QUOTE);
 }

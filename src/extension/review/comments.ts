@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import type { ReviewComment } from '../../protocol/changes/review';
 import { Refusal } from '../../protocol/errors';
 import { pathOf } from '../../protocol/state';
+import { plural } from '../../protocol/views/format';
 import { NothingToDo, withoutLinks } from '../commands';
 import type { Session } from '../session';
 import type { Documents } from './documents';
@@ -126,5 +127,5 @@ export class Comments {
 }
 
 function counted(count: number): string {
-  return count === 1 ? '1 comment' : `${count} comments`;
+  return plural(count, 'comment');
 }

@@ -4,6 +4,7 @@ import * as vscode from 'vscode';
 import { deleteRun, exportParts, exportRun, listRuns, runIds } from '../../engine/history';
 import { Refusal } from '../../protocol/errors';
 import { bytesOfRuns, formatBytes, formatListedCost, type RunListing } from '../../protocol/views/run-listing';
+import { plural } from '../../protocol/views/format';
 import type { Location } from '../../workspace/paths/storage';
 import { orCancel, reportingErrors, withoutLinks } from '../commands';
 import { closeDeletedConversations } from '../conversations/tabs';
@@ -95,7 +96,7 @@ function rowOf(run: RunListing): Row {
   const iconPath = new vscode.ThemeIcon(ICONS[run.status]);
   if (run.status === 'unreadable') return { run, iconPath, label: run.id, detail: run.problem, buttons: [DELETE] };
   const when = new Date(run.startedAt).toLocaleString(vscode.env.language, { dateStyle: 'medium', timeStyle: 'short' });
-  const agents = run.agents === 1 ? '1 agent' : `${run.agents} agents`;
+  const agents = plural(run.agents, 'agent');
   return {
     run,
     iconPath,

@@ -3,6 +3,7 @@ import { describeCaps } from '../../protocol/caps';
 import { chosenSettings } from '../../protocol/composer/choices';
 import { Refusal } from '../../protocol/errors';
 import { statedBudget } from '../../protocol/stated-budget';
+import { plural } from '../../protocol/views/format';
 import { orCancel, withoutLinks } from '../commands';
 import { rememberedChoices, rememberedComposer } from '../composer/memory';
 import { startRun } from '../composer/requests';
@@ -26,7 +27,7 @@ export async function startSwarm(session: Session, sidebar: Sidebar, given?: unk
       host.project().config.model,
       solo && 'solo',
       plan && 'plan first',
-      `${agents} ${agents === 1 ? 'agent' : 'agents'}`,
+      plural(agents, 'agent'),
       `${mode} mode`,
       describeCaps(caps),
       check && `check: ${check}`,

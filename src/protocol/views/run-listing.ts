@@ -1,5 +1,6 @@
 import type { Driver, EndStatus } from '../events';
 import { formatCost, noUsage, type Usage } from '../usage';
+import { plural } from './format';
 
 /** One row of a folder's history. */
 export type RunListing =
@@ -31,7 +32,7 @@ export function formatBytes(bytes: number): string {
 }
 
 export function countRuns(count: number): string {
-  return count === 1 ? '1 run' : `${count} runs`;
+  return plural(count, 'run');
 }
 
 export function bytesOfRuns(runs: RunListing[]): number {
