@@ -1,9 +1,10 @@
 /** Small batches keep a short queue's requests from leaving in one late burst. */
 const SMALLEST_BATCH = 8;
+export const LARGEST_BATCH = 64;
 const SHARE_OF_QUEUE = 1 / 3;
 
 const waiting: (() => void)[] = [];
-let largestBatch = 64;
+let largestBatch = LARGEST_BATCH;
 
 /** For a process that must also answer a user: nothing else runs during a batch. */
 export function limitBatches(size: number): void {

@@ -1,5 +1,5 @@
-import { expect, test } from 'vitest';
-import { limitBatches, nextBatch } from '../../src/models/batch';
+import { expect, onTestFinished, test } from 'vitest';
+import { LARGEST_BATCH, limitBatches, nextBatch } from '../../src/models/batch';
 
 test('a crowd is released in order and in step, and other work gets turns in between', async () => {
   const steps = [];
@@ -27,6 +27,7 @@ test('a crowd is released in order and in step, and other work gets turns in bet
 
 test('a limit holds even below the smallest batch', async () => {
   limitBatches(2);
+  onTestFinished(() => limitBatches(LARGEST_BATCH));
   let released = 0;
   const all = Promise.all(Array.from({ length: 100 }, () => nextBatch().then(() => released++)));
   await new Promise(setImmediate);

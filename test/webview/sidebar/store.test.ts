@@ -1,4 +1,4 @@
-import { beforeEach, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 
 /** The page's store, with the test in the extension's place. */
 async function openPage() {
@@ -28,6 +28,8 @@ async function openPage() {
 }
 
 beforeEach(() => void vi.resetModules());
+// Test files share a process, and libraries take a `window` for a browser.
+afterEach(() => void vi.unstubAllGlobals());
 
 test('a stop is pending until it is refused, and only in its own run', async () => {
   const { show, attempt, answer, pendingCommands, getState } = await openPage();
