@@ -86,7 +86,7 @@ async function afterReload(code: Code, conversationTab: FrameLocator) {
     await code.command('Swarm: Start Swarm');
     await expect(code.quickInput).toContainText('edits mode · cap $3, 4k tok · 2 attached');
     await code.quickInput.locator('input[type=text]').fill('agent budget 1,000. Tidy up');
-    await code.answer('1000 agents', 'agent budget=4. Tidy up');
+    await code.answer('1,000 agents', 'agent budget=4. Tidy up');
     await expect(sidebar.getByText('reached its cap of 4')).toBeVisible();
     await expect(button('Mode: Edits')).toBeVisible();
     await expect(attachments).toBeHidden();

@@ -98,6 +98,7 @@ export interface Tuning {
   provider?: object;
   model?: object;
   concurrency?: number;
+  firstBackoffMs?: number;
 }
 
 /** A gateway whose provider for `model` is at `url`. It records what the engine would be told. */
@@ -107,7 +108,8 @@ export function gatewayTo(url: string, model: string, tuning: Tuning = {}) {
     providers: { [model.split('/')[0]]: { base_url: url, ...tuning.provider } },
     models: { [model]: tuning.model ?? {} },
   });
-  const gateway = new Gateway({ settings: () => settings, env: {}, storedKey: () => KEY, firstBackoffMs: 2 });
+  const { firstBackoffMs = 2 } = tuning;
+  const gateway = new Gateway({ settings: () => settings, env: {}, storedKey: () => KEY, firstBackoffMs });
   const told = { text: '', restarts: 0, delays: [] as { reason: string; until?: number }[], wasted: [] as Usage[] };
   const ask = (request: Partial<ModelRequest> = {}, options: Partial<CallOptions> = {}) =>
     gateway.call(

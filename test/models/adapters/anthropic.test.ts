@@ -149,7 +149,9 @@ test.each([
     'rate limited',
   ],
 ])('a stream that %s is tried again', async (_, ending, reason) => {
-  const { ask, told } = await connect('anthropic/m', [stream(begin(), text(0, 'Half'), tool(1, 'a'), ending), hello]);
+  const broken = stream(begin(), text(0, 'Half'), tool(1, 'a'), ending);
+  // A wait that is over before the request queues again is not reported.
+  const { ask, told } = await connect('anthropic/m', [broken, hello], { firstBackoffMs: 250 });
   expect((await ask()).message).toEqual({ role: 'assistant', text: 'Hi', calls: [] });
   expect(told).toMatchObject({ text: 'Hi', delays: [{ reason }] });
 });
