@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { setFlagsFromString } from 'node:v8';
 import { version } from '../../package.json';
 import { messageOf, Refusal } from '../protocol/errors';

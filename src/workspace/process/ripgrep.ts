@@ -23,8 +23,8 @@ export async function* ripgrep(args: string[], cwd: string, signal: AbortSignal)
 }
 
 async function* search(args: string[], cwd: string, signal: AbortSignal): AsyncGenerator<string> {
-  const { rgPath } = await import('@vscode/ripgrep');
-  const child = spawn(rgPath, [...ALWAYS, ...args], {
+  const { ripgrepPath } = await import('./ripgrep-path');
+  const child = spawn(await ripgrepPath(), [...ALWAYS, ...args], {
     cwd,
     signal,
     stdio: ['ignore', 'pipe', 'pipe'],
