@@ -24,6 +24,7 @@ export function fanOut() {
     test.step('a group is one row, which stops and retries its items', async () => {
       const { row, button, log, send, tree, press, expectAccessible } = sidebarOf(code);
       await code.command('Swarm: New Run');
+      await expect(log).toBeHidden();
       await send(task);
       await expect(row('translate')).toHaveAccessibleName(/3 of 6 done, 1 failed/);
       await expect(tree.getByRole('treeitem')).toHaveCount(2);

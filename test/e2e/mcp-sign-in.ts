@@ -27,6 +27,7 @@ export const signInToServer = (code: Code) =>
         '~/.swarm/config.yaml': `${scratch.read('~/.swarm/config.yaml')}\npermission: { mcp__tracker: allow }\n`,
       });
       await code.command('Swarm: New Run');
+      await expect(log).toBeHidden();
       await box.fill(`/build ${SIGNED_IN_TASK}`);
       await box.press('Enter');
       await code.answer('Your team', 'rooms');
