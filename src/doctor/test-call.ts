@@ -2,6 +2,7 @@ import { rootDefinition, rootProfile, type Host } from '../engine';
 import { splitModel } from '../models/endpoint';
 import { ModelError } from '../models/errors';
 import { Gateway, type GatewayOptions } from '../models/gateway';
+import { LONE_CALL } from '../models/lone-call';
 import type { ModelReply } from '../models/models';
 import type { ModelRequest } from '../models/provider';
 import type { ProviderSettings } from '../models/settings';
@@ -59,16 +60,11 @@ async function send({ models }: Host, request: ModelRequest, signal: AbortSignal
   const giveUp = (what: string) =>
     timeout.abort(new Refusal(`The model ${what}. Check that its server works, or choose another model.`));
   const timer = setTimeout(() => giveUp(`did not finish in ${LONGEST_SECONDS} s`), LONGEST_SECONDS * 1000);
-  const ignore = () => undefined;
   try {
     return await models.call(request, {
+      ...LONE_CALL,
       signal: AbortSignal.any([signal, timeout.signal]),
-      urgent: true,
       onDelay: (reason) => reason === 'stalled' && giveUp('stayed silent for as long as a run waits'),
-      onText: ignore,
-      onRestart: ignore,
-      onAttemptEnd: ignore,
-      admit: ignore,
     });
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;

@@ -1,4 +1,5 @@
 import { timeoutSignal } from '../../protocol/abort';
+import { LONE_CALL } from '../lone-call';
 import type { Models } from '../models';
 
 /** A white square of 32 pixels. Some models refuse a smaller image. */
@@ -11,19 +12,13 @@ const LONGEST_WAIT_MS = 15_000;
 /** Shows a model a blank image, so that a refusal of images comes before the user's own. False if nothing came of it. */
 export function probeVision(models: Pick<Models, 'call'>, model: string): Promise<boolean> {
   const images = [{ mediaType: 'image/png', base64: BLANK_PNG }];
-  const ignore = () => undefined;
   return models
     .call(
       { model, system: '', tools: [], messages: [{ role: 'user', text: 'Say OK.', images }] },
       {
+        ...LONE_CALL,
         signal: timeoutSignal(LONGEST_WAIT_MS),
-        urgent: true,
         outputLimit: () => OUTPUT_TOKENS,
-        admit: ignore,
-        onDelay: ignore,
-        onText: ignore,
-        onRestart: ignore,
-        onAttemptEnd: ignore,
       },
     )
     .then(
