@@ -37,11 +37,12 @@ export class LargeParts {
 
   /** The result as it is journalled, with references in place of its large parts. */
   setAside(result: ToolResult): object {
+    const parts = partsOf(result);
+    if (parts.every(({ pick }) => (pick(result) ?? '').length < STORED_FROM)) return result;
     const { change, images } = result;
-    if (!change && !images && result.text.length < STORED_FROM) return result;
     const copy = { ...result, change: change && { ...change }, images: images?.map((image) => ({ ...image })) };
     const copied = partsOf(copy);
-    for (const [index, part] of partsOf(result).entries()) {
+    for (const [index, part] of parts.entries()) {
       const text = part.pick(copy) ?? '';
       if (text.length < STORED_FROM) continue;
       const bytes = Buffer.from(text, encodingOf(part));
