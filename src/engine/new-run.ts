@@ -45,7 +45,7 @@ export async function planWithAttachments(host: Host, request: NewRun) {
   const attached = await readAttachments(host, request.attachments);
   const plan = planRun(host, request, attached);
   if (attached.length === 0) return plan;
-  const runModel = modelForRun(host, request.model);
+  const runModel = plan.settings.model;
   const checking = checkModelTakes(
     host,
     host.models.resolve(plan.root.definition.model, runModel, runModel).model,

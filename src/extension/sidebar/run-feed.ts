@@ -41,7 +41,7 @@ export class RunFeed {
   readonly requests: Handlers<keyof RunRequests> = {
     follow: ({ agent }) => this.follow(agent),
     earlier: ({ agent, before }) => ({ agent, entries: this.page(agent, before) }),
-    previews: ({ agents }) => agents.map((agent) => ({ agent, entries: this.page(agent).slice(-PREVIEW_ENTRIES) })),
+    previews: ({ agents }) => agents.map((agent) => ({ agent, entries: this.page(agent, undefined, PREVIEW_ENTRIES) })),
     wholeEntry: ({ agent, index }) => ({ agent, entries: this.entries(agent, [index], withoutImages) }),
     resultImages: ({ agent, callId }) => {
       const entry = this.run.logs.of(agent).findLast((one) => one.kind === 'tool' && one.call.id === callId);
@@ -97,8 +97,8 @@ export class RunFeed {
     return { matches, page: { agent, entries: latest === undefined ? [] : this.page(agent, latest + LOG_PAGE / 2) } };
   }
 
-  private page(agent: string, before = this.run.logs.of(agent).length): LogUpdate['entries'] {
-    const indexes = Array.from({ length: LOG_PAGE }, (_, offset) => before - LOG_PAGE + offset);
+  private page(agent: string, before = this.run.logs.of(agent).length, length = LOG_PAGE): LogUpdate['entries'] {
+    const indexes = Array.from({ length }, (_, offset) => before - length + offset);
     return this.entries(agent, indexes);
   }
 
